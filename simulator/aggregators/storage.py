@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from simulator import plugins
-from simulator.aggregators.contract import Aggregator
 from simulator.aggregators.registry import BUILT_IN, definition
 from simulator.arrays import Array
 from simulator.errors import InputError
@@ -70,12 +69,3 @@ def load_aggregator(path: str | Path, plugin: str | None = None) -> Any:
             return _decode(header["content"], arrays, plugin)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be loaded as an aggregator: {error}.") from None
-
-
-class Saved(Aggregator):
-    """An aggregator from a file, used as it is, never refitted."""
-
-    def __init__(self, path: str, plugin: str | None = None) -> None:
-        self.inner = load_aggregator(path, plugin)
-        self.trained_on_ = tuple(getattr(self.inner, "trained_on_", ()))
-        self.predict = self.inner.predict  # type: ignore[method-assign]

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from simulator import spelling
 from simulator.cli import data, info, simulation
 from simulator.errors import InputError
 
@@ -35,7 +36,8 @@ app.command("list")(info.list_names)
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="ptsim")
+        with spelling.as_flags():
+            app(arguments, prog_name="ptsim")
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from simulator.aggregators.registry import BUILT_IN, factory
-from simulator.aggregators.storage import Saved
+from simulator.aggregators.saved import Saved
 from simulator.errors import InputError
 from simulator.scenario.base import checked
 from simulator.scenario.methods import Method, listed

@@ -1,0 +1,50 @@
+"""Options as their caller would type them: flags on the command line, arguments in Python."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_on_command_line = ContextVar("on_command_line", default=False)
+
+
+@contextmanager
+def as_flags() -> Iterator[None]:
+    """Messages made inside this block are for someone at the command line."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def option(name: str, value: object = None) -> str:
+    """`as_of='7d'` or `--as-of 7d`. A value of True is a switch, and None names the option alone."""
+    if not _on_command_line.get():
+        return name if value is None else f"{name}={value!r}"
+    flag = "--" + name.replace("_", "-")
+    if value is None or value is True:
+        return flag
+    return f"{flag} {_quoted(str(value))}"
+
+
+def column_option(role: str, header: str = "NAME") -> str:
+    """`columns={'time': 'day'}` or `--column time=day`."""
+    if not _on_command_line.get():
+        return f"columns={{{role!r}: {header!r}}}"
+    return option("column", f"{role}={header}")
+
+
+def setting(key: str, value: str) -> str:
+    """A key of the evaluation section: `end='data'` or `--set end=data`."""
+    return option("set", f"{key}={value}") if _on_command_line.get() else option(key, value)
+
+
+def command(name: str) -> str:
+    """`simulator.compare` or `ptsim compare`."""
+    return f"ptsim {name}" if _on_command_line.get() else f"simulator.{name}"
+
+
+def _quoted(text: str) -> str:
+    """Double quotes work in every usual shell."""
+    needs_quotes = any(character in text for character in " *?<>|&;()[]!#'")
+    return f'"{text}"' if needs_quotes else text
