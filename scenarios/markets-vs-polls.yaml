@@ -24,4 +24,4 @@ arms:
     merge_into: 2
     participation: {coverage: 0.52, activity: 0.38, skew: 2.4, attrition: 0.73}
 aggregators: [mean, gjp-decay, gjp-weights, gjp-extremize, gjp]
-evaluation: {protocol: prior-season}
+evaluation: {protocol: prior-season, weighting: equal}   # the paper averages questions equally

@@ -17,7 +17,12 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
 
 
-def ratio(top: Array, bottom: Array, otherwise: float | Array = np.nan) -> Array:
+def positions_within(lengths: Array) -> Array:
+    """Concatenate `arange(length)` for each length."""
+    return ranges(np.zeros_like(lengths), lengths)
+
+
+def ratio(top: Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where the bottom is zero."""
     return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), otherwise)
 

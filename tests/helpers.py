@@ -8,9 +8,11 @@ import simulator
 from simulator import Tournament
 from simulator.aggregators.contract import predict
 from simulator.aggregators.registry import create
-from simulator.evaluation.calendar import Calendar, scored_cases
+from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.protocols import Fold, history
 from simulator.evaluation.timeline import Timeline
+from simulator.scenario.methods import Settings
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
@@ -58,7 +60,9 @@ def snapshot_of(tournament):
     """Untimed data: the resolved questions to learn from and the open ones to predict."""
     calendar = Calendar(tournament)
     timeline, known = Timeline(tournament, tournament.forecasts, calendar), calendar.is_resolved
-    return history(timeline, scored_cases(calendar, None)[0], Fold(known, known, known), 1, np.flatnonzero(~known))
+    return history(
+        timeline, scored_cases(calendar, Settings())[0], Fold(known, known, known), 1, np.flatnonzero(~known)
+    )
 
 
 def pooled(name, probabilities, **params):

@@ -74,9 +74,31 @@ class FromFunction(Aggregator):
         return np.array([self.function(part) for part in parts], float)
 
 
-def check_unseen(aggregator: Any, questions: Array) -> None:
-    if seen := set(getattr(aggregator, "trained_on_", ())) & set(questions):
-        raise ValueError(f"it was fitted on question {min(seen)}, so it knows that outcome")
+def has_learned(aggregator: Any) -> bool:
+    return any(name.endswith("_") for name in getattr(aggregator, "__dict__", ()))
+
+
+def fit(aggregator: Any, history: Snapshot) -> None:
+    """Fit any aggregator. If it learns, it remembers whose outcomes it was shown, in case it is saved."""
+    if hasattr(aggregator, "fit"):
+        aggregator.fit(history)
+    if has_learned(aggregator):
+        shown = history.asked.question[pd.notna(history.asked.outcome)]
+        vars(aggregator).setdefault("trained_on_", tuple(shown))
+        vars(aggregator).setdefault("origin_", history.origin)
+
+
+def is_another_world(aggregator: Any, origin: str) -> bool:
+    """Whether it was fitted on another simulation, in which the same ids mean other questions and people."""
+    fitted_on = getattr(aggregator, "origin_", "")
+    return bool(fitted_on and origin and fitted_on != origin)
+
+
+def check_unseen(aggregator: Any, questions: Array, origin: str) -> None:
+    seen = set(getattr(aggregator, "trained_on_", ())) & set(questions)
+    if seen and not is_another_world(aggregator, origin):
+        mend = "Use another seed" if origin else "If these are other questions, give them other ids"
+        raise ValueError(f"it was fitted on question {min(seen)}, so it knows that outcome. {mend}")
 
 
 def predict(aggregator: Any, snapshot: Snapshot) -> Array:

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from simulator.aggregators.contract import Aggregator, Positive, Share
+from simulator.aggregators.contract import Aggregator, Count, Positive, Share
 from simulator.aggregators.means import extremize
 from simulator.aggregators.panel import Panel
 from simulator.arrays import Array, ratio
@@ -15,7 +15,8 @@ from simulator.scoring.splits import kfold
 Exponent = Annotated[float, Field(ge=0, le=100)]
 RECORDS_START_AT = 10
 NO_EFFECT = {"decay": 1.0, "gamma": 0.0, "beta": 0.0, "a": 1.0}
-UNFITTED = {"decay": 0.2, "gamma": 1.0, "beta": 1.0, "a": 1.5}
+# The paper's fifth was chosen for crowds of hundreds. Without a floor, it follows one or two people in a small crowd.
+UNFITTED = {"decay": 0.2, "gamma": 1.0, "beta": 1.0, "a": 1.5, "min_kept": 10}
 _EXPONENTS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6])
 # Each grid starts at "no effect", which therefore wins a tie.
 GRIDS = {
@@ -36,15 +37,18 @@ def _rescaled(panel: Panel, values: Array, kept: Array) -> Array:
     )
 
 
-def recent(panel: Panel, share: float) -> Array:
+def recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
     """The entries of the `share` of each row's forecasters who updated last, and of any who tie with them."""
-    kept, time = np.maximum(1, np.ceil(share * panel.sizes - 1e-9)).astype(int), panel.entries.time
-    return np.flatnonzero(time >= np.repeat(time[panel.starts + panel.sizes - kept], panel.sizes))
+    wanted = np.maximum(min_kept, np.ceil(share * panel.sizes - 1e-9))
+    kept = np.minimum(wanted, panel.sizes).astype(int)
+    time = panel.entries.time
+    oldest_kept = time[panel.starts + panel.sizes - kept]
+    return np.flatnonzero(time >= np.repeat(oldest_kept, panel.sizes))
 
 
-def weigh(panel: Panel, decay: float, gamma: float, beta: float) -> tuple[Array, Array]:
+def weigh(panel: Panel, decay: float, gamma: float, beta: float, min_kept: float = 1) -> tuple[Array, Array]:
     """The entries that count, and their weights."""
-    kept = recent(panel, decay)
+    kept = recent(panel, decay, min_kept)
     weights = _rescaled(panel, panel.entries.count, kept) ** beta if beta else np.ones(len(kept))
     if gamma:
         started = (panel.rows.season_resolved >= RECORDS_START_AT)[panel.entries.row[kept]]
@@ -52,8 +56,8 @@ def weigh(panel: Panel, decay: float, gamma: float, beta: float) -> tuple[Array,
     return kept, weights
 
 
-def gjp(panel: Panel, decay: float, gamma: float, beta: float, a: float) -> Array:
-    kept, weights = weigh(panel, decay, gamma, beta)
+def gjp(panel: Panel, decay: float, gamma: float, beta: float, a: float, min_kept: float = 1) -> Array:
+    kept, weights = weigh(panel, decay, gamma, beta, min_kept)
     first = np.searchsorted(kept, panel.starts)
     total = np.add.reduceat(weights * panel.entries.probability[kept], first)
     return extremize(total / np.add.reduceat(weights, first), a)
@@ -74,20 +78,22 @@ def _elastic_net_choice(losses: Array, weights: Array, distance: Array, folds: l
 class Gjp(Aggregator):
     """Keep recent forecasts, weight by `accuracy^gamma * frequency^beta`, extremize by `a`.
 
-    A parameter left at None is fitted; the others stay as given.
+    A parameter left at None is fitted; the others stay as given. The exception is `min_kept`, the fewest
+    forecasters to keep: left at None, it applies only while `decay` is neither given nor fitted.
     """
 
     decay: Share | None = None
     gamma: Exponent | None = None
     beta: Exponent | None = None
     a: Positive | None = None
+    min_kept: Count | None = None
 
     def _given(self) -> dict[str, float]:
-        return {name: getattr(self, name) for name in GRIDS if getattr(self, name) is not None}
+        return {name: getattr(self, name) for name in UNFITTED if getattr(self, name) is not None}
 
     @property
     def learns(self) -> bool:
-        return len(self._given()) < len(GRIDS)
+        return any(name not in self._given() for name in GRIDS)
 
     def learn(self, training: Panel) -> None:
         values = NO_EFFECT | self._given()
@@ -106,4 +112,7 @@ class Gjp(Aggregator):
         self.values_ = values
 
     def pool(self, panel: Panel) -> Array:
-        return gjp(panel, **(self.values_ if self.fitted_ else UNFITTED | self._given()))
+        if self.fitted_:
+            return gjp(panel, **self.values_)
+        defaults = UNFITTED if self.decay is None else UNFITTED | {"min_kept": 1}
+        return gjp(panel, **defaults | self._given())

@@ -52,12 +52,14 @@ def share_ties(panel: Panel, values: Array) -> Array:
 
 @dataclass
 class RecencyMedian(Aggregator):
-    """A weighted median in which the i-th oldest of n weighs `exp(sqrt(i) - sqrt(n))`."""
+    """A weighted median in which the i-th oldest of n weighs `exp(sqrt(i) - sqrt(n))`, as on Metaculus."""
 
     def pool(self, panel: Panel) -> Array:
         row = panel.entries.row
         rank = np.arange(len(row)) - panel.starts[row] + 1
         weight = share_ties(panel, np.exp(np.sqrt(rank) - np.sqrt(panel.sizes[row])))
+        # Of two forecasts, the weights would always pick the later.
+        weight = np.where(panel.sizes[row] > 2, weight, 1)
         return weighted_median(row, panel.entries.probability, weight)
 
 
@@ -68,13 +70,14 @@ def _sorted_sums(panel: Panel) -> tuple[Array, Array]:
 
 @dataclass
 class Trimmed(Aggregator):
-    """Drop `share` of the forecasts from each end, rounding down."""
+    """Drop `share` of the forecasts from each end, rounded to the nearest as in the R package aggutils."""
 
     share: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
 
     def pool(self, panel: Panel) -> Array:
         _, sums = _sorted_sums(panel)
-        cut = (self.share * panel.sizes + TOLERANCE).astype(int)
+        leaving_the_median = (panel.sizes - 1) // 2
+        cut = np.minimum(np.round(self.share * panel.sizes).astype(int), leaving_the_median)
         return (sums[panel.starts + panel.sizes - cut] - sums[panel.starts + cut]) / (panel.sizes - 2 * cut)
 
 
@@ -82,7 +85,7 @@ class Trimmed(Aggregator):
 class HighestDensityTrimmed(Aggregator):
     """Average the narrowest window that leaves out `share` of the forecasts, or all such windows."""
 
-    share: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    share: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
     def pool(self, panel: Panel) -> Array:
         values, sums = _sorted_sums(panel)

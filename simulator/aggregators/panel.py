@@ -24,6 +24,7 @@ class Rows(Columns):
     season_resolved: Array  # how many of the season's questions had resolved by `now`
     outcome: Array  # 1 or 0; NaN while open
     matured: Array  # resolved, and past its deadline
+    weight: Array  # the question's weight in a fit; 1 while open
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +72,10 @@ class Panel:
 
     @cached_property
     def case_weights(self) -> Array:
-        """Each question weighs 1 in all, however many days it appears on."""
-        question = pd.factorize(self.rows.question[self.layout.starts])[0]
-        return read_only(1 / np.bincount(question)[question])
+        """A question's weight is shared among the days on which it appears."""
+        question, _ = pd.factorize(self.rows.question[self.layout.starts])
+        appearances = np.bincount(question)[question]
+        return read_only(self.rows.weight[self.layout.starts] / appearances)
 
     @cached_property
     def weights(self) -> Array:

@@ -1,11 +1,36 @@
 """An aggregator from a file, used as it is."""
 
-from simulator.aggregators.contract import Aggregator
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simulator.aggregators.contract import Aggregator, is_another_world
+from simulator.aggregators.snapshot import Snapshot
 from simulator.aggregators.storage import load_aggregator
+from simulator.arrays import Array, read_only
+
+# What the readers call people who have no id. Such a name means nothing outside its own file.
+_INVENTED = re.compile(r"row \d+|\(anonymous \d+\)")
 
 
 class Saved(Aggregator):
+    """It is never refitted, and it recognises only people who can be the ones that it was fitted on."""
+
     def __init__(self, path: str, plugin: str | None = None) -> None:
         self.inner = load_aggregator(path, plugin)
         self.trained_on_ = tuple(getattr(self.inner, "trained_on_", ()))
-        self.predict = self.inner.predict  # type: ignore[method-assign]
+        self.origin_ = getattr(self.inner, "origin_", "")
+
+    def predict(self, snapshot: Snapshot) -> Any:
+        all_are_strangers = is_another_world(self, snapshot.origin)
+
+        def disguised(names: Array) -> Array:
+            shown = [f"stranger: {name}" if all_are_strangers or _INVENTED.match(name) else name for name in names]
+            return read_only(np.array(shown, object))
+
+        standing = replace(snapshot.standing, names=disguised(snapshot.standing.names))
+        training = replace(snapshot._training, names=disguised(snapshot._training.names))
+        everyone = disguised(snapshot._names)
+        return self.inner.predict(replace(snapshot, standing=standing, _training=training, _names=everyone))

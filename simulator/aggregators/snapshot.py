@@ -50,6 +50,7 @@ class Snapshot:
     _training: Panel
     log: Log
     asked: Asked
+    origin: str
     _names: Array
     _copies: Array | None = None
 

@@ -106,7 +106,8 @@ class Tournament:
 
     A forecast on a two-option question is one row, the probability of the first option. On other
     questions it is one row an option. `outcome` is the option that came true, or missing.
-    Prices are probabilities. `notes` say how the data was read.
+    Prices are probabilities. `notes` say how the data was read. `origin` names a simulation's seed and
+    replicate, as every simulation gives its questions and people the same ids.
     """
 
     questions: pd.DataFrame
@@ -116,6 +117,7 @@ class Tournament:
     trades: pd.DataFrame = field(default_factory=pd.DataFrame)
     accounts: pd.DataFrame = field(default_factory=pd.DataFrame)
     notes: tuple[str, ...] = ()
+    origin: str = ""
 
     def __post_init__(self) -> None:
         for name, table in self.tables().items():
@@ -202,6 +204,10 @@ class Tournament:
         unbalanced = (width > 1) & (abs(total - 1) > 1e-6) & ~table["withdrawn"]
         _refuse(unbalanced, table, "A forecast's probabilities must sum to 1.")
         return table
+
+
+def origin_of(seed: int, replicate: int) -> str:
+    return f"seed {seed}, replicate {replicate}"
 
 
 def closing(questions: pd.DataFrame) -> pd.Series:

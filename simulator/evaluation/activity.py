@@ -5,7 +5,8 @@ import pandas as pd
 
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import Cases, in_days
+from simulator.evaluation.calendar import in_days
+from simulator.evaluation.cases import Cases
 
 
 def actions(tournament: Tournament, arm: str, questions: Array) -> pd.DataFrame:

@@ -4,24 +4,20 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.errors import InputError
-from simulator.evaluation.calendar import Cases
-from simulator.evaluation.timeline import NEVER, Timeline
+from simulator.evaluation.cases import Cases
+from simulator.evaluation.timeline import Timeline
+from simulator.spelling import command
 
 # An arm that would leave less than this share of the questions in common is set aside.
 MIN_COMMON = 0.25
 
 
-def covered(timeline: Timeline, cases: Cases, is_market: bool, silence: str) -> Array:
-    """The cases on which an arm has a forecast. A running market has even odds before its first price."""
-    standing, calendar = timeline.totals(cases) > 0, cases.calendar
-    if is_market:
-        listed = np.full(len(calendar), NEVER)
-        np.minimum.at(listed, timeline.question, timeline.day)
-        waiting = (listed < NEVER)[cases.question] & (cases.day < listed[cases.question])
-        return standing | (waiting & (cases.day >= timeline.day.min(initial=NEVER)))
+def covered(timeline: Timeline, cases: Cases, silence: str) -> Array:
+    """The cases on which an arm is scored: where it has a forecast or, at even odds, all through its seasons."""
     if silence == "even-odds":
-        return np.isin(calendar.season, calendar.season[timeline.question])[cases.question]
-    return standing
+        season = cases.calendar.season
+        return np.isin(season, season[timeline.question])[cases.question]
+    return timeline.totals(cases) > 0
 
 
 def common_cases(cases: Cases, coverage: dict[str, Array], leading: str) -> tuple[Array, list[str]]:
@@ -34,7 +30,7 @@ def common_cases(cases: Cases, coverage: dict[str, Array], leading: str) -> tupl
     if not common.any():
         raise InputError(
             f"Nothing can be scored: arm '{leading}' has no forecast on a resolved question"
-            " on the days asked for. For open questions, use ptsim aggregate."
+            f" on the days asked for. For open questions, use {command('aggregate')}."
         )
     for arm in sorted(coverage, key=lambda arm: -questions(common & coverage[arm])):
         if questions(common & coverage[arm]) < MIN_COMMON * min(questions(common), max(questions(coverage[arm]), 1)):

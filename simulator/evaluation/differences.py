@@ -12,6 +12,8 @@ from simulator.arrays import Array
 Key = tuple[str, str]
 # From this many replicates on, they are the unit of analysis.
 ENOUGH_REPLICATES = 5
+# Differences in score are skewed: most are small, and an upset is large. With fewer questions, a t-test misleads.
+ENOUGH_QUESTIONS = 10
 
 
 class Estimate(NamedTuple):
@@ -41,17 +43,23 @@ class Estimate(NamedTuple):
 NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
 
 
-def mean_estimate(values: Array, groups: Array | None = None) -> Estimate:
-    """A mean with its t-test; with groups, the variance is cluster-robust."""
+def mean_estimate(values: Array, groups: Array | None = None, weights: Array | None = None) -> Estimate:
+    """A weighted mean with its t-test; with groups, the variance is cluster-robust."""
     if not len(values):
         return NO_ESTIMATE
     values = np.where(abs(values) < 1e-12, 0, values)
-    sums = np.bincount(np.arange(len(values)) if groups is None else pd.factorize(groups)[0], values - values.mean())
-    if len(sums) < 2:
-        return Estimate(float(values.mean()), np.nan, np.nan)
-    return Estimate(
-        float(values.mean()), float(sums @ sums) * len(sums) / (len(sums) - 1) / len(values) ** 2, len(sums) - 1
-    )
+    weights = np.ones(len(values)) if weights is None else weights
+    group = np.arange(len(values)) if groups is None else pd.factorize(groups)[0]
+    mean = float(np.average(values, weights=weights))
+
+    # Kish's effective sample size: a group that weighs little is less than one observation.
+    group_weights = np.bincount(group, weights) / np.bincount(group)
+    size = float(group_weights.sum() ** 2 / (group_weights**2).sum())
+    if size < 2:
+        return Estimate(mean, np.nan, np.nan)
+    deviations = np.bincount(group, weights * (values - mean)) / weights.sum()
+    variance = float(deviations @ deviations) * size / (size - 1)
+    return Estimate(mean, variance, size - 1)
 
 
 def _satterthwaite(variance: float, parts: Sequence[tuple[float, float]]) -> float:
@@ -78,21 +86,27 @@ class Comparer:
             question_scores["replicate"].to_numpy(),
             pd.factorize(question_scores["group"])[0],
         )
+        self._weight = question_scores["weight"].to_numpy()
         crowd = methods.reindex(columns=["replicate", "arm", "aggregator", "variance", "overlap", "df"]).dropna()
         self._crowd = {row[:3]: row[3:] for row in crowd.itertuples(index=False)}
 
     def _per_replicate(self, a: Key, b: Key | None, rule: str) -> dict[int, Estimate]:
         if a not in self._rows or (b and b not in self._rows):
             return {}
-        scores, rows = self._table[rule].to_numpy(), self._rows[a]
-        other = np.full(self._case.max() + 1, np.nan if b else 0.0)
+        rows = self._rows[a]
+        scores = self._table[rule].to_numpy()
+        gaps = scores[rows]
         if b:
+            other = np.full(self._case.max() + 1, np.nan)
             other[self._case[self._rows[b]]] = scores[self._rows[b]]
-        gaps = scores[rows] - other[self._case[rows]]
-        gaps, replicate, group = (
-            values[np.isfinite(gaps)] for values in (gaps, self._replicate[rows], self._group[rows])
-        )
-        return {r: mean_estimate(gaps[replicate == r], group[replicate == r]) for r in np.unique(replicate).tolist()}
+            gaps = gaps - other[self._case[rows]]
+        rows, gaps = rows[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
+
+        estimates = {}
+        for replicate in np.unique(self._replicate[rows]).tolist():
+            own = self._replicate[rows] == replicate
+            estimates[replicate] = mean_estimate(gaps[own], self._group[rows[own]], self._weight[rows[own]])
+        return estimates
 
     def paired(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
         """The paper's test, paired by question. It holds for these particular crowds."""
@@ -106,7 +120,9 @@ class Comparer:
         if b is None or a[0] == b[0]:
             return _averaged(list(estimates.values()))
         on_brier = estimates if rule == "brier" else self._per_replicate(a, b, "brier")
-        return _averaged([self._with_crowds(estimates[r], on_brier[r], [(r, *a), (r, *b)]) for r in estimates])
+        if _too_few_questions(list(estimates.values())):
+            return _averaged(list(estimates.values()))
+        return _combined([self._with_crowds(estimates[r], on_brier[r], [(r, *a), (r, *b)]) for r in estimates])
 
     def _with_crowds(self, paired: Estimate, on_brier: Estimate, keys: list[tuple[int, str, str]]) -> Estimate:
         # People are resampled on the Brier score; another rule's variance grows in the same proportion.
@@ -120,11 +136,21 @@ class Comparer:
         return Estimate(paired.value, paired.variance + extra, _satterthwaite(paired.variance + extra, parts))
 
 
-def _averaged(estimates: list[Estimate]) -> Estimate:
-    if not estimates:
-        return NO_ESTIMATE
+def _too_few_questions(estimates: list[Estimate]) -> bool:
+    questions = sum(estimate.df + 1 for estimate in estimates)
+    return not round(questions, 9) >= ENOUGH_QUESTIONS
+
+
+def _combined(estimates: list[Estimate]) -> Estimate:
+    value = float(np.mean([estimate.value for estimate in estimates]))
     parts = [(estimate.variance / len(estimates) ** 2, estimate.df) for estimate in estimates]
     variance = sum(part for part, _ in parts)
-    return Estimate(
-        float(np.mean([estimate.value for estimate in estimates])), variance, _satterthwaite(variance, parts)
-    )
+    return Estimate(value, variance, _satterthwaite(variance, parts))
+
+
+def _averaged(estimates: list[Estimate]) -> Estimate:
+    """The mean of replicates' estimates over questions. With too few questions it has no interval."""
+    if not estimates:
+        return NO_ESTIMATE
+    combined = _combined(estimates)
+    return Estimate(combined.value, np.nan, np.nan) if _too_few_questions(estimates) else combined

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simulator.aggregators.contract import has_learned
+from simulator.aggregators.saved import Saved
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
@@ -66,7 +68,7 @@ class Evaluator:
     def _score(self, arm: str, label: str, daily: dict[str, Array]) -> dict[str, float]:
         table = self.scorer.by_question(arm, label, daily)
         self.add("question_scores", table)
-        return table[["brier", "accuracy"]].mean().to_dict()
+        return {rule: np.average(table[rule], weights=table["weight"]) for rule in ("brier", "accuracy")}
 
     def _traders_variance(self, arm: str) -> dict[str, float]:
         """A market cannot be run again without some traders. The mean of its recent orders can, and stands in.
@@ -103,7 +105,7 @@ class Evaluator:
     def _keep(self, arm: str, attempt: Attempt) -> None:
         label, last = attempt.contender.label, attempt.fits[-1]
         self.forecasts[f"{arm}/{label}"] = attempt.forecast
-        if getattr(last, "fitted_", False) or any(name.endswith("_") for name in getattr(last, "__dict__", ())):
+        if has_learned(last) and not isinstance(last, Saved):
             self.fitted[arm, label] = last
             self.add("parameters", learned_values(last), arm=arm, aggregator=label)
 
@@ -123,10 +125,19 @@ class Evaluator:
         variance = average["brier"] - of_mean["brier"]
         distances = {name: of_mean[name] + variance for name in ("regret", "lost") if name in of_mean}
         daily = {AVERAGE: of_mean | average | distances}
-        if (best := people.best(plan.scored, plan.settings.min_coverage)) is not None:
-            daily[BEST] = self.scorer.daily(arm, people.path(best))
-        if np.isfinite(forecast := self._best_on_training(people, timeline)).any():
-            daily[BEST_ON_TRAINING] = self.scorer.daily(arm, forecast)
+
+        def with_absences_as_average(path: Array) -> dict[str, Array]:
+            """Every row then covers the same days, so that no one gains by their choice of questions."""
+            own = self.scorer.daily(arm, path)
+            present = np.isfinite(own["brier"])
+            return {name: np.where(present, own[name], daily[AVERAGE][name]) for name in own}
+
+        best = people.best(plan.scored, plan.settings.min_coverage)
+        if best is not None:
+            daily[BEST] = with_absences_as_average(people.path(best))
+        chosen_beforehand = self._best_on_training(people, timeline)
+        if np.isfinite(chosen_beforehand).any():
+            daily[BEST_ON_TRAINING] = with_absences_as_average(chosen_beforehand)
         for label, scores in daily.items():
             self._score(arm, label, scores)
             self.add("methods", [{"name": label, "unfitted": 0.0, "error": ""}], arm=arm, aggregator=label)

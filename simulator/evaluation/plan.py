@@ -7,13 +7,16 @@ from simulator.arrays import Array
 from simulator.data.derived import orders_as_forecasts, prices_as_forecasts
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing, suggest
-from simulator.evaluation.calendar import Calendar, scored_cases
+from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.coverage import common_cases, covered
 from simulator.evaluation.differences import Key
 from simulator.evaluation.lineup import YARDSTICKS
 from simulator.evaluation.protocols import make_folds
 from simulator.evaluation.timeline import Timeline
+from simulator.evaluation.weighting import length_goes_with_outcome
 from simulator.scenario.methods import Settings
+from simulator.spelling import command, option, setting
 
 
 def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> dict[Key, Timeline]:
@@ -49,18 +52,22 @@ class Plan:
 
     def __init__(self, tournament: Tournament, settings: Settings, leading: str, seed: int = 1) -> None:
         self.settings, self.calendar, markets = settings, Calendar(tournament), tournament.markets
+        if not self.calendar.is_resolved.any():
+            problem = f"Nothing can be scored: no question has an outcome. For open ones, use {command('aggregate')}."
+            raise InputError(" ".join([problem, *tournament.notes]))
         self.timelines = crowds(tournament, self.calendar)
         own = {arm: line for (arm, reads), line in self.timelines.items() if (reads == "prices") == (arm in markets)}
         timed = [arm for arm, timeline in own.items() if timeline.timed]
         all_timed = len(timed) == len(own)
         if timed and not all_timed and not settings.as_of:
             raise InputError(
-                f"Arm '{timed[0]}' has times and another arm has none. Say when to read it: --as-of with a date, "
-                "days before the close (7d) or final. A final price often knows the outcome."
+                f"Arm '{timed[0]}' has times and another arm has none. Say when to read it: "
+                f"{option('as_of')} with a date, days before the close (7d) or final. "
+                "A final price often knows the outcome."
             )
         self.protocol = settings.protocol or ("walk-forward" if all_timed else "kfold")
-        self.cases, self.examples = scored_cases(self.calendar, settings.as_of, settings.end == "close")
-        coverage = {arm: covered(line, self.cases, arm in markets, settings.silence) for arm, line in own.items()}
+        self.cases, self.examples = scored_cases(self.calendar, settings)
+        coverage = {arm: covered(line, self.cases, settings.silence) for arm, line in own.items()}
         common, aside = common_cases(self.cases, coverage, leading)
         self.arms = [arm for arm in own if arm not in aside]
         usable = self.examples.last >= self.examples.first
@@ -74,20 +81,43 @@ class Plan:
             warning = " A final price or forecast often knows the outcome." if as_of.lower() == "final" else ""
             notes.append(f"Each question is scored once, as of '{as_of}'.{warning}")
         if aside:
-            notes.append(f"Not scored, for sharing few questions with the baseline: {listing(aside)}. Use --where.")
+            notes.append(
+                f"Not scored, for sharing few questions with the baseline: {listing(aside)}. Use {option('where')}."
+            )
         if self.protocol == "prior-season":
             skipped = skipped & np.isin(calendar.season, calendar.season[question[self.scored]])[question]
         if skipped.any():
             unit = "question-days" if calendar.timed and not as_of else "questions"
             notes.append(f"{skipped.sum():,} {unit} on which some arm had no forecast are left out for all.")
-        unseen = (calendar.last - calendar.end)[np.unique(question[self.scored])].clip(0).sum()
-        if unseen and calendar.timed and not as_of and self.settings.end == "data":
-            notes.append(
-                "Scoring ends with the data, on "
-                f"{np.datetime64(calendar.end, 'D')}, leaving out {unseen:,} "
-                "question-days. "
-                "If nothing is missing after it, set end=close to let the last forecasts stand."
-            )
+        if calendar.timed and not as_of:
+            notes += self._explain_days()
         if calendar.undated:
             notes.append(f"{calendar.undated} questions have no closing date; each ends on its last active day.")
+        return notes
+
+    def _explain_days(self) -> list[str]:
+        calendar, settings, notes = self.calendar, self.settings, []
+        questions = self.cases.days(self.scored) > 0
+        last_date = np.datetime64(calendar.end, "D")
+        days_after_the_data = (calendar.last - calendar.end)[questions].clip(0).sum()
+        if days_after_the_data and settings.end == "data":
+            notes.append(
+                f"Scoring ends with the data, on {last_date}, leaving out {days_after_the_data:,} question-days."
+            )
+        elif days_after_the_data:
+            notes.append(
+                f"The last row is from {last_date}; forecasts then stand for {days_after_the_data:,} question-days. "
+                f"If the data was cut short, use {setting('end', 'data')}."
+            )
+
+        closed_early = (calendar.days_open < calendar.days_scheduled)[questions].sum()
+        telling_length = length_goes_with_outcome(calendar, questions)
+        if settings.weighting == "equal" and (closed_early or telling_length):
+            notes.append("Questions weigh equally though some closed early, which rewards leaning toward the event.")
+        if settings.weighting == "scheduled" and closed_early:
+            notes.append(
+                f"{closed_early:,} questions closed early; each weighs the share of its scheduled life scored."
+            )
+        if settings.weighting == "scheduled" and telling_length:
+            notes.append("Questions without a deadline differ in length by outcome, so all their days weigh alike.")
         return notes

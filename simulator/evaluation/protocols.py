@@ -8,7 +8,7 @@ from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array
 from simulator.errors import InputError
-from simulator.evaluation.calendar import Cases
+from simulator.evaluation.cases import Cases
 from simulator.evaluation.timeline import Timeline
 from simulator.scenario.methods import Settings
 from simulator.scoring.splits import holdout, kfold
@@ -91,7 +91,11 @@ def training_panel(timeline: Timeline, examples: Cases, fold: Fold, snapshots: i
     chosen = fold.train[examples.question] & (timeline.totals(examples) > 0)
     picked = spread_out(examples, chosen, snapshots if timeline.timed else 1)
     learned_by = timeline.calendar.horizon if fold.day is None else fold.day
-    return timeline.panel(examples.question[picked], examples.day[picked], fold.allowed, learned_by)
+    weights = examples.question_weights(chosen)
+    if chosen.any():
+        # Priors and penalties are set for questions that weigh 1 on average.
+        weights /= weights[weights > 0].mean()
+    return timeline.panel(examples.question[picked], examples.day[picked], fold.allowed, learned_by, weights)
 
 
 def history(timeline: Timeline, examples: Cases, fold: Fold, snapshots: int, waiting: Array) -> Snapshot:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simulator.aggregators.contract import check_unseen, predict
+from simulator.aggregators.contract import check_unseen, fit, predict
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array
@@ -81,9 +81,8 @@ class Replay:
         for attempt in track(self.working(), f"{arm}: fitting"):
             with attempt.alone():
                 instance = attempt.contender.make()
-                if hasattr(instance, "fit"):
-                    instance.fit(past)
-                check_unseen(instance, self.cases.calendar.ids[waiting])
+                fit(instance, past)
+                check_unseen(instance, self.cases.calendar.ids[waiting], past.origin)
                 if getattr(instance, "learns", False) and not getattr(instance, "fitted_", True):
                     attempt.unfitted_cases += int(fold.test.sum())
                 attempt.fits.append(instance)

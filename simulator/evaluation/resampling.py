@@ -7,7 +7,7 @@ import pandas as pd
 
 from simulator.aggregators.contract import predict
 from simulator.arrays import Array, ratio
-from simulator.evaluation.calendar import Cases
+from simulator.evaluation.cases import Cases
 from simulator.evaluation.replay import Attempt, Replay
 from simulator.progress import track
 from simulator.scenario.methods import Settings
@@ -26,7 +26,8 @@ class Sample:
         question = cases.question[self.chosen]
         self.rows = cases.rows(np.flatnonzero(self.chosen))
         self.layout = Layout(cases.calendar.widths[question], cases.calendar.ordered[question])
-        self.hit, self.weights = cases.hit[self.rows], 1 / np.bincount(question)[question]
+        self.hit = cases.hit[self.rows]
+        self.weights = cases.question_weights(scored)[question] / np.bincount(question)[question]
         self.group = np.unique(cases.calendar.group[question], return_inverse=True)[1]
 
     def by_group(self, forecast: Array) -> Array:

@@ -13,7 +13,7 @@ from simulator.aggregators.registry import BUILT_IN
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.errors import InputError, listing
-from simulator.evaluation.differences import ENOUGH_REPLICATES, Comparer, Key, holm
+from simulator.evaluation.differences import ENOUGH_QUESTIONS, ENOUGH_REPLICATES, Comparer, Key, holm
 from simulator.evaluation.evaluate import Evaluation
 from simulator.evaluation.lineup import BEST, YARDSTICKS
 from simulator.evaluation.resampling import summarise_draws
@@ -41,11 +41,19 @@ def stack(evaluations: dict[int, Evaluation]) -> dict[str, pd.DataFrame]:
     return tables
 
 
+def replicate_means(question_scores: pd.DataFrame) -> pd.DataFrame:
+    """Each measure's weighted mean over questions, by replicate, arm and aggregator."""
+    scores = question_scores.set_index(["replicate", "arm", "aggregator"])
+    weighted = scores.reindex(columns=MEASURES).mul(scores["weight"], axis=0)
+    totals = weighted.groupby(scores.index.names).sum(min_count=1)
+    weights = scores["weight"].groupby(scores.index.names)
+    return totals.div(weights.sum(), axis=0).assign(n_questions=weights.size())
+
+
 def summarise(tables: dict[str, pd.DataFrame], baseline: Key) -> pd.DataFrame:
-    """One row an arm and aggregator: days averaged within questions, then questions, then replicates."""
+    """One row an arm and aggregator: days averaged within questions, then questions by weight, then replicates."""
     keys, methods = ["arm", "aggregator"], tables["methods"]
-    questions = tables["question_scores"].reindex(columns=["replicate", *keys, *MEASURES]).groupby(["replicate", *keys])
-    means = questions.mean().assign(n_questions=questions.size()).groupby(keys).mean()
+    means = replicate_means(tables["question_scores"]).groupby(keys).mean()
     status = methods.groupby(keys, sort=False).agg(unfitted=("unfitted", "mean"), error=("error", "max"))
     scores = means.reindex(status.index)
     scores.loc[status["error"] != ""] = np.nan
@@ -123,6 +131,8 @@ class Result:
                 notes.append(f"The intervals leave out who took part in {listing(left_out)}: it cannot be resampled.")
         else:
             notes.append("Intervals pair by question (by group where there is one), and hold for this crowd.")
+        if scores["difference_low"].isna().all():
+            notes[len(self.notes) :] = [f"An interval or a test needs {ENOUGH_QUESTIONS} independent questions."]
         if (scores["arm"].isin(markets) & ~scores["aggregator"].map(self.names).str.endswith("price")).any():
             notes.append("On a market arm, poll methods treat each trader's latest order as a forecast.")
         for row in scores[scores["days_without_trade"].notna()].drop_duplicates("arm").itertuples():
@@ -146,7 +156,7 @@ class Result:
                 )
         if BEST in self.names:
             notes.append(
-                f"{BEST} is picked in hindsight. Individuals are scored, and compared, only on days they forecast."
+                f"{BEST} is picked in hindsight. On a day without their forecast, an individual counts as average."
             )
         failures = scores[scores["error"] != ""]
         return notes + [f"FAILED {row.arm}/{row.aggregator}: {row.error}" for row in failures.itertuples()]

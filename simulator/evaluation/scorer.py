@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array
+from simulator.arrays import Array, ratio
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.evaluation.calendar import Cases, in_days
+from simulator.evaluation.calendar import in_days
+from simulator.evaluation.cases import Cases
 from simulator.evaluation.timeline import NEVER
 
 
@@ -26,6 +27,7 @@ class Scorer:
         self, tournament: Tournament, truth: Truth | None, cases: Cases, scored: Array, log_floor: float
     ) -> None:
         self.cases, self.scored, self.log_floor = cases, scored, log_floor
+        self.question_weights = cases.question_weights(scored)
         self.oracle = None if truth is None else posterior_path(tournament, truth.oracle, cases)
         by_arm = () if truth is None else truth.knowledge.groupby("arm", observed=True)
         self.knowledge = {arm: posterior_path(tournament, changes, cases) for arm, changes in by_arm}
@@ -41,11 +43,19 @@ class Scorer:
         return scores
 
     def by_question(self, arm: str, label: str, daily: dict[str, Array]) -> pd.DataFrame:
-        cases, chosen = self.cases, self.scored & np.isfinite(daily["brier"])
-        days = np.bincount(cases.question[chosen], minlength=len(cases.calendar))
-        table = {"arm": arm, "aggregator": label, "question": cases.calendar.ids, "group": cases.calendar.group_names}
-        means = {name: cases.question_means(values, chosen) for name, values in daily.items()}
-        return pd.DataFrame({**table, "days": days, **means})[days > 0]
+        cases = self.cases
+        chosen = self.scored & np.isfinite(daily["brier"])
+        days = cases.days(chosen)
+        table = {
+            "arm": arm,
+            "aggregator": label,
+            "question": cases.calendar.ids,
+            "group": cases.calendar.group_names,
+            "days": days,
+            "weight": self.question_weights * ratio(days, cases.days(self.scored), 0),
+        }
+        means = {name: ratio(cases.question_sums(values, chosen), days) for name, values in daily.items()}
+        return pd.DataFrame(table | means)[days > 0]
 
     def predictions(self, forecasts: dict[str, Array]) -> pd.DataFrame:
         """One row for each scored question, day and option, with one column a method."""
@@ -58,6 +68,7 @@ class Scorer:
             "width": cases.calendar.widths[question],
             "ordered": cases.calendar.ordered[question],
             "hit": cases.hit,
+            "weight": cases.weights(self.scored)[case],
             **({} if self.oracle is None else {"oracle": self.oracle}),
             **forecasts,
         }

@@ -10,7 +10,8 @@ from simulator.aggregators.panel import Entries, Panel, Rows
 from simulator.aggregators.snapshot import Log, Snapshot
 from simulator.arrays import Array, ranges, ratio, read_only, starts_of
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import Calendar, Cases, in_days
+from simulator.evaluation.calendar import Calendar, in_days
+from simulator.evaluation.cases import Cases
 from simulator.scoring.layout import Layout
 
 # Days lie well within this of zero, so an item and a day fit in one sortable number.
@@ -131,10 +132,13 @@ class Timeline:
             totals = [total - part for total, part in zip(totals, own, strict=True)]
         return totals
 
-    def panel(self, question: Array, day: Array, allowed: Array, learned_by: float | None = None) -> Panel:
+    def panel(
+        self, question: Array, day: Array, allowed: Array, learned_by: float | None = None, weights: Array | None = None
+    ) -> Panel:
         """What stood on these question-days, which must come in order of day.
 
         With `learned_by` it is a training panel, with outcomes and with maturity as of that moment.
+        `weights` has one for each of the calendar's questions.
         """
         calendar, widths = self.calendar, self.calendar.widths[question]
         day = day if self.timed else 0 * day
@@ -167,6 +171,7 @@ class Timeline:
             season_resolved=season_resolved,
             outcome=1.0 * (option == calendar.outcome[q]) if training else np.full(len(q), np.nan),
             matured=~(calendar.deadline[q] > (learned_by or 0)) & training,
+            weight=np.ones(len(q)) if weights is None else weights[q],
         )
         columns = (self.person, self.team, self.probability, self.time, self._count)
         entries = Entries(row, *(c[rows] for c in columns), ratio(total, count, 0), count, self._position[rows])  # type: ignore[call-arg]
@@ -184,7 +189,8 @@ class Timeline:
         logged = self._logged(today)
         shown = self.calendar.first <= today if self.timed else np.ones(len(known), bool)
         asked, names = self.calendar.asked(shown, known), self.names[: self._arrived[logged]]
-        return Snapshot(today + 1.0, self.timed, standing, training, self.log.take(slice(logged)), asked, names)
+        log = self.log.take(slice(logged))
+        return Snapshot(today + 1.0, self.timed, standing, training, log, asked, self.calendar.origin, names)
 
     def hindsight(self, training: Panel, known: Array) -> Snapshot:
         """For fits that ignore time: the known questions whole, and nothing of the others.
@@ -195,4 +201,5 @@ class Timeline:
         entries = training.entries.take(slice(None), source=(np.cumsum(kept) - 1)[training.entries.source])
         training = Panel(training.rows, entries, training.names)
         nothing, log = training.where(np.zeros(len(training), bool)), self._log(self._by_time[kept])
-        return Snapshot(np.inf, True, nothing, training, log, self.calendar.asked(known, known), self.names)
+        asked = self.calendar.asked(known, known)
+        return Snapshot(np.inf, True, nothing, training, log, asked, self.calendar.origin, self.names)

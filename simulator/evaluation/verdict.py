@@ -1,40 +1,66 @@
 """The finding, in plain sentences."""
 
+from math import isnan
+
+from simulator.errors import listing
 from simulator.evaluation.differences import Estimate, Key
 from simulator.evaluation.result import Result
 
+SIGNIFICANCE = 0.05
+# A lead below this would print as 0.000.
+VISIBLE = 0.0005
 
-def _interval(estimate: Estimate) -> str:
-    if estimate.margin != estimate.margin:
-        return "too few questions for an interval"
-    return f"95% interval {-estimate.high:.3f} to {-estimate.low:.3f}"
+
+def _name(key: Key) -> str:
+    return "/".join(key)
+
+
+def _lead(gap: Estimate, rival: str, share_of: float | None = None) -> str:
+    """`gap` is the winner's score less the rival's."""
+    if gap.value == 0:
+        return f"It ties with {rival}"
+    amount = f"{-gap.value:.3f}" if abs(gap.value) >= VISIBLE else "less than 0.001"
+    if share_of and abs(gap.value) >= VISIBLE:
+        amount += f" or {-gap.value / share_of:.0%}"
+    if isnan(gap.margin):
+        return f"It leads {rival} by {amount}"
+    return f"It leads {rival} by {amount} (95% interval {-gap.high:z.3f} to {-gap.low:z.3f})"
+
+
+def _against_the_baseline(gap: Estimate, baseline: str, brier: float, p_holm: float, tries: int) -> str:
+    lead = _lead(gap, f"the baseline ({baseline})", share_of=brier - gap.value)
+    if gap.value == 0:
+        return f"{lead}."
+    if isnan(gap.margin):
+        return f"{lead}, but there are too few questions to tell that from luck."
+    if p_holm < SIGNIFICANCE:
+        return f"{lead}: more than luck explains."
+    if gap.high < 0:
+        return f"{lead}, but as the best of {tries} tries that could be luck."
+    return f"{lead}: the data cannot tell the two apart."
 
 
 def verdict(result: Result) -> list[str]:
     """Which method won, by how much, and how sure that is."""
-    ranking = result.contenders().sort_values("brier", kind="stable")
-    keys: list[Key] = list(zip(ranking["arm"], ranking["aggregator"], strict=True))
-    if not keys:
+    ranking = result.contenders().sort_values("brier", key=lambda brier: brier.round(12), kind="stable")
+    if ranking.empty:
         return ["No aggregator could be scored."]
-    best, top, name = keys[0], ranking.iloc[0], "/".join
+    best, *others = zip(ranking["arm"], ranking["aggregator"], strict=True)
+    top = ranking.iloc[0]
     sentences = [
-        f"{name(best)} has the lowest Brier score: {top['brier']:.3f} on the 0 to 2 scale "
+        f"{_name(best)} has the lowest Brier score: {top['brier']:.3f} on the 0 to 2 scale "
         f"({top['brier_half']:.3f} on 0 to 1), over {top['n_questions']} questions."
     ]
-    if best != result.baseline and top["difference"] == top["difference"]:
+
+    if best != result.baseline and not isnan(top["difference"]):
         gap = result.comparer.difference(best, result.baseline)
-        share = -gap.value / (top["brier"] - gap.value) if gap.value else 0
-        lead = f"It leads the baseline, {name(result.baseline)}, by {-gap.value:.3f} or {share:.0%} ({_interval(gap)})"
-        if top["p_holm"] < 0.05:
-            sentences.append(f"{lead}: more than luck explains.")
-        elif gap.high < 0:
-            sentences.append(f"{lead}, but as the best of {len(keys) - 1} tries that could be luck.")
-        else:
-            sentences.append(f"{lead}: the data cannot tell the two apart.")
-    if rivals := [key for key in keys[1:] if key != result.baseline]:
-        gaps = [result.comparer.difference(best, rival) for rival in rivals]
-        sentences.append(f"It leads {name(rivals[0])} by {-gaps[0].value:.3f} ({_interval(gaps[0])}).")
-        if close := [name(rival) for rival, gap in zip(rivals, gaps, strict=True) if not gap.high < 0]:
-            more = f" and {len(close) - 4} more" * (len(close) > 4)
-            sentences.append(f"The data cannot tell it apart from {', '.join(close[:4])}{more}.")
+        sentences.append(_against_the_baseline(gap, _name(result.baseline), top["brier"], top["p_holm"], len(others)))
+
+    gaps = {_name(rival): result.comparer.difference(best, rival) for rival in others if rival != result.baseline}
+    if gaps:
+        runner_up = next(iter(gaps))
+        sentences.append(f"{_lead(gaps[runner_up], runner_up)}.")
+    close = [rival for rival, gap in gaps.items() if not gap.high < 0]
+    if close:
+        sentences.append(f"The data cannot tell it apart from {listing(close, 4)}.")
     return sentences

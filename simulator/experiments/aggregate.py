@@ -10,11 +10,12 @@ from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
 from simulator.aggregators.auto import Auto, reliance
-from simulator.aggregators.contract import check_unseen, predict
+from simulator.aggregators.contract import check_unseen, fit, predict
 from simulator.arrays import Array
 from simulator.data.tournament import BINARY, Tournament
 from simulator.errors import InputError
-from simulator.evaluation.calendar import Calendar, parse_day, scored_cases
+from simulator.evaluation.calendar import Calendar, parse_day
+from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.lineup import Contender, MethodsLike, line_up
 from simulator.evaluation.plan import crowds
@@ -24,8 +25,10 @@ from simulator.experiments.resample import resampled
 from simulator.experiments.sources import Source, read
 from simulator.progress import track
 from simulator.scenario.methods import Settings
+from simulator.spelling import command, option
 
 KEYS = ["arm", "aggregator", "question", "option"]
+AWAITING = "closed, awaiting outcome"
 
 
 @dataclass(eq=False)
@@ -41,7 +44,7 @@ class Outlook:
 
     def __init__(self, tournament: Tournament, as_of: str | None) -> None:
         self.calendar = calendar = Calendar(tournament)
-        self.examples = scored_cases(calendar, None)[0]
+        self.examples = scored_cases(calendar, Settings())[0]
         if as_of is None:
             self.today = parse_day(date.today().isoformat())
             self.day = int(
@@ -50,7 +53,9 @@ class Outlook:
         elif calendar.timed:
             self.today = self.day = parse_day(as_of)
         else:
-            raise InputError(f"--as-of {as_of} needs times, and this data has none.")
+            raise InputError(f"{option('as_of', as_of)} needs times, and this data has none.")
+        # Data that runs ahead of the clock has its own present.
+        self.now = self.today if as_of else max(self.today, calendar.end)
         self.known = calendar.known_from <= self.day
         self.waiting = ~self.known & ~calendar.voided & (calendar.first <= self.day)
         self.timelines = crowds(tournament, calendar, orders=False)
@@ -63,16 +68,25 @@ class Outlook:
         snapshot = timeline.snapshot(asked, np.full(len(asked), self.day), self.known, training)
         instance, rows = contender.make(), snapshot.standing.rows
         try:
-            if hasattr(instance, "fit"):
-                instance.fit(snapshot)
-            check_unseen(instance, rows.question)
+            fit(instance, snapshot)
+            check_unseen(instance, rows.question, snapshot.origin)
             probability = predict(instance, snapshot) if len(asked) else np.zeros(0)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"The aggregator {contender.label} failed: {type(error).__name__}: {error}") from error
-        names = np.repeat(self.calendar.options[asked], self.calendar.widths[asked])
-        option = [options[position] for options, position in zip(names, rows.option, strict=True)]
-        table = {"question": rows.question, "option": option, "probability": probability}
-        return pd.DataFrame(table | {"n_forecasters": snapshot.standing.sizes}), instance
+
+        question = np.repeat(asked, self.calendar.widths[asked])
+        options = zip(self.calendar.options[question], rows.option, strict=True)
+        entries = snapshot.standing.entries
+        ages = pd.Series(self.now - np.floor(entries.time)).groupby(entries.row).median()
+        table = {
+            "question": rows.question,
+            "option": [names[position] for names, position in options],
+            "probability": probability,
+            "n_forecasters": snapshot.standing.sizes,
+            "status": np.where(self.calendar.closed[question] <= self.now, AWAITING, "open"),
+            "median_age_days": ages.to_numpy() if timeline.timed else np.nan,
+        }
+        return pd.DataFrame(table), instance
 
     def forecasts(self, contenders: list[Contender]) -> tuple[pd.DataFrame, dict[tuple[str, str], Any]]:
         tables, fitted = [], {}
@@ -134,7 +148,7 @@ def aggregate(
         if table.empty:
             raise InputError(
                 "No open question has a forecast. Leave open questions' outcomes blank, "
-                "give an earlier --as-of date, or use ptsim compare."
+                f"give {option('as_of')} an earlier date, or use {command('compare')}."
             )
         for _ in track(range(resamples if tournament.polls else 0), "Resamples"):
             other = resampled(tournament, rng, fixed=~outlook.known)
@@ -149,6 +163,9 @@ def aggregate(
     notes += [note for key, instance in fitted.items() if (note := _how_fitted("/".join(key), instance))]
     if silent := int(outlook.waiting.sum()) - table["question"].nunique():
         notes.append(f"{silent} open questions have no forecast yet, and are left out.")
+    closed = table["question"][table["status"] == AWAITING].nunique()
+    if closed:
+        notes.append(f"{closed} questions have closed and await their outcome. Their forecasts are as of the close.")
     if as_of and outlook.calendar.undated:
         notes.append("Questions with no closing date count as resolved from the day after their last forecast.")
     if draws:
@@ -159,5 +176,10 @@ def aggregate(
         )
     columns = [name for name in ("arm", "aggregator") if table[name].nunique() > 1] + ["question"]
     columns += ["option"] * bool((table["option"] != BINARY[0]).any())
-    table = table[[*columns, "probability", "low", "high", "n_forecasters"]].astype({"n_forecasters": "Int64"})
+    columns += ["probability", "low", "high", "n_forecasters"]
+    if np.isfinite(outlook.calendar.closed).any():
+        columns.append("status")
+    if outlook.calendar.timed:
+        columns.append("median_age_days")
+    table = table[columns].astype({"n_forecasters": "Int64"})
     return Aggregation(table, outlook.leaderboard(), notes, fitted)

@@ -60,6 +60,8 @@ class Checks:
 
     def forecasts(self, tournament: Tournament, contender: Contender | None = None) -> pd.DataFrame:
         settings = Settings(folds=2, first_fit=6, snapshots=2, baseline=AVERAGE)
+        # The checks score nothing, so a saved fit may meet these questions whatever it was fitted on.
+        tournament = replace(tournament, origin="the conformance checks")
         tables = evaluate(tournament, [contender or self.contender], settings).tables
         if error := tables["methods"]["error"].max():
             raise Failure(error)

@@ -43,4 +43,4 @@ def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | N
     forecasts, prices = (
         _repeated(table, asked[tournament.locate(table)[0]], "question") for table in (forecasts, prices)
     )
-    return Tournament(_repeated(questions, asked, "question"), forecasts, prices)
+    return Tournament(_repeated(questions, asked, "question"), forecasts, prices, origin=tournament.origin)

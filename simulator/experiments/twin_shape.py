@@ -35,7 +35,7 @@ class Shape:
         chance = self.coverage * (1 - self.coverage)
         self.coverage_variance = min(shares.var() - chance / used.sum(), 0.9 * chance)
 
-        several, days = calendar.widths[used] > 1, (calendar.last - calendar.first + 1)[used]
+        several, days = calendar.widths[used] > 1, calendar.days_open[used]
         self.questions: dict[str, Any] = {
             "count": int(used.sum()),
             "one_shot": not self.timed,
@@ -43,10 +43,7 @@ class Shape:
             "ordered": float(np.floor(1000 * (several & calendar.ordered[used]).mean()) / 1000),
         }
         if self.timed:
-            days = np.minimum(days, (calendar.end - calendar.first + 1)[used]).clip(1)
-            season = int(
-                np.clip(min(calendar.last[used].max(), calendar.end) - calendar.first[used].min() + 1, 2, 3650)
-            )
+            season = int(np.clip(calendar.last[used].max() - calendar.first[used].min() + 1, 2, 3650))
             self.questions |= {
                 "season_days": season,
                 "median_days": float(np.median(days)),

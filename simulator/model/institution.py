@@ -101,7 +101,7 @@ class Institution(ABC):
             notes = visit.notes
             try:
                 self.receive(visit, released[notes.question])
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if type(visit.agent).__module__.startswith("simulator."):
                     raise
                 raise InputError(f"The agent class {type(visit.agent).__name__} failed: {error!r}") from error

@@ -1,6 +1,6 @@
 """Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import erfc, sqrt
 
@@ -30,6 +30,7 @@ class Question:
     """Open from the start of day `opened` to the end of day `closed`.
 
     `pieces` has a row for each piece of evidence: its term in each latent sum, then its variance.
+    A row is zero until the piece is released, so an agent cannot reach what is yet to come.
     A yes/no or ordered question has one sum, cut at `cuts`; an unordered one races a sum an option.
     """
 
@@ -72,6 +73,20 @@ class Question:
         return [a - b for a, b in pairwise([1.0, *above, 0.0])]
 
 
+@dataclass(frozen=True, eq=False)
+class Future:
+    """What is drawn with a question but kept from everyone: all its evidence, and the option that comes true."""
+
+    pieces: Array
+    outcome: int
+
+    def release(self, question: Question, day: int) -> Array:
+        """Put the evidence that is out by this day into the question, and return which pieces those are."""
+        released = question.release <= day
+        question.pieces[released] = self.pieces[released]
+        return released
+
+
 def _race_prior(chances: Array) -> Array:
     leads = np.zeros(len(chances))
     for _ in range(40):
@@ -79,8 +94,7 @@ def _race_prior(chances: Array) -> Array:
     return leads
 
 
-def draw_question(scenario: Scenario, streams: Streams, season: int, number: int) -> tuple[Question, int]:
-    """Return a question and, apart from it so that no agent holds it, the option that comes true."""
+def draw_question(scenario: Scenario, streams: Streams, season: int, number: int) -> tuple[Question, Future]:
     asked, evidence = scenario.questions, scenario.evidence
     timing, form, facts = (streams(purpose, season, number) for purpose in ("timing", "form", "evidence"))
 
@@ -111,6 +125,7 @@ def draw_question(scenario: Scenario, streams: Streams, season: int, number: int
         if asked.balanced and outcome != (streams("balance", season, number // 2).integers(2) + number) % 2:
             outcome, terms, cuts = 1 - outcome, -terms, [-cuts[0]]
 
+    future = Future(np.column_stack([terms, variances]), outcome)
     question = Question(
         name=f"s{season}q{number + 1:04d}",
         season=season,
@@ -120,9 +135,18 @@ def draw_question(scenario: Scenario, streams: Streams, season: int, number: int
         closed=opened + days - 1,
         prior=prior,
         cuts=cuts,
-        pieces=np.column_stack([terms, variances]),
+        pieces=np.zeros_like(future.pieces),
         release=release,
         prominence=np.exp(evidence.overlap * facts.normal(size=evidence.pieces) - evidence.overlap**2 / 2),
         lure=evidence.lure * facts.normal(size=count if several else 1),
     )
-    return question, outcome
+    return question, future
+
+
+def draw_season(scenario: Scenario, streams: Streams, season: int) -> list[tuple[Question, Future]]:
+    drawn = [draw_question(scenario, streams, season, number) for number in range(scenario.questions.count)]
+    if not scenario.questions.balanced:
+        return drawn
+    # Balanced questions are drawn in pairs with opposite outcomes, which their ids must not give away.
+    names = streams("names", season).permutation([question.name for question, _ in drawn]).tolist()
+    return [(replace(question, name=name), future) for (question, future), name in zip(drawn, names, strict=True)]

@@ -8,13 +8,13 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from simulator.data.tournament import Tournament
+from simulator.data.tournament import Tournament, origin_of
 from simulator.data.truth import Truth
 from simulator.model.institution import Institution
 from simulator.model.markets import Market
 from simulator.model.polls import ElitePoll, Poll
 from simulator.model.promotion import ranking
-from simulator.model.questions import Question, draw_question
+from simulator.model.questions import Future, Question, draw_season
 from simulator.model.records import Records, end_of, timestamps
 from simulator.model.streams import Streams
 from simulator.progress import track
@@ -30,10 +30,11 @@ class TournamentModel(mesa.Model):
         super().__init__(rng=int(self.streams("mesa").integers(2**31)))
         self.design, self.day = design, 0
         self.arms: list[Institution] = [INSTITUTIONS[arm.kind](self, name, arm) for name, arm in design.arms.items()]
+        self.origin = origin_of(design.seed, replicate)
+        self._futures: dict[Question, Future] = {}
         self._outcomes: dict[Question, int] = {}
         self._opening: dict[int, list[Question]] = defaultdict(list)
         self._open: list[Question] = []
-        self._oracle = Records("oracle")
         self._unclosed = 0
 
     def questions_left(self) -> int:
@@ -50,13 +51,13 @@ class TournamentModel(mesa.Model):
             self._open.append(question)
             for arm in arms:
                 arm.open(question)
-        released = {question: question.release <= self.day for question in self._open}
+        released = {question: self._futures[question].release(question, self.day) for question in self._open}
         for arm in arms:
             arm.run_day(self.day, released)
         for question in [question for question in self._open if question.closed == self.day]:
             self._open.remove(question)
             self._unclosed -= 1
-            self._oracle.note_posteriors(question, question.release)
+            self._outcomes[question] = self._futures.pop(question).outcome
             for arm in arms:
                 arm.close(question, self._outcomes[question])
         self.day += 1
@@ -73,29 +74,40 @@ class TournamentModel(mesa.Model):
         for arm in arms:
             arm.start_season(season)
         self._unclosed = self.design.questions.count
-        for number in range(self.design.questions.count):
-            question, outcome = draw_question(self.design, self.streams, season, number)
-            self._outcomes[question] = outcome
+        for question, future in draw_season(self.design, self.streams, season):
+            self._futures[question] = future
             self._opening[question.opened].append(question)
 
     def _table(self, name: str) -> pd.DataFrame:
         tables = [arm.records.table(name) for arm in self.arms]
         return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
-    def results(self) -> tuple[Tournament, Truth]:
-        asked = list(self._outcomes)
-        closed = timestamps([end_of(question.closed) for question in asked])
+    def _question_table(self) -> pd.DataFrame:
+        asked = [*self._outcomes, *self._open]
+        outcomes = [question.options[outcome] for question, outcome in self._outcomes.items()]
         questions = pd.DataFrame(
             {
                 "question": [question.name for question in asked],
-                "outcome": [question.options[outcome] for question, outcome in self._outcomes.items()],
+                "outcome": outcomes + [None] * len(self._open),
                 "options": [question.options for question in asked],
                 "ordered": [question.ordered for question in asked],
                 "season": [question.season for question in asked],
                 "opened": timestamps([question.opened for question in asked]),
-                **dict.fromkeys(("deadline", "closed", "resolved"), closed),
+                "deadline": timestamps([end_of(question.closed) for question in asked]),
             }
         )
+        closed = questions["deadline"].where(questions["outcome"].notna())
+        return questions.assign(closed=closed, resolved=closed)
+
+    def _oracle(self) -> pd.DataFrame:
+        records = Records("oracle")
+        for question in self._outcomes:
+            records.note_posteriors(question, question.release)
+        return records.table("posteriors").drop(columns="arm")
+
+    def results(self) -> tuple[Tournament, Truth]:
+        """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""
+        questions = self._question_table()
         tables = {name: self._table(name) for name in ("forecasts", "prices", "orders", "trades", "accounts")}
         if self.design.questions.one_shot:
             questions = questions.drop(columns=["opened", "deadline", "closed", "resolved"])
@@ -103,14 +115,12 @@ class TournamentModel(mesa.Model):
             tables["orders"] = orders.drop_duplicates(["arm", "forecaster", "question", "option"], keep="last")
             for name in ("forecasts", "prices", "orders", "trades"):
                 tables[name] = tables[name].assign(time=np.datetime64("NaT", "us"))
-        oracle = self._oracle.table("posteriors").drop(columns="arm")
         silent = [
             arm.name for arm in self.arms if not (arm.records.events["forecasts"] or arm.records.events["prices"])
         ]
         notes = tuple(f"Nobody in arm '{name}' made a forecast, so it is not scored." for name in silent)
-        return Tournament(questions, **tables, notes=notes), Truth(
-            oracle, self._table("posteriors"), self._table("traits")
-        )
+        truth = Truth(self._oracle(), self._table("posteriors"), self._table("traits"))
+        return Tournament(questions, **tables, notes=notes, origin=self.origin), truth
 
 
 def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Truth]:

@@ -13,7 +13,7 @@ def influence(study: Study, arm: str) -> pd.Series:
     """Each person's share of gjp's weight in a poll, or of the money put up in a market's trades."""
     if arm in study.polls and arm in study.panels:
         panel, values = study.panels[arm], study.gjp_values(arm)
-        kept, weights = weigh(panel, values["decay"], values["gamma"], values["beta"])
+        kept, weights = weigh(panel, values["decay"], values["gamma"], values["beta"], values.get("min_kept", 1))
         weights = np.bincount(kept, weights, len(panel.entries))
         shares = pd.Series(
             panel.by_forecaster(weights * (panel.weights / panel.sum(weights))[panel.entries.row]), panel.names
@@ -74,9 +74,10 @@ def leaderboards(study: Study) -> Section | None:
         if len(table := study.table(name))
     }
     text = (
-        "Poll members by mean Brier score (0 to 2), traders by net worth in dollars, teams by their median member. "
-        "versus_crowd is the score less the average individual's on the same "
-        "days. Those who answered few questions are not ranked."
+        "versus_crowd is a poll member's Brier score (0 to 2) less the average individual's on the same days. "
+        "relative_brier is that times their coverage, so that absence earns nothing; lower is better. "
+        "A team is its median member, and traders go by net worth in dollars. "
+        "Those who answered few questions are not ranked."
     )
     return Section("Leaderboards", text, tables) if tables else None
 

@@ -22,7 +22,7 @@ def _variants(study: Study, arm: str) -> Iterator[tuple[str, float, Array]]:
         values = study.gjp_values(arm)
         plain = gjp(panel, **values | {"a": 1})
         for decay in (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1) if timeline.timed else ():
-            yield DECAY, decay, gjp(panel, **values | {"decay": decay})
+            yield DECAY, decay, gjp(panel, **values | {"decay": decay, "min_kept": 1})
     else:
         plain, everything = (
             Mean().pool(panel),

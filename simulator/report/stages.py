@@ -49,17 +49,14 @@ def _bounds(study: Study, arm: str, label: str, rule: str) -> tuple[float, float
 def _stage_draws(study: Study, arm: str, labels: list[str], counts: Array) -> tuple[float, Array]:
     """A stage's mean Brier score (0 to 1), and its draws over claims and over any forecasters or weights drawn."""
     scores, draws = study.table("question_scores"), study.table("draws")
-    scores = (
-        scores[(scores["arm"] == arm) & scores["aggregator"].isin(labels)]
-        .groupby(["group", "question"])["brier"]
-        .mean()
-        .groupby("group")
-    )
-    resampled = counts @ scores.sum() / (counts @ scores.size())
+    scores = scores[(scores["arm"] == arm) & scores["aggregator"].isin(labels)]
+    totals = (scores["brier"] * scores["weight"]).groupby(scores["group"]).sum()
+    weights = scores.groupby("group")["weight"].sum()
+    resampled = counts @ totals / (counts @ weights)
     if len(draws := draws[(draws["arm"] == arm) & draws["aggregator"].isin(labels)]):
         shifts = draws.groupby("draw")["brier"].mean()
         resampled = resampled + np.resize(shifts - shifts.mean(), len(counts))
-    return scores.sum().sum() / scores.size().sum() / 2, resampled / 2
+    return totals.sum() / weights.sum() / 2, resampled / 2
 
 
 def stage_differences(study: Study, arm: str) -> pd.DataFrame:

@@ -42,7 +42,8 @@ class Study:
         days = cases.groupby("question")["day"]
         cases["days"], cases["left"] = days.transform("size"), days.transform("max") - cases["day"]
         cases["life"] = (days.cumcount() + 0.5) / cases["days"]
-        self.weight = 1 / cases["days"].to_numpy() / cases["question"].nunique()
+        weights = self.rows["weight"][self.rows["option"] == 0].to_numpy()
+        self.weight = weights / weights.sum()
         self.daily = bool(cases["days"].median() >= 3)
 
     def table(self, name: str) -> pd.DataFrame:
@@ -95,7 +96,10 @@ class Study:
             "day", kind="stable"
         )
         question, day = pd.Index(self.calendar.ids).get_indexer(sample["question"]), sample["day"].to_numpy()
-        whole = {arm: self.timelines[arm].panel(question, day, self.calendar.is_resolved, np.inf) for arm in self.arms}
+        by_question = pd.Series(self.weight).groupby(cases["question"]).sum()
+        weights = by_question.reindex(self.calendar.ids).to_numpy()
+        known = self.calendar.is_resolved
+        whole = {arm: self.timelines[arm].panel(question, day, known, np.inf, weights) for arm in self.arms}
         return {arm: panel.where(panel.sizes > 0) for arm, panel in whole.items() if panel.sizes.any()}
 
     def parameters(self, key: Key) -> pd.DataFrame:

@@ -66,12 +66,17 @@ class Settings(Section):
     as_of: str | None = key(None, "Score one day a question: a date, days before the close (7d), or final.")
     baseline: str | None = key(None, "ARM/AGGREGATOR. By default the market, else the first arm's mean.")
     silence: Literal["skip", "even-odds"] = key(
-        "skip", "A day on which some poll has no forecast: skip it for all, or score that poll at even odds."
+        "skip", "A day on which some arm has no forecast: skip it for all, or score that arm at even odds."
     )
-    end: Literal["data", "close"] = key(
-        "data", ("Scoring ends with the last forecast in the data, or runs on to each question's close.")
+    end: Literal["close", "data"] = key(
+        "close",
+        "Forecasts stand until each question's close or, for an extract that was cut short, until the data ends.",
+    )
+    weighting: Literal["scheduled", "equal", "days"] = key(
+        "scheduled",
+        "A question weighs the share of its scheduled life that was scored, the same as any other, or its days.",
     )
     log_floor: float = key(0.001, "The log score counts lower probabilities as this.", gt=0, lt=1)
-    min_coverage: float = key(0.5, "The share of question-days that a best individual must cover.", gt=0, le=1)
+    min_coverage: float = key(0.5, "The share of the tournament that a best individual must cover.", gt=0, le=1)
     bootstrap: int = key(0, "Resamples of the forecasters, without refitting.", ge=0, le=100_000)
     initialisations: int = key(0, "Trainings of each neural net from other starting weights.", ge=0, le=1000)

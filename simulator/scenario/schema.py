@@ -27,7 +27,7 @@ class Questions(Section):
     ordered: float = key(0.17, "The share with several ordered options.", ge=0, le=1)
     max_options: int = key(5, "Those have from 3 to this many options.", ge=3, le=9)
     prior: tuple[float, float] = key((0.1, 0.9), "The range of the chance of yes before any evidence.")
-    balanced: bool = key(False, "Make half the yes/no questions come true, pair by pair.")
+    balanced: bool = key(False, "Make half the yes/no questions come true.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

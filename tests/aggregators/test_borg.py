@@ -45,6 +45,15 @@ def test_the_archive_keeps_one_solution_a_box():
     assert archive.progress == 2
 
 
+@pytest.mark.parametrize(("archived", "share"), [(1, 0), (2, 0.25)])
+def test_the_archives_parent_can_take_any_place(archived, share):
+    borg = Borg(zdt1, 1, (0.1, 0.1))
+    borg.population = [Solution(np.zeros(1), np.ones(2), None)] * 10
+    borg.archive.solutions = [Solution(np.ones(1), np.zeros(2), None)] * archived
+    from_archive = np.mean([borg.parents(4) for _ in range(2000)], axis=0)
+    assert from_archive == pytest.approx(share, abs=0.03)
+
+
 @pytest.mark.parametrize("name", ["spx", "undx", "pcx"])
 def test_multi_parent_offspring_centre_where_they_should(name):
     rng = np.random.default_rng(0)

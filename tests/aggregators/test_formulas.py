@@ -18,7 +18,8 @@ CROWDS = st.lists(st.integers(1, 99).map(lambda n: n / 100), min_size=1, max_siz
 @given(CROWDS)
 def test_means_agree_with_scipy(p):
     expected = {"mean": np.mean(p), "geometric": stats.gmean(p), "harmonic": stats.hmean(p), "median": np.median(p)}
-    expected |= {"logodds": expit(logit(p).mean()), "trimmed": stats.trim_mean(p, 0.1), "recency-median": np.median(p)}
+    expected |= {"logodds": expit(logit(p).mean()), "recency-median": np.median(p)}
+    expected["trimmed"] = stats.trim_mean(p, (round(0.1 * len(p)) + 0.1) / len(p))
     snapshot = snapshot_of(from_matrix(np.array(p)[:, None], [None]))
     assert {name: predict(create(name), snapshot)[0] for name in expected} == pytest.approx(expected)
 
@@ -27,9 +28,18 @@ def test_values_worked_out_by_hand():
     assert pooled("geometric", [0, 1]) == pytest.approx((0.01 * 0.99) ** 0.5)
     assert pooled("geometric", [0, 1], clip=0.1) == pytest.approx(0.3)
     assert pooled("neyman", [0.8, 0.8]) == pytest.approx(expit(2 * (7**0.5 - 2) * np.log(4)))
-    assert pooled("hd-trimmed", [0.05, 0.6, 0.62, 0.7, 0.9]) == pytest.approx(0.705)
-    assert pooled("hd-trimmed", [0.1, 0.3, 0.5, 0.7, 0.9]) == pytest.approx(0.5)
+    assert pooled("hd-trimmed", [0.05, 0.6, 0.62, 0.7, 0.9], share=0.2) == pytest.approx(0.705)
+    assert pooled("hd-trimmed", [0.1, 0.3, 0.5, 0.7, 0.9], share=0.2) == pytest.approx(0.5)
     assert pooled("gjp-extremize", [0.6, 0.9], a=2) == pytest.approx(0.9)
+
+
+def test_trimming_follows_aggutils():
+    # R rounds a half to the even number: a tenth of 5 is none, of 6 one, of 15 and of 25 two.
+    for size, cut in ((5, 0), (6, 1), (15, 2), (25, 2)):
+        p = np.linspace(0, 1, size) ** 3
+        assert pooled("trimmed", p) == pytest.approx(p[cut : size - cut].mean())
+    assert pooled("trimmed", [0.2, 0.4], share=0.4) == pytest.approx(0.3)
+    assert pooled("hd-trimmed", [0.0, 0.3, *[0.8] * 8]) == pytest.approx(6.7 / 9)
 
 
 def test_a_weighted_median_whose_halves_tie():

@@ -56,7 +56,7 @@ def test_a_one_shot_poll_meets_a_market_as_of_a_stated_time(as_of, price):
     result = simulator.compare(poll, "mean", as_of=as_of, **files)
     assert daily(result, "market/last-price") == pytest.approx([price])
     assert any(f"as of '{as_of}'" in note for note in result.caveats())
-    with pytest.raises(InputError, match="--as-of"):
+    with pytest.raises(InputError, match="as_of"):
         simulator.compare(poll, "mean", **files)
 
 
@@ -123,14 +123,12 @@ def test_methods_agree_with_a_plain_day_by_day_implementation():
         records = z[z.index.get_level_values(0).isin(closed)].groupby("forecaster").mean() if len(closed) >= 10 else {}
         with_records += len(closed) >= 10
         ranked = rows.assign(weight=np.exp(np.sqrt(np.arange(len(rows)) + 1))).sort_values("probability")
+        middle = ranked["probability"][ranked["weight"].cumsum() > ranked["weight"].sum() / 2].iloc[0]
         assert case["a/mean"] == pytest.approx(rows["probability"].mean())
         assert case["a/team-median"] == pytest.approx(
             rows.groupby("team", observed=True)["probability"].median().mean()
         )
-        assert (
-            case["a/recency-median"]
-            == ranked["probability"][ranked["weight"].cumsum() > ranked["weight"].sum() / 2].iloc[0]
-        )
+        assert case["a/recency-median"] == pytest.approx(middle if len(rows) > 2 else rows["probability"].mean())
         assert case["a/g"] == pytest.approx(plain_gjp(rows, records))
     assert with_records > 20
 
@@ -174,11 +172,11 @@ def test_arms_are_compared_on_the_same_questions():
     assert any("Not scored" in note and ": c" in note for note in result.notes)
 
 
-def test_scoring_ends_with_the_data_unless_told_otherwise():
+def test_scoring_can_end_with_the_data():
     files = {
         "source": write("f.csv", "forecaster,question,probability,time\na,q,0.2,2024-01-02"),
         "questions": write("q.csv", QUESTION),
     }
-    cut, whole = (simulator.compare(**files, aggregators="mean", end=end) for end in ("data", "close"))
+    cut, whole = (simulator.compare(**files, aggregators="mean", end=end) for end in ("data", None))
     assert (daily(cut, "poll/mean"), daily(whole, "poll/mean")) == ([0.2], [0.2] * 3)
     assert any("leaving out 2 question-days" in note for note in cut.notes)

@@ -14,7 +14,7 @@ from tests.helpers import from_matrix, one_expert, scores_of, simulated, small
 
 
 def test_one_crowd_is_paired_by_question_as_in_scipy():
-    result = simulator.compare(simulated()[0], "mean,median", baseline="poll/mean")
+    result = simulator.compare(simulated()[0], "mean,median", baseline="poll/mean", weighting="equal")
     briers = (
         result.tables["question_scores"]
         .query("arm == 'poll'")
@@ -39,7 +39,7 @@ def test_holm_agrees_with_statsmodels():
 
 
 def test_enough_replicates_become_the_unit():
-    result = simulator.run(small(replicates=5, aggregators="mean"))
+    result = simulator.run(small(replicates=5, aggregators="mean", evaluation__weighting="equal"))
     means = result.tables["question_scores"].pivot_table("brier", "replicate", ["arm", "aggregator"])
     expected = stats.ttest_rel(means["poll", "mean"], means["market", "last-price"])
     assert scores_of(result)["p"]["poll", "mean"] == pytest.approx(expected.pvalue)
@@ -76,15 +76,31 @@ def test_the_forecaster_bootstrap_matches_a_plain_one():
     assert spread["brier_sd"][1] > 0
 
 
+def finding(matrix, outcomes, methods):
+    result = simulator.compare(from_matrix(matrix, outcomes), methods)
+    return " ".join(verdict(result)), result
+
+
 def test_the_verdict_says_how_sure():
     training = one_expert()[0].training
-    sure = " ".join(verdict(simulator.compare(from_matrix(training.matrix(), training.rows.outcome), "mean,ridge")))
-    unsure = " ".join(
-        verdict(
-            simulator.compare(
-                from_matrix([[0.6, 0.7, 0.2], [0.7, 0.1, 0.4], [0.9, 0.5, 0.3]], [1, 0, 0]), "mean,median"
-            )
-        )
-    )
+    sure, _ = finding(training.matrix(), training.rows.outcome, "mean,ridge")
+    unsure, _ = finding(np.random.default_rng(2).random((3, 20)), [0, 1] * 10, "mean,median")
     assert "poll/ridge has the lowest" in sure and "more than luck explains" in sure
     assert "cannot tell" in unsure
+
+
+def test_four_questions_carry_no_claim():
+    text, result = finding([[0.7, 0.71, 0.7, 0.72], [0.8] * 4], [1] * 4, "mean,neyman")
+    assert "too few questions" in text and "more than luck" not in text
+    assert result.scores[["difference_low", "p", "p_holm", "p_paired"]].isna().all(axis=None)
+
+
+def test_copies_of_a_few_questions_are_still_few():
+    crowd = from_matrix(np.tile([[0.7, 0.71, 0.7, 0.72], [0.8] * 4], 10), [1] * 40)
+    grouped = Tournament(crowd.questions.assign(group=np.arange(40) % 4), crowd.forecasts)
+    assert simulator.compare(grouped, "mean,neyman").scores["p"].isna().all()
+
+
+def test_a_tie_is_called_a_tie():
+    text, _ = finding([[1, 0, 0.5], [0, 1, 0.5]], [1, 0, 1], "mean,median")
+    assert "It ties with poll/median." in text

@@ -19,7 +19,7 @@ METHODS = "gjp,platt,select-crowd,smoothed-price"
 
 def predictions(tournament):
     table = evaluate(tournament, METHODS, Settings(first_fit=3), between_arms=False).tables["predictions"]
-    return table.drop(columns="hit").set_index(["day", "question", "option"]).sort_index()
+    return table.drop(columns=["hit", "weight"]).set_index(["day", "question", "option"]).sort_index()
 
 
 @cache

@@ -40,10 +40,11 @@ def test_the_oracle_is_calibrated(kind):
     scenario = small(questions={"ordered": 0, "multi_option": 0} | kind, evidence__early=0.5)
     p, y = [], []
     for number in range(1500):
-        question, outcome = draw_question(scenario, Streams(5), 1, number)
+        question, future = draw_question(scenario, Streams(5), 1, number)
+        released = future.release(question, question.opened)
         assert min(question.posterior(question.release < 0)) > 0.099
-        p += question.posterior(question.release <= question.opened)
-        y += [option == outcome for option in range(question.width)]
+        p += question.posterior(released)
+        y += [option == future.outcome for option in range(question.width)]
     for _, group in pd.DataFrame({"p": p, "y": y}).groupby(pd.qcut(p, 6), observed=True):
         assert abs((group["y"] - group["p"]).sum()) < 3.5 * np.sqrt((group["p"] * (1 - group["p"])).sum())
     if kind.get("balanced"):

@@ -108,11 +108,17 @@ class Borg:
                 winner = rival
         return winner
 
+    def parents(self, count: int) -> Array:
+        """One from the archive, if it offers a choice, and the rest by tournament, in random order."""
+        chosen = [self._from_archive()] if len(self.archive.solutions) > 1 else []
+        while len(chosen) < count:
+            chosen.append(self._tournament())
+        return self.rng.permutation([parent.x for parent in chosen])
+
     def _offspring(self) -> Solution:
         name = list(OPERATORS)[self.rng.choice(len(OPERATORS), p=self.operator_chances())]
         operator, count = OPERATORS[name]
-        parents = [self._from_archive(), *(self._tournament() for _ in range(count - 1))]
-        child = operator(np.array([parent.x for parent in parents]), self.rng)
+        child = operator(self.parents(count), self.rng)
         return self._evaluate(child if name == "um" else polynomial_mutation(child, self.rng), name)
 
     def _insert(self, child: Solution, scores: Array) -> None:

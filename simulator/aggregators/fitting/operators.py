@@ -1,4 +1,4 @@
-"""Borg's variation operators on the unit cube. Each takes parents as rows, the archive's parent first."""
+"""Borg's variation operators on the unit cube. Each takes parents as rows."""
 
 from collections.abc import Callable
 

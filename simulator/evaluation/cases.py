@@ -1,0 +1,113 @@
+"""The question-days on which forecasts are scored."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from simulator.arrays import Array, positions_within, ranges, ratio, starts_of
+from simulator.errors import InputError
+from simulator.evaluation.calendar import Calendar, parse_day
+from simulator.evaluation.weighting import days_for_full_weight
+from simulator.scenario.methods import Settings
+from simulator.scoring.layout import Layout
+from simulator.spelling import option
+
+MAX_OPTION_DAYS = 20_000_000
+_BEFORE_THE_CLOSE = re.compile(r"(?P<count>\d+) ?(?P<unit>d|days?|w|weeks?)")
+
+
+class Cases:
+    """Question-days: question q on each day from `first[q]` to `last[q]`. Forecasts lie flat along `layout`."""
+
+    def __init__(self, calendar: Calendar, first: Array, last: Array, weighting: str) -> None:
+        self.calendar = calendar
+        self.first = first
+        self.last = last
+        self.weighting = weighting
+        days = np.maximum(last - first + 1, 0)
+        if days @ calendar.widths > MAX_OPTION_DAYS:
+            raise InputError(
+                f"The questions are open for {days @ calendar.widths:,} days in all, counting each of several options "
+                f"apart. The limit is {MAX_OPTION_DAYS:,}. Check their dates, or score a subset."
+            )
+        self.start = starts_of(days)
+        self.question = np.repeat(np.arange(len(days)), days)
+        self.day = ranges(first, days)
+        self.layout = Layout(calendar.widths[self.question], calendar.ordered[self.question])
+
+    def __len__(self) -> int:
+        return len(self.question)
+
+    @cached_property
+    def option(self) -> Array:
+        return positions_within(self.layout.widths)
+
+    @cached_property
+    def hit(self) -> Array:
+        outcome = self.calendar.outcome[self.question][self.layout.case]
+        return (self.option == outcome).astype(float)
+
+    def rows(self, cases: Array) -> Array:
+        return ranges(self.layout.starts[cases], self.layout.widths[cases])
+
+    def span(self, question: Array, since: Array, until: Array) -> tuple[Array, Array]:
+        """The cases that the days [since, until) cover, as [begin, end)."""
+        first = self.first[question]
+        stop = np.maximum(self.last + 1, self.first)[question]
+        begin = self.start[question] + np.clip(since, first, stop) - first
+        end = self.start[question] + np.clip(until, first, stop) - first
+        return begin, np.maximum(begin, end)
+
+    def days(self, chosen: Array) -> Array:
+        """How many of each question's days are chosen."""
+        return np.bincount(self.question[chosen], minlength=len(self.calendar))
+
+    def question_weights(self, chosen: Array) -> Array:
+        """Each question's weight, when it is scored on the chosen cases."""
+        days = self.days(chosen)
+        return ratio(days, days_for_full_weight(self.calendar, days, self.weighting), 0)
+
+    def weights(self, chosen: Array) -> Array:
+        """Each case's part of its question's weight; 0 where it is not chosen."""
+        one_day = ratio(self.question_weights(chosen), self.days(chosen), 0)
+        return np.where(chosen, one_day[self.question], 0)
+
+    def question_sums(self, values: Array, chosen: Array) -> Array:
+        return np.bincount(self.question[chosen], values[chosen], len(self.calendar))
+
+
+def _days_before_the_close(as_of: str) -> int | None:
+    if as_of == "final":
+        return 0
+    match = _BEFORE_THE_CLOSE.fullmatch(as_of)
+    if not match:
+        return None
+    days_in_unit = 7 if match["unit"].startswith("w") else 1
+    return int(match["count"]) * days_in_unit
+
+
+def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
+    """The question-days to score, and those that fits may learn from."""
+    as_of = (settings.as_of or "").strip().lower()
+    if as_of and as_of != "final" and not calendar.timed:
+        raise InputError(f"{option('as_of', settings.as_of)} needs times, and this data has none.")
+
+    def cases(first: Array, last: Array, weighting: str) -> Cases:
+        counts = calendar.is_resolved & (first >= calendar.first)
+        return Cases(calendar, first, np.where(counts, last, first - 1), weighting)
+
+    last = calendar.last if settings.end == "close" else np.minimum(calendar.last, calendar.end)
+    # Where each question is scored once, there are no days to weigh.
+    days_before = _days_before_the_close(as_of)
+    if days_before is not None:
+        day = np.minimum(calendar.last - days_before, last)
+        once = cases(day, day, "equal")
+        return once, once
+
+    every_day = cases(calendar.first, last, settings.weighting if calendar.timed else "equal")
+    if not as_of:
+        return every_day, every_day
+    day = np.full(len(calendar), parse_day(as_of))
+    still_open = day <= calendar.last
+    return cases(day, np.where(still_open, day, day - 1), "equal"), every_day
