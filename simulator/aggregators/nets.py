@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from simulator.aggregators.contract import Aggregator, Count, Positive, Seed
-from simulator.aggregators.panel import Panel
+from simulator.aggregators.panel import Panel, check_dense
 from simulator.arrays import Array
 from simulator.progress import track
 
@@ -66,6 +66,7 @@ class Network(Aggregator):
 
     def _inputs(self, panel: Panel) -> Tensor:
         entries, known = panel.entries, len(self.names_)
+        check_dense(known, len(panel))
         x = np.repeat(panel.mean(entries.probability)[:, None].astype(np.float32), known + 1, axis=1)
         column = panel.look_up(self.names_, np.arange(known), known)[entries.forecaster]
         x[entries.row, column] = entries.probability

@@ -9,6 +9,17 @@ import pandas as pd
 from simulator.arrays import Array, Columns, ranges, ratio, read_only, starts_of
 from simulator.scoring.layout import Layout
 
+MAX_DENSE_CELLS = 50_000_000
+
+
+def check_dense(forecasters: int, rows: int) -> None:
+    """Call this before making a table with a cell for every forecaster on every row."""
+    if forecasters * rows > MAX_DENSE_CELLS:
+        raise ValueError(
+            f"it needs a table of {forecasters:,} forecasters by {rows:,} rows of questions, "
+            f"and the limit is {MAX_DENSE_CELLS:,} cells"
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Rows(Columns):
@@ -124,8 +135,10 @@ class Panel:
         answered = panel.sizes > 0
         return (panel if answered.all() else panel.where(answered)), answered
 
-    def matrix(self) -> Array:
-        """Forecasters by rows, with NaN for gaps."""
-        dense = np.full((len(self.names), len(self)), np.nan)
-        dense[self.entries.forecaster, self.entries.row] = self.entries.probability
+    def matrix(self, people: Array | None = None) -> Array:
+        """Forecasters by rows, with NaN for gaps. `people` lists the forecasters wanted, in order; all by default."""
+        people = np.arange(len(self.names)) if people is None else people
+        check_dense(len(people), len(self))
+        dense = np.full((len(people), len(self)), np.nan)
+        dense[np.searchsorted(people, self.entries.forecaster), self.entries.row] = self.entries.probability
         return dense

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array
+from simulator.arrays import Array, starts_of
 from simulator.errors import InputError, listing
 
 BINARY = ("yes", "no")
 TIME = "datetime64[us]"
 DATES = ("opened", "deadline", "closed", "resolved")
 MAX_OPTIONS = 100
+MAX_PROBABILITIES = 5_000_000
 REQUIRED = object()
 
 # Each table's columns, with their type and default.
@@ -73,6 +74,15 @@ COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
 }
 
 
+def check_size(probabilities: int) -> None:
+    """Call this before a table is filled out to one row an option."""
+    if probabilities > MAX_PROBABILITIES:
+        raise InputError(
+            f"The data holds {probabilities:,} probabilities, counting each of several options in every forecast, "
+            f"order or day's prices. The limit is {MAX_PROBABILITIES:,}. Use a subset of the questions."
+        )
+
+
 def _conform(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """Give a table all its columns, in their types."""
     table = table.reset_index(drop=True)
@@ -121,6 +131,7 @@ class Tournament:
 
     def __post_init__(self) -> None:
         for name, table in self.tables().items():
+            check_size(len(table))
             object.__setattr__(self, name, _conform(name, table))
         object.__setattr__(self, "questions", self._checked_questions())
         object.__setattr__(self, "forecasts", self._checked_forecasts())
@@ -165,6 +176,13 @@ class Tournament:
         option = np.array([names.index(name) if name in names else -1 for names, name in found], int)[pair]
         _refuse(option < 0, table, "Some rows name an unknown option, or the second of two.")
         return question, option
+
+    def option_names(self, question: Array, option: Array) -> pd.Categorical:
+        """The reverse of `locate`, for options."""
+        listed = self.questions["options"]
+        codes, names = pd.factorize(listed.explode())
+        first_option = starts_of(listed.map(len).to_numpy())
+        return pd.Categorical.from_codes(codes[first_option[question] + option], names)
 
     def _checked_questions(self) -> pd.DataFrame:
         questions = self.questions.sort_values("question", ignore_index=True)

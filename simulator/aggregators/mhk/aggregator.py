@@ -13,12 +13,14 @@ from simulator.aggregators.fitting.descent import descend
 from simulator.aggregators.means import TRANSFORMS, Variant, clipped
 from simulator.aggregators.mhk.dynamics import Dynamics
 from simulator.aggregators.mhk.gradient import open_minded_gradient
-from simulator.aggregators.panel import Panel
+from simulator.aggregators.panel import Panel, check_dense
 from simulator.aggregators.snapshot import Snapshot
 from simulator.aggregators.weighted import Fitter
 from simulator.arrays import Array
 from simulator.progress import track
 
+# Memory grows with the number of pairs.
+MAX_AGENTS = 10_000
 UNFITTED_ALPHA, OPEN_MINDED = 0.5, 1.0
 EPS_LEVELS = (0.3, 0.1, 0.03)
 HK_LEVELS = (OPEN_MINDED, 0.2, 0.1, 0.05, 0.02)
@@ -43,9 +45,14 @@ class OpinionDynamics(Aggregator):
 
     def dynamics(self, panel: Panel, alongside: Panel | None = None) -> tuple[Dynamics, Array]:
         """The dynamics with this panel's rows first, and which forecasters take part."""
-        opinions = np.hstack([part.matrix() for part in (panel, alongside) if part is not None])
-        present = np.isfinite(opinions).any(axis=1)
-        return Dynamics(clipped(opinions[present], self.variant, self.clip), self.variant, self.min_overlap), present
+        parts = [panel] if alongside is None else [panel, alongside]
+        people = np.unique(np.concatenate([part.entries.forecaster for part in parts]))
+        if len(people) > MAX_AGENTS:
+            raise ValueError(f"opinion dynamics take at most {MAX_AGENTS:,} forecasters, not {len(people):,}")
+        check_dense(len(people), sum(map(len, parts)))
+        opinions = np.hstack([part.matrix(people) for part in parts])
+        present = np.isin(np.arange(len(panel.names)), people)
+        return Dynamics(clipped(opinions, self.variant, self.clip), self.variant, self.min_overlap), present
 
     def fit(self, history: Snapshot) -> Self:
         # Untimed distances use training and test questions alike: forecasts only, no outcomes.

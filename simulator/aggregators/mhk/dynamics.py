@@ -13,7 +13,6 @@ from simulator.aggregators.means import TRANSFORMS
 from simulator.aggregators.mhk.transforms import HALF, ONE, ZERO, back, compiled, forward
 from simulator.arrays import Array
 
-MAX_AGENTS = 20_000
 # The most that the iterations still to come may change, for them to be skipped.
 SETTLED = 1e-7
 
@@ -56,7 +55,9 @@ def _strangers(has: Any, overlap: Any, least: int) -> tuple[Any, Any]:
     """For each agent, the few cells that it shares with those who overlap too little to be its peers."""
     agents = len(overlap)
     bounds = np.zeros(agents + 1, np.int64)
-    bounds[1:] = np.cumsum((overlap.astype(np.int64) * (overlap < least)).sum(axis=1))
+    for i in range(agents):
+        shared = overlap[i].astype(np.int64)
+        bounds[i + 1] = bounds[i] + shared[shared < least].sum()
     cells, filled = np.empty((bounds[-1], 2), np.uint32), 0
     for i in range(agents if len(cells) else 0):
         answered = np.flatnonzero(has[i])
@@ -167,8 +168,6 @@ class Dynamics:
     """Opinions as forecasters by questions, with NaN for gaps, ready to be run under any parameters."""
 
     def __init__(self, opinions: Array, variant: str, min_overlap: int = 1) -> None:
-        if len(opinions) > MAX_AGENTS:
-            raise ValueError(f"opinion dynamics take at most {MAX_AGENTS:,} forecasters")
         self.variant, self.min_overlap = list(TRANSFORMS).index(variant), min(min_overlap, opinions.shape[1])
         self.has = np.ascontiguousarray(np.isfinite(opinions))
         self.start = np.ascontiguousarray(np.where(self.has, opinions, 0.5), np.float32)
