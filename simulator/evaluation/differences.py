@@ -14,6 +14,8 @@ Key = tuple[str, str]
 ENOUGH_REPLICATES = 5
 # Differences in score are skewed: most are small, and an upset is large. With fewer questions, a t-test misleads.
 ENOUGH_QUESTIONS = 10
+# Up to this many, it still rejects too often for a result to be called more than luck.
+QUESTIONS_FOR_A_CLAIM = 20
 
 
 class Estimate(NamedTuple):
@@ -138,7 +140,7 @@ class Comparer:
 
 def _too_few_questions(estimates: list[Estimate]) -> bool:
     questions = sum(estimate.df + 1 for estimate in estimates)
-    return not round(questions, 9) >= ENOUGH_QUESTIONS
+    return not np.round(questions) >= ENOUGH_QUESTIONS
 
 
 def _combined(estimates: list[Estimate]) -> Estimate:

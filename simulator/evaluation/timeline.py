@@ -13,6 +13,7 @@ from simulator.data.tournament import Tournament
 from simulator.evaluation.calendar import Calendar, in_days
 from simulator.evaluation.cases import Cases
 from simulator.scoring.layout import Layout
+from simulator.scoring.standardised import standardised
 
 # Days lie well within this of zero, so an item and a day fit in one sortable number.
 NEVER = 10**7
@@ -99,15 +100,11 @@ class Timeline:
         days = (np.minimum(self.until, last + 1) - np.maximum(self.day, first)).clip(0)[self.forecasts]
         loss, pair = self.layout.brier(np.nan_to_num(self.probability), self.hit), self.pair[self.forecasts]
         total, question = np.bincount(pair, days), self.question[self.pair_start]
-        counts = 1.0 * ((total > 0) & self.calendar.is_resolved[question])
-
-        def within(values: Array) -> Array:
-            return ratio(np.bincount(question, values * counts), np.bincount(question, counts), 0)[question]
-
+        counts = (total > 0) & self.calendar.is_resolved[question]
         brier = ratio(np.bincount(pair, days * loss), total, 0)
-        gap = brier - within(brier)
-        spread = np.sqrt(within(gap**2))
-        return counts * ratio(gap, np.where(spread > 1e-9, spread, 0), 0), counts
+        records = np.zeros(len(brier))
+        records[counts] = standardised(brier[counts], question[counts])
+        return records, counts.astype(float)
 
     @cached_property
     def _record_matrices(self) -> list[sparse.csr_array]:

@@ -3,7 +3,7 @@
 from math import isnan
 
 from simulator.errors import listing
-from simulator.evaluation.differences import Estimate, Key
+from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, Estimate, Key
 from simulator.evaluation.result import Result
 
 SIGNIFICANCE = 0.05
@@ -27,11 +27,11 @@ def _lead(gap: Estimate, rival: str, share_of: float | None = None) -> str:
     return f"It leads {rival} by {amount} (95% interval {-gap.high:z.3f} to {-gap.low:z.3f})"
 
 
-def _against_the_baseline(gap: Estimate, baseline: str, brier: float, p_holm: float, tries: int) -> str:
+def _against_the_baseline(gap: Estimate, baseline: str, brier: float, p_holm: float, tries: int, groups: int) -> str:
     lead = _lead(gap, f"the baseline ({baseline})", share_of=brier - gap.value)
     if gap.value == 0:
         return f"{lead}."
-    if isnan(gap.margin):
+    if isnan(gap.margin) or groups < QUESTIONS_FOR_A_CLAIM:
         return f"{lead}, but there are too few questions to tell that from luck."
     if p_holm < SIGNIFICANCE:
         return f"{lead}: more than luck explains."
@@ -54,7 +54,9 @@ def verdict(result: Result) -> list[str]:
 
     if best != result.baseline and not isnan(top["difference"]):
         gap = result.comparer.difference(best, result.baseline)
-        sentences.append(_against_the_baseline(gap, _name(result.baseline), top["brier"], top["p_holm"], len(others)))
+        groups = result.tables["question_scores"].groupby(["replicate", "group"]).ngroups
+        baseline = _name(result.baseline)
+        sentences.append(_against_the_baseline(gap, baseline, top["brier"], top["p_holm"], len(others), groups))
 
     gaps = {_name(rival): result.comparer.difference(best, rival) for rival in others if rival != result.baseline}
     if gaps:

@@ -1,10 +1,12 @@
 """Ranking a poll's members at the end of a season, as its organiser would."""
 
 import numpy as np
+import pandas as pd
 
 from simulator.model.questions import Question
 from simulator.model.records import Records, timestamps
 from simulator.scoring.layout import Layout
+from simulator.scoring.standardised import standardised
 
 # Like the leaderboard, promotion asks for a quarter as many questions as the keenest member answered.
 MIN_SHARE = 0.25
@@ -27,7 +29,7 @@ def ranking(records: Records, outcomes: dict[Question, int]) -> list[str]:
     made = made.assign(days=days, loss=days * layout.brier(rows["probability"].to_numpy(), hit))
     totals = made.groupby(["question", "forecaster"])[["loss", "days"]].sum()
     brier = totals["loss"] / totals["days"]
-    within = brier.groupby("question")
-    people = ((brier - within.transform("mean")) / within.transform("std")).fillna(0).groupby("forecaster")
+    question = brier.groupby("question").ngroup().to_numpy()
+    people = pd.Series(standardised(brier.to_numpy(), question), brier.index).groupby("forecaster")
     eligible = people.size() >= MIN_SHARE * people.size().max()
     return list(people.mean()[eligible].sort_values(kind="stable").index)

@@ -95,6 +95,11 @@ def test_four_questions_carry_no_claim():
     assert result.scores[["difference_low", "p", "p_holm", "p_paired"]].isna().all(axis=None)
 
 
+def test_a_dozen_questions_get_an_interval_but_carry_no_claim():
+    text, _ = finding([[0.7, 0.71, 0.72] * 4, [0.8] * 12], [1] * 12, "mean,neyman")
+    assert "95% interval" in text and "too few questions" in text
+
+
 def test_copies_of_a_few_questions_are_still_few():
     crowd = from_matrix(np.tile([[0.7, 0.71, 0.7, 0.72], [0.8] * 4], 10), [1] * 40)
     grouped = Tournament(crowd.questions.assign(group=np.arange(40) % 4), crowd.forecasts)
