@@ -48,19 +48,32 @@ def _reading(
     dates: Annotated[str | None, Option(help="day-first or month-first, if the dates leave it unclear.")] = None,
     forecast_columns: Annotated[str | None, Option(help="A wide table's forecast columns, as in 'Q*'.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook that has the forecasts.")] = None,
+    keep_far_dates: Annotated[
+        bool, Option("--keep-far-dates", help="Keep a time far from all the rest, which is usually a typo.")
+    ] = False,
 ) -> dict[str, Any]:
     pairs = [text.partition("=") for text in column or ()]
     for role, equals, _ in pairs:
         if not equals:
             raise InputError(f"--column {role}: write ROLE=NAME, as in probability=response.")
-    hints = {"scale": scale, "dates": dates, "forecast_columns": forecast_columns, "sheet": sheet, "where": where or ()}
-    columns = {role.strip().lower(): name.strip() for role, _, name in pairs}
-    return {"questions": questions, "prices": prices, "orders": orders, "columns": columns, **hints}
+    return {
+        "questions": questions,
+        "prices": prices,
+        "orders": orders,
+        "columns": {role.strip().lower(): name.strip() for role, _, name in pairs},
+        "where": where or (),
+        "scale": scale,
+        "dates": dates,
+        "forecast_columns": forecast_columns,
+        "sheet": sheet,
+        "keep_far_dates": keep_far_dates,
+    }
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options for reading files. It receives them as its first argument, `reading`."""
-    shared, own = (inspect.signature(_reading).parameters, list(inspect.signature(command).parameters.values())[1:])
+    shared = inspect.signature(_reading).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
 
     @wraps(command, assigned=("__name__", "__doc__"))
     def wrapper(**given: Any) -> None:

@@ -140,7 +140,7 @@ def test_a_wide_table_without_ids_has_one_person_a_row():
 
 def test_a_column_on_another_scale_is_not_taken_for_a_forecaster():
     write("wide.csv", "question,outcome,difficulty,ann,bob\nQ1,1,3,90,60\nQ2,0,2,20,35")
-    with pytest.raises(InputError, match=r"difficulty.*--forecast-columns"):
+    with pytest.raises(InputError, match=r"difficulty.*forecast_columns"):
         read("wide.csv")
     assert list(read("wide.csv", forecast_columns="ann,b*").forecasts["forecaster"].cat.categories) == ["ann", "bob"]
 

@@ -21,14 +21,14 @@ def table(extra, rows, **options):
         ("", "a,q,0.2 / b,q,1.3 / c,q,0.9", r"row 3, column 'probability': '1.3' is above 1"),
         ("", "a,q,20 / b,q,130", "row 3.*outside 0 to 1"),
         ("", "a,q,20 / b,q,30 / c,q,0.5", "row 4.*fraction among percentages"),
-        ("", "a,q,2 / b,q,5", "--scale percent"),
+        ("", "a,q,2 / b,q,5", "scale='percent'"),
         ("", "a,q,likely", "row 2.*not a number"),
         ("", "a,q,0.5 / b,q,0,7", "row 3: more cells"),
         ("", "a,,0.5", "row 2.*question is blank"),
         (",outcome", "a,q,0.2,1 / b,q,0.3,no", "row 3.*second outcome"),
         (",outcome", "a,q,0.2,maybe", "row 2.*'maybe' is not an outcome"),
-        (",round", "a,q,0.2,1 / a,q,0.3,2", "row 3.*differ in round.*--where 'round=2'"),
-        (",date", "a,q,0.2,9/1/11 / b,q,0.3,10/2/11", "--dates day-first"),
+        (",round", "a,q,0.2,1 / a,q,0.3,2", "row 3.*differ in round.*where='round=2'"),
+        (",date", "a,q,0.2,9/1/11 / b,q,0.3,10/2/11", "dates='day-first'"),
         (",date", "a,q,0.2,13/1/11 / b,q,0.3,1/13/11", "other dates have the month first"),
         (",date", "a,q,0.2,March 2024", "row 2.*not a date"),
         (",date", "a,q,0.2,2024-01-01 10:00 XYZ", "row 2.*not a date"),
@@ -50,7 +50,7 @@ def test_ids_that_match_nothing_stop():
 
 
 def test_two_candidate_columns_stop():
-    with pytest.raises(InputError, match="--column probability=NAME"):
+    with pytest.raises(InputError, match="could be in forecast, prediction.*'probability': 'NAME'"):
         read(write("f.csv", "user,question,forecast,prediction\na,q,0.1,0.2"))
     assert read("f.csv", columns={"probability": "Prediction"}).forecasts["probability"].tolist() == [0.2]
 
@@ -167,7 +167,7 @@ def test_the_stages_papers_arrays():
         ),
         (f'{HEAD},comment\na,q,.7,"sure\nb,q,.6,ok\nc,q,.2,the "best" guess\nd,q,.1,x', "stray quote"),
         (f"{HEAD}\n" + "".join(f"{n},q,70\n" for n in range(20)) + "x,q,.7", "fraction among percentages"),
-        (f"{HEAD} (%)\na,q,1\nb,q,0.5", "--scale"),
+        (f"{HEAD} (%)\na,q,1\nb,q,0.5", "scale='fraction'"),
         (f"{HEAD},date\na,q,0.5,24-03-15", "year first or last"),
     ],
 )

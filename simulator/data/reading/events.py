@@ -1,21 +1,23 @@
 """Forecasts, prices and orders: from sheets to typed rows, counting whatever is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, ranges, starts_of
 from simulator.data.reading.dates import times
-from simulator.data.reading.numbers import flags, numbers, probabilities
-from simulator.data.reading.questions import label
-from simulator.data.reading.sheet import BLANKS, Hints, Sheet, is_blank, relabel
+from simulator.data.reading.numbers import amounts, flags, probabilities
+from simulator.data.reading.questions import position
+from simulator.data.reading.repeats import check_repeats, market_direction
+from simulator.data.reading.sheet import BLANKS, Hints, Sheet, is_blank, per_value, relabel
+from simulator.data.reading.timing import check_far_times, is_one_series, is_survey
 from simulator.data.tournament import closing
-from simulator.errors import listing
+from simulator.errors import InputError, listing
+from simulator.spelling import column_option
 
 # How far from 1 a forecast may sum, for each option, before rounding no longer explains it.
 ROUNDING = 0.0101
-FEW = 20
 
 
 @dataclass
@@ -26,9 +28,11 @@ class EventReader:
     questions: pd.DataFrame
     hints: Hints
     notes: list[str]
+    keep_times: bool = False
 
     def __post_init__(self) -> None:
-        sheet, self._options = self.sheet, self.questions["options"].to_numpy()
+        sheet = self.sheet
+        self._options = self.questions["options"].to_numpy()
         codes, ids = pd.factorize(sheet["question"])
         question = pd.Index(self.questions["question"]).get_indexer(np.asarray(ids, object))[codes]
         time = times(sheet, "time", self.hints)
@@ -39,9 +43,11 @@ class EventReader:
         self.notes.append(f"{self.sheet.name}: {text}")
 
     def _drop(self, rows: Array | pd.Series, reason: str) -> None:
-        if (rows := np.asarray(rows)).any():
+        rows = np.asarray(rows)
+        if rows.any():
             self._note(f"{rows.sum():,} rows left out: {reason}.")
-            self.sheet, self.rows = self.sheet.keep(~rows), self.rows[~rows].reset_index(drop=True)
+            self.sheet = self.sheet.keep(~rows)
+            self.rows = self.rows[~rows].reset_index(drop=True)
 
     def _flaw(self, rows: Array | pd.Series, role: str, problem: str, reason: str) -> None:
         if not self.sheet.lenient:
@@ -53,36 +59,42 @@ class EventReader:
         self._note(f"{role} read as {'percentages' if percent else 'fractions, or percentages where marked %'}.")
         return percent
 
-    def _place(self, default_arm: str) -> None:
-        """Give each row its arm and option, and leave out those from after the close."""
+    def _assign_arms(self, default: str) -> None:
         sheet, rows = self.sheet, self.rows
         if "arm" in sheet:
-            sheet.check(
-                is_blank(sheet["arm"]) & (sheet["arm"].astype(str).str.lower() != "none").to_numpy(),
-                "arm",
-                "the arm is blank. Fill it in, or pass --column arm=none.",
-            )
-        rows["arm"] = relabel(sheet["arm"], lambda arm: arm or default_arm).array
+            named_none = per_value(sheet["arm"], lambda arm: arm.lower() == "none", bool)
+            problem = f"the arm is blank. Fill it in, or make one arm of all rows with {column_option('arm', 'none')}."
+            sheet.check(is_blank(sheet["arm"]) & ~named_none, "arm", problem)
+        rows["arm"] = relabel(sheet["arm"], lambda arm: arm or default).array
         timed = rows["time"].notna()
         some_timed = timed.groupby(rows["arm"], observed=True).transform("any")
-        sheet.check(
-            timed != some_timed,
-            "time",
-            "it has no time, though other rows have. Fill it in, or pass --column time=none.",
+        problem = (
+            "it has no time, though other rows have. Fill it in, "
+            f"or ignore every row's time with {column_option('time', 'none')}."
         )
+        sheet.check(timed != some_timed, "time", problem)
 
-        codes, names = pd.factorize(sheet["option"])
+    def _assign_options(self) -> None:
+        sheet, rows = self.sheet, self.rows
+        role = "answer" if "answer" in sheet else "option"
+        codes, names = pd.factorize(sheet[role])
         pair, pairs = pd.factorize(rows["q"].to_numpy() * len(names) + codes)
-        rows["o"] = np.array([_position(self._options[p // len(names)], names[p % len(names)]) for p in pairs], int)[
-            pair
-        ]
+        find = position if role == "answer" else _option_of_row
+        places = [find(self._options[each // len(names)], names[each % len(names)]) for each in pairs]
+        rows["o"] = np.array([-1 if place is None else place for place in places], int)[pair]
+        if role == "answer":
+            mend = "Give each row an answer. Unless it is yes or no, list the choices in an 'options' column: a|b|c."
+        else:
+            mend = "Name the option on each row."
         rows.loc[rows["withdrawn"], "o"] = rows["o"].clip(lower=0)
-        self._flaw(
-            rows["o"] < 0,
-            "option",
-            "{} is not one of this question's options. Name the option on each row.",
-            "not one of the question's options",
-        )
+        problem = f"{{}} is not one of this question's options. {mend}"
+        self._flaw(rows["o"] < 0, role, problem, "not one of the question's options")
+
+    def _place(self, default_arm: str) -> None:
+        """Give each row its arm and option, and leave out those from after the close."""
+        self._assign_arms(default_arm)
+        self._assign_options()
+        check_far_times(self.sheet, self.rows, self.questions, self.hints)
         self._drop(
             self.rows["time"].to_numpy() > closing(self.questions).to_numpy()[self.rows["q"]],
             "dated after the question's close",
@@ -104,13 +116,17 @@ class EventReader:
     def _authors(self) -> None:
         sheet, rows = self.sheet, self.rows
         if "forecaster" not in sheet and rows["time"].notna().any():
-            # One series an arm, as from a model, needs no ids. A crowd's updates do.
-            if "arm" not in sheet or rows.duplicated(["arm", "q", "o", "time"]).any():
-                sheet.require("forecaster")
+            if not is_one_series(sheet, rows):
+                raise InputError(
+                    f"{sheet.name}: no column holds the forecaster, so updates cannot be told from new people. "
+                    f"Name it with {column_option('forecaster')}, or add one. If each row is another person and "
+                    f"times do not matter, pass {column_option('time', 'none')}. The columns: {listing(sheet.cells)}."
+                )
             self._note("no forecaster column, so each arm counts as one forecaster.")
             rows["forecaster"] = rows["arm"]
             return
-        authors, blank = sheet["forecaster"].array, is_blank(sheet["forecaster"])
+        authors = sheet["forecaster"].array
+        blank = is_blank(sheet["forecaster"])
         if blank.any():
             nameless = rows[blank].assign(
                 turn=rows[blank].groupby(["arm", "q", "time", "o"], dropna=False, observed=True).cumcount()
@@ -119,41 +135,78 @@ class EventReader:
             names = [f"(anonymous {number + 1})" for number in range(who.max() + 1)]
             authors = authors.add_categories([name for name in names if name not in authors.categories])
             authors[blank] = np.array(names, object)[who]
-            mend = "" if "forecaster" in sheet else " If a column names them, pass --column forecaster=NAME."
+            mend = "" if "forecaster" in sheet else f" If a column names them, pass {column_option('forecaster')}."
             self._note(
                 f"{len(names):,} forecasts have no forecaster id; each counts as its own anonymous forecaster.{mend}"
             )
         rows["forecaster"] = authors
 
-    def _settle_repeats(self, keys: list[str], value: str) -> None:
-        """Deal with rows that claim the same moment. The later row wins only if the file runs forward in time."""
-        keys, rows, sheet = [*keys, "time"], self.rows, self.sheet
-        repeated = rows.duplicated(keys, keep=False).to_numpy()
-        if not repeated.any():
-            return
-        clashes = rows[repeated].groupby(keys, dropna=False, observed=True).ngroup().to_numpy()
-        kinds = sheet.cells[repeated].groupby(clashes).nunique()
-        varies = kinds.max() > 1
-        telling = [column for column in varies.index[varies] if column != sheet.roles[value]]
-        # A column of few values that tells every such row apart is an option, an arm or a round, not an update.
-        apart = kinds.eq(np.bincount(clashes), axis=0).all()
-        by_design = any(apart[c] and (repeated.mean() > 0.9 or sheet.cells[c].nunique() <= FEW) for c in telling)
-        steps = rows.groupby(keys[:-1], observed=True)["time"].diff().dropna() / pd.Timedelta(days=1)
-        forward = (steps >= 0).all() and (steps > 0).any() and rows["time"][repeated].notna().all()
-        if varies.any() and not (sheet.lenient or (forward and not by_design)):
-            mend = "Give them different times, or remove one."
-            if telling:
-                example = f"--where '{telling[0]}={sheet.cells[telling[0]][repeated].iloc[-1]}'"
-                mend = (
-                    f"The rows differ in {listing(telling)}: keep some with {example}, "
-                    "or give that column a role with --column."
-                )
-            sheet.fail(
-                rows.duplicated(keys).to_numpy(),
-                "question",
-                f"a second {value} on question {{}} from the same source at the same time. {mend}",
-            )
-        self._drop(rows.duplicated(keys, keep="last"), "a later row has the same source, question and time")
+    def _oldest_first(self, series: list[str]) -> None:
+        """Turn a file that runs newest first around, so that of two rows at one time the later is the newer."""
+        if market_direction(self.rows, series) < 0:
+            self.sheet = replace(self.sheet, cells=self.sheet.cells.iloc[::-1])
+            self.rows = self.rows.iloc[::-1].reset_index(drop=True)
+
+    def _settle_repeats(self, series: list[str], value: str) -> None:
+        """Of rows that claim the same moment, keep the last, if the file's order can be trusted."""
+        check_repeats(self.sheet, self.rows, series, value)
+        superseded = self.rows.duplicated([*series, "time"], keep="last")
+        self._drop(superseded, "a newer row has the same source, question and time")
+
+    def _as_survey(self) -> None:
+        latest = self.rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].transform("max")
+        self._drop(self.rows["time"] < latest, "the same person sent the form again")
+        by_day = column_option("time", self.sheet.roles["time"])
+        self._note(f"read as one survey, so each question is scored once. For day by day, pass {by_day}.")
+        self.rows["time"] = pd.NaT
+
+    def _answers_as_forecasts(self) -> pd.DataFrame:
+        """The chosen answer gets the confidence, and the other options share the rest evenly."""
+        rows = self.rows
+        self._note(
+            f"'{self.sheet.roles['probability']}' is the confidence in '{self.sheet.roles['answer']}'; "
+            "the other options share the rest evenly."
+        )
+        below_chance = (rows["probability"] < 1 / rows["count"] - ROUNDING).sum()
+        if below_chance:
+            self._note(f"{below_chance:,} confidences are below chance, and so count against their answer.")
+        whole = _row_an_option(rows.assign(answer=rows["o"]))
+        rest = ((1 - whole["probability"]) / (whole["count"] - 1)).round(15)
+        probability = np.where(whole["o"] == whole["answer"], whole["probability"], rest)
+        return whole.assign(probability=probability)
+
+    def _number_forecasts(self) -> Array:
+        keys = ["arm", "forecaster", "q", "time"]
+        return self.rows.groupby(keys, dropna=False, observed=True, sort=False).ngroup().to_numpy()
+
+    def _check_totals(self) -> None:
+        rows = self.rows
+        forecast = self._number_forecasts()
+        rows["withdrawn"] = np.bincount(forecast, rows["withdrawn"])[forecast] > 0
+        rows["total"] = np.bincount(forecast, rows["probability"])[forecast]
+        alone = np.bincount(forecast)[forecast] == 1
+        rows["one_of_two"] = alone & (rows["count"] == 2)
+        unbalanced = (abs(rows["total"] - 1) > ROUNDING * rows["count"]) & ~rows["one_of_two"] & ~rows["withdrawn"]
+        problem = "this forecast's options do not sum to 1. Give each option a row with the same forecaster and time."
+        if alone.all() and "option" in self.sheet:
+            as_answer = column_option("answer", self.sheet.roles["option"])
+            problem += f" If each row is a chosen answer with the confidence in it, pass {as_answer}."
+        self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
+
+    def _options_as_forecasts(self) -> pd.DataFrame:
+        self._check_totals()
+        rows = self.rows
+        forecast = self._number_forecasts()
+        as_given = rows["one_of_two"] | (abs(rows["total"] - 1) < 1e-12)
+        rows["probability"] /= rows["total"].mask(as_given, 1)
+        second = self._fold_second_options(["probability"])
+        whole = _row_an_option(rows.iloc[np.unique(forecast, return_index=True)[1]])
+        # Options that a balanced forecast leaves out are zero. Of two options, the first one's own row wins.
+        probability = np.zeros(len(whole))
+        slot = np.flatnonzero(whole["o"] == 0)[forecast] + rows["o"].to_numpy()
+        for chosen in (second, ~second):
+            probability[slot[chosen]] = rows["probability"].to_numpy()[chosen]
+        return whole.assign(probability=probability)
 
     def forecasts(self) -> pd.DataFrame:
         self._read("probability")
@@ -161,40 +214,27 @@ class EventReader:
         self._place("poll")
         self._authors()
         self.rows["team"] = self.sheet["team"].mask(is_blank(self.sheet["team"])).array
-        self._settle_repeats(["arm", "forecaster", "q", "o"], "probability")
-        if self.sheet.survey:
-            latest = self.rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].transform("max")
-            self._drop(self.rows["time"] < latest, "the same person sent the form again")
-            self._note("read as one survey, so each question is scored once. For day by day, pass --column time=NAME.")
-            self.rows["time"] = pd.NaT
+        series = ["arm", "forecaster", "q"]
+        self._settle_repeats(series if "answer" in self.sheet else [*series, "o"], "probability")
+        if self.sheet.survey or (not self.keep_times and is_survey(self.sheet, self.rows, self.questions, self.hints)):
+            self._as_survey()
+        whole = self._answers_as_forecasts() if "answer" in self.sheet else self._options_as_forecasts()
+        return self._labelled(whole.assign(probability=np.where(whole["withdrawn"], np.nan, whole["probability"])))
 
-        def number_forecasts() -> Array:
-            return (
-                self.rows.groupby(["arm", "forecaster", "q", "time"], dropna=False, observed=True, sort=False)
-                .ngroup()
-                .to_numpy()
-            )
-
-        forecast, rows = number_forecasts(), self.rows
-        rows["withdrawn"] = np.bincount(forecast, rows["withdrawn"])[forecast] > 0
-        rows["total"] = np.bincount(forecast, rows["probability"])[forecast]
-        rows["one_of_two"] = (np.bincount(forecast)[forecast] == 1) & (rows["count"] == 2)
-        unbalanced = (abs(rows["total"] - 1) > ROUNDING * rows["count"]) & ~rows["one_of_two"] & ~rows["withdrawn"]
-        problem = "this forecast's options do not sum to 1. Give each option a row with the same forecaster and time."
-        self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
-
-        forecast, rows = number_forecasts(), self.rows
-        values = rows["probability"] / rows["total"].mask(rows["one_of_two"] | (abs(rows["total"] - 1) < 1e-12), 1)
-        rows["probability"] = values
-        second = self._fold_second_options(["probability"])
-        heads = rows.iloc[np.unique(forecast, return_index=True)[1]]
-        widths = np.where(heads["count"] == 2, 1, heads["count"])
-        whole = heads.iloc[np.repeat(np.arange(len(heads)), widths)].assign(o=ranges(0 * widths, widths))
-        # Options that a balanced forecast leaves out are zero. Of two options, the first one's own row wins.
-        probability, slot = np.zeros(len(whole)), starts_of(widths)[forecast] + rows["o"].to_numpy()
-        for chosen in (second, ~second):
-            probability[slot[chosen]] = rows["probability"].to_numpy()[chosen]
-        return self._labelled(whole.assign(probability=np.where(whole["withdrawn"], np.nan, probability)))
+    def _drop_unpriced(self, series: list[str]) -> None:
+        """Leave out what stands in for a price where there is none: a blank, or a zero before any trade."""
+        if "volume" in self.sheet:
+            rows = self.rows
+            traded = (rows["price"] > 0) | (amounts(self.sheet, "volume") > 0)
+            by_time = rows.assign(traded=traded).sort_values("time", kind="stable")
+            has_traded = by_time.groupby(series, observed=True)["traded"].cummax().sort_index()
+            placeholder = (rows["price"] == 0) & ~has_traded & ~rows["withdrawn"]
+            quoted = (rows["bid"] + rows["ask"]) > 0
+            rows.loc[placeholder, "price"] = np.nan
+            self._drop(placeholder & ~quoted, "a price of 0 with no volume, before any trade")
+        # With quotes, or in a known format, a blank says that the market was open and nobody had traded.
+        if not ("bid" in self.sheet or "ask" in self.sheet or self.sheet.is_published):
+            self._drop(self.rows["price"].isna() & ~self.rows["withdrawn"], "no price")
 
     def prices(self) -> pd.DataFrame:
         percent = self._read("price")
@@ -202,7 +242,10 @@ class EventReader:
             self.rows[side] = probabilities(self.sheet, side, self.hints, percent or None)[0]
         self._place("market")
         self.rows["market"] = relabel(self.sheet["market"], lambda name: name or "1").array
-        self._settle_repeats(["arm", "market", "q", "o"], "price")
+        series = ["arm", "market", "q", "o"]
+        self._oldest_first(series)
+        self._drop_unpriced(series)
+        self._settle_repeats(series, "price")
         rows = self.rows
         moment = rows.groupby(["arm", "market", "q", "time"], dropna=False, observed=True)["price"]
         both = (rows["count"] == 2) & (moment.transform("size") == 2)
@@ -218,15 +261,24 @@ class EventReader:
         self._drop(self.rows["price"].isna(), "no price")
         self._place("market")
         self._authors()
+        self.rows["market"] = relabel(self.sheet["market"], lambda name: name or "1").array
+        self._oldest_first(["arm", "market", "q"])
         sheet, rows = self.sheet, self.rows
-        rows["market"] = relabel(sheet["market"], lambda name: name or "1").array
-        rows["quantity"] = np.nan_to_num(numbers(sheet, "quantity"), nan=1)
+        rows["quantity"] = np.nan_to_num(amounts(sheet, "quantity"), nan=1)
         rows["buy"] = flags(sheet, "buy") != self._fold_second_options(["price"])
         return self._labelled(rows)
 
 
-def _position(options: tuple[str, ...], name: str) -> int:
-    for spelling in (str.casefold, label):
-        if spelling(name) in (spelled := [spelling(option) for option in options]):
-            return spelled.index(spelling(name))
-    return 0 if len(options) == 2 and name.casefold() in BLANKS else -1
+def _row_an_option(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Repeat each forecast's row for each of its options. Of two options, the first says it all."""
+    widths = np.where(forecasts["count"] == 2, 1, forecasts["count"])
+    repeated = forecasts.iloc[np.repeat(np.arange(len(forecasts)), widths)]
+    return repeated.assign(o=ranges(0 * widths, widths))
+
+
+def _option_of_row(options: tuple[str, ...], name: str) -> int | None:
+    """A row that names neither of two options is about the first."""
+    place = position(options, name)
+    if place is None and len(options) == 2 and name.casefold() in BLANKS:
+        return 0
+    return place

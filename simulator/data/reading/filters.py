@@ -9,9 +9,10 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.data.reading.dates import times
-from simulator.data.reading.numbers import number, numbers
+from simulator.data.reading.numbers import amounts, number
 from simulator.data.reading.sheet import Hints, Sheet, per_value
 from simulator.errors import InputError, suggest
+from simulator.spelling import option
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -24,8 +25,11 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
-        if not (match := re.fullmatch(r"\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", text)):
-            raise InputError(f"--where {text}: write COLUMN=VALUE, COLUMN=A,B, COLUMN!=VALUE or COLUMN>=NUMBER.")
+        match = re.fullmatch(r"\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", text)
+        if not match:
+            raise InputError(
+                f"{option('where', text)}: write COLUMN=VALUE, COLUMN=A,B, COLUMN!=VALUE or COLUMN>=NUMBER."
+            )
         return cls(*match.groups())
 
     def column_in(self, sheet: Sheet) -> str | None:
@@ -37,16 +41,16 @@ class Condition:
             return np.ones(len(sheet), bool)
         if self.relation not in _ORDERS:
             wanted = {self.value.casefold(), *(part.strip().casefold() for part in self.value.split(","))}
-            return per_value(sheet.cells[column], lambda text: text.casefold() in wanted, bool) != (
-                self.relation == "!="
-            )
-        view = Sheet(sheet.name, sheet.cells, sheet.roles | {"time": column})
+            matches = per_value(sheet.cells[column], lambda text: text.casefold() in wanted, bool)
+            return ~matches if self.relation == "!=" else matches
+        view = sheet.with_role("time", column)
         if not np.isnan(number(self.value)):
-            return _ORDERS[self.relation](numbers(view, "time"), number(self.value))
+            return _ORDERS[self.relation](amounts(view, "time"), number(self.value))
         try:
             day = np.datetime64(date.fromisoformat(self.value))
         except ValueError:
-            raise InputError(f"--where {self.column}: compare with a number, or a date like 2024-06-30.") from None
+            given = option("where", self.column + self.relation + self.value)
+            raise InputError(f"{given}: compare with a number, or a date like 2024-06-30.") from None
         return _ORDERS[self.relation](times(view, "time", hints).astype("datetime64[D]"), day)
 
 
@@ -57,13 +61,22 @@ def conditions(hints: Hints, sheets: list[Sheet]) -> list[Condition]:
         if not having:
             columns = dict.fromkeys(column for sheet in sheets for column in sheet.cells)
             raise InputError(
-                f"--where: no table has a column '{condition.column}'. {suggest(condition.column, columns)}"
+                f"{option('where')}: no table has a column '{condition.column}'. {suggest(condition.column, columns)}"
             )
         if condition.relation not in _ORDERS:
             present = {text.casefold() for sheet in having for text in sheet.cells[condition.column_in(sheet)].unique()}
-            for value in [] if condition.value.casefold() in present else condition.value.split(","):
+            if condition.value.casefold() in present:
+                continue
+            for value in condition.value.split(","):
                 if value.strip().casefold() not in present:
                     raise InputError(
-                        f"--where: no row has {condition.column} '{value}'. {suggest(value, sorted(present))}"
+                        f"{option('where')}: no row has {condition.column} '{value}'. {suggest(value, sorted(present))}"
                     )
     return parsed
+
+
+def kept_rows(sheet: Sheet, wanted: list[Condition], hints: Hints) -> Array:
+    kept = np.ones(len(sheet), bool)
+    for condition in wanted:
+        kept &= condition.holds(sheet, hints)
+    return kept

@@ -1,15 +1,19 @@
 """Probabilities and yes/no values, as people type them."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from simulator.arrays import Array
-from simulator.data.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.data.reading.sheet import Hints, Sheet, filled, is_blank, per_value
+from simulator.spelling import option
 
 YES = {"1", "yes", "y", "true", "t"}
 NO = {"0", "no", "n", "false", "f"}
 _NUMBER = re.compile(r"\$?\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*([%¢]?)")
+_THOUSANDS = r"\$?\s*[-+]?[1-9]\d{{0,2}}([{mark}'\s]\d{{3}})+([{point}]\d+)?"
 # A column whose numbers all lie below this may be a rating scale, or fractions with a slip.
 CLEARLY_PERCENT = 10
 
@@ -21,7 +25,37 @@ def number(text: str) -> float:
 
 def truth_value(text: str) -> bool | None:
     word = f"{number(text):g}" if number(text) in (0, 1) else text.casefold()
-    return True if word in YES else False if word in NO else None
+    return word in YES if word in YES | NO else None
+
+
+def holds_yes_or_no(values: pd.Series) -> bool:
+    texts = filled(values)
+    return bool(texts) and all(truth_value(text) is not None for text in texts)
+
+
+def holds_fractions(values: pd.Series) -> bool:
+    """Whether a column is numbers from 0 to 1, and not only 0 and 1."""
+    found = np.array([number(text) for text in filled(values)])
+    return bool(((found >= 0) & (found <= 1)).all() and (found % 1 > 0).any())
+
+
+def holds_percentages(values: pd.Series) -> bool:
+    found = np.array([number(text) for text in filled(values)])
+    return bool(((found >= 0) & (found <= 100)).all() and (found > CLEARLY_PERCENT).any())
+
+
+def as_fractions(values: pd.Series) -> Array:
+    """A first look at a column's probabilities, before its scale has been checked."""
+    found = per_value(values, number, float)
+    return found / 100 if (found > 1).any() else found
+
+
+def sum_to_one(columns: pd.DataFrame) -> bool:
+    """Whether several columns sum to 1, or to 100, on each of several rows."""
+    if min(columns.shape) < 2:
+        return False
+    totals = np.nansum([per_value(columns[column], number, float) for column in columns], axis=0)
+    return any(np.allclose(totals, whole, rtol=0.011) for whole in (1, 100))
 
 
 def flags(sheet: Sheet, role: str) -> Array:
@@ -31,22 +65,40 @@ def flags(sheet: Sheet, role: str) -> Array:
     return values.astype(bool)
 
 
-def numbers(sheet: Sheet, role: str) -> Array:
-    values = per_value(sheet[role], number, float)
+def numbers(sheet: Sheet, role: str, read: Callable[[str], float] = number) -> Array:
+    values = per_value(sheet[role], read, float)
     sheet.check(
         np.isnan(values) & ~is_blank(sheet[role]), role, "{} is not a number. Mend it, or leave the cell blank."
     )
     return values
 
 
+def amounts(sheet: Sheet, role: str) -> Array:
+    """Numbers that may run into thousands. "1,500" is 1500, unless the sheet writes decimal commas."""
+    english = re.compile(_THOUSANDS.format(mark=",", point="."))
+    continental = re.compile(_THOUSANDS.format(mark=".", point=","))
+    texts = [text for other in (role, "price", "probability") for text in filled(sheet[other])]
+    has_decimal_commas = any("," in text and not english.fullmatch(text) for text in texts)
+    grouped = continental if has_decimal_commas else english
+    marks = r"[.'\s]" if has_decimal_commas else r"[,'\s]"
+
+    def read(text: str) -> float:
+        return number(re.sub(marks, "", text) if grouped.fullmatch(text) else text)
+
+    return numbers(sheet, role, read)
+
+
 def _in_percent(sheet: Sheet, role: str, values: Array, marked: Array) -> bool:
     """The scale belongs to the column, not to the cell."""
     bare = np.where(marked, np.nan, values)
-    above, fractional = bare > 1, (bare > 0) & (bare < 1)
-    mend = "Mend it, or pass --scale percent if they are all percentages."
+    above = bare > 1
+    fractional = (bare > 0) & (bare < 1)
+    as_percent = option("scale", "percent")
+    mend = f"Mend it. Only if every number in the column is a percentage, so that 0.5 is 0.5%, pass {as_percent}."
     if not above.any():
         if role in sheet.in_percent:
-            sheet.check(fractional, role, "{} could be a fraction or a percentage. Pass --scale fraction or percent.")
+            problem = f"{{}} could be a fraction or a percentage. Pass {option('scale', 'fraction')} or {as_percent}."
+            sheet.check(fractional, role, problem)
         return bool(role in sheet.in_percent or marked.any()) and not fractional.any()
     small = bare[above].max() <= CLEARLY_PERCENT and role not in sheet.in_percent and not marked.any()
     if fractional.sum() >= above.sum() or small:

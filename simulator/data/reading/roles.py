@@ -1,6 +1,7 @@
 """What columns are usually called."""
 
 import re
+from collections.abc import Collection
 
 # For each role, tiers of names. The first tier with a match wins; two matches in one tier are ambiguous.
 _TIERS = {
@@ -34,6 +35,8 @@ _TIERS = {
         "date",
     ),
     "option": ("option", "answer_option choice contract"),
+    # A column called "answer" may as well hold the outcome, so this role is never guessed.
+    "answer": (),
     "options": ("options", "choices answer_options"),
     "arm": ("arm", "condition treatment"),
     "team": ("team", "team_id team_name"),
@@ -51,9 +54,10 @@ _TIERS = {
     "status": ("status", "question_status q_status"),
     "text": ("text", "question_text q_text title question_title", "question"),
     "header": ("header", "column"),
-    "price": ("price", "last_price trade_price market_price"),
+    "price": ("price", "last_price trade_price market_price", "close_price closing_price"),
     "bid": ("bid", "best_bid"),
     "ask": ("ask", "best_ask"),
+    "volume": ("volume", "trade_volume"),
     "market": ("market", "parallel_market"),
     "buy": ("buy", "is_buy"),
     "quantity": ("quantity", "qty"),
@@ -76,8 +80,8 @@ QUESTION_ROLES = (
 _WHERE = ("question", "option", "time", "arm")
 ROLES_IN = {
     "questions": ("question", *QUESTION_ROLES, "header"),
-    "forecasts": (*_WHERE, "forecaster", "probability", "team", "withdrawn", *QUESTION_ROLES),
-    "prices": (*_WHERE, "price", "bid", "ask", "market", "withdrawn", *QUESTION_ROLES),
+    "forecasts": (*_WHERE, "forecaster", "probability", "answer", "team", "withdrawn", *QUESTION_ROLES),
+    "prices": (*_WHERE, "price", "bid", "ask", "volume", "market", "withdrawn", *QUESTION_ROLES),
     "orders": (*_WHERE, "forecaster", "price", "buy", "quantity", "market"),
 }
 
@@ -87,13 +91,31 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", re.sub(r"\((%|0 ?[-to]+ ?10*%?|utc)\)", "", name.casefold()))
 
 
-def tiers(role: str, table: str) -> list[set[str]]:
+def is_metadata(header: str) -> bool:
+    """Whether it is one of the numeric columns that survey tools add."""
+    pattern = r"id|column\d+|index|age|year|progress|finished|duration.*|location.*|.*captcha.*|round|wave"
+    return bool(re.fullmatch(pattern, plain(header)))
+
+
+def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]]:
+    """The usual names of a role's column, best first. A few depend on the table's other `headers`."""
     names = list(_TIERS[role])
     if (table, role) == ("questions", "question"):
         names.insert(1, "id")
+    if role == "question" and table != "forecasts":
+        names.append("contract_id")
     if (table, role) == ("prices", "price"):
         names.append("probability prob")
+        if {"high", "low"} <= {plain(header) for header in headers}:
+            names.append("close")
     return [{plain(name) for name in tier.split()} for tier in names]
 
 
 KNOWN = {name for role in ROLES for tier in tiers(role, "questions") for name in tier}
+CONFIDENCE = {"confidence", "conf", "certainty", "sureness"}
+# What a market records about a trade or a day, besides its price.
+TRADE_DETAILS = re.compile(
+    r"(open|high|low|close)(share)?(price)?|(yes|no)(price|bid|ask)|bid|ask|spread|vwap|change|fees?|openinterest"
+    r"|.*(volume|shares|amount|cost|liquidity)|count|size|quantity|qty|trades|(taker)?side|(trade|transaction)type"
+    r"|(trader|user|forecaster|buyer|seller)(id)?"
+)

@@ -7,28 +7,15 @@ from fnmatch import fnmatch
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.data.reading.numbers import CLEARLY_PERCENT, number
-from simulator.data.reading.roles import QUESTION_ROLES, plain, tiers
+from simulator.data.reading.roles import QUESTION_ROLES, is_metadata, plain, tiers
 from simulator.data.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.data.reading.summaries import SUMMARIES, summaries_among
+from simulator.data.reading.wide_doubts import check_guess, name_the_columns
 from simulator.errors import InputError, listing
+from simulator.spelling import column_option, option
 
-_NAME_THEM = "Name the forecast columns with --forecast-columns, as in 'Q*' or 'ann,bob'."
-# Numeric columns that survey tools add.
-_METADATA = re.compile(r"id|column\d+|index|age|year|progress|finished|duration.*|location.*|.*captcha.*|round|wave")
-_SUMMARIES = {
-    "average",
-    "avg",
-    "mean",
-    "median",
-    "total",
-    "sum",
-    "sd",
-    "stdev",
-    "count",
-    "brier",
-    "brierscore",
-    "score",
-}
 _ANSWER_KEY = {"answer", "key", "answerkey", "correct"}.union(*tiers("outcome", "forecasts"))
 
 
@@ -36,30 +23,42 @@ def _by_pattern(sheet: Sheet, free: list[str], patterns: str) -> list[str]:
     wanted = [pattern.strip().casefold() for pattern in patterns.split(",")]
     chosen = [column for column in free if any(column.casefold() == p or fnmatch(column.casefold(), p) for p in wanted)]
     if not chosen:
-        raise InputError(f"{sheet.name}: --forecast-columns '{patterns}' matches none of {listing(free)}.")
+        raise InputError(f"{sheet.name}: {option('forecast_columns', patterns)} matches none of {listing(free)}.")
     return chosen
 
 
 def _by_content(sheet: Sheet, free: list[str]) -> list[str]:
-    """The columns that hold mostly numbers from 0 to 100, if they share one scale."""
-    tops = {}
-    for column in (c for c in free if not _METADATA.fullmatch(plain(c)) and plain(c) not in _SUMMARIES):
-        cells = sheet.cells[column][~is_blank(sheet.cells[column])]
-        values = per_value(cells, number, float)
-        if len(cells) and ((values >= 0) & (values <= 100)).mean() >= 0.5:
-            marked = per_value(cells, lambda text: text.endswith("%"), bool).any()
-            tops[column] = (
-                100 if marked else np.nanquantile(values, 0.75, method="higher" if len(cells) > 4 else "lower")
-            )
-    large = [
-        column for column, top in tops.items() if top > (CLEARLY_PERCENT if np.median([*tops.values()]) > 1 else 1)
-    ]
-    if 0 < len(large) < len(tops):
-        odd = min(large, [column for column in tops if column not in large], key=len)
+    """The columns that hold mostly numbers from 0 to 100, and do not sum up the others."""
+    found = {}
+    for column in free:
+        if is_metadata(column) or plain(column) in SUMMARIES:
+            continue
+        values = per_value(sheet.cells[column], number, float)
+        given = values[~is_blank(sheet.cells[column])]
+        if len(given) and ((given >= 0) & (given <= 100)).mean() >= 0.5:
+            found[column] = values
+    summaries = summaries_among(list(found), np.array(list(found.values())))
+    return [column for column, is_summary in zip(found, summaries, strict=True) if not is_summary]
+
+
+def _top(cells: pd.Series) -> float:
+    """How high a column's numbers run, apart from a slip."""
+    cells = cells[~is_blank(cells)]
+    if per_value(cells, lambda text: text.endswith("%"), bool).any():
+        return 100
+    return float(np.nanquantile(per_value(cells, number, float), 0.75, method="higher" if len(cells) > 4 else "lower"))
+
+
+def _check_one_scale(sheet: Sheet, columns: list[str]) -> None:
+    tops = {column: _top(sheet.cells[column]) for column in columns}
+    limit = CLEARLY_PERCENT if np.median(list(tops.values())) > 1 else 1
+    large = [column for column, top in tops.items() if top > limit]
+    small = [column for column, top in tops.items() if top <= limit]
+    if large and small:
+        odd = listing(large if len(large) <= len(small) else small)
         raise InputError(
-            f"{sheet.name}: {listing(odd)} may not hold forecasts, being on another scale than the rest. {_NAME_THEM}"
+            f"{sheet.name}: {odd} may not hold forecasts, being on another scale than the rest. {name_the_columns()}"
         )
-    return list(tops)
 
 
 def _by_question(sheet: Sheet, free: list[str], questions: Sheet) -> dict[str, str]:
@@ -75,7 +74,7 @@ def _by_question(sheet: Sheet, free: list[str], questions: Sheet) -> dict[str, s
     headers = {column: [column.casefold(), sheet.long_headers.get(column, "").casefold()] for column in free}
     matched = {column: exact[name] for column, names in headers.items() for name in reversed(names) if name in exact}
     waiting = [(name, id_) for name, id_ in pairs if id_ not in matched.values()]
-    for column in (column for column in free if column not in matched and not _METADATA.fullmatch(plain(column))):
+    for column in (column for column in free if column not in matched and not is_metadata(column)):
         header = " ".join(headers[column])
         found = [
             (name, id_)
@@ -83,9 +82,8 @@ def _by_question(sheet: Sheet, free: list[str], questions: Sheet) -> dict[str, s
             if name in header and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", header)
         ]
         # An id that opens the header outranks one that turns up in its wording.
-        ids = {id_ for name, id_ in found if header.lstrip("[( ").startswith(name)} or {
-            id_ for name, id_ in found if not name.isdigit()
-        }
+        opening = {id_ for name, id_ in found if header.lstrip("[( ").startswith(name)}
+        ids = opening or {id_ for name, id_ in found if not name.isdigit()}
         if len(ids) > 1:
             raise InputError(
                 f"{sheet.name}: the column '{column}' could be question "
@@ -96,11 +94,11 @@ def _by_question(sheet: Sheet, free: list[str], questions: Sheet) -> dict[str, s
     for id_, count in pd.Series(matched, dtype=object).value_counts().items():
         if count > 1:
             columns = listing(column for column in matched if matched[column] == id_)
-            raise InputError(f"{sheet.name}: {columns} all match question {id_}. {_NAME_THEM}")
+            raise InputError(f"{sheet.name}: {columns} all match question {id_}. {name_the_columns()}")
     if not matched:
         raise InputError(
             f"{sheet.name}: no column matches a question in {questions.name}. Add a 'header' column there "
-            "with each question's header, or name a long table's columns with --column."
+            f"with each question's header. If a row is one forecast, pass {column_option('question')}."
         )
     return matched
 
@@ -117,12 +115,14 @@ def _row_roles(sheet: Sheet, hints: Hints) -> tuple[Sheet, str]:
     # A pattern such as 'Q*' also matches the column of question ids.
     roles = {role: column for role, column in sheet.roles.items() if role == "question" or column not in named}
     roles.pop("probability", None)
-    if "outcome" not in roles and (key := next((c for c in sheet.cells if plain(c) in _ANSWER_KEY), None)):
-        roles["outcome"] = key
+    keys = [column for column in sheet.cells if plain(column) in _ANSWER_KEY]
+    if keys and "outcome" not in roles and "outcome" not in hints.columns:
+        roles["outcome"] = keys[0]
     down = "question" if "question" in roles or "outcome" in roles else "forecaster"
     unwanted = ("forecaster",) if down == "question" else QUESTION_ROLES
     roles = {role: column for role, column in roles.items() if role not in unwanted}
-    cells, first = sheet.cells.copy(), sheet.cells.columns[0]
+    cells = sheet.cells.copy()
+    first = cells.columns[0]
     if down not in roles:
         words = (np.isnan(per_value(cells[first], number, float)) & ~is_blank(cells[first])).all()
         if first in roles.values() or not (words or plain(first) == "id") or cells[first].duplicated().any():
@@ -132,37 +132,49 @@ def _row_roles(sheet: Sheet, hints: Hints) -> tuple[Sheet, str]:
     return replace(sheet, cells=cells, roles=roles), down
 
 
-def lengthen(sheet: Sheet, questions: Sheet | None, hints: Hints, notes: list[str]) -> Sheet:
-    if "probability" in sheet and "question" not in sheet and not hints.forecast_columns:
-        sheet.require("question")
-    sheet, down = _row_roles(sheet, hints)
-    across, labels = "question" if down == "forecaster" else "forecaster", per_value(sheet[down], plain)
-    key_row, summary = np.isin(labels, list(_ANSWER_KEY)) & (down == "forecaster"), np.isin(labels, list(_SUMMARIES))
+def _summary_rows(sheet: Sheet, down: str, free: list[str], key_row: Array) -> Array:
+    summary = np.isin(per_value(sheet[down], plain), list(SUMMARIES))
+    rest = sheet.keep(~key_row & ~summary)
+    values = [per_value(rest.cells[column], number, float) for column in free if not is_metadata(column)]
+    summary[~key_row & ~summary] = summaries_among(list(rest[down]), np.array(values).T)
+    return summary
+
+
+def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list[str]) -> Sheet:
+    sheet, down = _row_roles(original, hints)
+    across = "question" if down == "forecaster" else "forecaster"
+    free = _by_pattern(sheet, sheet.ignored, hints.forecast_columns) if hints.forecast_columns else sheet.ignored
+    key_row = np.isin(per_value(sheet[down], plain), list(_ANSWER_KEY)) & (down == "forecaster")
+    summary = _summary_rows(sheet, down, free, key_row)
     body = sheet.keep(~key_row & ~summary)
     if summary.any():
         notes.append(f"{sheet.name}: summary rows left out: {listing(sheet[down][summary])}.")
 
-    free = [column for column in sheet.cells if column not in sheet.roles.values()]
-    free = _by_pattern(sheet, free, hints.forecast_columns) if hints.forecast_columns else free
     if questions and down == "forecaster":
         names = _by_question(body, free, questions)
+    elif hints.forecast_columns:
+        names = {column: column for column in free}
     else:
-        names = {column: column for column in (free if hints.forecast_columns else _by_content(body, free))}
-    if not names:
-        sheet.require("probability")
+        columns = _by_content(body, free)
+        if not columns:
+            sheet.require("probability")
+        check_guess(original, body, down, columns, hints)
+        _check_one_scale(body, columns)
+        names = {column: column for column in columns}
     notes.append(f"{sheet.name}: wide, one row a {down}; forecasts in {listing(names)}.")
     # Where most people answer again, the rows are waves of a time series. Otherwise it is one survey.
     again = body[down][~is_blank(body[down])].value_counts().loc[lambda count: count > 0] > 1
     survey = "time" in sheet and "time" not in hints.columns and not again.mean() > 0.5
 
-    rows, columns = np.tile(np.arange(len(body)), len(names)), np.repeat(np.arange(len(names)), len(body))
+    row_of = np.tile(np.arange(len(body)), len(names))
+    column_of = np.repeat(np.arange(len(names)), len(body))
     added = {
-        across: np.array(list(names.values()), object)[columns],
+        across: np.array(list(names.values()), object)[column_of],
         "probability": body.cells[list(names)].to_numpy(object).T.ravel(),
     }
     if key_row.any():
-        added["outcome"] = sheet.cells[key_row][list(names)].to_numpy(object)[0][columns]
-    long = body.cells.drop(columns=list(names)).iloc[rows]
+        added["outcome"] = sheet.cells[key_row][list(names)].to_numpy(object)[0][column_of]
+    long = body.cells.drop(columns=list(names)).iloc[row_of]
     long = long.assign(**{f"({role})": pd.Categorical(values) for role, values in added.items()})
     long.index = [f"{row} under '{column}'" for column in names for row in body.cells.index]
     return Sheet(sheet.name, long, sheet.roles | {role: f"({role})" for role in added}, survey=survey)
