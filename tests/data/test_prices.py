@@ -68,7 +68,7 @@ def test_a_file_in_no_order_cannot_settle_a_tie():
     [
         ("0.5", "1,500", 1500),
         ("0.5", "1.500", 1.5),
-        ("0,5", "1,500", 1.5),
+        ("0,5", "1,5", 1.5),
         ("0,5", "1.500", 1500),
         ("55", "2 000", 2000),
     ],
@@ -76,3 +76,9 @@ def test_a_file_in_no_order_cannot_settle_a_tie():
 def test_the_price_column_says_what_a_comma_in_a_quantity_is(price, quantity, expected):
     orders = pd.DataFrame({"question": ["q"], "forecaster": "a", "price": price, "quantity": quantity})
     assert read(orders, orders=orders).orders["quantity"].tolist() == [expected]
+
+
+def test_a_quantity_that_could_be_either_stops():
+    orders = pd.DataFrame({"question": ["q"], "forecaster": "a", "price": "0,5", "quantity": "1,500"})
+    with pytest.raises(InputError, match="decimal comma or a thousands separator"):
+        read(orders, orders=orders)

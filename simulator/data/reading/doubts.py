@@ -28,6 +28,10 @@ _ANSWER = re.compile(
     r"(answer|response|guess|pick|tip|vote|side|decision|choice|selection|prediction|pred|forecast)(name|text|given)?"
 )
 _PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")
+_NOT_FORECASTS = SUMMARIES | CONFIDENCE | {"weight"}
+_ID = re.compile(r"[\W_]id$|Id$|ID$")
+# These say whether a forecast was right, not what it was.
+_MARKS = {"correct", "iscorrect", "right", "hit"}
 
 
 def _unclaimed(sheet: Sheet, hints: Hints) -> list[str]:
@@ -47,33 +51,47 @@ def _describes_people(sheet: Sheet, cells: pd.Series) -> bool:
     return varies_within(sheet["question"], sheet["forecaster"]) and not varies_within(cells, sheet["forecaster"])
 
 
+def _rivals(sheet: Sheet, role: str, hints: Hints) -> list[str]:
+    """The ignored columns that could hold forecasts, as the role's own does."""
+    own_name = plain(sheet.roles[role])
+    in_percent = (per_value(sheet[role], number, float) > 1).any()
+    rivals = []
+    for column in _unclaimed(sheet, hints):
+        name, cells = plain(column), sheet.cells[column]
+        if is_metadata(column) or name in _NOT_FORECASTS or TRADE_DETAILS.fullmatch(name):
+            continue
+        is_named_so = bool(_PROBABILITY.search(name))
+        if "forecaster" in sheet:
+            could_be = own_name != role and is_named_so and (holds_fractions(cells) or holds_percentages(cells))
+        elif in_percent:
+            # Ages and ids pass for percentages, and nobody is called Probability.
+            could_be_person = own_name != "probability" and not _ID.search(column)
+            could_be = (is_named_so or could_be_person) and holds_percentages(cells)
+        else:
+            could_be = holds_fractions(cells)
+        if could_be:
+            rivals.append(column)
+    return rivals
+
+
 def check_rival_values(sheet: Sheet, role: str, hints: Hints) -> None:
     """Stop if the column guessed to hold the probability or the price is only one of several that could."""
-    if role in hints.columns or "answer" in sheet:
+    if role in hints.columns:
         return
     guessed = sheet.roles[role]
-    same_scale = holds_percentages if (per_value(sheet[role], number, float) > 1).any() else holds_fractions
-    names = [column for column in _unclaimed(sheet, hints) if not is_metadata(column)]
-    names = [column for column in names if plain(column) not in SUMMARIES | CONFIDENCE | {"weight"}]
-    names = [column for column in names if not TRADE_DETAILS.fullmatch(plain(column))]
-    if "forecaster" in sheet or sheet["question"].duplicated().any():
-        # Ids such as 11 and 12 pass for percentages.
-        names = [column for column in names if not plain(column).endswith("id")]
-    as_guessed = f"If only '{guessed}' holds the {role}, pass {column_option(role, guessed)}."
-
-    if "forecaster" in sheet:
-        names = [column for column in names if _PROBABILITY.search(plain(column)) and plain(guessed) != role]
-        rivals = [name for name in names if holds_fractions(sheet.cells[name]) or holds_percentages(sheet.cells[name])]
-        other_reading = f"Otherwise name the one that does, as with {column_option(role, rivals[0])}." if rivals else ""
-    else:
-        rivals = [column for column in names if same_scale(sheet.cells[column])]
-        everyone = ",".join(column for column in sheet.cells if column in (guessed, *rivals))
-        other_reading = f"If each is a forecaster, pass {option('forecast_columns', everyone)}."
+    rivals = _rivals(sheet, role, hints)
     is_other_side = len(rivals) == 1 and sum_to_one(sheet.cells[[guessed, *rivals]])
-    if rivals and not is_other_side:
-        raise InputError(
-            f"{sheet.name}: {listing(rivals)} could hold forecasts, as '{guessed}' does. {as_guessed} {other_reading}"
-        )
+    if not rivals or is_other_side:
+        return
+    if "forecaster" in sheet:
+        otherwise = f"Otherwise name the one that does, as with {column_option(role, rivals[0])}."
+    else:
+        everyone = ",".join(column for column in sheet.cells if column in (guessed, *rivals))
+        otherwise = f"If each is a forecaster, pass {option('forecast_columns', everyone)}."
+    raise InputError(
+        f"{sheet.name}: {listing(rivals)} could hold forecasts, as '{guessed}' does. "
+        f"If only '{guessed}' holds the {role}, pass {column_option(role, guessed)}. {otherwise}"
+    )
 
 
 def check_option_columns(sheet: Sheet) -> None:
@@ -93,7 +111,7 @@ def _could_be_answer(sheet: Sheet, column: str, probability: pd.Series) -> bool:
     says_no = per_value(cells, lambda text: truth_value(text) is False, bool)
     says_yes = per_value(cells, lambda text: truth_value(text) is True, bool)
     values = as_fractions(probability)
-    if not says_no.any():
+    if not says_no.any() or plain(column) in _MARKS:
         return False
     if plain(str(probability.name)) in CONFIDENCE:
         return is_named_so or not _describes_people(sheet, cells)
@@ -110,6 +128,14 @@ def _could_be_outcome(sheet: Sheet, column: str) -> bool:
     if not holds_yes_or_no(cells) or len(filled(cells)) < 2:
         return False
     return not varies_within(cells, sheet["question"], sheet["option"])
+
+
+def _answer_readings(sheet: Sheet, column: str, value: str) -> list[str]:
+    as_answer = f"If '{value}' is the confidence in it, pass {column_option('answer', column)}."
+    as_option = f"If a forecast has a row for each of them, pass {column_option('option', column)}."
+    if not varies_within(sheet.cells[column], sheet["question"], sheet["forecaster"], sheet["time"]):
+        return [as_answer]
+    return [as_option] if "forecaster" in sheet else [as_answer, as_option]
 
 
 def check_answers(sheets: Sheets, hints: Hints) -> None:
@@ -134,9 +160,7 @@ def check_answers(sheets: Sheets, hints: Hints) -> None:
         readings = []
         declined = []
         if answer_is_open and _could_be_answer(sheet, column, sheet.cells[value]):
-            readings.append(f"If '{value}' is the confidence in it, pass {column_option('answer', column)}.")
-            if varies_within(sheet.cells[column], sheet["question"], sheet["forecaster"]):
-                readings.append(f"If a forecast has a row for each of them, pass {column_option('option', column)}.")
+            readings += _answer_readings(sheet, column, value)
             declined.append(column_option("answer", "none"))
         if outcome_is_open and _could_be_outcome(sheet, column):
             readings.append(f"If it is what happened, pass {column_option('outcome', column)}.")
@@ -146,7 +170,7 @@ def check_answers(sheets: Sheets, hints: Hints) -> None:
                 declined.append(column_option("probability", value))
             raise InputError(
                 f"{sheet.name}: '{column}' would be ignored, but may change the meaning. {' '.join(readings)} "
-                f"To ignore it, and read '{value}' as the probability of yes, pass {' and '.join(declined)}."
+                f"If it has no bearing on '{value}', pass {' and '.join(declined)}."
             )
 
 

@@ -90,6 +90,12 @@ def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
     if "probability" in main:
         check_rival_values(main, "probability", hints)
     check_answers(sheets, hints)
+    if "probability" not in main:
+        raise InputError(
+            f"{main.name}: no column holds the probability. Name it with {column_option('probability')} or, if each "
+            f"forecaster has a column, name those with {option('forecast_columns', 'NAMES')}. "
+            f"The columns: {listing(main.cells)}."
+        )
     return main
 
 

@@ -77,8 +77,14 @@ def amounts(sheet: Sheet, role: str) -> Array:
     """Numbers that may run into thousands. "1,500" is 1500, unless the sheet writes decimal commas."""
     english = re.compile(_THOUSANDS.format(mark=",", point="."))
     continental = re.compile(_THOUSANDS.format(mark=".", point=","))
-    texts = [text for other in (role, "price", "probability") for text in filled(sheet[other])]
-    has_decimal_commas = any("," in text and not english.fullmatch(text) for text in texts)
+
+    def shows_decimal_comma(other: str) -> bool:
+        return any("," in text and not english.fullmatch(text) for text in filled(sheet[other]))
+
+    has_decimal_commas = any(map(shows_decimal_comma, (role, "price", "probability")))
+    if has_decimal_commas and not shows_decimal_comma(role):
+        either = per_value(sheet[role], lambda text: "," in text, bool)
+        sheet.check(either, role, "{} could have a decimal comma or a thousands separator. Write it like 1500 or 1,5.")
     grouped = continental if has_decimal_commas else english
     marks = r"[.'\s]" if has_decimal_commas else r"[,'\s]"
 

@@ -33,13 +33,12 @@ def _is_detail_of_trade(cells: pd.Series) -> bool:
 
 def _mend(sheet: Sheet, telling: list[str], repeated: Array, totals: pd.Series) -> str:
     """What to do about rows that differ in the `telling` columns, and whose values add up to `totals`."""
+    telling = [column for column in telling if column not in sheet.roles.values()]
     if not telling:
         return "Give them different times, or remove one."
     column = min(telling, key=lambda column: sheet.cells[column].nunique())
     cells = sheet.cells[column][repeated]
     opening = f"The rows differ in {listing(telling)}."
-    if column in sheet.roles.values():
-        return f"{opening} Give them different times, or remove one."
     if holds_dates(cells):
         return f"{opening} If '{column}' says when each was made, pass {column_option('time', column)}."
     if plain(column) in ("round", "wave"):
@@ -48,6 +47,8 @@ def _mend(sheet: Sheet, telling: list[str], repeated: Array, totals: pd.Series) 
     # Keeping only the rows about "no" would read them as about "yes".
     if "option" not in sheet and (holds_yes_or_no(cells) or np.allclose(totals, 1, atol=0.05)):
         return f"{opening} If '{column}' names the option that each is about, pass {column_option('option', column)}."
+    if TRADE_DETAILS.fullmatch(plain(column)) and "price" in sheet:
+        return f"{opening} Give them times that tell them apart, or sort the file by time."
     return (
         f"{opening} If '{column}' tells sources apart, pass {column_option('arm', column)}. If it tells questions "
         "apart, make it part of their ids. If only some rows hold the probability of the outcome, keep those with "
@@ -64,23 +65,23 @@ def check_repeats(sheet: Sheet, rows: pd.DataFrame, series: list[str], value: st
     clashes = rows[repeated].groupby(keys, dropna=False, observed=True).ngroup().to_numpy()
     kinds = sheet.cells[repeated].groupby(clashes).nunique()
     differing = list(kinds.columns[kinds.max() > 1])
-    if not differing:
+    has_times = rows["time"][repeated].notna().all()
+    same_price = value == "price" and has_times and sheet.roles[value] not in differing
+    if same_price or not differing:
         return
+    totals = rows[value][repeated].groupby(clashes).sum()
     telling = [column for column in differing if column != sheet.roles[value]]
 
     # A column of few values that tells every such row apart is an option, an arm or a round, not an update.
     apart = kinds.eq(np.bincount(clashes), axis=0).all()
     suspects = [column for column in telling if apart[column] and column != sheet.roles.get("answer")]
-    if value == "price":
-        of_trades = [column for column in suspects if _is_detail_of_trade(sheet.cells[column])]
-        both_sides = np.allclose(rows[value][repeated].groupby(clashes).sum(), 1, atol=0.05) and repeated.all()
-        if not both_sides:
-            suspects = [column for column in suspects if column not in of_trades]
+    both_sides = repeated.all() and np.allclose(totals, 1, atol=0.05)
+    if value == "price" and not both_sides:
+        suspects = [column for column in suspects if not _is_detail_of_trade(sheet.cells[column])]
     by_design = any(repeated.mean() > 0.9 or sheet.cells[column].nunique() <= FEW for column in suspects)
     order = market_direction(rows, series) if value == "price" else direction(rows, series)
-    if order > 0 and rows["time"][repeated].notna().all() and not by_design:
+    if order > 0 and has_times and not by_design:
         return
-    totals = rows[value][repeated].groupby(clashes).sum()
     mend = _mend(sheet, telling, repeated, totals)
     problem = f"a second {value} on question {{}} from the same source at the same time. {mend}"
     sheet.fail(rows.duplicated(keys).to_numpy(), "question", problem)

@@ -18,7 +18,7 @@ def name_the_columns() -> str:
     return f"Name the forecast columns with {option('forecast_columns', 'Q*')} or {option('forecast_columns', 'a,b')}."
 
 
-def as_long_table() -> str:
+def _as_long_table() -> str:
     return (
         f"If a row is one forecast, pass {column_option('question')} with {column_option('probability')}; "
         f"if one price, with {column_option('price')}."
@@ -92,7 +92,7 @@ def check_guess(original: Sheet, sheet: Sheet, down: str, columns: list[str], hi
     if _seems_long(original, sheet, down, columns):
         raise InputError(
             f"{sheet.name}: no column is known to hold the question, and {listing(columns)} may not be {across}s. "
-            f"{as_long_table()} {as_wide} The columns: {listing(original.cells)}."
+            f"{_as_long_table()} {as_wide} The columns: {listing(original.cells)}."
         )
     _check_outcomes(original, sheet, down, columns, hints)
     if down == "question":
@@ -101,7 +101,7 @@ def check_guess(original: Sheet, sheet: Sheet, down: str, columns: list[str], hi
             raise InputError(f"{column_an_option(sheet, columns)} {as_wide}")
         measures = [column for column in columns if _is_measure(column)]
         if len(measures) > 1:
-            raise InputError(f"{sheet.name}: {listing(measures)} may not be forecasters. {as_long_table()} {as_wide}")
+            raise InputError(f"{sheet.name}: {listing(measures)} may not be forecasters. {_as_long_table()} {as_wide}")
     elif _rows_are_unnamed(original, sheet, down):
         about_questions = any(role in original for role in QUESTION_ROLES if role not in ("group", "status"))
         if about_questions or all(_NUMBERED.fullmatch(plain(column)) for column in columns):
