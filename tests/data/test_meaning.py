@@ -50,7 +50,7 @@ def test_ids_that_match_nothing_stop():
 
 
 def test_two_candidate_columns_stop():
-    with pytest.raises(InputError, match="could be in forecast, prediction.*'probability': 'NAME'"):
+    with pytest.raises(InputError, match=r"could be in forecast, prediction.*'probability': 'NAME'"):
         read(write("f.csv", "user,question,forecast,prediction\na,q,0.1,0.2"))
     assert read("f.csv", columns={"probability": "Prediction"}).forecasts["probability"].tolist() == [0.2]
 
