@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +11,15 @@ import pandas as pd
 import pooch
 
 from simulator.data.originals import ORIGINALS
-from simulator.data.reading.files import Table
+from simulator.data.reading.files import Table, read_bytes
+from simulator.data.reading.r_data import read_r_objects
 from simulator.errors import InputError
 
 
 def read_r(path: Path) -> Any:
     """The one object in an R data file."""
-    import rdata
-
-    with warnings.catch_warnings(action="ignore"):
-        return next(iter(rdata.read_rda(path).values()))
+    objects = read_r_objects(str(path), read_bytes(path))
+    return next(iter(objects.values()))
 
 
 def _replication_markets(folder: Path) -> dict[str, Table]:
@@ -57,12 +55,8 @@ def _forecastbench(folder: Path) -> dict[str, Table]:
     dated = set(forecasts["source"][forecasts["resolution_date"].notna()])
 
     def ids(table: pd.DataFrame) -> pd.Series:
-        return (
-            table["source"]
-            + ":"
-            + table["id"]
-            + (":" + table["resolution_date"]).where(table["source"].isin(dated), "")
-        )
+        horizon = (":" + table["resolution_date"]).where(table["source"].isin(dated), "")
+        return table["source"] + ":" + table["id"] + horizon
 
     outcomes = dict(zip(ids(resolutions), resolutions["resolved_to"], strict=True))
     table = forecasts[["user_id", "forecast", "source"]].assign(question=ids(forecasts), group=forecasts["id"])

@@ -106,7 +106,7 @@ def test_a_workbook_with_a_title_and_several_sheets():
         CLEAN.to_excel(book, sheet_name="Main", index=False, startrow=3, startcol=1)
         book.sheets["Main"].write(0, 0, "Forecasts")
     assert_same(read("f.xlsx", sheet="main"), clean())
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match=r"Pilot, Main\. Choose with sheet="):
         read("f.xlsx")
     with pytest.raises(InputError, match="Did you mean 'main'"):
         read("f.xlsx", sheet="mian")

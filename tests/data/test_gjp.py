@@ -1,8 +1,14 @@
+import gzip
+import shutil
+import zipfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import simulator
+from simulator import InputError
 from tests.helpers import scores_of, write
 
 QUESTIONS = """ifp_id,q_type,q_text,q_status,date_start,date_suspend,date_to_close,date_closed,outcome,n_opts
@@ -71,6 +77,94 @@ def test_it_is_scored_day_by_day(folder):
     assert predictions["market/last-price"].tolist() == pytest.approx([0.6, 0.6, 0.9, 0.5, 0.01])
 
 
+def with_trades(*trades):
+    """A folder whose one market has these trades, each a time, a question and a price."""
+    rows = [f"{time},{question},a,21,Trade,2,TRUE,TRUE,FALSE,1,{price},5,1,FALSE" for time, question, price in trades]
+    write("one/ifps.csv", QUESTIONS)
+    write("one/pm_transactions.lum1.yr2.csv", "\n".join([YEAR_2.splitlines()[0], *rows]))
+    return "one"
+
+
+def daily_prices(folder, **options):
+    return simulator.compare(folder, "last-price", **options).tables["predictions"]["market/last-price"].tolist()
+
+
+@pytest.mark.parametrize("zone", [" EDT", "", "-04:00"])
+def test_the_markets_day_ends_at_midnight_pacific_time(zone):
+    # The question is suspended at midnight on the 4th, which is 03:00 on the market's clock.
+    trades = {"01 12:00:00": 10, "02 02:59:59": 20, "02 03:00:00": 30, "04 02:59:00": 40, "04 03:01:00": 99}
+    folder = with_trades(*((f"2012-09-{time}{zone}", 1, price) for time, price in trades.items()))
+    assert daily_prices(folder) == pytest.approx([0.2, 0.3, 0.4])
+    assert daily_prices(folder, where="question=1-0") == pytest.approx([0.2, 0.3, 0.4])
+
+
+def test_the_hour_that_the_clocks_repeat():
+    folder = with_trades(("2012-11-04 01:30:00 EDT", 3, 10), ("2012-11-04 01:30:00 EST", 3, 20))
+    times = simulator.read(folder).prices.dropna(subset="price")["time"]
+    assert times.astype(str).tolist() == ["2012-11-03 22:30:00", "2012-11-03 23:30:00"]
+
+
+@pytest.mark.parametrize(("first_day", "opening"), [("08-20", "2012-09-01"), ("09-02", "2012-09-02")])
+def test_a_market_opens_with_the_question_or_with_its_file(first_day, opening):
+    folder = with_trades((f"2012-{first_day} 12:00:00 EDT", 999, 10), ("2012-09-03 12:00:00 EDT", 1, 70))
+    prices = simulator.read(folder).prices
+    openings = prices[prices["price"].isna() & ~prices["withdrawn"]]
+    assert openings[["question", "time"]].to_numpy().tolist() == [["1-0", pd.Timestamp(opening)]]
+    assert daily_prices(folder)[-2:] == pytest.approx([0.5, 0.7])
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_trades_in_one_second_keep_the_files_order(direction):
+    trades = [("2012-09-01 12:00:00", 1, 10), ("2012-09-01 12:00:00", 1, 20), ("2012-09-03 12:00:00", 1, 30)]
+    assert daily_prices(with_trades(*trades[::direction])) == pytest.approx([0.2, 0.2, 0.3])
+
+
+@pytest.mark.parametrize("missing", ["NA", ""])
+def test_a_missing_price_leaves_its_row_out(folder, missing):
+    prices = YEAR_2.replace(",1,90,", f",1,{missing},").replace("NA,60,", f"NA,{missing},")
+    write("gjp/pm_transactions.lum1.yr2.csv", prices)
+    tournament = simulator.read(folder)
+    assert tournament.prices["price"].dropna().tolist() == [0.6, 0.01, 0.65]
+    assert tournament.orders["price"].tolist() == [0.7]
+    notes = " ".join(tournament.notes)
+    assert "1 rows left out: trades without a price" in notes and "1 rows left out: orders without a price" in notes
+
+
+def test_an_auction_that_lacks_a_column_is_refused(folder):
+    write("gjp/pm_transactions.lum1.yr2.csv", YEAR_2.replace("price", "cost"))
+    with pytest.raises(InputError, match=r"lum1\.yr2\.csv lacks .* price"):
+        simulator.read(folder)
+
+
+@pytest.mark.parametrize("packing", ["gzip", "zip", "zip without .csv", "one zip", "zip of the markets"])
+def test_packed_files_read_as_plain_ones(folder, packing):
+    expected = simulator.read(folder).tables()
+    if packing == "one zip":
+        folder = shutil.make_archive("download", "zip", folder)
+    for path in list(Path("gjp").iterdir()):
+        names = {"zip": f"{path}.zip", "zip without .csv": path.with_suffix(".zip")}
+        if path.name.startswith("pm_"):
+            names["zip of the markets"] = "gjp/pm_transactions.zip"
+        if packing == "gzip":
+            Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes()))
+        elif packing in names:
+            with zipfile.ZipFile(names[packing], "a") as archive:
+                archive.write(path, path.name)
+        else:
+            continue
+        path.unlink()
+    for name, table in simulator.read(folder).tables().items():
+        pd.testing.assert_frame_equal(table, expected[name])
+
+
+def test_every_skipped_file_is_named(folder):
+    skipped = ["survey_fcasts.yr3.7z", "pm_batch_orders.supers.yr4.csv", "survey_fcasts.yr2.tab.gz"]
+    for name in skipped:
+        write(f"gjp/{name}", "never opened")
+    notes = " ".join(simulator.read(folder).notes)
+    assert [name for name in skipped if f"{name}: left out" in notes] == skipped
+
+
 def test_the_real_question_file(data):
     questions = simulator.read(data / "gjp").questions.set_index("question")
     binary = questions[questions["options"].map(len) == 2]
@@ -80,7 +174,7 @@ def test_the_real_question_file(data):
 
 
 def test_the_real_poll_sample_agrees_with_plain_pandas(data):
-    result = simulator.compare(data / "gjp", "mean", where="arm=independent")
+    result = simulator.compare(data / "gjp", "mean", where="arm=independent", end="data")
     assert any("4,409 forecasts" in note for note in result.notes)
     rows = pd.read_csv(data / "gjp/survey_fcasts_mini.yr1.csv", parse_dates=["timestamp"]).query("cond == 1")
     rows["user_id"] = rows["user_id"].fillna(rows["forecast_id"])

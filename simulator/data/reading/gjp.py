@@ -1,168 +1,181 @@
-"""A folder of Good Judgment Project files (doi:10.7910/DVN/BPCDH5)."""
+"""A folder of Good Judgment Project files (doi:10.7910/DVN/BPCDH5). Times are on the Pacific clock."""
 
-import re
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from simulator.data.reading.archives import File, as_folder, entries, files_below, unpacked_name
 from simulator.data.reading.assemble import assemble
 from simulator.data.reading.dates import times
-from simulator.data.reading.files import read_sheet
-from simulator.data.reading.numbers import numbers
-from simulator.data.reading.roles import plain
-from simulator.data.reading.sheet import Hints, Sheet, relabel
+from simulator.data.reading.files import read_sheet, tables_among
+from simulator.data.reading.gjp_auctions import LETTERS, Auction, is_auction, read_auction, with_openings
+from simulator.data.reading.numbers import number, numbers
+from simulator.data.reading.published import closing_times, leave_out, require_columns, select
+from simulator.data.reading.sheet import Hints, Sheet, is_blank, per_value, relabel
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 
 ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}
 # A question belongs to the season in which its forecasting ended.
 SEASON_STARTS = pd.to_datetime(["2012-06-19", "2013-08-01", "2014-08-01"])
-_POLL_COLUMNS = [
-    "ifp_id",
-    "cond",
-    "team",
-    "user_id",
-    "forecast_id",
-    "fcast_type",
-    "answer_option",
-    "value",
-    "timestamp",
-]
-_LETTERS = "abcdefghij"
+_WITHDRAWAL = 4
+_DATES = {"opened": "date_start", "closed": "date_suspend", "deadline": "date_to_close", "resolved": "date_closed"}
+_QUESTION_COLUMNS = ("ifp_id", "q_status", "outcome", "n_opts", *_DATES.values())
+_QUESTION_ROLES = {"question": "ifp_id", "status": "q_status", "text": "q_text"} | {
+    role: role for role in ("outcome", "options", "ordered", "group", "season", *_DATES)
+}
+_POLL_ROLES = {
+    "question": "ifp_id",
+    "forecaster": "user_id",
+    "option": "answer_option",
+    "probability": "value",
+    "time": "timestamp",
+    "team": "team",
+}
+_POLL_COLUMNS = (*_POLL_ROLES.values(), "cond", "forecast_id", "fcast_type")
+_POLL_FILTERS = ("ctt", "training", "year", "expertise")
+_PREFIXES = ("ifps", "survey_fcasts", "pm_")
 
 
-def _files(folder: Path, stem: str) -> list[Path]:
-    """One copy of each file, where a download holds both the .csv and the .tab."""
-    found = sorted(path for path in folder.rglob(f"{stem}*") if path.suffix in (".csv", ".tab"))
-    return list({path.stem: path for path in reversed(found)}.values())[::-1]
+def is_gjp(folder: File) -> bool:
+    return any(unpacked_name(file).stem == "ifps" for file in tables_among(entries(folder)))
 
 
-def is_gjp(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in ("ifps.csv", "ifps.tab"))
+def _candidates(folder: File) -> list[File]:
+    """The files that are named like the project's. A zip with several tables counts as those tables."""
+    found: list[File] = []
+    for file in files_below(folder):
+        if file.name.lower().startswith(_PREFIXES):
+            inside = as_folder(file)
+            members = tables_among(files_below(inside)) if inside else []
+            found += members if len(members) > 1 else [file]
+    return found
 
 
-def _read(path: Path, needed: list[str], also: tuple[str, ...] = ()) -> pd.DataFrame:
-    """These columns, under these spellings."""
-    sheet = read_sheet(path, "", Hints())
-    if missing := [name for name in needed if not sheet.find(name)]:
-        raise InputError(f"{path} lacks the Good Judgment Project's columns {listing(missing)}.")
-    return pd.DataFrame({name: sheet.cells[column] for name in (*needed, *also) if (column := sheet.find(name))})
+def _stem(file: File) -> str:
+    """`survey_fcasts.yr1`, whether that is followed by `.csv`, `.tab.gz` or `.zip`."""
+    name = unpacked_name(file)
+    return name.name if name.suffix.startswith(".yr") else name.stem
 
 
-def _questions(path: Path, notes: list[str]) -> pd.DataFrame:
-    dates = {"opened": "date_start", "closed": "date_suspend", "deadline": "date_to_close", "resolved": "date_closed"}
-    table = _read(path, ["ifp_id", "q_status", "outcome", "n_opts", *dates.values()], also=("q_type", "q_text"))
-    sheet, table = Sheet(path.name, table, dates | {"question": "ifp_id", "options": "n_opts"}), table.astype(str)
-    sheet.check(~table["ifp_id"].str.fullmatch(r"\d+-\d"), "question", "{} is not a question id like 1001-0.")
+def _files(folder: File, notes: list[str]) -> dict[str, File]:
+    """One copy of each file, by its stem. Every other file that looks like the project's is named."""
+    chosen: dict[str, File] = {}
+    for file in _candidates(folder):
+        stem = _stem(file)
+        is_table = file.name.lower().endswith(".zip") or tables_among([file])
+        is_wanted = stem == "ifps" or stem.startswith(("survey_fcasts", "pm_transactions"))
+        if not is_table:
+            notes.append(f"{file.name}: left out, as its format cannot be read. Unpack it, or save it as CSV.")
+        elif not is_wanted:
+            notes.append(f"{file.name}: left out, as it is not ifps, survey_fcasts or pm_transactions.")
+        elif stem in chosen:
+            notes.append(f"{file.name}: left out, as another copy of {chosen[stem].name}.")
+        else:
+            chosen[stem] = file
+    return dict(sorted(chosen.items()))
+
+
+def _read(file: File, table: str) -> Sheet:
+    return replace(read_sheet(file, table, Hints()), name=file.name)
+
+
+def _questions(file: File, hints: Hints, notes: list[str]) -> Sheet:
+    sheet = select(_read(file, "questions"), (*_QUESTION_COLUMNS, "q_type", "q_text"))
+    require_columns(sheet, _QUESTION_COLUMNS, "the Good Judgment Project")
+    sheet = replace(sheet, roles=_DATES | {"question": "ifp_id", "options": "n_opts"})
+    table = sheet.cells.astype(str)
+    ids = table["ifp_id"]
+    sheet.check(~ids.str.fullmatch(r"\d+-\d"), "question", "{} is not a question id like 1001-0.")
     counts = numbers(sheet, "options")
-    sheet.check(~np.isin(counts, range(2, len(_LETTERS) + 1)), "options", "{} is not a number of options.")
-    opened, suspended, deadline, resolved = (
-        pd.Series(times(sheet, role, Hints(dates="month-first")), table.index) for role in dates
-    )
-    if (nonsense := (suspended < opened) | (suspended > deadline + pd.Timedelta(days=3650))).any():
-        notes.append(f"{path.name}: the impossible suspend date of {listing(table['ifp_id'][nonsense])} is ignored.")
-    whole_day = pd.Timedelta(days=1, seconds=-1)
-    closed = pd.concat([suspended.mask(nonsense), resolved.dt.normalize() + whole_day], axis=1).min(axis=1)
+    sheet.check(~np.isin(counts, range(2, len(LETTERS) + 1)), "options", "{} is not a number of options.")
+
+    opened, suspended, deadline, resolved = (pd.Series(times(sheet, role, hints), table.index) for role in _DATES)
+    impossible = (suspended < opened) | (suspended > deadline + pd.Timedelta(days=3650))
+    if impossible.any():
+        notes.append(f"{file.name}: the impossible suspend date of {listing(ids[impossible])} is ignored.")
+    end_of_resolved_day = resolved.dt.normalize() + pd.Timedelta(days=1, seconds=-1)
+    closed = pd.concat([suspended.mask(impossible), end_of_resolved_day], axis=1).min(axis=1)
     closed = closed.mask(closed < opened, opened)
-    return table.assign(
-        group=table["ifp_id"].str.partition("-")[0],
-        options=["|".join(_LETTERS[: int(count)]) for count in counts],
-        ordered=table["ifp_id"].str.endswith("-6"),
+    table = table.assign(
+        group=ids.str.replace(r"-\d$", "", regex=True),
+        options=["|".join(LETTERS[: int(count)]) for count in counts],
+        ordered=ids.str.endswith("-6"),
         opened=opened,
         deadline=deadline,
-        closed=closed,
+        closed=closing_times(closed, opened),
         resolved=resolved,
         season=SEASON_STARTS.searchsorted(closed.fillna(deadline).fillna(opened), "right") + 1,
     )
+    roles = {role: column for role, column in _QUESTION_ROLES.items() if column in table}
+    return replace(Sheet.of(file.name, table), roles=roles)
 
 
-def _poll(path: Path, notes: list[str]) -> pd.DataFrame:
-    table = _read(path, _POLL_COLUMNS, also=("ctt", "training", "year", "expertise"))
-    year = relabel(table["year"], str).iloc[0] if "year" in table and len(table) else path.stem[-1]
+def _poll(file: File, notes: list[str]) -> pd.DataFrame:
+    sheet = select(_read(file, "forecasts"), (*_POLL_COLUMNS, *_POLL_FILTERS))
+    require_columns(sheet, _POLL_COLUMNS, "the Good Judgment Project")
+    table = sheet.cells
+    year = table["year"].iloc[0] if "year" in table and len(table) else _stem(file)[-1]
     forecast = table.groupby(["forecast_id", "ifp_id", "user_id"], observed=True, sort=False).ngroup().to_numpy()
+    notes.append(f"{file.name}: {len(table):,} rows, {forecast.max(initial=-1) + 1:,} forecasts.")
+
+    # One forecast's rows can differ in their time and their type.
     first_row = np.unique(forecast, return_index=True)[1][forecast]
+    withdraws = per_value(table["fcast_type"], number, float) == _WITHDRAWAL
+    team = table["team"].mask(is_blank(table["team"]))
     table = table.assign(
         arm=relabel(table["cond"], lambda cond: ARMS.get(cond, f"condition-{cond}")),
-        team=relabel(table["team"], lambda team: "" if team in ("NA", "NULL", "") else f"year{year}-{team}"),
+        team=relabel(team, lambda name: f"year{year}-{name}"),
         timestamp=table["timestamp"].array[first_row],
-        withdrawn=pd.Categorical(np.bincount(forecast, table["fcast_type"] == "4")[forecast] > 0),
+        withdrawn=pd.Categorical(np.bincount(forecast, withdraws)[forecast] > 0),
     )
-    notes.append(f"{path.name}: {len(table):,} rows, {forecast.max(initial=-1) + 1:,} forecasts.")
+
     # Two forecasts can share a second; the one filed last stands, whole.
-    known = table.assign(number=forecast)[~table["user_id"].isin(["NULL", "NA", ""])]
-    last = known.groupby(["user_id", "ifp_id", "timestamp"], observed=True, sort=False)["number"].transform("max")
-    if len(replaced := known.index[known["number"] != last]):
-        notes.append(f"{path.name}: {len(replaced):,} rows left out: replaced within the same second.")
-    return table.drop(index=replaced, columns=["forecast_id", "fcast_type"])
+    same_second = table.assign(number=forecast).groupby(["user_id", "ifp_id", "timestamp"], observed=True, sort=False)
+    replaced = (same_second["number"].transform("max") != forecast) & ~is_blank(table["user_id"])
+    sheet = Sheet(file.name, table.drop(columns=["forecast_id", "fcast_type"]))
+    return leave_out(sheet, replaced, "replaced within the same second", notes).cells
 
 
-def _market(path: Path, ids: set[str], notes: list[str]) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-    """An auction's trades, as prices, and its orders."""
-    table = read_sheet(path, "", Hints()).cells.rename(columns=lambda name: plain(name).removeprefix("is"))
-    if not {"optype", "ifpid", "outcome", "timestamp", "userid", "buy", "long"} <= set(table):
-        notes.append(f"{path.name}: left out, as it is not from a continuous double auction.")
-        return None
-    table = table.astype(str)
-    name = re.sub(r"^pm_transactions\.?", "", path.stem)
-    base, letter = table["ifpid"].str.partition("-")[0], table["outcome"].str.lower()
-    unconditional = (base + "-0").where((base + "-0").isin(ids), base + "-6")
-    # On a conditional question the letter names the branch, and the contract is that branch's "yes".
-    branch = base + "-" + letter.map({each: str(number) for number, each in enumerate(_LETTERS, 1)})
-    rows = pd.DataFrame({
-        "arm": "market" if "lum2" not in name or "yr2" in name else f"market-{name.partition('.')[0]}",
-        "market": name,
-        "question": unconditional.where(unconditional.isin(ids), branch),
-        "option": letter.where(unconditional.isin(ids), "a"),
-        # The polls and the questions are in unmarked local time, so the clock time is kept.
-        "time": table["timestamp"].str.replace(r"\s*E[SD]T\b", "", regex=True),
-        "forecaster": table["userid"],
-        "buy": table["buy"].str.lower() == table["long"].str.lower(),
-    })  # fmt: skip
-    known, operation = rows["question"].isin(ids), table["optype"].str.lower()
-    is_trade = known & (operation == "trade")
-    is_order = known & operation.str.contains("order") & ~operation.str.contains("cancel|expire|delete")
-    notes.append(
-        f"{path.name}: {is_trade.sum():,} trades and {is_order.sum():,} orders; left out: {(~known).sum():,} rows "
-        f"on unlisted questions, {(known & ~is_trade & ~is_order).sum():,} of other operations."
-    )
-
-    def column(*names: str) -> pd.Series:
-        return next((table[name] for name in names if name in table), pd.Series("", table.index))
-
-    trades = rows.assign(price=column("tradeprice", "price") + "%", withdrawn=False)[is_trade]
-    orders = rows.assign(price=column("orderprice", "price") + "%", quantity=column("orderqty", "qty"))[is_order]
-    # A season's market ends with its file, even where a question runs on into the next.
-    end = pd.to_datetime(rows["time"].iloc[[0, -1]], format="mixed", errors="coerce").max() if len(rows) else pd.NaT
-    closures = trades.drop_duplicates("question").assign(
-        time=str(end.normalize() + pd.Timedelta(days=1)), price="", withdrawn=True
-    )
-    return pd.concat([trades, closures]).drop(columns=["forecaster", "buy"]), orders
+def _auctions(files: dict[str, File], ids: set[str], hints: Hints, notes: list[str]) -> list[Auction]:
+    auctions = []
+    for stem, file in files.items():
+        sheet = _read(file, "prices")
+        if ".lum" in stem or is_auction(sheet):
+            auctions.append(read_auction(sheet, stem, ids, hints, notes))
+        else:
+            notes.append(f"{file.name}: left out, as it is not from a continuous double auction.")
+    return auctions
 
 
-def _sheet(name: str, table: str, parts: list[pd.DataFrame], columns: dict[str, str]) -> Sheet:
+def _joined(name: str, parts: list[pd.DataFrame], roles: dict[str, str]) -> Sheet:
+    """Several files' rows as one sheet, with the columns that all have."""
     shared = [column for column in parts[0] if all(column in part for part in parts)]
-    joined = {column: union_categoricals([relabel(part[column], str) for part in parts]) for column in shared}
+    cells = {column: union_categoricals([relabel(part[column], str) for part in parts]) for column in shared}
     rows = np.concatenate([part.index for part in parts])
-    return Sheet(name, pd.DataFrame(joined).set_axis(rows), lenient=True).recognised(table, columns)
+    return Sheet(name, pd.DataFrame(cells).set_axis(rows), roles, lenient=True)
 
 
-def read_gjp(folder: Path, hints: Hints) -> Tournament:
+def read_gjp(folder: File, hints: Hints) -> Tournament:
     notes = ["Good Judgment Project data, doi:10.7910/DVN/BPCDH5 (CC0)."]
-    path = _files(folder, "ifps")[0]
-    questions = _questions(path, notes)
-    sheets = {"questions": Sheet.of(path.name, questions).recognised("questions", {})}
-    if polls := [_poll(path, notes) for path in _files(folder, "survey_fcasts")]:
-        roles = {"probability": "value", "status": "none"}
-        sheets["forecasts"] = _sheet("survey_fcasts", "forecasts", polls, roles)
-    markets = [
-        market
-        for path in _files(folder, "pm_transactions")
-        if (market := _market(path, set(questions["ifp_id"]), notes))
-    ]
-    for table, parts in zip(("prices", "orders"), zip(*markets, strict=True), strict=False):
-        sheets[table] = _sheet(f"pm_transactions ({table})", table, list(parts), {})
-    if len(sheets) == 1:
-        raise InputError(f"{folder} has the questions, but no survey_fcasts.* or pm_transactions.* files.")
-    return assemble(sheets, hints, notes)
+    hints = replace(hints, dates=hints.dates or "month-first")
+    files = _files(folder, notes)
+    sheets = {"questions": _questions(files["ifps"], hints, notes)}
+
+    polls = [_poll(file, notes) for stem, file in files.items() if stem.startswith("survey_fcasts")]
+    if polls:
+        sheets["forecasts"] = _joined("survey_fcasts", polls, _POLL_ROLES | {"arm": "arm", "withdrawn": "withdrawn"})
+
+    market_files = {stem: file for stem, file in files.items() if stem.startswith("pm_transactions")}
+    auctions = _auctions(market_files, set(sheets["questions"]["question"]), hints, notes)
+    if auctions:
+        markets = {"prices": [each.prices for each in auctions], "orders": [each.orders for each in auctions]}
+        for table, parts in markets.items():
+            sheets[table] = _joined(f"pm_transactions ({table})", parts, {role: role for role in parts[0]})
+
+    if not polls and not auctions:
+        problem = f"{folder} has the questions, but no survey_fcasts.* or pm_transactions.lum* files."
+        raise InputError(" ".join([problem, *(note for note in notes if ": left out" in note)]))
+    return with_openings(assemble(sheets, hints, notes), auctions)
