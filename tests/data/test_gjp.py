@@ -1,4 +1,5 @@
 import gzip
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -155,6 +156,23 @@ def test_packed_files_read_as_plain_ones(folder, packing):
         path.unlink()
     for name, table in simulator.read(folder).tables().items():
         pd.testing.assert_frame_equal(table, expected[name])
+
+
+def test_copies_saved_by_other_programs(folder):
+    expected = simulator.read(folder).tables()
+    write("gjp/ifps.csv", re.sub(r"(\d+)/(\d+)/", r"\2/\1/", QUESTIONS))
+    for name, separator in {"survey_fcasts.yr2.tab": "\t", "pm_transactions.lum1.yr2.csv": ","}.items():
+        table = pd.read_csv(f"gjp/{name}", sep=separator)
+        table.astype(dict.fromkeys(table.select_dtypes(int), float)).to_csv(f"gjp/{name}", sep=separator)
+    for name, table in simulator.read(folder).tables().items():
+        pd.testing.assert_frame_equal(table, expected[name])
+
+
+def test_times_that_could_have_the_day_first_need_a_choice(folder):
+    write("gjp/pm_transactions.lum1.yr3.csv", YEAR_3.replace("2013-09-01", "01/09/2013"))
+    with pytest.raises(InputError, match="day or the month first"):
+        simulator.read(folder)
+    assert str(simulator.read(folder, dates="day-first").orders["time"].max()) == "2013-09-01 07:00:00"
 
 
 def test_every_skipped_file_is_named(folder):

@@ -127,6 +127,13 @@ def test_an_anonymised_export():
     assert brier(rows, table([question(1)])) == pytest.approx(0.21)
 
 
+def test_a_copy_saved_by_pandas():
+    rows = pd.DataFrame([*WITHDRAWN, aggregate(1, at(1), 0.01)]).astype({"Question ID": float})
+    rows.to_csv("f.csv")
+    assert set(read("f.csv").forecasts["forecaster"]) == {"11", "12", "13"}
+    assert brier("f.csv", table([question(1)])) == pytest.approx(0.21)
+
+
 def test_a_table_of_questions_of_the_users_own():
     questions = pd.DataFrame({"question": [1], "outcome": ["yes"], "closed": ["2024-03-04"]})
     assert brier(table(WITHDRAWN), questions) == pytest.approx(0.21)
@@ -180,7 +187,6 @@ def test_filters_and_roles_of_the_users_choosing():
         (aggregate(2, at(1), [0.2, 0.3, 0.5]), "holds only Metaculus's own aggregates"),
         (forecast(2, 11, at(1), [0.5, 0.5]), "one probability for each"),
         (forecast(2, 11, at(1), []) | {"Probability Yes Per Category": "[0.2, 0.3"}, "not a list"),
-        (forecast(2, 11, at(1), [0.2, 0.3, 0.1]), "sum to 1"),
     ],
 )
 def test_rows_that_cannot_be_read(row, message):

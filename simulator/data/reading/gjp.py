@@ -11,16 +11,16 @@ from simulator.data.reading.assemble import assemble
 from simulator.data.reading.dates import times
 from simulator.data.reading.files import read_sheet, tables_among
 from simulator.data.reading.gjp_auctions import LETTERS, Auction, is_auction, read_auction, with_openings
-from simulator.data.reading.numbers import number, numbers
+from simulator.data.reading.numbers import numbers
 from simulator.data.reading.published import closing_times, leave_out, require_columns, select
-from simulator.data.reading.sheet import Hints, Sheet, is_blank, per_value, relabel
+from simulator.data.reading.sheet import Hints, Sheet, is_blank, relabel
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 
 ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}
 # A question belongs to the season in which its forecasting ended.
 SEASON_STARTS = pd.to_datetime(["2012-06-19", "2013-08-01", "2014-08-01"])
-_WITHDRAWAL = 4
+_WITHDRAWAL = "4"
 _DATES = {"opened": "date_start", "closed": "date_suspend", "deadline": "date_to_close", "resolved": "date_closed"}
 _QUESTION_COLUMNS = ("ifp_id", "q_status", "outcome", "n_opts", *_DATES.values())
 _QUESTION_ROLES = {"question": "ifp_id", "status": "q_status", "text": "q_text"} | {
@@ -36,6 +36,7 @@ _POLL_ROLES = {
 }
 _POLL_COLUMNS = (*_POLL_ROLES.values(), "cond", "forecast_id", "fcast_type")
 _POLL_FILTERS = ("ctt", "training", "year", "expertise")
+_POLL_CODES = ("user_id", "team", "cond", "fcast_type", "year", "expertise")
 _PREFIXES = ("ifps", "survey_fcasts", "pm_")
 
 
@@ -82,7 +83,14 @@ def _read(file: File, table: str) -> Sheet:
     return replace(read_sheet(file, table, Hints()), name=file.name)
 
 
-def _questions(file: File, hints: Hints, notes: list[str]) -> Sheet:
+def _date_order(table: pd.DataFrame) -> Hints:
+    """The published file has the month first. A copy saved in a spreadsheet may have the day first."""
+    dates = pd.concat([table[column] for column in _DATES.values()])
+    day_first = dates.str.match(r"(1[3-9]|[23]\d)[/.-]").any()
+    return Hints(dates="day-first" if day_first else "month-first")
+
+
+def _questions(file: File, notes: list[str]) -> Sheet:
     sheet = select(_read(file, "questions"), (*_QUESTION_COLUMNS, "q_type", "q_text"))
     require_columns(sheet, _QUESTION_COLUMNS, "the Good Judgment Project")
     sheet = replace(sheet, roles=_DATES | {"question": "ifp_id", "options": "n_opts"})
@@ -92,6 +100,7 @@ def _questions(file: File, hints: Hints, notes: list[str]) -> Sheet:
     counts = numbers(sheet, "options")
     sheet.check(~np.isin(counts, range(2, len(LETTERS) + 1)), "options", "{} is not a number of options.")
 
+    hints = _date_order(table)
     opened, suspended, deadline, resolved = (pd.Series(times(sheet, role, hints), table.index) for role in _DATES)
     impossible = (suspended < opened) | (suspended > deadline + pd.Timedelta(days=3650))
     if impossible.any():
@@ -114,7 +123,7 @@ def _questions(file: File, hints: Hints, notes: list[str]) -> Sheet:
 
 
 def _poll(file: File, notes: list[str]) -> pd.DataFrame:
-    sheet = select(_read(file, "forecasts"), (*_POLL_COLUMNS, *_POLL_FILTERS))
+    sheet = select(_read(file, "forecasts"), (*_POLL_COLUMNS, *_POLL_FILTERS), _POLL_CODES)
     require_columns(sheet, _POLL_COLUMNS, "the Good Judgment Project")
     table = sheet.cells
     year = table["year"].iloc[0] if "year" in table and len(table) else _stem(file)[-1]
@@ -123,7 +132,7 @@ def _poll(file: File, notes: list[str]) -> pd.DataFrame:
 
     # One forecast's rows can differ in their time and their type.
     first_row = np.unique(forecast, return_index=True)[1][forecast]
-    withdraws = per_value(table["fcast_type"], number, float) == _WITHDRAWAL
+    withdraws = table["fcast_type"] == _WITHDRAWAL
     team = table["team"].mask(is_blank(table["team"]))
     table = table.assign(
         arm=relabel(table["cond"], lambda cond: ARMS.get(cond, f"condition-{cond}")),
@@ -160,9 +169,8 @@ def _joined(name: str, parts: list[pd.DataFrame], roles: dict[str, str]) -> Shee
 
 def read_gjp(folder: File, hints: Hints) -> Tournament:
     notes = ["Good Judgment Project data, doi:10.7910/DVN/BPCDH5 (CC0)."]
-    hints = replace(hints, dates=hints.dates or "month-first")
     files = _files(folder, notes)
-    sheets = {"questions": _questions(files["ifps"], hints, notes)}
+    sheets = {"questions": _questions(files["ifps"], notes)}
 
     polls = [_poll(file, notes) for stem, file in files.items() if stem.startswith("survey_fcasts")]
     if polls:

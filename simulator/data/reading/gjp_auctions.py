@@ -9,7 +9,7 @@ from simulator.data.reading.dates import times
 from simulator.data.reading.numbers import truth_value
 from simulator.data.reading.published import has_columns, leave_out, require_columns, select
 from simulator.data.reading.roles import plain
-from simulator.data.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.data.reading.sheet import Hints, Sheet, is_blank, per_value, relabel
 from simulator.data.tournament import Tournament
 
 LETTERS = "abcdefghij"
@@ -90,7 +90,7 @@ def _orders(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
 
 def read_auction(sheet: Sheet, stem: str, ids: set[str], hints: Hints, notes: list[str]) -> Auction:
     """`stem` is the file's name without its suffixes, and `ids` are the listed questions."""
-    sheet = select(_in_year_2_names(sheet), (*_NEEDED, *_AMOUNTS))
+    sheet = select(_in_year_2_names(sheet), (*_NEEDED, *_AMOUNTS), codes=("IFPID", "user.ID"))
     trade_price, order_price = ("Trade.Price", "Order.Price") if "Trade.Price" in sheet.cells else ("price", "price")
     require_columns(sheet, (*_NEEDED, trade_price, order_price), "the Good Judgment Project")
     sheet = leave_out(sheet, is_blank(sheet.cells["timestamp"]), "no time", notes)
@@ -106,7 +106,7 @@ def read_auction(sheet: Sheet, stem: str, ids: set[str], hints: Hints, notes: li
     table["quantity"] = table.get("Order.Qty", table.get("qty", ""))
 
     listed = table["question"].isin(ids)
-    operation = table["Op.Type"].str.lower()
+    operation = relabel(table["Op.Type"].str.normalize("NFKC"), plain).astype(str)
     is_trade = listed & (operation == "trade")
     is_order = listed & operation.str.contains("order") & ~operation.str.contains("cancel|expire|delete")
     notes.append(

@@ -43,6 +43,9 @@ _QUESTION_ROLES = {
     "outcome": "Resolution",
 }
 _FOR_FILTERS = (_TYPE, _WEIGHT, "Default Project", "Default Project ID", "Categories", "Leaderboard Tags", "Label")
+_FORECAST_COLUMNS = (_QUESTION, _ID, _USERNAME, _ANONYMISED, _BOT, _START, _END, _COUNT, _YES, _PER_OPTION, _CDF)
+_QUESTION_COLUMNS = (*_QUESTION_ROLES.values(), *_OPTION_LISTS, *_FOR_FILTERS)
+_CODES = (_QUESTION, _ID, "Post ID")
 _AGGREGATES = {"recency_weighted", "unweighted", "single_aggregation", "metaculus_prediction", "geometric_mean"}
 
 Options = dict[str, list[str]]
@@ -168,7 +171,10 @@ def _forecasts(sheet: Sheet, options: Options, closes: pd.Series, hints: Hints, 
     rows = pd.concat([part.astype(str) for part in parts])
     rows = rows.drop(columns=[_END, _COUNT, _PER_OPTION, _CDF], errors="ignore")
     roles = {"question": _QUESTION, "forecaster": author, "time": _START, "probability": _YES}
-    return Sheet(sheet.name, rows.astype("category"), roles | {"option": "option", "withdrawn": "withdrawn"})
+    roles |= {"option": "option", "withdrawn": "withdrawn"}
+    forecasts = Sheet(sheet.name, rows.astype("category"), roles, lenient=True)
+    oldest_first = np.argsort(times(forecasts, "time", hints), kind="stable")
+    return replace(forecasts, cells=forecasts.cells.iloc[oldest_first])
 
 
 def _questions(sheet: Sheet, options: Options, hints: Hints, notes: list[str]) -> Sheet:
@@ -210,11 +216,10 @@ def read_metaculus(given: dict[str, Sheet], hints: Hints) -> Tournament:
     """`given` has the site's forecasts. Its questions may be the site's, or a table of the user's own."""
     notes = ["Read as a Metaculus download. A forecast stands from its Start Time to its End Time."]
     others = dict(given)
-    headers = (_QUESTION, _ID, _USERNAME, _ANONYMISED, _BOT, _START, _END, _COUNT, _YES, _PER_OPTION, _CDF)
-    forecasts = _people(select(others.pop("forecasts"), headers), notes)
+    forecasts = _people(select(others.pop("forecasts"), _FORECAST_COLUMNS, _CODES), notes)
     questions = None
     if "questions" in others and _is_question_data(others["questions"]):
-        questions = select(others.pop("questions"), (*_QUESTION_ROLES.values(), *_OPTION_LISTS, *_FOR_FILTERS))
+        questions = select(others.pop("questions"), _QUESTION_COLUMNS, _CODES)
     sheets = {table: sheet.recognised(table, hints.columns) for table, sheet in others.items()}
 
     continuous = _continuous(forecasts, questions)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
-from simulator.data.reading.sheet import Sheet
+from simulator.data.reading.numbers import number
+from simulator.data.reading.sheet import Sheet, relabel
 from simulator.errors import InputError, listing
 
 
@@ -19,10 +20,19 @@ def require_columns(sheet: Sheet, headers: Iterable[str], publisher: str) -> Non
         raise InputError(f"{sheet.name} lacks {publisher}'s columns {listing(missing)}.")
 
 
-def select(sheet: Sheet, headers: Iterable[str]) -> Sheet:
-    """Those of these columns that the sheet has, under these spellings."""
+def _as_code(text: str) -> str:
+    """A file that has been through pandas or a spreadsheet may have 12.0 or 1E+05 for an id."""
+    is_plain = text.isascii() and text.isdigit()
+    if is_plain or not number(text).is_integer():
+        return text
+    return str(int(number(text)))
+
+
+def select(sheet: Sheet, headers: Iterable[str], codes: Iterable[str] = ()) -> Sheet:
+    """Those of these columns that the sheet has, under these spellings. `codes` are those with whole-number ids."""
     found = {header: sheet.find(header) for header in headers}
     cells = {header: sheet.cells[column] for header, column in found.items() if column}
+    cells |= {header: relabel(cells[header], _as_code) for header in codes if header in cells}
     return Sheet(sheet.name, pd.DataFrame(cells))
 
 

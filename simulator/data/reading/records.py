@@ -13,6 +13,7 @@ from simulator.errors import InputError, listing
 Record = dict[str, Any]
 _LISTS = (list, tuple, np.ndarray)
 _FLATTEN = "Save it as a list of objects, one a row."
+_UNNEST = "Save it with one row a forecast or price, each with its question and how that question resolved."
 _FORECAST_FIELDS = {
     name for role in ("forecaster", "probability", "price") for tier in tiers(role, "forecasts") for name in tier
 } - {"name", "value"}
@@ -62,13 +63,15 @@ def _wrapped_tables(name: str, document: Record) -> dict[str, pd.DataFrame]:
         return {name: _frame(name, {1: document})}
     if facts := [key for key in fields if key not in lists and plain(key) in KNOWN]:
         raise InputError(
-            f"{name} is nested: the rows in {listing(lists)} cannot be read apart from {listing(facts)}. {_FLATTEN}"
+            f"{name} is nested: the rows in {listing(lists)} cannot be read apart from {listing(facts)}. {_UNNEST}"
         )
     return {key: _frame(name, dict(enumerate(records, 1))) for key, records in lists.items()}
 
 
 def read_json(name: str, text: str) -> dict[str, pd.DataFrame]:
     """The tables in a JSON file, by their keys."""
+    if not text.strip():
+        return {}
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -87,9 +90,7 @@ def _plain_cell(cell: Any, name: str, column: str) -> Any:
         return cell
     fields = {plain(str(key)) for item in cell if isinstance(item, dict) for key in item}
     if fields & _FORECAST_FIELDS:
-        raise InputError(
-            f"{name} is nested: each row has its own table of forecasts in '{column}'. Save it with one row a forecast."
-        )
+        raise InputError(f"{name} is nested: each row has its own table of forecasts in '{column}'. {_UNNEST}")
     return str(list(cell))
 
 
