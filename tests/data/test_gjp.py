@@ -192,7 +192,7 @@ def test_the_real_question_file(data):
 
 
 def test_the_real_poll_sample_agrees_with_plain_pandas(data):
-    result = simulator.compare(data / "gjp", "mean", where="arm=independent", end="data")
+    result = simulator.compare(data / "gjp", "mean", where="arm=independent", end="data", weighting="equal")
     assert any("4,409 forecasts" in note for note in result.notes)
     rows = pd.read_csv(data / "gjp/survey_fcasts_mini.yr1.csv", parse_dates=["timestamp"]).query("cond == 1")
     rows["user_id"] = rows["user_id"].fillna(rows["forecast_id"])

@@ -208,3 +208,9 @@ def test_summaries_and_answer_keys_are_not_forecasters(text):
     tournament = read(write("f.csv", text))
     assert tournament.forecasts["probability"].tolist() == [0.8, 0.6]
     assert tournament.questions["outcome"].tolist() == ["yes"]
+
+
+@pytest.mark.parametrize(("closed", "kept"), [("2024-01-05 00:00:00", 2), ("2024-01-05T00:00:00Z", 1)])
+def test_a_midnight_with_a_zone_is_a_moment_and_not_a_day(closed, kept):
+    tournament = table(",time,closed", f"a,q,0.2,2024-01-04 18:00,{closed} / b,q,0.3,2024-01-05 12:00,{closed}")
+    assert len(tournament.forecasts) == kept

@@ -115,5 +115,9 @@ def times(sheet: Sheet, role: str, hints: Hints) -> Array:
 def end_of_day(values: Array, texts: pd.Series) -> Array:
     """A closing date without a time of day includes that whole day."""
     midnight = values == values.astype("datetime64[D]")
-    dates_only = (midnight | np.isnat(values)).all() | ~per_value(texts, lambda text: ":" in text, bool)
+    has_clock = per_value(texts, lambda text: ":" in text, bool)
+    has_zone = per_value(texts, lambda text: bool(re.search(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d[\d:]*)$", text)), bool)
+    # Spreadsheets store a date as its midnight, but never with a zone.
+    all_midnights = (midnight | np.isnat(values)).all()
+    dates_only = ~has_clock | (all_midnights & ~has_zone)
     return np.where(midnight & dates_only, values + np.timedelta64(86_400_000 - 1, "ms"), values)

@@ -16,6 +16,7 @@ from simulator.errors import InputError
 from simulator.output import FORMULA
 
 MAX_COLUMNS = 50_000
+MAX_LINES = 10_000_000
 _SEPARATORS = "\t;,|"
 # More lines than rows, as a quoted cell may hold line breaks.
 _PREVIEW_LINES = 20 * PREVIEW_ROWS
@@ -56,6 +57,8 @@ def _cleaned(cell: str, name: str, separator: str, columns: int) -> str:
 
 def read_delimited(name: str, text: str) -> pd.DataFrame:
     """Every row as text, the header and whatever stands above it included."""
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{name} has more than {MAX_LINES:,} lines, the limit for one file. Use a subset.")
     widths = _widths(text)
     separator = max(widths, key=lambda separator: _commonest(widths[separator]))
     widest = max(widths[separator], default=0)

@@ -12,7 +12,7 @@ from simulator.data.reading.questions import position
 from simulator.data.reading.repeats import check_repeats, market_direction
 from simulator.data.reading.sheet import BLANKS, Hints, Sheet, is_blank, per_value, relabel
 from simulator.data.reading.timing import check_far_times, is_one_series, is_survey
-from simulator.data.tournament import closing
+from simulator.data.tournament import check_size, closing
 from simulator.errors import InputError, listing
 from simulator.spelling import column_option
 
@@ -272,6 +272,7 @@ class EventReader:
 def _row_an_option(forecasts: pd.DataFrame) -> pd.DataFrame:
     """Repeat each forecast's row for each of its options. Of two options, the first says it all."""
     widths = np.where(forecasts["count"] == 2, 1, forecasts["count"])
+    check_size(int(widths.sum()))
     repeated = forecasts.iloc[np.repeat(np.arange(len(forecasts)), widths)]
     return repeated.assign(o=ranges(0 * widths, widths))
 

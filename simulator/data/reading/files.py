@@ -21,7 +21,7 @@ from simulator.data.reading.workbook import read_worksheets
 from simulator.errors import InputError, listing, suggest
 from simulator.spelling import option
 
-MAX_BYTES = 2_000_000_000
+MAX_BYTES = 500_000_000
 Table: TypeAlias = str | File | pd.DataFrame | Sheet
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
