@@ -3,10 +3,12 @@ BIN := .venv/bin
 
 .PHONY: demo test bench studies
 
-# The torch version is pinned so that checks and benchmarks repeat.
+# Pinned so that checks and benchmarks repeat. Python 3.15 has no wheel of it, and takes the newest.
+TORCH := torch==2.13.0; python_version < "3.15"
+
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[dev,bench]'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev,bench]'
 	touch $@
 
 demo: .venv/ready

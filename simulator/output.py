@@ -1,18 +1,19 @@
-"""Writing results: all at once, never over the user's files unasked, and with text kept as text."""
+"""Writing files: whole or not at all, never over an input, and with text kept as text."""
 
+import io
 import os
-import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
 from simulator.errors import InputError
+from simulator.spelling import option
 
-MANIFEST = "manifest.json"
+SCRATCH_PREFIX = ".ptsim-"
 # What a spreadsheet would run as a formula. Plain negative numbers are harmless.
 FORMULA = r"'*(?:[=+@\t\r]|-(?!\d+(?:\.\d+)?$))"
 
@@ -23,37 +24,47 @@ def free_name(name: str) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def check_file(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give --out a file name.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another --out, or pass --overwrite.")
+def spare_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to replace a file that is being read, under whatever name or link."""
+    existing = [path for path in replaced if path.exists()]
+    for source in filter(Path.exists, inputs):
+        if any(source.samefile(path) for path in existing):
+            raise InputError(f"{source} is an input, and the result would replace it. Choose another {option('out')}.")
 
 
-def check_folder(path: Path, overwrite: bool) -> None:
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a place that a new file may not take."""
+    if not path.exists():
         return
-    if not (path / MANIFEST).is_file() or '"ptsim"' not in (path / MANIFEST).read_text("utf-8", "replace"):
-        raise InputError(f"{path} exists and is not a ptsim result. Choose another --out.")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Give {option('out')} a file name.")
+    spare_inputs([path], inputs)
     if not overwrite:
-        raise InputError(f"{path} already holds a result. Choose another --out, or pass --overwrite.")
+        raise InputError(f"{path} exists. Choose another {option('out')}, or pass {option('overwrite', True)}.")
+
+
+@contextmanager
+def scratch_in(folder: Path, destination: Path) -> Iterator[Path]:
+    """A temporary folder in which to draft `destination`. A failure to write names that, not the draft."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=SCRATCH_PREFIX) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        names_another_file = error.filename and SCRATCH_PREFIX not in str(error.filename)
+        if names_another_file or not error.errno:
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(destination)) from None
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ptsim-") as scratch:
-        draft = Path(scratch, path.name)
+    """Yield a scratch path that takes the place of the file at `path` only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    with scratch_in(target.parent, path) as scratch:
+        draft = scratch / path.name
         yield draft
-        if path.is_dir() and path == Path.cwd():
-            # Swapping the folder itself would strand the shell that stands in it.
-            shutil.copytree(draft, path, dirs_exist_ok=True)
-            return
-        if path.is_dir():
-            path.rename(Path(scratch, f"{path.name}.old"))
-        os.replace(draft, path)
+        draft.replace(target)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -69,20 +80,52 @@ def _guarded(texts: pd.Series) -> pd.Series:
     return texts.astype(object).mask(risky[codes] & (codes >= 0), "'" + texts.astype(str))
 
 
+def _workbook(table: pd.DataFrame) -> bytes:
+    """Made in memory, because XlsxWriter cannot clean up after a failed write."""
+    content = io.BytesIO()
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    table.to_excel(content, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+    return content.getvalue()
+
+
+def _write(path: Path, table: pd.DataFrame) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        table.to_parquet(path, index=False)
+    elif suffix in (".json", ".jsonl"):
+        table.to_json(path, orient="records", lines=suffix == ".jsonl", date_format="iso", double_precision=15)
+    elif suffix == ".xlsx":
+        path.write_bytes(_workbook(table))
+    else:
+        safe = table.copy()
+        for name in table.select_dtypes(["object", "str", "category"]):
+            safe[name] = _guarded(table[name])
+        safe.columns = _guarded(pd.Series(table.columns, dtype=object))
+        safe.to_csv(path, index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\n")
+
+
+def write_tables(tables: Mapping[Path, pd.DataFrame]) -> None:
+    """Write tables that belong together: none takes its place until all are drafted."""
+    with ExitStack() as drafts:
+        for path, table in tables.items():
+            _write(drafts.enter_context(staged(path)), table)
+
+
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write CSV, or what the suffix names. In CSV, an apostrophe guards text that looks like a formula."""
+    write_tables({path: table})
+
+
+def columns_of(path: Path) -> list[str]:
+    """The columns of a file that `write_table` wrote. Any other file may have none."""
     suffix = path.suffix.lower()
-    with staged(path) as draft:
+    try:
         if suffix == ".parquet":
-            table.to_parquet(draft, index=False)
-        elif suffix in (".json", ".jsonl"):
-            table.to_json(draft, orient="records", lines=suffix == ".jsonl", date_format="iso", double_precision=15)
-        elif suffix == ".xlsx":
-            options = {"strings_to_formulas": False, "strings_to_urls": False}
-            table.to_excel(draft, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
-        else:
-            safe = table.copy()
-            for name in table.select_dtypes(["object", "str", "category"]):
-                safe[name] = _guarded(table[name])
-            safe.columns = _guarded(pd.Series(table.columns, dtype=object))
-            safe.to_csv(draft, index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\n")
+            return list(pd.read_parquet(path))
+        if suffix in (".json", ".jsonl"):
+            return list(pd.read_json(path, lines=suffix == ".jsonl"))
+        if suffix == ".xlsx":
+            return list(pd.read_excel(path, engine="calamine", nrows=0))
+        return list(pd.read_csv(path, sep="\t" if suffix == ".tsv" else ",", nrows=0))
+    except Exception:  # Each parser has errors of its own.
+        return []

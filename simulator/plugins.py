@@ -23,7 +23,9 @@ def is_file(name: str) -> bool:
 
 
 def split(reference: str) -> tuple[Path, str]:
-    file, _, name = reference.rpartition(":") if is_plugin(reference) else (reference, "", "")
+    if not is_plugin(reference):
+        return Path(reference).expanduser(), ""
+    file, _, name = reference.rpartition(":")
     return Path(file).expanduser(), name
 
 
@@ -72,10 +74,11 @@ def _execute(file: Path, files: tuple[tuple[str, bytes], ...]) -> ModuleType:
     module = ModuleType(f"ptsim_plugin_{file.stem}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    caching, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    caching = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
     try:
         exec(compile(dict(files)[file.name], file, "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{file} failed to load: {type(error).__name__}: {error}") from error
     finally:
         sys.dont_write_bytecode = caching

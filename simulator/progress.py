@@ -34,7 +34,8 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
         yield from items
         return
     bar = display.add_task(description, total=len(items) if isinstance(items, Sized) else total)
-    task, last_line = display.tasks[-1], 0.0
+    task = display.tasks[-1]
+    last_line = 0.0
     try:
         for item in items:
             yield item

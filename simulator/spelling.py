@@ -8,13 +8,18 @@ _on_command_line = ContextVar("on_command_line", default=False)
 
 
 @contextmanager
-def as_flags() -> Iterator[None]:
-    """Messages made inside this block are for someone at the command line."""
-    token = _on_command_line.set(True)
+def as_flags(wanted: bool = True) -> Iterator[None]:
+    """Messages made inside this block are for someone at the command line, or in Python if not `wanted`."""
+    token = _on_command_line.set(wanted)
     try:
         yield
     finally:
         _on_command_line.reset(token)
+
+
+def on_command_line() -> bool:
+    """What to give `as_flags` in another process or thread that works for this caller."""
+    return _on_command_line.get()
 
 
 def option(name: str, value: object = None) -> str:

@@ -1,71 +1,180 @@
-"""Fitted aggregators on disk: a NumPy archive of plain arrays and one JSON header, with no pickle."""
+"""Fitted aggregators on disk: a NumPy archive of plain arrays and one JSON header, with no pickle.
+
+A value is saved only if it will load as the same type with the same content. Types are matched exactly,
+because a subclass (a defaultdict, a masked array) has behaviour that its plain content lacks.
+"""
 
 import json
 import zipfile
+import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from simulator import plugins
+from simulator.aggregators.contract import FromFunction
 from simulator.aggregators.registry import BUILT_IN, definition
 from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.output import staged
 
 FORMAT = 1
+_PLAIN = (str, int, float, bool, type(None))
+_COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+_DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile, zlib.error)
 
 
-def _encode(value: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(value, np.ndarray):
-        arrays[name := f"array{len(arrays)}"] = value.astype(str) if value.dtype == object else value
-        return {"array": name}
-    if isinstance(value, dict) and all(isinstance(name, str) for name in value):
-        return {"dict": {name: _encode(each, arrays) for name, each in value.items()}}
-    if isinstance(value, list | tuple):
-        return {"list": [_encode(each, arrays) for each in value]}
-    if hasattr(value, "predict"):
-        where = f"{type(value).__module__}.{type(value).__name__}".removeprefix("simulator.aggregators.")
-        name = next((name for name, entry in BUILT_IN.items() if entry.where == where), "")
-        state = {key: each for key, each in vars(value).items() if not (name and key.startswith("_"))}
-        return {"aggregator": name, "state": _encode(state, arrays)}
-    if isinstance(value, str | int | float | np.generic | None):
-        return value.item() if isinstance(value, np.generic) else value
-    raise InputError(f"A {type(value).__name__} cannot be saved. Keep state in numbers, text, arrays, lists and dicts.")
+def _built_in_name(kind: type) -> str:
+    """Empty for any other class."""
+    where = f"{kind.__module__}.{kind.__name__}"
+    return next((name for name, entry in BUILT_IN.items() if where == f"simulator.aggregators.{entry.where}"), "")
 
 
-def _decode(value: Any, arrays: Any, plugin: str | None) -> Any:
+def _refusal(value: Any, where: str) -> InputError:
+    return InputError(
+        f"{where} is of type {type(value).__name__}, which cannot be saved. "
+        "Keep state in numbers, text, arrays, lists, tuples, sets and dicts."
+    )
+
+
+def _is_plain_text(value: Any) -> bool:
+    # NumPy's own text drops trailing nulls.
+    return isinstance(value, str) and not value.endswith("\0")
+
+
+class _Encoder:
+    """Turns values into JSON, and sets their arrays aside. `where` names a value, for a refusal."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+
+    def _keep(self, array: Array) -> str:
+        name = f"array{len(self.arrays)}"
+        self.arrays[name] = array
+        return name
+
+    def _array(self, array: Array, where: str) -> dict[str, Any]:
+        if array.dtype == object and all(map(_is_plain_text, array.flat)):
+            return {"array": self._keep(array.astype(str))}
+        if array.dtype == object:
+            return {"objects": [self.value(each, f"{where}[...]") for each in array.flat], "shape": array.shape}
+        if array.dtype.hasobject:
+            raise _refusal(array.dtype, where)
+        return {"text" if array.dtype.kind == "U" else "array": self._keep(array)}
+
+    def value(self, value: Any, where: str) -> Any:
+        kind = type(value)
+        if kind in _PLAIN:
+            return value
+        if kind is np.ndarray:
+            return self._array(value, where)
+        if isinstance(value, np.generic) and not value.dtype.hasobject:
+            return {"scalar": self._keep(np.asarray(value))}
+        if kind in _COLLECTIONS.values():
+            return {kind.__name__: [self.value(each, f"{where}[{n}]") for n, each in enumerate(value)]}
+        if kind is dict and all(type(key) is str for key in value):
+            return {"dict": {key: self.value(each, f"{where}[{key!r}]") for key, each in value.items()}}
+        if kind is dict:
+            keys = [self.value(key, f"{where}.keys()") for key in value]
+            return {"keys": keys, "values": [self.value(each, f"{where}[{key!r}]") for key, each in value.items()]}
+        if _built_in_name(kind):
+            return self.aggregator(value, where)
+        raise _refusal(value, where)
+
+    def aggregator(self, aggregator: Any, where: str) -> dict[str, Any]:
+        kind = type(aggregator)
+        # A class built on dict, say, has content besides its attributes.
+        if kind.__new__ is not object.__new__ or not hasattr(kind, "predict"):
+            raise _refusal(aggregator, where)
+        state: Any = object.__getstate__(aggregator)
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        attributes = attributes or {}
+        name = _built_in_name(kind)
+        if name:
+            attributes = {key: each for key, each in attributes.items() if not key.startswith("_")}
+
+        encoded = {"dict": {key: self.value(each, f"{where}.{key}") for key, each in attributes.items()}}
+        if slots:
+            in_slots = {key: self.value(each, f"{where}.{key}") for key, each in slots.items()}
+            return {"aggregator": name, "class": kind.__name__, "attributes": encoded, "slots": in_slots}
+        return {"aggregator": name, "class": kind.__name__, "state": encoded}
+
+
+def _decode(value: Any, arrays: Mapping[str, Array]) -> Any:
+    def each_of(values: list[Any]) -> list[Any]:
+        return [_decode(each, arrays) for each in values]
+
     if not isinstance(value, dict):
         return value
     if "array" in value:
         array = arrays[value["array"]]
         return array.astype(object) if array.dtype.kind == "U" else array
+    if "text" in value:
+        return arrays[value["text"]]
+    if "scalar" in value:
+        return arrays[value["scalar"]][()]
+    if "objects" in value:
+        return np.fromiter(each_of(value["objects"]), object).reshape(value["shape"])
     if "dict" in value:
-        return {name: _decode(each, arrays, plugin) for name, each in value["dict"].items()}
-    if "list" in value:
-        return [_decode(each, arrays, plugin) for each in value["list"]]
-    # A file never chooses what code runs: a plug-in's class has to be named by whoever loads it.
-    if value["aggregator"] not in BUILT_IN and not plugin:
-        raise InputError("it holds a plug-in's state. Name its class: plugin=file.py:Class")
-    kind = definition(value["aggregator"]) if value["aggregator"] in BUILT_IN else plugins.load(plugin or "")
-    aggregator = kind.__new__(kind)
-    vars(aggregator).update(_decode(value["state"], arrays, plugin))
+        return {key: _decode(each, arrays) for key, each in value["dict"].items()}
+    if "keys" in value:
+        return dict(zip(each_of(value["keys"]), each_of(value["values"]), strict=True))
+    for tag, collection in _COLLECTIONS.items():
+        if tag in value:
+            return collection(each_of(value[tag]))
+    if value["aggregator"] not in BUILT_IN:
+        raise InputError("it holds an object that was saved without its class, such as an estimator. Fit it again")
+    return _restore(definition(value["aggregator"]), value, arrays)
+
+
+def _restore(kind: type, saved: dict[str, Any], arrays: Mapping[str, Array]) -> Any:
+    aggregator: Any = object.__new__(kind)
+    attributes = _decode(saved["attributes" if "slots" in saved else "state"], arrays)
+    if attributes:
+        vars(aggregator).update(attributes)
+    for key, value in saved.get("slots", {}).items():
+        object.__setattr__(aggregator, key, _decode(value, arrays))
     return aggregator
 
 
+def _class_of(saved: dict[str, Any], plugin: str | None) -> type:
+    if saved["aggregator"] in BUILT_IN:
+        return definition(saved["aggregator"])
+    # A file never chooses what code runs: a plug-in's class has to be named by whoever loads it.
+    if not plugin:
+        raise InputError("it holds a plug-in's state. Name its class: plugin=file.py:Class")
+    kind = plugins.load(plugin)
+    if not isinstance(kind, type):
+        raise InputError(f"{plugin} is not a class")
+    if saved.get("class", kind.__name__) != kind.__name__:
+        raise InputError(f"it holds the state of {saved['class']}, not of {kind.__name__}")
+    return kind
+
+
 def save_aggregator(aggregator: Any, path: str | Path) -> None:
-    arrays: dict[str, Any] = {}
-    header = json.dumps({"format": FORMAT, "content": _encode(aggregator, arrays)})
+    """Save a fitted aggregator. One that would not load as it is raises `InputError`, and nothing is written."""
+    if isinstance(aggregator, FromFunction):
+        raise InputError("A function has no fit to save.")
+    encoder = _Encoder()
+    name = type(aggregator).__name__
+    try:
+        content = encoder.aggregator(aggregator, name)
+    except RecursionError:
+        raise InputError(f"{name} has state that holds itself, which cannot be saved.") from None
+    header = json.dumps({"format": FORMAT, "content": content})
     with staged(Path(path)) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=header, **arrays)
+        np.savez_compressed(file, header=header, **encoder.arrays)
 
 
 def load_aggregator(path: str | Path, plugin: str | None = None) -> Any:
+    """Load what `save_aggregator` saved. For a plug-in's fit, `plugin` names its class as `file.py:Class`."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].item())
             if header["format"] > FORMAT:
                 raise InputError("a newer ptsim saved it. Upgrade ptsim")
-            return _decode(header["content"], arrays, plugin)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            return _restore(_class_of(header["content"], plugin), header["content"], arrays)
+    except _DAMAGE as error:
         raise InputError(f"{path} cannot be loaded as an aggregator: {error}.") from None

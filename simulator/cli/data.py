@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import simulator
 from simulator.cli import options
+from simulator.errors import InputError
 
 AsOf = Annotated[
     str | None, Option(metavar="WHEN", help="Score one day a question: 2024-06-30, 7d before the close, or final.")
@@ -77,23 +78,34 @@ def aggregate(
     """Give probabilities for the open questions, learning from the resolved ones."""
     from simulator import output, progress
     from simulator.cli import printing
+    from simulator.evaluation.lineup import parse_methods
+    from simulator.experiments.inputs import data_files, method_references, plugin_files
     from simulator.experiments.sources import title_of
 
+    aggregators = aggregators or "auto"
+    inputs = data_files(source, reading) + plugin_files(method_references(parse_methods(aggregators)))
     out = out or output.free_name(f"{title_of(source)}-open") / "probabilities.csv"
-    board = out.with_stem(f"{out.stem}-leaderboard") if out.name else out
-    for path in (out, board):
-        output.check_file(path, overwrite)
+    output.check_file(out, overwrite, inputs)
+    board = out.with_stem(f"{out.stem}-leaderboard")
+    output.check_file(board, overwrite, inputs)
+    if board.exists() and not {"rank", "forecaster"} <= set(output.columns_of(board)):
+        raise InputError(f"{board} is not a leaderboard, and the new one needs its name. Move or rename it.")
+
     with progress.shown():
-        result = simulator.aggregate(
-            source, aggregators or "auto", as_of=as_of, resamples=resamples, seed=seed, **reading
-        )
-    output.write_table(out, result.probabilities)
+        result = simulator.aggregate(source, aggregators, as_of=as_of, resamples=resamples, seed=seed, **reading)
+    tables = {out: result.probabilities}
+    if len(result.leaderboard):
+        tables[board] = result.leaderboard
+    output.write_tables(tables)
+
     printing.notes(result.notes)
     printing.table(result.probabilities, "Open questions", most=20)
-    if ranked := len(result.leaderboard):
-        output.write_table(board, result.leaderboard)
+    if board in tables:
         printing.table(result.leaderboard, "Leaderboard (Brier 0 to 2)", most=10)
-    printing.sentences([f"Written to {out}" + f" and {board}" * bool(ranked)])
+    elif board.exists():
+        board.unlink()
+        printing.sentences([f"This result has no leaderboard, so the earlier one, {board}, was removed."])
+    printing.sentences([f"Written to {' and '.join(map(str, tables))}"])
 
 
 @options.reads_data
@@ -135,9 +147,11 @@ def twin(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a scenario to a real crowd."""
-    from simulator import progress
+    from simulator import output, progress
     from simulator.cli import printing
+    from simulator.experiments.inputs import data_files
 
+    output.check_file(out, overwrite, data_files(source, reading))
     with progress.shown():
         result = simulator.twin(source, out, as_of=as_of, seed=seed, overwrite=overwrite, **reading)
     printing.table(result.statistics, "Real against simulated")

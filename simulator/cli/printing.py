@@ -15,16 +15,23 @@ def table(frame: pd.DataFrame, title: str = "", digits: int = 3, most: int | Non
     columns = []
     for name in shown:
         texts = [str(name), *shown[name]]
-        width, numeric = max(map(len, texts)), pd.api.types.is_numeric_dtype(frame[name])
-        aligned = [text.rjust(width) if numeric else text.ljust(width) for text in texts]
-        columns.append([aligned[0], "-" * width, *aligned[1:]])
-    more = [f"... and {len(frame) - len(shown):,} more rows"] * (len(frame) > len(shown))
-    print("", *[title] * bool(title), *("  ".join(row).rstrip() for row in zip(*columns, strict=True)), *more, sep="\n")
+        width = max(map(len, texts))
+        align = str.rjust if pd.api.types.is_numeric_dtype(frame[name]) else str.ljust
+        header, *values = [align(text, width) for text in texts]
+        columns.append([header, "-" * width, *values])
+    print()
+    if title:
+        print(title)
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
+    if len(frame) > len(shown):
+        print(f"... and {len(frame) - len(shown):,} more rows")
 
 
 def sentences(lines: Iterable[str], bullet: str = "") -> None:
-    if lines := [bullet + line for line in lines]:
-        print("", *lines, sep="\n")
+    shown = [bullet + line for line in lines]
+    if shown:
+        print("", *shown, sep="\n")
 
 
 def notes(lines: Iterable[str]) -> None:
@@ -41,15 +48,16 @@ def scores(result: Result) -> None:
         "aggregator": rows["aggregator"],
         "Brier 0-2": rows["brier"],
         "Brier 0-1": rows["brier_half"],
-        "correct" if once else "accuracy": right.map("{:g}".format) + " of " + rows["n_questions"].astype(str)
-        if once
-        else rows["accuracy"],
-        **({"regret 0-2": rows["regret"]} if rows["regret"].notna().any() else {}),
-        "difference 0-2 [95%]": with_interval(rows, "difference")
-        .mask(is_baseline, "baseline")
-        .mask(rows["error"] != "", "FAILED"),
     }
-    replicates = f", {result.replicates} replicates" * (result.replicates > 1)
+    if once:
+        shown["correct"] = right.map("{:g}".format) + " of " + rows["n_questions"].astype(str)
+    else:
+        shown["accuracy"] = rows["accuracy"]
+    if rows["regret"].notna().any():
+        shown["regret 0-2"] = rows["regret"]
+    difference = with_interval(rows, "difference").mask(is_baseline, "baseline")
+    shown["difference 0-2 [95%]"] = difference.mask(rows["error"] != "", "FAILED")
+    replicates = f", {result.replicates} replicates" if result.replicates > 1 else ""
     table(
         pd.DataFrame(shown),
         f"{result.title} ({result.protocol}{replicates}); lower Brier is better",

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.result import stack, summarise
-from simulator.experiments.runs import plugin_references
+from simulator.experiments.inputs import plugin_references
 from simulator.experiments.shipping import Parcel, code_fingerprint, fingerprint, pack, substituted, unpack
 from simulator.experiments.workers import Job, Workers
 from simulator.output import write_text
@@ -67,12 +68,15 @@ class Store:
 
     def fill(self, jobs: Sequence[tuple[list[str], Job]], workers: Workers, *shared: Any) -> dict[str, str]:
         """Run jobs, each giving one result a key. Return the errors by key."""
-        errors = {}
-        for number, results, error in track(workers.run([job for _, job in jobs], *shared), "Runs", len(jobs)):
-            for key, result in zip(jobs[number][0], results or [None] * len(jobs[number][0]), strict=True):
+        errors: dict[str, str] = {}
+        # If storing fails or is interrupted, the workers close now and not when Python exits.
+        with closing(workers.run([job for _, job in jobs], *shared)) as finished:
+            for number, results, error in track(finished, "Runs", len(jobs)):
+                keys = jobs[number][0]
                 if error:
-                    errors[key] = error
-                else:
+                    errors |= dict.fromkeys(keys, error)
+                    continue
+                for key, result in zip(keys, results, strict=True):
                     self.put(key, result)
         return errors
 
@@ -90,7 +94,9 @@ class Batch:
     """Replicates 1 to `replicates` of each scenario. `thorough` adds yardsticks and intervals between arms."""
 
     def __init__(self, cells: Sequence[Scenario], replicates: int, store: Store, thorough: bool = True) -> None:
-        self.store, self.replicates, self.keys = store, range(1, replicates + 1), {}
+        self.store = store
+        self.replicates = range(1, replicates + 1)
+        self.keys: dict[tuple[int, int], str] = {}
         files = pack(sorted({reference for cell in cells for reference in plugin_references(cell)}))
         contents = {reference: (Path(reference).name, parcel) for reference, parcel in files.items()}
         sharing: dict[tuple[str, int], dict[str, int]] = defaultdict(dict)
@@ -101,7 +107,8 @@ class Batch:
                 {name: part for name, part in design.items() if name not in ("aggregators", "evaluation")}
             )
             for replicate in self.replicates:
-                key = self.keys[cell, replicate] = f"{whole}-{replicate}"
+                key = f"{whole}-{replicate}"
+                self.keys[cell, replicate] = key
                 if not store.is_done(key):
                     sharing[world, replicate][key] = cell
         self.jobs: list[tuple[list[str], Job]] = [

@@ -14,16 +14,22 @@ from simulator.data.tournament import Tournament
 from simulator.errors import InputError
 from simulator.evaluation.lineup import MethodsLike, parse_methods
 from simulator.experiments.batch import Stored, scored
-from simulator.experiments.folder import is_result, read_manifest
+from simulator.experiments.folder import is_result
+from simulator.experiments.inputs import data_files, plugin_references
+from simulator.experiments.manifest import read_manifest
 from simulator.experiments.resample import resampled
-from simulator.experiments.runs import Out, check, default_settings, plugin_references
+from simulator.experiments.runs import Out, check, default_settings
 from simulator.experiments.shipping import Parcel, code_fingerprint, fingerprint, pack, substituted, unpack
 from simulator.experiments.sources import Source, read
 from simulator.experiments.sweeps import open_store, write_results
 from simulator.experiments.workers import Workers
+from simulator.output import spare_inputs
 from simulator.scenario.base import checked
 from simulator.scenario.loading import bundled, load_scenario
 from simulator.scenario.methods import Settings
+from simulator.spelling import option
+
+_TABLES = ("results", "scores", "differences")
 
 
 @dataclass(eq=False)
@@ -66,7 +72,7 @@ def bootstrap(
     `overrides` are dotted keys of the scenario or, for data, keys of its `evaluation` section.
     """
     if resamples < 2:
-        raise InputError("--resamples must be 2 or more.")
+        raise InputError(f"{option('resamples')} must be 2 or more.")
     chosen = {"aggregators": [method.model_dump() for method in parse_methods(aggregators)]} if aggregators else {}
     if isinstance(source, str | Path) and (Path(source).suffix in (".yaml", ".yml") or source in bundled()):
         from simulator.model.tournament import simulate
@@ -79,14 +85,15 @@ def bootstrap(
         seed = read_manifest(Path(str(source)))["seed"] if is_result(source) else 1
         design = load_scenario({"seed": seed, "seasons": 2, "evaluation": settings.model_dump()} | chosen)
         tournament = read(source, **reading)
+        if out:
+            spare_inputs([Path(out, f"{name}.csv") for name in _TABLES], data_files(source, reading))
     tournament = Tournament(tournament.questions, tournament.forecasts, tournament.prices, notes=tournament.notes)
 
-    plan, parcel = (
-        design.model_dump(mode="json", include={"seed", "aggregators", "evaluation"}),
-        pack(plugin_references(design)),
-    )
+    plan = design.model_dump(mode="json", include={"seed", "aggregators", "evaluation"})
+    parcel = pack(plugin_references(design))
     data = [pd.util.hash_pandas_object(table).to_numpy().tobytes() for table in tournament.tables().values()]
-    whole, store = fingerprint(plan, parcel, data, code_fingerprint()), open_store(out, "bootstrap")
+    whole = fingerprint(plan, parcel, data, code_fingerprint())
+    store = open_store(out, "bootstrap")
     keys = [f"{whole}-{resample}" for resample in range(resamples + 1)]
     jobs = [([key], partial(_refit, plan, parcel, n)) for n, key in enumerate(keys) if not store.is_done(key)]
     errors = store.fill(jobs, Workers(workers, scheduler), tournament)
@@ -108,6 +115,8 @@ def bootstrap(
         ),
     ]
     notes += [f"FAILED: {error}" for error in dict.fromkeys(filter(None, [*errors.values(), *results["error"]]))]
-    for name, table in {"results": results, "scores": scores, "differences": differences}.items() if out else ():
-        write_results(Path(str(out), f"{name}.csv"), table)
-    return Bootstrap(scores, differences, results, notes)
+    outcome = Bootstrap(scores, differences, results, notes)
+    if out:
+        for name in _TABLES:
+            write_results(Path(out, f"{name}.csv"), getattr(outcome, name))
+    return outcome

@@ -17,8 +17,9 @@ def catalogue() -> pd.DataFrame:
     files = {"scenario": bundled(), "sweep": bundled("sweeps")}
     rows = [(kind, name, read_mapping(path)["description"]) for kind in files for name, path in files[kind].items()]
     rows += [("data set", name, named.summary) for name, named in NAMED.items()]
-    sided = " (depends on which side is yes)"
-    rows += [("aggregator", name, entry.summary + sided * entry.sided) for name, entry in BUILT_IN.items()]
+    for name, entry in BUILT_IN.items():
+        caveat = " (depends on which side is yes)" if entry.sided else ""
+        rows.append(("aggregator", name, entry.summary + caveat))
     return pd.DataFrame(rows, columns=["kind", "name", "description"])
 
 
@@ -27,6 +28,6 @@ def init(file: str | Path, source: str = "quickstart", overwrite: bool = False) 
     files = bundled() | bundled("sweeps")
     if source not in files:
         raise InputError(f"Nothing bundled is called '{source}'. {suggest(source, files)}")
-    check_file(Path(file), overwrite)
+    check_file(Path(file), overwrite, [files[source]])
     write_text(Path(file), files[source].read_text("utf-8"))
     return "run" if source in bundled() else "sweep"

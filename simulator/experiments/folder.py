@@ -1,73 +1,27 @@
 """The run folder: everything needed to read a result again, or to try a new method on it."""
 
-import json
 import re
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
 
-from simulator import __version__
 from simulator.aggregators.storage import save_aggregator
 from simulator.data.tournament import COLUMNS, Tournament
 from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.evaluation.result import Result
-from simulator.output import MANIFEST, check_folder, staged, write_table, write_text
+from simulator.experiments.manifest import MANIFEST, read_manifest, write_manifest
+from simulator.experiments.publishing import files_in
+from simulator.output import write_table
 from simulator.scenario.methods import Settings
 
-FORMAT = 1
-LIBRARIES = ("mesa", "numba", "numpy", "pandas", "scipy", "torch")
 _ALSO_AS_CSV = ("question_scores", "leaderboard", "teams", "parameters", "uncertainty")
 
 
 def is_result(source: object) -> bool:
     return isinstance(source, str | Path) and Path(source, MANIFEST).is_file()
-
-
-def versions() -> dict[str, str]:
-    return {"ptsim": __version__} | {name: version(name) for name in LIBRARIES}
-
-
-def write_manifest(folder: Path, kind: str, **facts: Any) -> None:
-    manifest = {"made_by": "ptsim", "format": FORMAT, "kind": kind, "versions": versions(), **facts}
-    write_text(folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False))
-
-
-def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise InputError(f"{folder} was written by a newer ptsim. Upgrade ptsim to open it.")
-        if kinds and manifest["kind"] not in kinds:
-            raise InputError(f"{folder} holds the result of ptsim {manifest['kind']}, not of {' or '.join(kinds)}.")
-    except (OSError, json.JSONDecodeError, KeyError, TypeError):
-        raise InputError(f"{folder} is not a ptsim result: it has no readable {MANIFEST}.") from None
-    return manifest
-
-
-@contextmanager
-def result_folder(out: Path, overwrite: bool) -> Iterator[Path]:
-    """A draft that becomes `out` on success. Files that the user added to an earlier result stay."""
-    check_folder(out, overwrite)
-    with staged(out) as draft:
-        draft.mkdir()
-        yield draft
-        manifest = read_manifest(draft)
-        manifest["files"] = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
-        write_manifest(draft, **manifest)
-        check_folder(out, overwrite)
-        ours = {*read_manifest(out).get("files", ()), *manifest["files"]} if is_result(out) else set()
-        for path in out.rglob("*") if ours else ():
-            name = path.relative_to(out)
-            if not path.is_dir() and name.as_posix() not in ours and draft.parent not in path.resolve().parents:
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(path, draft / name, follow_symlinks=False)
 
 
 def _replicate_folder(folder: Path, number: int) -> Path:
@@ -81,7 +35,7 @@ def save_replicate(folder: Path, number: int, tournament: Tournament, truth: Tru
                 write_table(_replicate_folder(folder, number) / part / f"{name}.parquet", table)
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path) -> pd.DataFrame:
     try:
         return pd.read_parquet(path)
     except (OSError, ValueError) as error:
@@ -89,23 +43,26 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def load_replicate(folder: Path, number: int) -> tuple[Tournament, Truth | None]:
-    count, home = read_manifest(folder, "run", "compare")["replicates"], _replicate_folder(folder, number)
-    if not 1 <= number <= count:
-        raise InputError(f"{folder} has replicates 1 to {count}.")
-    listed = set(read_manifest(folder)["files"])
+    manifest = read_manifest(folder, "run", "compare")
+    if not 1 <= number <= manifest["replicates"]:
+        raise InputError(f"{folder} has replicates 1 to {manifest['replicates']}.")
+    home = _replicate_folder(folder, number)
+    listed = {folder / name for name in manifest["files"]}
 
-    def stored(name: str) -> bool:
-        return (home / name).relative_to(folder).as_posix() in listed
-
-    tables = {name: _parquet(home / f"{name}.parquet") for name in COLUMNS if stored(f"{name}.parquet")}
-    if not stored("truth/oracle.parquet"):
+    tables = {}
+    for name in COLUMNS:
+        path = home / f"{name}.parquet"
+        # A table that either the list or the disk has lost must not pass for one that never was.
+        if name == "questions" or path in listed or path.exists():
+            tables[name] = read_parquet(path)
+    if home / "truth" / "oracle.parquet" not in listed:
         return Tournament(**tables), None
-    return Tournament(**tables), Truth(
-        *(_parquet(home / "truth" / f"{name}.parquet") for name in ("oracle", "knowledge", "traits"))
-    )
+    truth = [read_parquet(home / "truth" / f"{name}.parquet") for name in ("oracle", "knowledge", "traits")]
+    return Tournament(**tables), Truth(*truth)
 
 
 def save_result(folder: Path, result: Result, kind: str, **facts: Any) -> None:
+    """Finish a new folder with the result's tables and fits, and a manifest that lists all that it holds."""
     write_table(folder / "scores.csv", result.scores)
     for name, table in result.tables.items():
         write_table(folder / "evaluation" / f"{name}.parquet", table)
@@ -117,9 +74,17 @@ def save_result(folder: Path, result: Result, kind: str, **facts: Any) -> None:
             save_aggregator(aggregator, folder / "fitted" / f"{name}.npz")
         except InputError as error:
             result.notes.append(f"{arm}/{label} was not saved. {error}")
-    described = {"title": result.title, "protocol": result.protocol, "baseline": result.baseline, "notes": result.notes}
     write_manifest(
-        folder, kind, **described, settings=result.settings.model_dump(), replicates=result.replicates, **facts
+        folder,
+        kind,
+        title=result.title,
+        protocol=result.protocol,
+        baseline=result.baseline,
+        notes=result.notes,
+        settings=result.settings.model_dump(),
+        replicates=result.replicates,
+        **facts,
+        files=sorted([MANIFEST, *files_in(folder)]),
     )
 
 
@@ -128,6 +93,20 @@ def load_result(folder: str | Path) -> Result:
     folder = Path(folder)
     manifest = read_manifest(folder, "run", "compare")
     names = [name for name in manifest["files"] if name.startswith("evaluation/")]
-    tables = {Path(name).stem: _parquet(folder / name) for name in names}
-    described = (manifest["title"], manifest["protocol"], tuple(manifest["baseline"]), Settings(**manifest["settings"]))
-    return Result(*described, tables, manifest["notes"], *load_replicate(folder, 1), folder=folder)
+    tables = {Path(name).stem: read_parquet(folder / name) for name in names}
+    baseline = tuple(manifest["baseline"])
+    if baseline not in tables["methods"].set_index(["arm", "aggregator"]).index:
+        raise InputError(f"{folder / MANIFEST} is damaged: the baseline {'/'.join(baseline)} was not scored.")
+    settings = Settings(**manifest["settings"])
+    tournament, truth = load_replicate(folder, 1)
+    return Result(
+        manifest["title"],
+        manifest["protocol"],
+        baseline,
+        settings,
+        tables,
+        manifest["notes"],
+        tournament,
+        truth,
+        folder=folder,
+    )

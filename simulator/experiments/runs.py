@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,12 @@ from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.lineup import MethodsLike, line_up, parse_methods
 from simulator.evaluation.plan import choose_baseline
 from simulator.evaluation.result import DETAILS, Result, stack
-from simulator.experiments.folder import (
-    is_result,
-    load_replicate,
-    load_result,
-    read_manifest,
-    result_folder,
-    save_replicate,
-    save_result,
-    write_manifest,
-)
+from simulator.experiments.folder import is_result, load_replicate, load_result, save_replicate, save_result
+from simulator.experiments.inputs import data_files, method_references, plugin_files, plugin_references, scenario_files
+from simulator.experiments.manifest import read_manifest
+from simulator.experiments.publishing import check_folder, draft_of, own_files, publish, publish_report
 from simulator.experiments.sources import Source, is_named, read, title_of
-from simulator.output import check_folder, write_text
+from simulator.output import write_text
 from simulator.progress import track
 from simulator.scenario.arms import BaseMarketArm
 from simulator.scenario.base import checked
@@ -35,14 +30,10 @@ from simulator.scenario.loading import ScenarioLike, load_scenario
 from simulator.scenario.methods import Settings
 from simulator.scenario.schema import Scenario
 from simulator.scenario.yaml_text import dump
+from simulator.spelling import option
 
 DEFAULT_AGGREGATORS = "mean,median,geometric,harmonic,logodds,neyman,gjp,auto"
 Out = str | Path | None
-
-
-def plugin_references(scenario: Scenario) -> list[str]:
-    agents = [scenario.population.agent, *(kind.agent or "" for kind in scenario.population.types.values())]
-    return [name for name in (*agents, *(method.name for method in scenario.aggregators)) if plugins.is_file(name)]
 
 
 def check(scenario: Scenario) -> None:
@@ -70,15 +61,27 @@ def _checksums(inputs: Iterable[object]) -> dict[str, str]:
     return checksums
 
 
+def _check_out(out: Out, overwrite: bool, report: bool, inputs: list[Path], names: list[str]) -> None:
+    if out:
+        check_folder(Path(out), overwrite, inputs, [*names, "report.html"] if report else names)
+
+
 def _add_report(result: Result, folder: Path) -> Path:
     from simulator.report.page import write_report
 
-    page, manifest = write_report(result, folder), read_manifest(folder)
-    parts = [page, *folder.glob("figures/*.svg"), *folder.glob("tables/*.csv")]
-    files = {*manifest["files"], *(path.relative_to(folder).as_posix() for path in parts)}
-    manifest["files"] = sorted(files)
-    write_manifest(folder, **manifest)
-    return page
+    return publish_report(folder, partial(write_report, result))
+
+
+def _publish(result: Result, draft: Path, out: Path, overwrite: bool, report: bool) -> None:
+    """An old result gives way only to a whole new one. Otherwise the scores go first, and no report can cost them."""
+    replacing = bool(own_files(out))
+    if report and replacing:
+        _add_report(result, draft)
+    # Another command may have written here in the meantime.
+    check_folder(out, overwrite)
+    publish(draft, out, own_files(out))
+    if report and not replacing:
+        _add_report(result, out)
 
 
 def _score(
@@ -95,7 +98,7 @@ def _score(
     **facts: Any,
 ) -> Result:
     evaluations = {}
-    with result_folder(Path(out), overwrite) if out else nullcontext() as folder:
+    with draft_of(Path(out)) if out else nullcontext() as draft:
         for number, (tournament, truth) in enumerate(track(replicates, "Replicates", count), 1):
             evaluation = evaluate(
                 tournament, methods, settings, truth, facts["seed"], between_arms=count < ENOUGH_REPLICATES
@@ -103,22 +106,21 @@ def _score(
             if number == 1:
                 first = tournament, truth, evaluation.fitted
                 about = evaluation.protocol, evaluation.baseline, settings
-                own = [note for note in (*tournament.notes, *evaluation.notes) if note not in notes]
-                notes = [*notes, *(f"{'In replicate 1: ' * (count > 1)}{note}" for note in own)]
+                new_notes = [note for note in (*tournament.notes, *evaluation.notes) if note not in notes]
+                prefix = "In replicate 1: " if count > 1 else ""
+                notes = notes + [prefix + note for note in new_notes]
             else:
                 evaluation.tables = {name: table for name, table in evaluation.tables.items() if name not in DETAILS}
                 evaluation.fitted = {}
             evaluations[number] = evaluation
-            if folder:
-                save_replicate(folder, number, tournament, truth)
+            if draft:
+                save_replicate(draft, number, tournament, truth)
         result = Result(title, *about, stack(evaluations), notes, *first, folder=Path(out) if out else None)
-        if folder:
-            save_result(folder, result, **facts)
+        if out and draft:
             if scenario:
-                write_text(folder / "scenario.yaml", scenario)
-    # The report comes last, so that nothing in it can cost the scores.
-    if out and report:
-        _add_report(result, Path(out))
+                write_text(draft / "scenario.yaml", scenario)
+            save_result(draft, result, **facts)
+            _publish(result, draft, Path(out), overwrite, report)
     return result
 
 
@@ -134,6 +136,8 @@ def run(
 
     design = load_scenario(scenario, overrides)
     check(design)
+    inputs = scenario_files(scenario) + plugin_files(plugin_references(design))
+    _check_out(out, overwrite, report, inputs, ["scores.csv", "scenario.yaml"])
     return _score(
         Path(scenario).stem if isinstance(scenario, str | Path) else "scenario",
         (simulate(design, number) for number in range(1, design.replicates + 1)),
@@ -176,16 +180,13 @@ def compare(
     reading = {name: value for name, value in options.items() if name not in Settings.model_fields}
     methods = parse_methods(aggregators or DEFAULT_AGGREGATORS)
     line_up(methods)
-    if (
-        out
-        and isinstance(source, str | Path)
-        and Path(out).resolve() in (Path(source).resolve(), *Path(source).resolve().parents)
-    ):
-        raise InputError(f"--out {out} holds the data being read. Choose another.")
-    if out:
-        check_folder(Path(out), overwrite)
+    if out and isinstance(source, str | Path) and Path(source).resolve().is_relative_to(Path(out).resolve()):
+        raise InputError(f"{option('out', str(out))} holds the data being read. Choose another.")
+    inputs = data_files(source, reading) + plugin_files(method_references(methods))
+    _check_out(out, overwrite, report, inputs, ["scores.csv"])
     stored = read_manifest(Path(str(source)), "run", "compare") if is_result(source) else {}
-    settings, tournament = (checked(Settings, default_settings(source) | given, "options"), read(source, **reading))
+    settings = checked(Settings, default_settings(source) | given, "options")
+    tournament = read(source, **reading)
     count = stored.get("replicates", 1)
     return _score(
         title_of(source),

@@ -11,7 +11,7 @@ from typing import Any
 import simulator
 from simulator import plugins
 from simulator.errors import InputError
-from simulator.experiments.folder import versions
+from simulator.experiments.manifest import versions
 
 # For each reference to a user's file, that file and the local modules it imports.
 Parcel = dict[str, dict[str, bytes]]

@@ -14,15 +14,17 @@ class Auction(Venue):
         self._resting: dict[Account, list[tuple[int, Order]]] = {}
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
-        mine, each = self.position(account, option), stake(buy, price)
+        mine = self.position(account, option)
         order = Order(mine, buy, price, quantity)
-        order.quantity = min(quantity, mine.spendable(buy) // each)
+        each = stake(buy, order.price)
+        order.quantity = min(order.quantity, mine.spendable(buy) // each)
         mine.risk(buy, each * order.quantity)
         trades = []
         for resting, filled in self.quotes[option].submit(order):
             theirs = resting.owner
             assert isinstance(theirs, type(mine))
-            their_cost, my_cost = stake(not buy, resting.price) * filled, stake(buy, resting.price) * filled
+            their_cost = stake(not buy, resting.price) * filled
+            my_cost = stake(buy, resting.price) * filled
             if theirs is mine:
                 mine.risk(not buy, -their_cost)
                 continue

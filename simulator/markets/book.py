@@ -2,8 +2,19 @@
 
 from collections import deque
 from collections.abc import Hashable
+from numbers import Integral
+
+from simulator.errors import InputError
 
 NO_BID, NO_ASK = 0, 100
+
+
+def _checked(price: int, quantity: int) -> tuple[int, int]:
+    """As Python's own integers, which unlike NumPy's cannot overflow in an account."""
+    whole = all(isinstance(number, Integral) and not isinstance(number, bool) for number in (price, quantity))
+    if not (whole and NO_BID < price < NO_ASK and quantity > 0):
+        raise InputError(f"An order needs 1 to 99 whole cents and whole contracts, not {quantity} at {price}.")
+    return int(price), int(quantity)
 
 
 class Order:
@@ -12,8 +23,9 @@ class Order:
     __slots__ = ("buy", "owner", "price", "quantity")
 
     def __init__(self, owner: Hashable, buy: bool, price: int, quantity: int) -> None:
+        # Nearly every order passes this quick test.
         if not (type(price) is type(quantity) is int and NO_BID < price < NO_ASK and quantity > 0):
-            raise ValueError(f"An order needs 1 to 99 whole cents and whole contracts, not {quantity} at {price}.")
+            price, quantity = _checked(price, quantity)
         self.owner, self.buy, self.price, self.quantity = owner, buy, price, quantity
 
 

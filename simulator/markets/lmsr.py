@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from simulator.errors import InputError
 from simulator.markets.accounts import PAYOUT, Account, stake
 from simulator.markets.venue import Trade, Venue
 
@@ -50,8 +51,12 @@ class Lmsr(Venue):
         return PAYOUT * self.sold[outcome] - self.takings
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
-        b, position = self.liquidity, self.position(account, option)
-        now, limit = self.quotes[option].last / PAYOUT, stake(buy, price) / PAYOUT
+        if not 0 < price < PAYOUT:
+            raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
+        b = self.liquidity
+        position = self.position(account, option)
+        limit = stake(buy, price) / PAYOUT
+        now = self.quotes[option].last / PAYOUT
         now = min(max(now if buy else 1 - now, 1e-15), 1 - 1e-15)
         to_limit = b * math.log(limit * (1 - now) / (now * (1 - limit)))
         affordable = b * math.log1p(math.expm1(min(position.spendable(buy) / PAYOUT / b, 50)) / now)

@@ -28,7 +28,7 @@ def test_help_loads_no_heavy_library():
         ("compare f.csv --as-of 7d", "needs times"),
         ("compare f.csv --set fold=3", "Did you mean 'folds'"),
         ("aggregate f.csv -a mean", "No open question"),
-        ("aggregate f.csv --out f.csv", "--overwrite"),
+        ("aggregate f.csv --out f.csv", "is an input"),
         ("power quickstart --questions many", "whole numbers"),
         ("twin f.csv", "10 resolved questions"),
         ("init f.csv", "--overwrite"),

@@ -50,7 +50,7 @@ def test_nothing_is_overwritten_unasked():
     with pytest.raises(InputError, match="not a ptsim result"):
         simulator.run(SMALL, out="mine", overwrite=True)
     simulator.run(small(replicates=2), out="out", report=False)
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         simulator.run(SMALL, out="out")
     write("out/notes/mine.txt", "keep")
     simulator.run(SMALL, out="out", overwrite=True, report=False)

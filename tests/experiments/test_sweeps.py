@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +12,7 @@ import simulator
 from simulator import InputError
 from simulator.experiments import batch
 from tests.helpers import write
+from tests.processes import wait_for
 
 SCENARIO = {
     "questions": {"count": 12, "one_shot": True},
@@ -55,13 +55,6 @@ def test_two_workers_and_a_killed_one_give_what_one_gives(design, monkeypatch):
     monkeypatch.setenv("KILL_SWITCH", str(Path(write("switch", "")).resolve()))
     assert results(design, "killed", workers=2) == expected
     assert not Path("switch").exists()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):

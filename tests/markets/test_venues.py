@@ -1,9 +1,11 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simulator import InputError
 from simulator.markets.accounts import Account
 from simulator.markets.auction import Auction
 from simulator.markets.lmsr import Lmsr
@@ -78,3 +80,24 @@ def test_lmsr_prices_sum_to_one_and_its_loss_is_bounded(orders, contracts, b, ou
         assert accounts[who].cash >= 0
     market.settle(outcome % options)
     assert sum(account.cash for account in accounts) == 80_000 + market.loss(outcome % options)
+
+
+@pytest.mark.parametrize("whole", [np.int64, np.int8, np.uint8])
+@pytest.mark.parametrize("make", [lambda: Auction(1), lambda: Lmsr(1, 100)])
+def test_numpy_integers_trade_as_pythons_do(make, whole):
+    def trade(number):
+        venue = make()
+        buyer, seller = Account("buyer", 90_000), Account("seller", 90_000)
+        trades = venue.place(buyer, number(0), True, number(90), number(120))
+        trades += venue.place(seller, number(0), False, number(10), number(100))
+        venue.settle(0)
+        return repr((trades, buyer.cash, seller.cash))
+
+    assert trade(whole) == trade(int)
+
+
+@pytest.mark.parametrize("price", [0, 100, float("nan")])
+@pytest.mark.parametrize("make", [lambda: Auction(1), lambda: Lmsr(1, 100)])
+def test_an_impossible_price_is_a_mistake_in_the_input(make, price):
+    with pytest.raises(InputError, match="1 to 99"):
+        make().place(Account("a", 1000), 0, True, price, 1)

@@ -4,6 +4,7 @@ Each transform is taken relative to a centre near the opinions. Opinions that ha
 to almost zero, and their rounding errors do not add up over the iterations.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,15 @@ _SQRT_HALF_BITS = 0x3F3504F3
 _L3, _L5, _L7 = np.array([1 / 3, 1 / 5, 1 / 7], np.float32)
 _E3, _E4, _E5, _E6 = np.array([1 / 6, 1 / 24, 1 / 120, 1 / 720], np.float32)
 
-compiled: Any = njit(cache=True, fastmath=True, error_model="numpy")
 inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
+
+
+def compiled(function: Any) -> Any:
+    kernel = njit(fastmath=True, error_model="numpy")(function)
+    # Numba raises this where it has no folder to write in. Each process then compiles for itself.
+    with suppress(RuntimeError):
+        kernel.enable_caching()
+    return kernel
 
 
 @inlined
@@ -78,4 +86,8 @@ def slope(variant: int, x: Any) -> Any:
     """The derivative of the transform, up to a constant factor."""
     if variant == MEAN:
         return ONE
-    return ONE / (x if variant == GEOMETRIC else x * x if variant == HARMONIC else x * (ONE - x))
+    if variant == GEOMETRIC:
+        return ONE / x
+    if variant == HARMONIC:
+        return ONE / (x * x)
+    return ONE / (x * (ONE - x))
