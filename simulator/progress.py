@@ -1,7 +1,7 @@
 """Progress bars that any layer can feed and only the command line shows."""
 
 from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ def shown() -> Iterator[None]:
     display = Progress(
         *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
     )
-    with display:
+    with nullcontext() if display.disable else display:
         token = _display.set(display)
         try:
             yield

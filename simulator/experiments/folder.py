@@ -95,7 +95,8 @@ def load_result(folder: str | Path) -> Result:
     names = [name for name in manifest["files"] if name.startswith("evaluation/")]
     tables = {Path(name).stem: read_parquet(folder / name) for name in names}
     baseline = tuple(manifest["baseline"])
-    if baseline not in tables["methods"].set_index(["arm", "aggregator"]).index:
+    methods = tables["methods"]
+    if baseline not in zip(methods["arm"], methods["aggregator"], strict=True):
         raise InputError(f"{folder / MANIFEST} is damaged: the baseline {'/'.join(baseline)} was not scored.")
     settings = Settings(**manifest["settings"])
     tournament, truth = load_replicate(folder, 1)
