@@ -147,11 +147,9 @@ def twin(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a scenario to a real crowd."""
-    from simulator import output, progress
+    from simulator import progress
     from simulator.cli import printing
-    from simulator.experiments.inputs import data_files
 
-    output.check_file(out, overwrite, data_files(source, reading))
     with progress.shown():
         result = simulator.twin(source, out, as_of=as_of, seed=seed, overwrite=overwrite, **reading)
     printing.table(result.statistics, "Real against simulated")

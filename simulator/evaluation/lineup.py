@@ -41,7 +41,7 @@ def contender(method: Method) -> Contender:
         instance = make()
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"The aggregator {method.name} cannot be made: {type(error).__name__}: {error}") from error
     return Contender(
         method.label, method.name, make, getattr(getattr(instance, "inner", instance), "reads", "forecasts")

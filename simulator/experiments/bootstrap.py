@@ -1,7 +1,7 @@
 """`bootstrap`: resample forecasters and questions, refit every method, and see what still differs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -87,7 +87,7 @@ def bootstrap(
         tournament = read(source, **reading)
         if out:
             spare_inputs([Path(out, f"{name}.csv") for name in _TABLES], data_files(source, reading))
-    tournament = Tournament(tournament.questions, tournament.forecasts, tournament.prices, notes=tournament.notes)
+    tournament = replace(tournament, orders=pd.DataFrame(), trades=pd.DataFrame(), accounts=pd.DataFrame())
 
     plan = design.model_dump(mode="json", include={"seed", "aggregators", "evaluation"})
     parcel = pack(plugin_references(design))

@@ -13,6 +13,7 @@ from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.evaluation.result import Result
 from simulator.experiments.manifest import MANIFEST, read_manifest, write_manifest
+from simulator.experiments.migrations import SCORED_BY_VERSION_1, migrate_tables
 from simulator.experiments.publishing import files_in
 from simulator.output import write_table
 from simulator.scenario.methods import Settings
@@ -55,10 +56,11 @@ def load_replicate(folder: Path, number: int) -> tuple[Tournament, Truth | None]
         # A table that either the list or the disk has lost must not pass for one that never was.
         if name == "questions" or path in listed or path.exists():
             tables[name] = read_parquet(path)
+    tournament = Tournament(**tables, origin=manifest["origins"][number - 1])
     if home / "truth" / "oracle.parquet" not in listed:
-        return Tournament(**tables), None
+        return tournament, None
     truth = [read_parquet(home / "truth" / f"{name}.parquet") for name in ("oracle", "knowledge", "traits")]
-    return Tournament(**tables), Truth(*truth)
+    return tournament, Truth(*truth)
 
 
 def save_result(folder: Path, result: Result, kind: str, **facts: Any) -> None:
@@ -94,6 +96,8 @@ def load_result(folder: str | Path) -> Result:
     manifest = read_manifest(folder, "run", "compare")
     names = [name for name in manifest["files"] if name.startswith("evaluation/")]
     tables = {Path(name).stem: read_parquet(folder / name) for name in names}
+    tables = migrate_tables(tables, manifest["format"])
+    notes = [SCORED_BY_VERSION_1, *manifest["notes"]] if manifest["format"] == 1 else manifest["notes"]
     baseline = tuple(manifest["baseline"])
     methods = tables["methods"]
     if baseline not in zip(methods["arm"], methods["aggregator"], strict=True):
@@ -106,7 +110,7 @@ def load_result(folder: str | Path) -> Result:
         baseline,
         settings,
         tables,
-        manifest["notes"],
+        notes,
         tournament,
         truth,
         folder=folder,

@@ -9,12 +9,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from simulator import __version__
 from simulator.errors import InputError
+from simulator.experiments.migrations import migrate_manifest
 from simulator.output import write_text
 from simulator.scenario.base import checked
 from simulator.scenario.methods import Settings
 
 MANIFEST = "manifest.json"
-FORMAT = 1
+FORMAT = 2
 LIBRARIES = ("mesa", "numba", "numpy", "pandas", "scipy", "torch")
 
 
@@ -51,14 +52,17 @@ class _Scores(_AnyResult):
     settings: dict[str, Any]
     replicates: int = Field(ge=1)
     seed: int = Field(ge=0)
+    origins: list[str] = []
     files: list[FileName]
 
     @model_validator(mode="after")
     def _lists_what_every_result_has(self) -> Self:
-        tables = [f"evaluation/{name}.parquet" for name in ("methods", "question_scores", "activity")]
+        tables = [f"evaluation/{name}.parquet" for name in ("methods", "question_scores", "activity", "predictions")]
         for name in (*tables, f"replicates/{self.replicates:03d}/questions.parquet"):
             if name not in self.files:
                 raise ValueError(f"files: {name} is not listed.")
+        if self.format > 1 and len(self.origins) != self.replicates:
+            raise ValueError("origins: there must be one for each replicate.")
         return self
 
 
@@ -111,6 +115,7 @@ def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
     kind = checked(_schema(manifest), manifest, damaged).kind
     if kind in ("run", "compare"):
         checked(Settings, manifest["settings"], f"{damaged}: settings")
+        manifest = migrate_manifest(manifest)
     if kinds and kind not in kinds:
         raise InputError(f"{folder} holds the result of ptsim {kind}, not of {' or '.join(kinds)}.")
     if "files" not in manifest:

@@ -20,6 +20,7 @@ from simulator.evaluation.result import DETAILS, Result, stack
 from simulator.experiments.folder import is_result, load_replicate, load_result, save_replicate, save_result
 from simulator.experiments.inputs import data_files, method_references, plugin_files, plugin_references, scenario_files
 from simulator.experiments.manifest import read_manifest
+from simulator.experiments.migrations import settings_to_reuse
 from simulator.experiments.publishing import check_folder, draft_of, own_files, publish, publish_report
 from simulator.experiments.sources import Source, is_named, read, title_of
 from simulator.output import write_text
@@ -98,6 +99,7 @@ def _score(
     **facts: Any,
 ) -> Result:
     evaluations = {}
+    origins = []
     with draft_of(Path(out)) if out else nullcontext() as draft:
         for number, (tournament, truth) in enumerate(track(replicates, "Replicates", count), 1):
             evaluation = evaluate(
@@ -113,13 +115,14 @@ def _score(
                 evaluation.tables = {name: table for name, table in evaluation.tables.items() if name not in DETAILS}
                 evaluation.fitted = {}
             evaluations[number] = evaluation
+            origins.append(tournament.origin)
             if draft:
                 save_replicate(draft, number, tournament, truth)
         result = Result(title, *about, stack(evaluations), notes, *first, folder=Path(out) if out else None)
         if out and draft:
             if scenario:
                 write_text(draft / "scenario.yaml", scenario)
-            save_result(draft, result, **facts)
+            save_result(draft, result, origins=origins, **facts)
             _publish(result, draft, Path(out), overwrite, report)
     return result
 
@@ -158,7 +161,7 @@ def run(
 def default_settings(source: Source) -> dict[str, Any]:
     """A named set or a run folder brings its own way of being scored, though not a baseline that may not be run."""
     if is_result(source):
-        return read_manifest(Path(str(source)), "run", "compare")["settings"] | {"baseline": None}
+        return settings_to_reuse(read_manifest(Path(str(source)), "run", "compare"))
     return {"as_of": NAMED[str(source)].as_of} if is_named(source) else {}
 
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError
+from simulator.experiments.inputs import data_files
 from simulator.experiments.moments import TOLERANCES, Crowd
 from simulator.experiments.runs import default_settings
 from simulator.experiments.sources import Source, read, title_of
@@ -157,7 +158,7 @@ def twin(
 ) -> Twin:
     """Fit an ordinary scenario to a data set. With `out`, write it as YAML."""
     if out:
-        check_file(Path(out), overwrite)
+        check_file(Path(out), overwrite, data_files(source, reading))
     tournament = read(source, **reading)
     if not tournament.polls:
         raise InputError("A twin needs a poll's forecasts; prices alone do not describe a crowd.")

@@ -65,3 +65,15 @@ def test_a_saved_fit_gives_the_answers_that_it_gave(name):
     fit = simulator.load_aggregator(STORED / f"fits/{name}.npz", plugin)
     snapshot, _ = one_expert(questions=20, people=6, open_questions=4)
     assert predict(fit, snapshot).tolist() == pytest.approx(ANSWERS[name], abs=1e-5)
+
+
+def test_real_data_is_scored_again_by_todays_rules():
+    assert simulator.compare(STORED / "comparison", "mean").scores["brier"][0] == pytest.approx(0.2)
+
+
+def test_a_rebuilt_report_leaves_the_folder_readable():
+    shutil.copytree(STORED / "comparison", "copy")
+    simulator.rebuild_report("copy")
+    pd.testing.assert_frame_equal(
+        simulator.load_result("copy").scores, simulator.load_result(STORED / "comparison").scores
+    )
