@@ -5,8 +5,8 @@ from pages import fill, interval
 
 import simulator
 from simulator.evaluation.differences import mean_estimate
-from simulator.experiments.batch import Batch, Store
-from simulator.experiments.workers import Workers
+from simulator.execution.batch import Batch, Store
+from simulator.execution.workers import Workers
 from simulator.scenario.sweep import Design
 
 PAGE = "studies/auto.md"

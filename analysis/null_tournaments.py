@@ -111,7 +111,7 @@ def coin_flip_scores(run: int) -> pd.Series:
         run,
     )[0]
     coins = tournament.questions.assign(outcome=np.random.default_rng(run).choice(["yes", "no"], 100))
-    scores = evaluate(Tournament(coins, tournament.forecasts), "all", details=False).tables["question_scores"]
+    scores = evaluate(Tournament(coins, tournament.forecasts), "all", details=False).question_scores
     return scores.groupby("aggregator")["brier"].mean()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from simulator.report.text import cells
+from simulator.formatting import cells
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 REAL_SETS = ("replication-markets", "general-knowledge", "replicats", "forecastbench")

@@ -9,10 +9,10 @@ from pages import REAL_SETS, fill, interval, run_parts
 
 import simulator
 from simulator import Aggregator, Tournament
-from simulator.aggregators.registry import create
+from simulator.aggregators.factory import create
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.lineup import Contender, line_up
-from simulator.report.text import with_interval
+from simulator.evaluation.methods import Method, resolve_methods
+from simulator.formatting import with_interval
 
 PAGE, SHUFFLES = "studies/real-crowds.md", range(1, 6)
 EXAMINED = ("auto", "pretrained", "ridge", "platt", "contribution", "neyman")
@@ -58,9 +58,9 @@ def skills(name: str, swapped: bool) -> tuple[pd.Series, pd.DataFrame]:
     """Each method's skill, and its draws over resampled groups of questions."""
     crowd, methods = (
         poll_of(name, swapped),
-        [*line_up(["mean", *EXAMINED]), Contender(NO_HISTORY, "", NoHistory, "forecasts")],
+        [*resolve_methods(["mean", *EXAMINED]), Method(NO_HISTORY, "", NoHistory, "forecasts")],
     )
-    runs = pd.concat(evaluate(crowd, methods, seed=seed, details=False).tables["question_scores"] for seed in SHUFFLES)
+    runs = pd.concat(evaluate(crowd, methods, seed=seed, details=False).question_scores for seed in SHUFFLES)
     totals = runs.pivot_table("brier", "group", "aggregator", "sum")
     counts = np.random.default_rng(0).multinomial(len(totals), np.full(len(totals), 1 / len(totals)), 2000)
     draws = pd.DataFrame(counts @ totals.to_numpy(), columns=totals.columns)

@@ -43,7 +43,7 @@ def gradient() -> None:
         row.aggregator: f"{row.brier_low / 2:.3f} to {row.brier_high / 2:.3f}"
         if row.procedure == "bootstrap"
         else f"mean {row.brier_mean / 2:.3f}, SD {row.brier_sd / 2:.3f}"
-        for row in result.tables["uncertainty"].itertuples()
+        for row in result.uncertainty.itertuples()
     }
     table = beside_the_paper(result.scores)
     table.insert(4, "its spread", table["method"].map(spread))

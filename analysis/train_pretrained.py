@@ -16,7 +16,7 @@ from simulator.arrays import Array, starts_of
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.protocols import Fold, spread_out, training_panel
 from simulator.evaluation.scorer import posterior_path
-from simulator.scenario.methods import Settings
+from simulator.evaluation.settings import Settings
 
 # No other study uses seeds from here up.
 FIRST_SEED = 1_000_000

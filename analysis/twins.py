@@ -48,7 +48,7 @@ def recovery() -> None:
 def mean_briers(tournaments: list[simulator.Tournament]) -> pd.Series:
     polls = (simulator.Tournament(each.questions, each.forecasts) for each in tournaments)
     scores = pd.concat(
-        evaluate(poll, RANKED, seed=seed, details=False).tables["question_scores"] for seed, poll in enumerate(polls)
+        evaluate(poll, RANKED, seed=seed, details=False).question_scores for seed, poll in enumerate(polls)
     )
     return scores.groupby("aggregator")["brier"].mean()
 

@@ -1,5 +1,6 @@
 """Small NumPy helpers for ragged data."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,18 @@ def positions_within(lengths: Array) -> Array:
 def ratio(top: Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where the bottom is zero."""
     return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), otherwise)
+
+
+def record_array(columns: Mapping[str, Array], length: int) -> Array:
+    """Any number of named columns as one array, so that they are indexed together."""
+    records = np.empty(length, [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        records[name] = values
+    return records
+
+
+def fields_of(records: Array) -> dict[str, Array]:
+    return {name: records[name] for name in records.dtype.names or ()}
 
 
 def read_only(array: Array) -> Array:

@@ -1,25 +1,76 @@
-"""Users' code, named as `file.py:object`."""
+"""Users' code: named as `file.py:object` in a file or on the command line, and given as it is in Python."""
 
 import ast
 import importlib
+import pickle
 import sys
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self, TypeGuard
 
 from simulator.errors import InputError, suggest
+from simulator.pickling import pickled
 
 _local_modules: set[str] = set()
 
 
-def is_plugin(name: str) -> bool:
-    return ".py:" in name
+# How a stored scenario names an object that had no file.
+_SUPPLIED = "python:"
 
 
-def is_file(name: str) -> bool:
+class Supplied:
+    """An object that stands where a scenario file would have a name. Checking and copying a scenario leave it whole."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    @property
+    def name(self) -> str:
+        named = self.value.func if isinstance(self.value, partial) else self.value
+        return str(getattr(named, "__name__", type(named).__name__)).strip("<>")
+
+    def __repr__(self) -> str:
+        return _SUPPLIED + self.name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Supplied) and other.value is self.value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def pickled(self) -> bytes:
+        return pickled(self.value, self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.pickled(),)
+
+
+def _unpickled(content: bytes) -> Supplied:
+    return Supplied(pickle.loads(content))
+
+
+def as_reference(given: Any) -> str | Supplied:
+    if given is None or isinstance(given, int | float | list | dict):
+        raise ValueError(f"expected a name, a function or a class, not {given!r:.60}.")
+    return given if isinstance(given, str | Supplied) else Supplied(given)
+
+
+def is_plugin(reference: object) -> TypeGuard[str]:
+    return isinstance(reference, str) and ".py:" in reference
+
+
+def is_file(reference: object) -> TypeGuard[str]:
     """Whether a name stands for a user's file: a plug-in, or a saved aggregator."""
-    return is_plugin(name) or name.endswith(".npz")
+    return is_plugin(reference) or (isinstance(reference, str) and reference.endswith(".npz"))
+
+
+def is_users(reference: str | Supplied) -> bool:
+    """Whether it is the user's code, for `load` to find, and not the name of a built-in."""
+    return isinstance(reference, Supplied) or is_plugin(reference) or reference.startswith(_SUPPLIED)
 
 
 def split(reference: str) -> tuple[Path, str]:
@@ -85,7 +136,11 @@ def _execute(file: Path, files: tuple[tuple[str, bytes], ...]) -> ModuleType:
     return module
 
 
-def load(reference: str) -> Any:
+def load(reference: str | Supplied) -> Any:
+    if isinstance(reference, Supplied):
+        return reference.value
+    if reference.startswith(_SUPPLIED):
+        raise InputError(f"{reference} was an object in Python. Give it again as an override, or as file.py:object.")
     file, name = split(reference)
     members = vars(_execute(file.resolve(), tuple(sources(reference).items())))
     if name not in members:

@@ -11,11 +11,6 @@ settings.load_profile("quick")
 DATA = Path(os.environ["PTSIM_DATA"]).resolve() if os.environ.get("PTSIM_DATA") else None
 
 
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def data(monkeypatch):
     if DATA is None or not DATA.is_dir():

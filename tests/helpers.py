@@ -7,12 +7,12 @@ import pandas as pd
 import simulator
 from simulator import Tournament
 from simulator.aggregators.contract import predict
-from simulator.aggregators.registry import create
+from simulator.aggregators.factory import create
 from simulator.evaluation.calendar import Calendar
 from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.protocols import Fold, history
+from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
-from simulator.scenario.methods import Settings
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
@@ -82,3 +82,12 @@ def one_expert(questions=120, people=12, open_questions=40, seed=0):
 
 def scores_of(result):
     return result.scores.set_index(["arm", "aggregator"])
+
+
+def predictions_of(result, arm, aggregator):
+    predictions = result.predictions
+    return predictions[(predictions["arm"] == arm) & (predictions["aggregator"] == aggregator)].reset_index(drop=True)
+
+
+def daily(result, arm, aggregator):
+    return predictions_of(result, arm, aggregator)["probability"].tolist()

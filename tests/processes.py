@@ -1,11 +1,17 @@
 """For tests that need a process of their own."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
 
 PTSIM = [sys.executable, "-m", "simulator"]
+
+
+def hear_ctrl_c():
+    """A child inherits an ignored Ctrl-C from a test run in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_for(condition):

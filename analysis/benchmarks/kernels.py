@@ -10,14 +10,14 @@ import torch
 import simulator
 from benchmarks.baselines import MEANS, plain_mhk, plain_mlp
 from benchmarks.timing import Row, timed
+from simulator.aggregators.factory import create
 from simulator.aggregators.mhk.dynamics import Dynamics
 from simulator.aggregators.panel import Panel
-from simulator.aggregators.registry import create
 from simulator.evaluation.activity import actions
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.protocols import Fold, training_panel
+from simulator.evaluation.settings import Settings
 from simulator.markets.book import Book, Order
-from simulator.scenario.methods import Settings
 
 ONE_SEASON = {"seasons": 1, "arms.market.first_season": 1, "evaluation.protocol": None}
 # Whether it buys, its price and its quantity; or the number of an earlier order to cancel.

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from scipy.special import logit, softmax
 
 from simulator.aggregators.contract import Aggregator, NonNegative
+from simulator.aggregators.factory import create
 from simulator.aggregators.means import extremize
 from simulator.aggregators.panel import Panel
-from simulator.aggregators.registry import create
 from simulator.aggregators.regression import logistic
 from simulator.arrays import Array
 from simulator.scoring.splits import kfold

@@ -65,13 +65,24 @@ class Aggregator:
 
 @dataclass
 class FromFunction(Aggregator):
-    """A plain function of one row's probabilities. It gets a copy, so it may sort them in place."""
+    """A plain function of one row's probabilities. It gets copies, so it may sort them in place.
 
-    function: Callable[[Array], float]
+    `columns` are its further parameters, which receive the entries' values of those names.
+    """
+
+    function: Callable[..., float]
+    columns: tuple[str, ...] = ()
 
     def pool(self, panel: Panel) -> Array:
-        parts = np.split(panel.entries.probability.copy(), panel.starts[1:])
-        return np.array([self.function(part) for part in parts], float)
+        def by_row(values: Array) -> list[Array]:
+            return np.split(values.copy(), panel.starts[1:])
+
+        probabilities = by_row(panel.entries.probability)
+        columns = {name: by_row(panel.column(name)) for name in self.columns}
+        pooled = np.empty(len(panel))
+        for row in range(len(panel)):
+            pooled[row] = self.function(probabilities[row], **{name: parts[row] for name, parts in columns.items()})
+        return pooled
 
 
 def has_learned(aggregator: Any) -> bool:
@@ -83,7 +94,7 @@ def fit(aggregator: Any, history: Snapshot) -> None:
     if hasattr(aggregator, "fit"):
         aggregator.fit(history)
     if has_learned(aggregator):
-        shown = history.asked.question[pd.notna(history.asked.outcome)]
+        shown = history.opened.question[pd.notna(history.opened.outcome)]
         vars(aggregator).setdefault("trained_on_", tuple(shown))
         vars(aggregator).setdefault("origin_", history.origin)
 

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, Columns, ranges, ratio, read_only, starts_of
-from simulator.scoring.layout import Layout
+from simulator.data.layout import Layout
+from simulator.errors import listing
+from simulator.spelling import option
 
 MAX_DENSE_CELLS = 50_000_000
+_FIELDS = ("team", "time", "count", "record", "resolved")
 
 
 def check_dense(forecasters: int, rows: int) -> None:
@@ -27,6 +30,7 @@ class Rows(Columns):
 
     question: Array  # id
     option: Array  # position among the question's options
+    type: Array  # the question's `QuestionType`
     width: Array  # rows that the question has
     ordered: Array
     group: Array  # questions that stay on one side of a split share a number
@@ -51,6 +55,7 @@ class Entries(Columns):
     record: Array  # the author's mean standardised Brier score on other, resolved questions; lower is better
     resolved: Array  # how many questions that record rests on
     source: Array  # position in the snapshot's log
+    extra: Array  # a record array of the user's own columns: the forecast's, and its author's as of that day
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +80,7 @@ class Panel:
     @cached_property
     def layout(self) -> Layout:
         first = self.rows.option == 0
-        return Layout(self.rows.width[first], self.rows.ordered[first])
+        return Layout(self.rows.type[first])
 
     @cached_property
     def questions(self) -> Array:
@@ -91,6 +96,20 @@ class Panel:
     @cached_property
     def weights(self) -> Array:
         return read_only(self.case_weights[self.layout.case] / self.rows.width)
+
+    def column(self, name: str) -> Array:
+        """One value an entry: an extra column, the `forecaster`'s id, or a field such as `record` or `count`."""
+        extra = self.entries.extra.dtype.names or ()
+        if name in extra:
+            return self.entries.extra[name]
+        if name == "forecaster":
+            return self.names[self.entries.forecaster]
+        if name in _FIELDS:
+            return getattr(self.entries, name)
+        raise LookupError(
+            f"there is no column '{name}'. These are here: {listing([*extra, 'forecaster', *_FIELDS])}. "
+            f"To carry another from your data, name it with {option('extra')}"
+        )
 
     def sum(self, values: Array) -> Array:
         """Add up one value an entry into one a row."""

@@ -1,18 +1,13 @@
 """Aggregators by name. A module loads only when one of its methods is wanted."""
 
-import inspect
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from importlib import import_module
-from typing import Any, get_type_hints
-
-from pydantic import TypeAdapter, ValidationError
+from typing import Any
 
 from simulator import plugins
-from simulator.aggregators.contract import Aggregator, FromFunction
 from simulator.aggregators.means import TRANSFORMS
 from simulator.errors import InputError, suggest
+from simulator.sections import Reference
 
 
 @dataclass(frozen=True)
@@ -68,52 +63,12 @@ BUILT_IN = {
 }
 
 
-def definition(name: str) -> Any:
-    """The class or function that a name stands for."""
-    if plugins.is_plugin(name):
-        return plugins.load(name)
+def definition(reference: Reference) -> Any:
+    """The class, function or instance that a name stands for."""
+    if plugins.is_users(reference):
+        return plugins.load(reference)
+    name = str(reference)
     if name not in BUILT_IN:
         raise InputError(f"There is no aggregator '{name}'. {suggest(name, BUILT_IN)} Or give file.py:object.")
     module, _, member = BUILT_IN[name].where.rpartition(".")
     return getattr(import_module(f"simulator.aggregators.{module}"), member)
-
-
-def parameters(name: str) -> dict[str, inspect.Parameter]:
-    """The parameters that a user may set."""
-    found = definition(name)
-    fixed = BUILT_IN[name].fixed if name in BUILT_IN else {}
-    listed = list(inspect.signature(found).parameters.values())[0 if isinstance(found, type) else 1 :]
-    return {parameter.name: parameter for parameter in listed if parameter.name not in fixed}
-
-
-def _checked(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
-    known, values = parameters(name), dict(params)
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
-    for param, value in params.items():
-        if param not in known and not takes_any:
-            raise InputError(f"{name} has no parameter '{param}'. {suggest(param, known)}")
-        if name in BUILT_IN:
-            try:
-                values[param] = TypeAdapter(
-                    get_type_hints(definition(name), include_extras=True)[param]
-                ).validate_python(value)
-            except ValidationError as error:
-                raise InputError(f"{name}: {param}={value}: {error.errors()[0]['msg']}.") from None
-    return values
-
-
-def factory(name: str, params: Mapping[str, Any] | None = None) -> Callable[[], Any]:
-    """Check a name and its parameters once, and return what makes fresh instances."""
-    found = definition(name)
-    if isinstance(found, type) and not hasattr(found, "predict"):
-        raise InputError(f"{name} needs a predict method. Subclass simulator.Aggregator.")
-    if not callable(found):
-        raise InputError(f"{name} must be a function or a class.")
-    values = _checked(name, params or {}) if params else {}
-    if not isinstance(found, type):
-        return partial(FromFunction, partial(found, **values))
-    return partial(found, **(BUILT_IN[name].fixed if name in BUILT_IN else {}), **values)
-
-
-def create(name: str, **params: Any) -> Aggregator:
-    return factory(name, params)()

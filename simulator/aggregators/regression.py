@@ -46,7 +46,7 @@ class Platt(Aggregator):
 
     def features(self, panel: Panel) -> Array:
         return np.column_stack(
-            [panel.mean(transformed(panel, "logodds", self.clip)), (panel.rows.width == 1) * self.learns_lean]
+            [panel.mean(transformed(panel, "logodds", self.clip)), panel.layout.binary * self.learns_lean]
         )
 
     def learn(self, training: Panel) -> None:

@@ -1,25 +1,26 @@
-"""An aggregator from a file, used as it is."""
+"""A finished fit, used as it is."""
 
 import re
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from simulator.aggregators.contract import Aggregator, is_another_world
+from simulator.aggregators.contract import is_another_world
 from simulator.aggregators.snapshot import Snapshot
-from simulator.aggregators.storage import load_aggregator
 from simulator.arrays import Array, read_only
 
 # What the readers call people who have no id. Such a name means nothing outside its own file.
 _INVENTED = re.compile(r"row \d+|\(anonymous \d+\)")
 
 
-class Saved(Aggregator):
+class Saved:
     """It is never refitted, and it recognises only people who can be the ones that it was fitted on."""
 
-    def __init__(self, path: str, plugin: str | None = None) -> None:
-        self.inner = load_aggregator(path, plugin)
+    def __init__(self, fit: Any) -> None:
+        self.inner = deepcopy(fit)
+        self.reads = getattr(fit, "reads", "forecasts")
         self.trained_on_ = tuple(getattr(self.inner, "trained_on_", ()))
         self.origin_ = getattr(self.inner, "origin_", "")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, Columns
+from simulator.arrays import Array, Columns, fields_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +20,20 @@ class Log(Columns):
     probability: Array
     time: Array
     replaces: Array  # position of the author's previous forecast on this option, or -1
+    extra: Array  # a record array of the user's own columns
 
 
 @dataclass(frozen=True, eq=False)
-class Asked(Columns):
+class Attributes(Columns):
+    """What has been said so far about the forecasters, oldest first. A row replaces that person's last."""
+
+    forecaster: Array
+    time: Array
+    extra: Array
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedQuestions(Columns):
     """The questions opened so far. An open question's real closing day is not among its facts."""
 
     question: Array
@@ -49,7 +59,8 @@ class Snapshot:
     standing: Panel
     _training: Panel
     log: Log
-    asked: Asked
+    opened: OpenedQuestions
+    attributes: Attributes
     origin: str
     _names: Array
     _copies: Array | None = None
@@ -61,16 +72,29 @@ class Snapshot:
     @property
     def questions(self) -> pd.DataFrame:
         """question, options, ordered, season, group, opened, deadline, and outcome where known."""
-        dates = {"opened": _dates(self.asked.opened), "deadline": _dates(self.asked.deadline)}
-        return pd.DataFrame(vars(self.asked) | dates)
+        dates = {"opened": _dates(self.opened.opened), "deadline": _dates(self.opened.deadline)}
+        return pd.DataFrame(vars(self.opened) | dates)
 
     @property
     def forecasts(self) -> pd.DataFrame:
-        """forecaster, question, option (its position), probability and time, oldest first."""
+        """forecaster, question, option (its position), probability, time and any extra columns, oldest first."""
         log = self.log if self._copies is None else self.log.take(self._copies[self.log.forecaster] > 0)
-        columns = {"question": log.question, "option": log.option, "probability": log.probability}
-        time = _dates(log.time) if self.timed else pd.NaT
-        return pd.DataFrame({"forecaster": self._names[log.forecaster], **columns, "time": time})
+        table = {
+            "forecaster": self._names[log.forecaster],
+            "question": log.question,
+            "option": log.option,
+            "probability": log.probability,
+            "time": _dates(log.time) if self.timed else pd.NaT,
+        }
+        return pd.DataFrame(table | fields_of(log.extra))
+
+    @property
+    def forecasters(self) -> pd.DataFrame:
+        """Everyone who has forecast so far, with their attributes as of now."""
+        attributes = pd.DataFrame(fields_of(self.attributes.extra), self.attributes.forecaster)
+        latest = attributes[~attributes.index.duplicated(keep="last")].reindex(range(len(self._names)))
+        latest.insert(0, "forecaster", self._names)
+        return latest
 
     def previous(self, panel: Panel) -> Array:
         """For each entry, the forecast that it replaced, or NaN."""

@@ -139,13 +139,13 @@ def _restore(kind: type, saved: dict[str, Any], arrays: Mapping[str, Array]) -> 
     return aggregator
 
 
-def _class_of(saved: dict[str, Any], plugin: str | None) -> type:
+def _class_of(saved: dict[str, Any], plugin: str | type | None) -> type:
     if saved["aggregator"] in BUILT_IN:
         return definition(saved["aggregator"])
     # A file never chooses what code runs: a plug-in's class has to be named by whoever loads it.
     if not plugin:
         raise InputError("it holds a plug-in's state. Name its class: plugin=file.py:Class")
-    kind = plugins.load(plugin)
+    kind = plugins.load(plugins.as_reference(plugin))
     if not isinstance(kind, type):
         raise InputError(f"{plugin} is not a class")
     if saved.get("class", kind.__name__) != kind.__name__:
@@ -168,13 +168,16 @@ def save_aggregator(aggregator: Any, path: str | Path) -> None:
         np.savez_compressed(file, header=header, **encoder.arrays)
 
 
-def load_aggregator(path: str | Path, plugin: str | None = None) -> Any:
-    """Load what `save_aggregator` saved. For a plug-in's fit, `plugin` names its class as `file.py:Class`."""
+def load_aggregator(path: str | Path, plugin: str | type | None = None) -> Any:
+    """Load what `save_aggregator` saved. For a plug-in's fit, `plugin` is its class, or `file.py:Class`."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].item())
             if header["format"] > FORMAT:
                 raise InputError("a newer ptsim saved it. Upgrade ptsim")
-            return _restore(_class_of(header["content"], plugin), header["content"], arrays)
+            aggregator = _restore(_class_of(header["content"], plugin), header["content"], arrays)
     except _DAMAGE as error:
         raise InputError(f"{path} cannot be loaded as an aggregator: {error}.") from None
+    # This marks it as a finished fit, which is never fitted again.
+    getattr(aggregator, "__dict__", {}).setdefault("trained_on_", ())
+    return aggregator

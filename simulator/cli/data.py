@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 import simulator
 from simulator.cli import options
-from simulator.errors import InputError
 
 AsOf = Annotated[
     str | None, Option(metavar="WHEN", help="Score one day a question: 2024-06-30, 7d before the close, or final.")
@@ -15,9 +14,9 @@ AsOf = Annotated[
 
 
 def _settings(pairs: list[str] | None) -> dict[str, Any]:
-    from simulator.scenario.base import checked
+    from simulator.evaluation.settings import Settings
     from simulator.scenario.loading import parse_overrides
-    from simulator.scenario.methods import Settings
+    from simulator.sections import checked
 
     given = {name.removeprefix("evaluation."): value for name, value in parse_overrides(pairs or ()).items()}
     return checked(Settings, given, "--set").model_dump(exclude_unset=True)
@@ -42,7 +41,7 @@ def compare(
     """Score aggregators on resolved questions, out of sample."""
     from simulator import output, progress
     from simulator.cli import printing
-    from simulator.experiments.sources import title_of
+    from simulator.io.sources import title_of
 
     named = {
         "protocol": protocol,
@@ -51,7 +50,7 @@ def compare(
         "bootstrap": bootstrap,
         "initialisations": initialisations,
     }
-    given = _settings(settings) | {name: value for name, value in named.items() if value is not None}
+    given: dict[str, Any] = _settings(settings) | {name: value for name, value in named.items() if value is not None}
     out = out or output.free_name(title_of(source))
     with progress.shown():
         result = simulator.compare(
@@ -78,34 +77,25 @@ def aggregate(
     """Give probabilities for the open questions, learning from the resolved ones."""
     from simulator import output, progress
     from simulator.cli import printing
-    from simulator.evaluation.lineup import parse_methods
-    from simulator.experiments.inputs import data_files, method_references, plugin_files
-    from simulator.experiments.sources import title_of
+    from simulator.io.sources import title_of
 
-    aggregators = aggregators or "auto"
-    inputs = data_files(source, reading) + plugin_files(method_references(parse_methods(aggregators)))
     out = out or output.free_name(f"{title_of(source)}-open") / "probabilities.csv"
-    output.check_file(out, overwrite, inputs)
-    board = out.with_stem(f"{out.stem}-leaderboard")
-    output.check_file(board, overwrite, inputs)
-    if board.exists() and not {"rank", "forecaster"} <= set(output.columns_of(board)):
-        raise InputError(f"{board} is not a leaderboard, and the new one needs its name. Move or rename it.")
-
     with progress.shown():
-        result = simulator.aggregate(source, aggregators, as_of=as_of, resamples=resamples, seed=seed, **reading)
-    tables = {out: result.probabilities}
-    if len(result.leaderboard):
-        tables[board] = result.leaderboard
-    output.write_tables(tables)
-
+        result = simulator.aggregate(
+            source,
+            aggregators or "auto",
+            as_of=as_of,
+            resamples=resamples,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            **reading,
+        )
     printing.notes(result.notes)
-    printing.table(result.probabilities, "Open questions", most=20)
-    if board in tables:
+    printing.table(result.probabilities, result.heading(), most=20)
+    if len(result.leaderboard):
         printing.table(result.leaderboard, "Leaderboard (Brier 0 to 2)", most=10)
-    elif board.exists():
-        board.unlink()
-        printing.sentences([f"This result has no leaderboard, so the earlier one, {board}, was removed."])
-    printing.sentences([f"Written to {' and '.join(map(str, tables))}"])
+    printing.sentences([f"Written to {' and '.join(map(str, result.files))}"])
 
 
 @options.reads_data
@@ -128,11 +118,13 @@ def bootstrap(
     from simulator.scenario.loading import parse_overrides
 
     out = out or Path("runs", f"{Path(source).stem}-bootstrap")
-    machinery = {"overrides": parse_overrides(overrides or ()), "out": out, "workers": workers, "scheduler": scheduler}
+    changes = parse_overrides(overrides or ())
     with progress.shown():
-        result = simulator.bootstrap(source, aggregators, resamples, **machinery, **reading)
-    printing.table(result.scores, "Brier score (0 to 2): on the data, and over the resamples")
-    printing.table(result.differences, "First less second", most=30)
+        result = simulator.bootstrap(
+            source, aggregators, resamples, overrides=changes, out=out, workers=workers, scheduler=scheduler, **reading
+        )
+    printing.table(result.scores, result.heading())
+    printing.table(result.differences, "Each method less a rival", most=30)
     printing.notes(result.notes)
     printing.sentences([f"Written to {out}"])
 
@@ -172,4 +164,5 @@ def export(
     format: Annotated[str, Option(help="csv, tsv, xlsx, parquet or jsonl.")] = "csv",
 ) -> None:
     """Write a run or a data set as plain tables."""
-    print(f"Written to {out}. To score it: {simulator.export(source, out, replicate, format, **reading)}")
+    command = simulator.export(source, out, replicate=replicate, format=format, **reading)
+    print(f"Written to {out}. To score it: {command}")

@@ -26,7 +26,7 @@ def version(
 def list_names() -> None:
     """List the bundled scenarios and sweeps, the named data sets and the aggregators."""
     from simulator.cli import printing
-    from simulator.experiments.catalogue import catalogue
+    from simulator.studies.catalogue import catalogue
 
     for kind, rows in catalogue().groupby("kind", sort=False):
         printing.table(rows.drop(columns="kind").rename(columns={"name": kind}))
@@ -38,7 +38,7 @@ def init(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a commented scenario or sweep to edit."""
-    from simulator.experiments.catalogue import init as write
+    from simulator.studies.catalogue import init as write
 
     print(f"Written to {file}. Run it with: ptsim {write(file, source, overwrite)} {file}")
 

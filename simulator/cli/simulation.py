@@ -24,12 +24,12 @@ def run(
     from simulator.cli import printing
     from simulator.scenario.loading import parse_overrides
 
-    given = {
-        name: value for name, value in {"aggregators": aggregators, "evaluation.baseline": baseline}.items() if value
-    }
+    changes = parse_overrides(overrides or ())
+    if baseline:
+        changes["evaluation.baseline"] = baseline
     out = out or output.free_name(Path(scenario).stem)
     with progress.shown():
-        result = simulator.run(scenario, given | parse_overrides(overrides or ()), out, overwrite, report)
+        result = simulator.run(scenario, changes, aggregators=aggregators, out=out, overwrite=overwrite, report=report)
     printing.scores(result)
     printing.sentences([f"Written to {out / 'report.html' if report else out}"])
 
@@ -46,26 +46,22 @@ def validate(
     """Check an aggregator, then score it in simulated worlds. Exits 1 if a check fails."""
     from simulator import progress
     from simulator.cli import printing
-    from simulator.experiments.validation import RIVALS
-    from simulator.report.text import with_interval
+    from simulator.formatting import with_interval
+    from simulator.studies.validate import RIVALS
 
     with progress.shown():
-        result = simulator.validate(aggregator, against or RIVALS, replicates, seed, workers)
+        result = simulator.validate(aggregator, against or RIVALS, replicates=replicates, seed=seed, workers=workers)
     printing.table(result.checks)
     if len(result.regrets):
-        printing.table(
-            result.regrets.T.reset_index(names="method"),
-            "Regret: Brier distance to the oracle (0 to 2), lower is better",
-        )
-    if len(worlds := result.worlds):
-        closest = worlds.loc[worlds.groupby("world", sort=False)["difference"].idxmax()]
-        for title, rows in (("the mean", worlds[worlds["rival"] == "mean"]), ("each world's best rival", closest)):
-            if len(rows):
-                shown = rows[["world", "rival", "result"]].assign(
-                    **{"difference [95%]": with_interval(rows, "difference")}
-                )
-                printing.table(shown, f"Its regret less that of {title}")
-    printing.sentences([*result.finding, "All checks passed." if result.passed else "A check FAILED."])
+        regrets = result.regrets.pivot_table("regret", "aggregator", "world", sort=False).reset_index()
+        printing.table(regrets, "Regret: Brier distance to the oracle (0 to 2), lower is better")
+    worlds = result.worlds.assign(**{"difference [95%]": with_interval(result.worlds, "difference")})
+    compared = worlds.dropna(subset="difference")
+    best_rivals = compared.loc[compared.groupby("world", sort=False)["difference"].idxmax()]
+    for rival, rows in {"the mean": worlds[worlds["rival"] == "mean"], "each world's best rival": best_rivals}.items():
+        if len(rows):
+            printing.table(rows[["world", "rival", "result", "difference [95%]"]], f"Its regret less that of {rival}")
+    printing.sentences([*result.findings(), "All checks passed." if result.passed else "A check FAILED."])
     raise typer.Exit(0 if result.passed else 1)
 
 
@@ -83,22 +79,23 @@ def sweep(
     """Run every cell of a design. The same command resumes. Exits 1 if a run fails."""
     from simulator import progress
     from simulator.cli import printing
-    from simulator.report.winners import describe_winners, winners
     from simulator.scenario.loading import parse_overrides
 
     out = out or Path("runs", Path(file).stem)
+    changes = parse_overrides(overrides or ())
     with progress.shown():
-        result = simulator.sweep(file, parse_overrides(overrides or ()), out, workers, scheduler, dry_run, report)
-    print(f"{result.runs:,} runs: {result.reused:,} already stored, the rest from {result.simulations:,} simulations.")
-    if dry_run:
-        print(f"Estimated time: {result.estimated_seconds:,.0f} s on this machine. Nothing was written.")
+        result = simulator.sweep(
+            file, changes, out=out, workers=workers, scheduler=scheduler, dry_run=dry_run, report=report
+        )
+    print(result.heading())
     if len(result.results):
-        best = winners(result.results, result.keys)
-        printing.table(best.drop(columns=["lead_low", "lead_high"]), "The lowest regret (0 to 2) in each cell", most=30)
-        if len(result.sensitivity):
-            printing.table(result.sensitivity, "Sensitivity of regret", most=30)
-        printing.sentences([*describe_winners(best), f"Written to {out}"])
-    printing.sentences(result.failures, "FAILED ")
+        printing.table(result.summary(), "The lowest regret (0 to 2) in each cell", most=30)
+    if len(result.sensitivity):
+        printing.table(result.sensitivity.dropna(axis=1, how="all"), "Sensitivity of regret", most=30)
+    printing.sentences(result.findings())
+    printing.sentences(result.caveats())
+    if len(result.results):
+        printing.sentences([f"Written to {out}"])
     raise typer.Exit(1 if result.failures else 0)
 
 
@@ -120,13 +117,19 @@ def power(
     from simulator.cli import printing
     from simulator.scenario.loading import parse_overrides
 
-    sizes = (options.whole_numbers(questions, "--questions"), options.whole_numbers(forecasters, "--forecasters"))
     out = out or Path("runs", f"{Path(scenario).stem}-power")
     with progress.shown():
         result = simulator.power(
-            scenario, between, *sizes, replicates, parse_overrides(overrides or ()), out, workers, scheduler
+            scenario,
+            between,
+            questions=options.whole_numbers(questions, "--questions"),
+            forecasters=options.whole_numbers(forecasters, "--forecasters"),
+            replicates=replicates,
+            overrides=parse_overrides(overrides or ()),
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
         )
-    shown = result.table.drop(columns=["difference_low", "difference_high", "replicates"]).dropna(axis=1, how="all")
-    printing.table(shown, "Power of a two-sided 5% test; the difference is in Brier score (0 to 2)")
+    printing.table(result.summary(), result.heading())
     printing.notes(result.notes)
-    printing.sentences([*result.finding, f"Written to {out}"])
+    printing.sentences([*result.findings(), f"Written to {out}"])

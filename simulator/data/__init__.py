@@ -1,1 +1,1 @@
-"""The Tournament type and the readers that fill it."""
+"""The Tournament type, its questions' types, and the Truth of a simulation."""

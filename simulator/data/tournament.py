@@ -1,77 +1,21 @@
 """The one validated type in which simulated and real data meet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, starts_of
+from simulator.data.columns import BINARY, COLUMNS, WITH_EXTRA, conform
+from simulator.data.layout import Layout
+from simulator.data.question_types import question_type
 from simulator.errors import InputError, listing
 
-BINARY = ("yes", "no")
-TIME = "datetime64[us]"
-DATES = ("opened", "deadline", "closed", "resolved")
 MAX_OPTIONS = 100
 MAX_PROBABILITIES = 5_000_000
-REQUIRED = object()
-
-# Each table's columns, with their type and default.
-_WHERE = {"question": ("category", REQUIRED), "option": ("category", BINARY[0]), "time": (TIME, pd.NaT)}
-_MARKET = {"arm": ("category", "market"), "market": ("category", "1")}
-COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
-    "questions": {
-        "question": ("str", REQUIRED),
-        "outcome": ("str", None),
-        "options": (object, None),
-        "ordered": (bool, False),
-        "voided": (bool, False),
-        **dict.fromkeys(DATES, (TIME, pd.NaT)),
-        "season": (int, 1),
-        "group": ("str", None),
-        "text": ("str", None),
-    },
-    "forecasts": {
-        "arm": ("category", "poll"),
-        "forecaster": ("category", REQUIRED),
-        "team": ("category", None),
-        **_WHERE,
-        "probability": (float, REQUIRED),
-        "withdrawn": (bool, False),
-    },
-    "prices": {
-        **_MARKET,
-        **_WHERE,
-        "price": (float, REQUIRED),
-        "bid": (float, np.nan),
-        "ask": (float, np.nan),
-        "withdrawn": (bool, False),
-    },
-    "orders": {
-        **_MARKET,
-        "forecaster": ("category", REQUIRED),
-        **_WHERE,
-        "buy": (bool, True),
-        "price": (float, REQUIRED),
-        "quantity": (float, 1),
-    },
-    "trades": {
-        **_MARKET,
-        "buyer": ("category", REQUIRED),
-        "seller": ("category", REQUIRED),
-        **_WHERE,
-        "price": (float, REQUIRED),
-        "quantity": (float, 1),
-    },
-    "accounts": {
-        "arm": ("category", "market"),
-        "forecaster": ("category", REQUIRED),
-        "season": (int, 1),
-        "net_worth": (float, REQUIRED),
-    },
-}
 
 
 def check_size(probabilities: int) -> None:
@@ -83,41 +27,45 @@ def check_size(probabilities: int) -> None:
         )
 
 
-def _conform(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Give a table all its columns, in their types."""
-    table = table.reset_index(drop=True)
-    columns = {}
-    for column, (dtype, default) in COLUMNS[name].items():
-        if column not in table and default is REQUIRED and len(table):
-            raise InputError(f"The {name} table has no column '{column}'.")
-        if column in table:
-            values = table[column]
-        else:
-            values = pd.Series(None if default is REQUIRED else default, index=table.index, dtype=dtype)
-        if dtype == "category":
-            # Arms keep the order they came in, as the first is the baseline. Other ids are sorted.
-            codes, distinct = pd.factorize(values)
-            labels = pd.Index(np.asarray(distinct, dtype=object)).astype("str")
-            values = pd.Series(pd.Categorical.from_codes(codes, labels))
-            columns[column] = values if column == "arm" else values.cat.reorder_categories(labels.sort_values())
-        else:
-            columns[column] = values.astype(dtype)
-    return pd.DataFrame(columns)
-
-
 def _refuse(wrong: Array | pd.Series, table: pd.DataFrame, problem: str) -> None:
     if wrong.any():
         raise InputError(f"{problem} Questions: {listing(table['question'][wrong].unique(), 5)}.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tournament:
     """Questions, and what polls and markets said about them.
 
-    A forecast on a two-option question is one row, the probability of the first option. On other
-    questions it is one row an option. `outcome` is the option that came true, or missing.
-    Prices are probabilities. `notes` say how the data was read. `origin` names a simulation's seed and
-    replicate, as every simulation gives its questions and people the same ids.
+    `read` and `simulate` make one. Made directly, it checks the tables and adds the columns that they lack.
+
+    Parameters
+    ----------
+    questions : DataFrame
+        `question`, and optionally `outcome` (the option that came true), `options` (yes and no by default),
+        `ordered`, `voided`, `opened`, `deadline`, `closed`, `resolved`, `season`, `group` and `text`.
+    forecasts : DataFrame
+        `forecaster`, `question` and `probability`, and optionally `time`, `option`, `arm`, `team` and `withdrawn`.
+        A forecast on two options is one row, for the first. On more, it has a row for each.
+    prices, orders, trades, accounts : DataFrame
+        A market's records. Prices are probabilities.
+    forecasters : DataFrame
+        `forecaster` and their attributes. With a `time`, a row holds from then until that person's next.
+    extra : sequence of str
+        The further columns of `forecasts` and `forecasters` that aggregators may see. All others are dropped,
+        since a stray one may hold the outcome.
+    notes : tuple of str
+        How the data was read.
+    origin : str
+        A simulation's seed and replicate, as every simulation gives its questions and people the same ids.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from simulator import Tournament
+    >>> questions = pd.DataFrame({"question": ["rain"], "outcome": ["yes"]})
+    >>> forecasts = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "rain", "probability": [0.9, 0.6]})
+    >>> Tournament(questions, forecasts)
+    <Tournament: 1 questions (1 resolved), 2 forecasters; polls: poll>
     """
 
     questions: pd.DataFrame
@@ -126,54 +74,83 @@ class Tournament:
     orders: pd.DataFrame = field(default_factory=pd.DataFrame)
     trades: pd.DataFrame = field(default_factory=pd.DataFrame)
     accounts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    forecasters: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
+    extra: Sequence[str] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = ()
     origin: str = ""
 
     def __post_init__(self) -> None:
+        self._set("extra", self._checked_extra())
         for name, table in self.tables().items():
             check_size(len(table))
-            object.__setattr__(self, name, _conform(name, table))
-        object.__setattr__(self, "questions", self._checked_questions())
-        object.__setattr__(self, "forecasts", self._checked_forecasts())
+            self._set(name, conform(name, table, self.extra))
+        self._set("questions", self._checked_questions())
+        self._set("forecasts", self._checked_forecasts())
+        self._check_forecasters()
         for table in (self.prices, self.orders):
             self.locate(table)
             _refuse((table["price"] < 0) | (table["price"] > 1), table, "Prices must lie between 0 and 1.")
-        if both := set(self.polls) & set(self.markets):
-            raise InputError(f"Arm '{both.pop()}' has both forecasts and prices. Give the two different names.")
+        both = set(self.polls) & set(self.markets)
+        if both:
+            raise InputError(f"Arm '{min(both)}' has both forecasts and prices. Give the two different names.")
+
+    def __repr__(self) -> str:
+        people = len({*self.forecasts["forecaster"].cat.categories, *self.orders["forecaster"].cat.categories})
+        resolved = self.questions["outcome"].notna().sum()
+        parts = [f"{len(self.questions):,} questions ({resolved:,} resolved), {people:,} forecasters"]
+        named = {"polls": self.polls, "markets": self.markets, "extra": self.extra}
+        parts += [f"{kind}: {listing(names, 5)}" for kind, names in named.items() if names]
+        return f"<Tournament: {'; '.join(parts)}>"
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {table.name: getattr(self, table.name) for table in fields(self) if table.name in COLUMNS}
+        """Every table, by name."""
+        return {name: getattr(self, name) for name in COLUMNS}
 
     def noted(self, notes: Iterable[str]) -> "Tournament":
         """The same tables with other notes."""
         twin = copy(self)
-        object.__setattr__(twin, "notes", tuple(notes))
+        twin._set("notes", tuple(notes))
         return twin
 
     @property
     def polls(self) -> list[str]:
+        """The arms that have forecasts."""
         return list(self.forecasts["arm"].cat.categories)
 
     @property
     def markets(self) -> list[str]:
+        """The arms that have prices."""
         return list(self.prices["arm"].cat.categories)
 
-    @property
+    @cached_property
+    def types(self) -> Array:
+        """Each question's `QuestionType`."""
+        forms = zip(self.questions["options"], self.questions["ordered"], strict=True)
+        return np.array([question_type(len(options), ordered) for options, ordered in forms], object)
+
+    @cached_property
     def widths(self) -> Array:
         """Rows per forecast, by question."""
-        options = self.questions["options"].map(len).to_numpy(int)
-        return np.where(options == 2, 1, options)
+        return Layout(self.types).widths
 
     def locate(self, table: pd.DataFrame) -> tuple[Array, Array]:
         """Each row's position among the questions, and among that question's options."""
-        ids, options = table["question"].astype("category").cat, table["option"].astype("category").cat
-        question = np.append(pd.Index(self.questions["question"]).get_indexer(ids.categories), -1)[ids.codes]
+        ids = table["question"].astype("category").cat
+        positions = pd.Index(self.questions["question"]).get_indexer(ids.categories)
+        question = np.append(positions, -1)[ids.codes]
         _refuse(question < 0, table, "Some rows are about questions that the questions table lacks.")
+
+        # Each distinct pair of question and option is looked up once.
+        options = table["option"].astype("category").cat
         labels = [*options.categories, None]
-        pair, pairs = pd.factorize(question * len(labels) + options.codes.to_numpy(int) % len(labels))
+        label = options.codes.to_numpy(int) % len(labels)
+        pair, pairs = pd.factorize(question * len(labels) + label)
         listed = [names[:width] for names, width in zip(self.questions["options"], self.widths, strict=True)]
-        found = [(listed[code // len(labels)], labels[code % len(labels)]) for code in pairs]
-        option = np.array([names.index(name) if name in names else -1 for names, name in found], int)[pair]
+        wanted = [(listed[code // len(labels)], labels[code % len(labels)]) for code in pairs]
+        option = np.array([names.index(name) if name in names else -1 for names, name in wanted], int)[pair]
         _refuse(option < 0, table, "Some rows name an unknown option, or the second of two.")
         return question, option
 
@@ -183,6 +160,16 @@ class Tournament:
         codes, names = pd.factorize(listed.explode())
         first_option = starts_of(listed.map(len).to_numpy())
         return pd.Categorical.from_codes(codes[first_option[question] + option], names)
+
+    def _checked_extra(self) -> tuple[str, ...]:
+        extra = (self.extra,) if isinstance(self.extra, str) else tuple(dict.fromkeys(self.extra))
+        for name in extra:
+            if name in COLUMNS["forecasts"]:
+                raise InputError(f"The extra column '{name}' has the name of a standard one. Rename it.")
+            holders = [table for table in WITH_EXTRA if name in getattr(self, table)]
+            if len(holders) != 1:
+                raise InputError(f"The extra column '{name}' must be in either the forecasts or the forecasters table.")
+        return extra
 
     def _checked_questions(self) -> pd.DataFrame:
         questions = self.questions.sort_values("question", ignore_index=True)
@@ -199,6 +186,7 @@ class Tournament:
         return questions.assign(outcome=questions["outcome"].mask(questions["voided"]))
 
     def _checked_forecasts(self) -> pd.DataFrame:
+        """The forecasts in order of arm, question, forecaster, time and option."""
         table = self.forecasts
         question, option = self.locate(table)
         in_range = table["probability"].between(0, 1) | table["withdrawn"]
@@ -208,20 +196,30 @@ class Tournament:
         mixed = timed != timed.groupby(table["arm"]).transform("any")
         _refuse(mixed, table, "Within an arm, either every forecast has a time or none has.")
 
-        who = [table[name].cat.codes.to_numpy() for name in ("forecaster", "arm")]
-        keys = [table["time"].to_numpy().view(int), who[0], question, who[1]]
+        time = table["time"].to_numpy().view(int)
+        keys = [time, table["forecaster"].cat.codes.to_numpy(), question, table["arm"].cat.codes.to_numpy()]
         order = np.lexsort([option, *keys])
         table = table.take(order).reset_index(drop=True)
-        first = np.ones(len(table), bool)
-        first[1:] = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
-        forecast, width = np.cumsum(first) - 1, self.widths[question[order]]
-        place = np.arange(len(table)) - np.flatnonzero(first)[forecast]
-        broken = (option[order] != place) | (np.bincount(forecast)[forecast] != width)
-        _refuse(broken, table, "A forecast must give each option once, at one time.")
-        total = np.bincount(forecast, table["probability"])[forecast]
-        unbalanced = (width > 1) & (abs(total - 1) > 1e-6) & ~table["withdrawn"]
-        _refuse(unbalanced, table, "A forecast's probabilities must sum to 1.")
+        question, option = question[order], option[order]
+
+        is_first = np.ones(len(table), bool)
+        is_first[1:] = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+        forecast = np.cumsum(is_first) - 1
+        place = np.arange(len(table)) - np.flatnonzero(is_first)[forecast]
+        is_whole = np.bincount(forecast)[forecast] == self.widths[question]
+        _refuse((option != place) | ~is_whole, table, "A forecast must give each option once, at one time.")
+
+        is_valid = Layout(self.types[question[is_first]]).is_valid(table["probability"].to_numpy())
+        _refuse(~is_valid[forecast] & ~table["withdrawn"], table, "A forecast's probabilities must sum to 1.")
         return table
+
+    def _check_forecasters(self) -> None:
+        table = self.forecasters
+        repeated = table["forecaster"][table.duplicated(["forecaster", "time"])]
+        if len(repeated):
+            raise InputError(f"The forecasters table has two rows for one time, for {listing(repeated.unique(), 5)}.")
+        if table["time"].notna().any() and self.forecasts["time"].isna().any():
+            raise InputError("The forecasters table has times, but the forecasts have none. Keep one row a forecaster.")
 
 
 def origin_of(seed: int, replicate: int) -> str:

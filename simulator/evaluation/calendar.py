@@ -1,19 +1,32 @@
 """Questions as arrays, with the days on which each is open. Times are days since 1970."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from simulator.aggregators.snapshot import Asked
+from simulator.aggregators.snapshot import OpenedQuestions
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament, closing
 from simulator.errors import InputError
 from simulator.spelling import option
 
+# Days lie well within this of zero.
+NEVER = 10**7
+
+
+def item_and_day(item: Array, day: Array | int) -> Array:
+    """One number that sorts by item, and then by day."""
+    return item * 2 * NEVER + day
+
 
 def in_days(times: pd.Series) -> Array:
     return (times.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def as_dates(days: Array) -> Array:
+    return days.astype("datetime64[D]").astype("datetime64[us]")
 
 
 def parse_day(text: str) -> int:
@@ -37,6 +50,20 @@ def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
     return earliest, latest
 
 
+def _first_forecasts(tournament: Tournament) -> Array:
+    """The mean chance of each question's first option on the first day with a forecast or a price."""
+    prices = tournament.prices.rename(columns={"price": "probability"})
+    parts = []
+    for table in (tournament.forecasts, prices):
+        question, option = tournament.locate(table)
+        rows = {"question": question, "day": np.floor(in_days(table["time"])), "probability": table["probability"]}
+        parts.append(pd.DataFrame(rows)[option == 0].dropna())
+    made = pd.concat(parts)
+    on_first_day = made[made["day"] == made.groupby("question")["day"].transform("min")]
+    means = on_first_day.groupby("question")["probability"].mean()
+    return means.reindex(range(len(tournament.questions))).to_numpy()
+
+
 def _last_day_before(moments: Array) -> Array:
     return np.ceil(moments) - 1
 
@@ -46,9 +73,11 @@ class Calendar:
 
     def __init__(self, tournament: Tournament) -> None:
         questions = tournament.questions
+        self._tournament = tournament
         self.origin = tournament.origin
         self.ids = questions["question"].to_numpy(object)
         self.options = questions["options"].to_numpy(object)
+        self.types = tournament.types
         self.widths = tournament.widths
         self.ordered = questions["ordered"].to_numpy()
         self.season = questions["season"].to_numpy()
@@ -87,6 +116,9 @@ class Calendar:
         self.days_open = self.last - self.first + 1
         self.days_scheduled = np.fmax(self.days_open, _last_day_before(schedule) - self.first + 1)
 
+        self.has_deadline_only = questions[["closed", "resolved"]].isna().all(axis=1).to_numpy() & self.has_schedule
+        self.quiet_days = self.last - np.floor(latest)
+
         # An outcome is known from the start of the day after it resolved.
         resolved = in_days(questions["resolved"])
         self.known_from = np.where(self.is_resolved, np.fmax(self.last + 1, np.ceil(resolved)), np.inf)
@@ -99,9 +131,13 @@ class Calendar:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def asked(self, shown: Array, known: Array) -> Asked:
+    @cached_property
+    def first_forecast(self) -> Array:
+        return _first_forecasts(self._tournament)
+
+    def facts(self, shown: Array, known: Array) -> OpenedQuestions:
         """The `shown` questions, with the outcomes of the `known` ones."""
-        return Asked(
+        return OpenedQuestions(
             question=self.ids[shown],
             options=self.options[shown],
             ordered=self.ordered[shown],

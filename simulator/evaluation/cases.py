@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from simulator.arrays import Array, positions_within, ranges, ratio, starts_of
+from simulator.arrays import Array, ranges, ratio, starts_of
+from simulator.data.layout import Layout
 from simulator.errors import InputError
 from simulator.evaluation.calendar import Calendar, parse_day
-from simulator.evaluation.weighting import days_for_full_weight
-from simulator.scenario.methods import Settings
-from simulator.scoring.layout import Layout
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.weighting import check_closing_dates, days_for_full_weight
 from simulator.spelling import option
 
 MAX_OPTION_DAYS = 20_000_000
@@ -34,19 +34,15 @@ class Cases:
         self.start = starts_of(days)
         self.question = np.repeat(np.arange(len(days)), days)
         self.day = ranges(first, days)
-        self.layout = Layout(calendar.widths[self.question], calendar.ordered[self.question])
+        self.layout = Layout(calendar.types[self.question])
 
     def __len__(self) -> int:
         return len(self.question)
 
     @cached_property
-    def option(self) -> Array:
-        return positions_within(self.layout.widths)
-
-    @cached_property
     def hit(self) -> Array:
         outcome = self.calendar.outcome[self.question][self.layout.case]
-        return (self.option == outcome).astype(float)
+        return (self.layout.option == outcome).astype(float)
 
     def rows(self, cases: Array) -> Array:
         return ranges(self.layout.starts[cases], self.layout.widths[cases])
@@ -105,6 +101,7 @@ def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
         once = cases(day, day, "equal")
         return once, once
 
+    check_closing_dates(calendar)
     every_day = cases(calendar.first, last, settings.weighting if calendar.timed else "equal")
     if not as_of:
         return every_day, every_day

@@ -26,14 +26,16 @@ def common_cases(cases: Cases, coverage: dict[str, Array], leading: str) -> tupl
     def questions(chosen: Array) -> int:
         return len(np.unique(cases.question[chosen]))
 
-    common, aside = coverage[leading], []
+    common = coverage[leading]
+    aside = []
     if not common.any():
         raise InputError(
             f"Nothing can be scored: arm '{leading}' has no forecast on a resolved question"
             f" on the days asked for. For open questions, use {command('aggregate')}."
         )
     for arm in sorted(coverage, key=lambda arm: -questions(common & coverage[arm])):
-        if questions(common & coverage[arm]) < MIN_COMMON * min(questions(common), max(questions(coverage[arm]), 1)):
+        could_share = min(questions(common), max(questions(coverage[arm]), 1))
+        if questions(common & coverage[arm]) < MIN_COMMON * could_share:
             aside.append(arm)
         else:
             common = common & coverage[arm]

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from simulator.arrays import Array
+from simulator.evaluation.baseline import Key
 
-Key = tuple[str, str]
 # From this many replicates on, they are the unit of analysis.
 ENOUGH_REPLICATES = 5
 # Differences in score are skewed: most are small, and an upset is large. With fewer questions, a t-test misleads.
@@ -77,20 +77,29 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
+class CrowdVariance(NamedTuple):
+    """What the choice of people adds to the variance of one mean Brier score.
+
+    `overlap` is the part that varies from question to question, which a paired test counts already.
+    """
+
+    variance: float
+    overlap: float
+    df: float
+
+
 class Comparer:
     """Differences between any two methods, from the per-question scores of one or more replicates."""
 
     def __init__(self, question_scores: pd.DataFrame, methods: pd.DataFrame) -> None:
         self._table = question_scores
         self._rows = question_scores.groupby(["arm", "aggregator"], sort=False).indices
-        self._case = question_scores.groupby(["replicate", "question"], sort=False).ngroup().to_numpy()
-        self._replicate, self._group = (
-            question_scores["replicate"].to_numpy(),
-            pd.factorize(question_scores["group"])[0],
-        )
+        self._question = question_scores.groupby(["replicate", "question"], sort=False).ngroup().to_numpy()
+        self._replicate = question_scores["replicate"].to_numpy()
+        self._group, _ = pd.factorize(question_scores["group"])
         self._weight = question_scores["weight"].to_numpy()
-        crowd = methods.reindex(columns=["replicate", "arm", "aggregator", "variance", "overlap", "df"]).dropna()
-        self._crowd = {row[:3]: row[3:] for row in crowd.itertuples(index=False)}
+        resampled = methods.set_index(["replicate", "arm", "aggregator"])[list(CrowdVariance._fields)].dropna()
+        self._crowds = {key: CrowdVariance(*values) for key, *values in resampled.itertuples()}
 
     def _per_replicate(self, a: Key, b: Key | None, rule: str) -> dict[int, Estimate]:
         if a not in self._rows or (b and b not in self._rows):
@@ -99,10 +108,11 @@ class Comparer:
         scores = self._table[rule].to_numpy()
         gaps = scores[rows]
         if b:
-            other = np.full(self._case.max() + 1, np.nan)
-            other[self._case[self._rows[b]]] = scores[self._rows[b]]
-            gaps = gaps - other[self._case[rows]]
-        rows, gaps = rows[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
+            other = np.full(self._question.max() + 1, np.nan)
+            other[self._question[self._rows[b]]] = scores[self._rows[b]]
+            gaps = gaps - other[self._question[rows]]
+        rows = rows[np.isfinite(gaps)]
+        gaps = gaps[np.isfinite(gaps)]
 
         estimates = {}
         for replicate in np.unique(self._replicate[rows]).tolist():
@@ -116,26 +126,32 @@ class Comparer:
 
     def difference(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
         """`a` less `b`, allowing for who landed in each arm. Without `b`, the level of `a`."""
-        estimates = self._per_replicate(a, b, rule)
+        by_replicate = self._per_replicate(a, b, rule)
+        estimates = list(by_replicate.values())
         if len(estimates) >= ENOUGH_REPLICATES:
-            return mean_estimate(np.array([estimate.value for estimate in estimates.values()]))
-        if b is None or a[0] == b[0]:
-            return _averaged(list(estimates.values()))
-        on_brier = estimates if rule == "brier" else self._per_replicate(a, b, "brier")
-        if _too_few_questions(list(estimates.values())):
-            return _averaged(list(estimates.values()))
-        return _combined([self._with_crowds(estimates[r], on_brier[r], [(r, *a), (r, *b)]) for r in estimates])
+            return mean_estimate(np.array([estimate.value for estimate in estimates]))
+        if b is None or a.arm == b.arm or _too_few_questions(estimates):
+            return _averaged(estimates)
 
-    def _with_crowds(self, paired: Estimate, on_brier: Estimate, keys: list[tuple[int, str, str]]) -> Estimate:
-        # People are resampled on the Brier score; another rule's variance grows in the same proportion.
-        scale = paired.variance / on_brier.variance if on_brier.variance > 0 else 1
-        crowds = [self._crowd[key] for key in keys if key in self._crowd]
-        extra = scale * sum(max(variance - overlap, 0) for variance, overlap, _ in crowds)
-        if not extra > 0:
-            return paired
-        # What is left of a jackknife variance is as uncertain as the whole of it.
-        parts = [(paired.variance, paired.df), *((scale * variance, df) for variance, _, df in crowds)]
-        return Estimate(paired.value, paired.variance + extra, _satterthwaite(paired.variance + extra, parts))
+        on_brier = by_replicate if rule == "brier" else self._per_replicate(a, b, "brier")
+        widened = []
+        for replicate, paired in by_replicate.items():
+            sides = [(replicate, *a), (replicate, *b)]
+            crowds = [self._crowds[side] for side in sides if side in self._crowds]
+            widened.append(_with_crowds(paired, on_brier[replicate], crowds))
+        return _combined(widened)
+
+
+def _with_crowds(paired: Estimate, on_brier: Estimate, crowds: list[CrowdVariance]) -> Estimate:
+    # People are resampled on the Brier score; another rule's variance grows in the same proportion.
+    scale = paired.variance / on_brier.variance if on_brier.variance > 0 else 1
+    added = scale * sum(max(crowd.variance - crowd.overlap, 0) for crowd in crowds)
+    if not added > 0:
+        return paired
+    # What is left of a jackknife variance is as uncertain as the whole of it.
+    parts = [(paired.variance, paired.df), *((scale * crowd.variance, crowd.df) for crowd in crowds)]
+    variance = paired.variance + added
+    return Estimate(paired.value, variance, _satterthwaite(variance, parts))
 
 
 def _too_few_questions(estimates: list[Estimate]) -> bool:

@@ -1,7 +1,6 @@
 """Scoring one tournament. Nothing here knows whether it was simulated."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,179 +14,197 @@ from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.evaluation.activity import activity
-from simulator.evaluation.differences import Key
+from simulator.evaluation.baseline import Key, choose_key
+from simulator.evaluation.differences import CrowdVariance
 from simulator.evaluation.individuals import Individuals, ranked
-from simulator.evaluation.lineup import AVERAGE, BEST, BEST_ON_TRAINING, YARDSTICKS, Contender, MethodsLike, line_up
-from simulator.evaluation.plan import Plan, choose_baseline
-from simulator.evaluation.replay import Attempt, Replay
-from simulator.evaluation.resampling import Sample, crowd_variances, paper_uncertainty
+from simulator.evaluation.method_spec import Aggregators
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, INDIVIDUALS, Method, resolve_methods
+from simulator.evaluation.parameters import learned_values
+from simulator.evaluation.plan import Plan
+from simulator.evaluation.replay import MethodRun, Replay
+from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting
 from simulator.evaluation.scorer import Scorer
-from simulator.evaluation.timeline import Timeline
-from simulator.scenario.methods import Settings
-
-
-@dataclass(eq=False)
-class Evaluation:
-    """`tables` has question_scores, methods, activity, predictions, leaderboard, teams, parameters and draws."""
-
-    protocol: str
-    baseline: Key
-    tables: dict[str, pd.DataFrame]
-    notes: list[str]
-    fitted: dict[Key, Any] = field(default_factory=dict)
-
-
-def learned_values(instance: Any) -> list[dict[str, Any]]:
-    """A fit's numbers, with one row a forecaster where it has one a forecaster."""
-    rows, names = [], getattr(instance, "names_", ())
-    for attribute, value in vars(instance).items():
-        name = attribute.removesuffix("_")
-        if name == attribute or isinstance(value, bool):
-            continue
-        if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.shape == (len(names),):
-            rows += [{"parameter": name, "forecaster": who, "value": v} for who, v in zip(names, value, strict=True)]
-        numbers = value if isinstance(value, dict) and len(value) < 20 else {name: value}
-        rows += [{"parameter": str(k), "value": float(v)} for k, v in numbers.items() if isinstance(v, int | float)]
-    return rows
+from simulator.evaluation.scores import TABLES, Evaluation, table_of
+from simulator.evaluation.settings import Settings
 
 
 class Evaluator:
     """Gathers one tournament's tables, arm by arm."""
 
-    def __init__(self, plan: Plan, scorer: Scorer, seed: int, between_arms: bool, details: bool) -> None:
-        self.plan, self.scorer, self.seed, self.details = plan, scorer, seed, details
-        self.resample, self.sample = between_arms and len(plan.arms) > 1, Sample(plan.cases, plan.scored)
+    def __init__(self, plan: Plan, scorer: Scorer, seed: int, between_arms: bool) -> None:
+        self.plan = plan
+        self.scorer = scorer
+        self.seed = seed
+        self.resamples_people = between_arms and len(plan.arms) > 1
+        self.sample = Sample(plan.cases, plan.scored)
         self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-        self.forecasts: dict[str, Array] = {}
+        self.forecasts: dict[Key, Array] = {}
         self.fitted: dict[Key, Any] = {}
 
-    def add(self, name: str, rows: pd.DataFrame | list[dict[str, Any]], **labels: str) -> None:
-        if len(table := pd.DataFrame(rows)):
-            self.parts[name].append(table.assign(**labels)[[*labels, *table]])
+    def _add(self, name: str, rows: pd.DataFrame | list[dict[str, Any]], **labels: str) -> None:
+        self.parts[name].append(pd.DataFrame(rows).assign(**labels))
 
-    def _score(self, arm: str, label: str, daily: dict[str, Array]) -> dict[str, float]:
-        table = self.scorer.by_question(arm, label, daily)
-        self.add("question_scores", table)
-        return {rule: np.average(table[rule], weights=table["weight"]) for rule in ("brier", "accuracy")}
-
-    def _traders_variance(self, arm: str) -> dict[str, float]:
+    def _traders_variance(self, arm: str) -> CrowdVariance | None:
         """A market cannot be run again without some traders. The mean of its recent orders can, and stands in.
 
         That mean lacks the luck of how trades fell, so none of its variance is taken off as counted already.
         """
         if (arm, "forecasts") not in self.plan.timelines:
-            return {}
+            return None
         replay = Replay(self.plan.timelines[arm, "forecasts"], self.plan)
-        replay.run(line_up("recent=gjp-decay(decay=0.2)"), arm, self.sample.chosen)
-        found = crowd_variances(replay, self.sample, self.seed)
-        return found["recent"] | {"overlap": 0.0} if found else {}
+        replay.run(resolve_methods("recent=gjp-decay(decay=0.2)"), arm, self.sample.chosen)
+        variance = crowd_variances(replay, self.sample, self.seed).get("recent")
+        return variance._replace(overlap=0.0) if variance else None
 
-    def score_methods(self, arm: str, reads: str, contenders: list[Contender]) -> None:
-        replay, settings = Replay(self.plan.timelines[arm, reads], self.plan), self.plan.settings
-        replay.run(contenders, arm, self.plan.scored)
-        variances: dict[str, dict[str, float]] = {}
-        if self.resample and reads == "prices":
-            variances = dict.fromkeys((contender.label for contender in contenders), self._traders_variance(arm))
-        elif self.resample:
-            variances = crowd_variances(replay, self.sample, self.seed)
-        daily = {attempt.contender.label: attempt.forecast for attempt in replay.working()}
-        means = {label: self._score(arm, label, self.scorer.daily(arm, forecast)) for label, forecast in daily.items()}
+    def _variances(self, arm: str, reads: str, replay: Replay) -> dict[str, CrowdVariance]:
+        if not self.resamples_people:
+            return {}
         if reads == "forecasts":
-            for draws in paper_uncertainty(replay, self.sample, means, settings, self.seed):
-                self.add("draws", draws, arm=arm)
-        for attempt in replay.attempts:
-            label, unfitted = attempt.contender.label, attempt.unfitted_cases / self.plan.scored.sum()
-            status = {"name": attempt.contender.name, "unfitted": unfitted, "error": attempt.error}
-            self.add("methods", [status | variances.get(label, {})], arm=arm, aggregator=label)
-            if self.details and not attempt.error:
-                self._keep(arm, attempt)
+            return crowd_variances(replay, self.sample, self.seed)
+        variance = self._traders_variance(arm)
+        return {run.method.label: variance for run in replay.runs} if variance else {}
 
-    def _keep(self, arm: str, attempt: Attempt) -> None:
-        label, last = attempt.contender.label, attempt.fits[-1]
-        self.forecasts[f"{arm}/{label}"] = attempt.forecast
-        if has_learned(last) and not isinstance(last, Saved):
-            self.fitted[arm, label] = last
-            self.add("parameters", learned_values(last), arm=arm, aggregator=label)
+    def score_methods(self, arm: str, reads: str, methods: list[Method]) -> list[MethodRun]:
+        """Return the runs that did not fail."""
+        replay = Replay(self.plan.timelines[arm, reads], self.plan)
+        replay.run(methods, arm, self.plan.scored)
+        variances = self._variances(arm, reads, replay)
+        if reads == "forecasts":
+            for draws in draws_without_refitting(replay, self.sample, self.seed):
+                self._add("draws", draws, arm=arm)
 
-    def _best_on_training(self, people: Individuals, timeline: Timeline) -> Array:
-        plan, forecast = self.plan, np.full(len(self.plan.cases.hit), np.nan)
-        trained = people if plan.examples is plan.cases else Individuals(timeline, plan.examples, people.log_floor)
+        for run in replay.runs:
+            label = run.method.label
+            unfitted = run.unfitted_cases / self.plan.scored.sum()
+            status = {"name": run.method.name, "reads": reads, "unfitted": unfitted, "error": run.error}
+            variance = variances[label]._asdict() if label in variances else {}
+            self._add("methods", [status | variance], arm=arm, aggregator=label)
+            if not run.error:
+                scores = self.scorer.by_question(self.scorer.daily(arm, run.forecast))
+                self._add("question_scores", scores, arm=arm, aggregator=label)
+        return replay.working()
+
+    def keep_details(self, arm: str, runs: list[MethodRun]) -> None:
+        for run in runs:
+            key = Key(arm, run.method.label)
+            self.forecasts[key] = run.forecast
+            last_fit = run.fits[-1]
+            if has_learned(last_fit) and not isinstance(last_fit, Saved):
+                self.fitted[key] = last_fit
+                self._add("parameters", learned_values(last_fit), **key._asdict())
+
+    def _best_on_training(self, people: Individuals) -> Array:
+        plan = self.plan
+        same_cases = plan.examples is plan.cases
+        in_training = people if same_cases else Individuals(people.timeline, plan.examples, people.log_floor)
+        forecast = np.full(len(plan.cases.hit), np.nan)
         for fold in plan.folds:
-            if (person := trained.best(fold.train[plan.examples.question], plan.settings.min_coverage)) is not None:
+            person = in_training.best(fold.train[plan.examples.question], plan.settings.min_coverage)
+            if person is not None:
                 forecast = np.where(fold.test[plan.cases.layout.case], people.path(person), forecast)
         return forecast
 
-    def score_people(self, arm: str) -> None:
-        plan, timeline = self.plan, self.plan.timelines[arm, "forecasts"]
-        people = Individuals(timeline, plan.cases, plan.settings.log_floor)
-        average, of_mean = people.average(), self.scorer.daily(arm, people.mean_forecast())
+    def _average_individual(self, arm: str, people: Individuals) -> dict[str, Array]:
+        average = people.average()
+        of_the_mean = self.scorer.daily(arm, people.mean_forecast())
         # Brier distances are quadratic: the average person's exceeds the mean's by the crowd's variance.
-        variance = average["brier"] - of_mean["brier"]
-        distances = {name: of_mean[name] + variance for name in ("regret", "lost") if name in of_mean}
-        daily = {AVERAGE: of_mean | average | distances}
+        variance = average["brier"] - of_the_mean["brier"]
+        distances = {name: of_the_mean[name] + variance for name in ("regret", "lost") if name in of_the_mean}
+        return of_the_mean | average | distances
+
+    def score_people(self, arm: str) -> None:
+        plan = self.plan
+        people = Individuals(plan.timelines[arm, "forecasts"], plan.cases, plan.settings.log_floor)
+        average = self._average_individual(arm, people)
 
         def with_absences_as_average(path: Array) -> dict[str, Array]:
             """Every row then covers the same days, so that no one gains by their choice of questions."""
             own = self.scorer.daily(arm, path)
             present = np.isfinite(own["brier"])
-            return {name: np.where(present, own[name], daily[AVERAGE][name]) for name in own}
+            return {name: np.where(present, own[name], average[name]) for name in own}
 
+        daily = {AVERAGE: average}
         best = people.best(plan.scored, plan.settings.min_coverage)
         if best is not None:
             daily[BEST] = with_absences_as_average(people.path(best))
-        chosen_beforehand = self._best_on_training(people, timeline)
+        chosen_beforehand = self._best_on_training(people)
         if np.isfinite(chosen_beforehand).any():
             daily[BEST_ON_TRAINING] = with_absences_as_average(chosen_beforehand)
         for label, scores in daily.items():
-            self._score(arm, label, scores)
-            self.add("methods", [{"name": label, "unfitted": 0.0, "error": ""}], arm=arm, aggregator=label)
+            status = {"name": label, "reads": "forecasts", "unfitted": 0.0, "error": ""}
+            self._add("methods", [status], arm=arm, aggregator=label)
+            self._add("question_scores", self.scorer.by_question(scores), arm=arm, aggregator=label)
+
         ranked_on = plan.scored if plan.protocol == "prior-season" else np.ones(len(plan.cases), bool)
-        for name, table in zip(("leaderboard", "teams"), people.leaderboards(ranked_on), strict=True):
-            self.add(name, table, arm=arm)
+        leaderboard, teams = people.leaderboards(ranked_on)
+        self._add("leaderboard", leaderboard, arm=arm)
+        self._add("teams", teams, arm=arm)
 
     def describe(self, tournament: Tournament, arm: str) -> None:
-        self.add("activity", [{"people": 0} | activity(tournament, arm, self.plan.cases, self.plan.scored)], arm=arm)
+        self._add("activity", [activity(tournament, arm, self.plan.cases, self.plan.scored)], arm=arm)
         accounts = tournament.accounts[tournament.accounts["arm"] == arm]
-        last = accounts[accounts["season"] == accounts["season"].max()][["forecaster", "net_worth"]]
-        self.add("leaderboard", ranked(last, "net_worth", ascending=False), arm=arm)
+        last_season = accounts[accounts["season"] == accounts["season"].max()]
+        self._add(
+            "leaderboard", ranked(last_season[["forecaster", "net_worth"]], "net_worth", ascending=False), arm=arm
+        )
+
+    def tables(self, replicate: int) -> dict[str, pd.DataFrame]:
+        parts = {name: [part.assign(replicate=replicate) for part in self.parts[name]] for name in TABLES}
+        if self.forecasts:
+            parts["predictions"] = [self.scorer.predictions(self.forecasts)]
+        return {name: table_of(name, parts[name]) for name in TABLES}
+
+
+def _with_baselines(methods: list[Method], baseline: Key, has_markets: bool) -> list[Method]:
+    needed = ["last-price", baseline.aggregator] if has_markets else [baseline.aggregator]
+    present = {*(method.label for method in methods), *INDIVIDUALS}
+    missing = [name for name in dict.fromkeys(needed) if name not in present]
+    return resolve_methods(missing) + methods
 
 
 def evaluate(
     tournament: Tournament,
-    methods: MethodsLike,
+    aggregators: Aggregators,
     settings: Settings | None = None,
     truth: Truth | None = None,
+    *,
     seed: int = 1,
+    replicate: int = 1,
     between_arms: bool = True,
     details: bool = True,
 ) -> Evaluation:
     """Score aggregators out of sample.
 
-    `between_arms` resamples forecasters for intervals between arms; `details` adds yardsticks,
+    `between_arms` resamples forecasters for intervals between arms. `details` adds individuals,
     leaderboards, activity, daily predictions and fitted parameters.
     """
-    settings, contenders = settings or Settings(), line_up(methods)
-    labels = [contender.label for contender in contenders]
-    baseline = choose_baseline(settings.baseline, tournament.polls, tournament.markets, labels)
-    needed = dict.fromkeys(["last-price", baseline[1]] if tournament.markets else [baseline[1]])
-    contenders[:0] = line_up([name for name in needed if name not in (*labels, *YARDSTICKS)])
-
-    plan = Plan(tournament, settings, baseline[0], seed)
+    settings = settings or Settings()
+    methods = resolve_methods(aggregators)
+    baseline = choose_key(settings.baseline, tournament.polls, tournament.markets, methods)
+    methods = _with_baselines(methods, baseline, bool(tournament.markets))
+    plan = Plan(tournament, settings, baseline.arm, seed)
     scorer = Scorer(tournament, truth, plan.cases, plan.scored, settings.log_floor)
-    evaluator = Evaluator(plan, scorer, seed, between_arms, details)
+    evaluator = Evaluator(plan, scorer, seed, between_arms)
+
     # One thread: the same sums in the same order on any machine.
     with threadpool_limits(1):
         for arm, reads in plan.timelines:
-            if arm in plan.arms and (suited := [contender for contender in contenders if contender.reads == reads]):
-                evaluator.score_methods(arm, reads, suited)
-            if arm in plan.arms and arm in tournament.polls and (details or baseline[1] in YARDSTICKS):
+            if arm not in plan.arms:
+                continue
+            suited = [method for method in methods if method.reads == reads]
+            runs = evaluator.score_methods(arm, reads, suited) if suited else []
+            if details:
+                evaluator.keep_details(arm, runs)
+            if arm in tournament.polls and (details or baseline.aggregator in INDIVIDUALS):
                 evaluator.score_people(arm)
-    for arm in plan.arms if details else ():
-        evaluator.describe(tournament, arm)
-
-    tables = {name: pd.concat(parts, ignore_index=True) for name, parts in evaluator.parts.items()}
-    if "methods" not in tables or baseline not in tables["methods"].set_index(["arm", "aggregator"]).index:
-        raise InputError(f"The baseline {'/'.join(baseline)} does not run on that arm. Choose another.")
     if details:
-        tables["predictions"] = scorer.predictions(evaluator.forecasts)
-    return Evaluation(plan.protocol, baseline, tables, plan.notes, evaluator.fitted)
+        for arm in plan.arms:
+            evaluator.describe(tournament, arm)
+
+    tables = evaluator.tables(replicate)
+    tried = tables["methods"]
+    if baseline not in zip(tried["arm"], tried["aggregator"], strict=True):
+        raise InputError(f"The baseline {baseline} does not run on that arm. Choose another.")
+    if tables["question_scores"].empty:
+        raise InputError(f"Every aggregator failed. The first: {tried['error'].iloc[0]}")
+    return Evaluation(protocol=plan.protocol, baseline=baseline, notes=plan.notes, fitted=evaluator.fitted, **tables)

@@ -48,25 +48,25 @@ class Individuals:
         """
         timeline = self.timeline
         begin, end = timeline.spans(self.cases)
-        pair = timeline.pair[timeline.forecasts]
+        answer = timeline.answer[timeline.forecasts]
 
         def sum_while_standing(values: Array) -> Array:
             running = np.append(0, np.cumsum(np.where(chosen, np.nan_to_num(values), 0)))
             return running[end] - running[begin]
 
         days_standing = sum_while_standing(np.ones(len(self.cases)))
-        days = np.bincount(pair, days_standing)
-        brier = ratio(np.bincount(pair, days_standing * self.scores["brier"]), days)
+        days = np.bincount(answer, days_standing)
+        brier = ratio(np.bincount(answer, days_standing * self.scores["brier"]), days)
         crowd_by_day = self._case_means(self.scores["brier"])
-        crowd = ratio(np.bincount(pair, sum_while_standing(crowd_by_day)), days)
+        crowd = ratio(np.bincount(answer, sum_while_standing(crowd_by_day)), days)
 
         weights = self.cases.weights(chosen & (self.crowd_size > 0))
         shares = ratio(weights, weights.sum(), 0)
         table = {
-            "person": timeline.person[timeline.pair_start],
-            "team": timeline.team[timeline.pair_start],
-            "question": timeline.question[timeline.pair_start],
-            "weight": np.bincount(pair, sum_while_standing(shares)),
+            "person": timeline.person[timeline.answer_start],
+            "team": timeline.team[timeline.answer_start],
+            "question": timeline.question[timeline.answer_start],
+            "weight": np.bincount(answer, sum_while_standing(shares)),
             "brier": brier,
             "versus_crowd": brier - crowd,
         }

@@ -2,24 +2,21 @@
 
 import numpy as np
 
-from simulator.aggregators.registry import BUILT_IN
 from simulator.arrays import Array
 from simulator.data.derived import orders_as_forecasts, prices_as_forecasts
 from simulator.data.tournament import Tournament
-from simulator.errors import InputError, listing, suggest
+from simulator.errors import InputError, listing
 from simulator.evaluation.calendar import Calendar
 from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.coverage import common_cases, covered
-from simulator.evaluation.differences import Key
-from simulator.evaluation.lineup import YARDSTICKS
 from simulator.evaluation.protocols import make_folds
+from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 from simulator.evaluation.weighting import length_goes_with_outcome
-from simulator.scenario.methods import Settings
 from simulator.spelling import command, option, setting
 
 
-def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> dict[Key, Timeline]:
+def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> dict[tuple[str, str], Timeline]:
     """A timeline for each arm and for what is read there: `forecasts` or `prices`."""
     forecasts = tournament.forecasts
     tables = {(arm, "forecasts"): forecasts[forecasts["arm"] == arm] for arm in tournament.polls}
@@ -30,53 +27,42 @@ def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> d
     return {key: Timeline(tournament, table, calendar) for key, table in tables.items()}
 
 
-def choose_baseline(wanted: str | None, polls: list[str], markets: list[str], labels: list[str]) -> Key:
-    """Read ARM/AGGREGATOR, where either part may be left out."""
-    arms = polls + markets
-    if not arms:
-        raise InputError("There are no forecasts and no prices to score.")
-    if wanted is None:
-        return (markets[0], "last-price") if markets else (polls[0], "mean")
-    arm, _, label = (f"{wanted}/" if wanted in arms else wanted).rpartition("/")
-    arm = arm or (markets[0] if markets and label.endswith("price") else arms[0])
-    if arm not in arms:
-        raise InputError(f"'{wanted}' names no arm. {suggest(arm, arms)}")
-    label = label or ("last-price" if arm in markets else "mean")
-    if label not in (choices := [*labels, *BUILT_IN, *YARDSTICKS]):
-        raise InputError(f"'{wanted}' names no aggregator. {suggest(label, choices)}")
-    return arm, label
-
-
 class Plan:
     """`scored` marks the `cases` that count. Fits learn from `examples`. The `leading` arm is never set aside."""
 
     def __init__(self, tournament: Tournament, settings: Settings, leading: str, seed: int = 1) -> None:
-        self.settings, self.calendar, markets = settings, Calendar(tournament), tournament.markets
+        self.settings = settings
+        self.calendar = Calendar(tournament)
         if not self.calendar.is_resolved.any():
             problem = f"Nothing can be scored: no question has an outcome. For open ones, use {command('aggregate')}."
             raise InputError(" ".join([problem, *tournament.notes]))
+
         self.timelines = crowds(tournament, self.calendar)
-        own = {arm: line for (arm, reads), line in self.timelines.items() if (reads == "prices") == (arm in markets)}
+        own = {arm: self.timelines[arm, "forecasts"] for arm in tournament.polls}
+        own |= {arm: self.timelines[arm, "prices"] for arm in tournament.markets}
         timed = [arm for arm, timeline in own.items() if timeline.timed]
         all_timed = len(timed) == len(own)
         if timed and not all_timed and not settings.as_of:
             raise InputError(
-                f"Arm '{timed[0]}' has times and another arm has none. Say when to read it: "
-                f"{option('as_of')} with a date, days before the close (7d) or final. "
-                "A final price often knows the outcome."
+                f"Arm '{timed[0]}' has times and another arm has none. Say when to read it: {option('as_of')} with "
+                "a date, days before the close (7d) or final. A final price often knows the outcome."
             )
-        self.protocol = settings.protocol or ("walk-forward" if all_timed else "kfold")
+
         self.cases, self.examples = scored_cases(self.calendar, settings)
-        coverage = {arm: covered(line, self.cases, settings.silence) for arm, line in own.items()}
+        coverage = {arm: covered(timeline, self.cases, settings.silence) for arm, timeline in own.items()}
         common, aside = common_cases(self.cases, coverage, leading)
         self.arms = [arm for arm in own if arm not in aside]
+
+        self.protocol = settings.protocol or ("walk-forward" if all_timed else "kfold")
         usable = self.examples.last >= self.examples.first
         self.folds = make_folds(self.protocol, self.cases, common, usable, all_timed, settings, seed)
         self.scored = np.any([fold.test for fold in self.folds], axis=0)
-        self.notes = self._explain(aside, np.any(list(coverage.values()), axis=0) & ~common)
+        skipped = np.any(list(coverage.values()), axis=0) & ~common
+        self.notes = self._explain(aside, skipped)
 
     def _explain(self, aside: list[str], skipped: Array) -> list[str]:
-        as_of, calendar, question, notes = self.settings.as_of, self.calendar, self.cases.question, []
+        calendar, as_of = self.calendar, self.settings.as_of
+        notes = []
         if as_of and calendar.timed:
             warning = " A final price or forecast often knows the outcome." if as_of.lower() == "final" else ""
             notes.append(f"Each question is scored once, as of '{as_of}'.{warning}")
@@ -85,18 +71,21 @@ class Plan:
                 f"Not scored, for sharing few questions with the baseline: {listing(aside)}. Use {option('where')}."
             )
         if self.protocol == "prior-season":
-            skipped = skipped & np.isin(calendar.season, calendar.season[question[self.scored]])[question]
+            season = calendar.season[self.cases.question]
+            skipped = skipped & np.isin(season, season[self.scored])
+        day_by_day = calendar.timed and not as_of
         if skipped.any():
-            unit = "question-days" if calendar.timed and not as_of else "questions"
+            unit = "question-days" if day_by_day else "questions"
             notes.append(f"{skipped.sum():,} {unit} on which some arm had no forecast are left out for all.")
-        if calendar.timed and not as_of:
+        if day_by_day:
             notes += self._explain_days()
         if calendar.undated:
             notes.append(f"{calendar.undated} questions have no closing date; each ends on its last active day.")
         return notes
 
     def _explain_days(self) -> list[str]:
-        calendar, settings, notes = self.calendar, self.settings, []
+        calendar, settings = self.calendar, self.settings
+        notes = []
         questions = self.cases.days(self.scored) > 0
         last_date = np.datetime64(calendar.end, "D")
         days_after_the_data = (calendar.last - calendar.end)[questions].clip(0).sum()
@@ -120,4 +109,9 @@ class Plan:
             )
         if settings.weighting == "scheduled" and telling_length:
             notes.append("Questions without a deadline differ in length by outcome, so all their days weigh alike.")
+        elif settings.weighting == "scheduled" and len(set(calendar.days_open[questions & ~calendar.has_schedule])) > 1:
+            notes.append(
+                "Questions without a deadline count as having run their course. "
+                f"If some closed early, give their deadlines or use {setting('weighting', 'days')}."
+            )
         return notes

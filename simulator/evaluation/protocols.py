@@ -9,8 +9,8 @@ from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.evaluation.cases import Cases
+from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
-from simulator.scenario.methods import Settings
 from simulator.scoring.splits import holdout, kfold
 
 
@@ -30,30 +30,55 @@ class Fold:
 
 def _walk_forward(cases: Cases, scored: Array, usable: Array, settings: Settings) -> list[Fold]:
     known_from = np.where(usable, cases.calendar.known_from, np.inf)
-    fits, wanted = list[tuple[int, Array]](), float(settings.first_fit)
-    for day in np.unique(cases.day[scored]):
-        known = (known_from <= day).sum()
-        if known >= wanted or not fits:
-            fits.append((int(day), (known_from <= day) & (known >= wanted)))
-            wanted = max(known * settings.refit_growth, known + 1) if known >= wanted else wanted
-    ends = [*(day for day, _ in fits[1:]), np.inf]
-    return [
-        Fold(train, cases.calendar.is_resolved, scored & (cases.day >= day) & (cases.day < end), day)
-        for (day, train), end in zip(fits, ends, strict=True)
-    ]
+    scored_days = np.unique(cases.day[scored]).tolist()
+    # Until there is enough to learn from, methods run unfitted.
+    training_by_day = {scored_days[0]: np.zeros(len(usable), bool)}
+    wanted = float(settings.first_fit)
+    for day in scored_days:
+        known = known_from <= day
+        if known.sum() >= wanted:
+            training_by_day[day] = known
+            wanted = max(known.sum() * settings.refit_growth, known.sum() + 1)
+
+    folds = []
+    next_fits = [*list(training_by_day)[1:], np.inf]
+    for (day, train), next_fit in zip(training_by_day.items(), next_fits, strict=True):
+        test = scored & (cases.day >= day) & (cases.day < next_fit)
+        folds.append(Fold(train, cases.calendar.is_resolved, test, day))
+    return folds
 
 
 def _prior_season(cases: Cases, scored: Array, usable: Array, timed: bool) -> list[Fold]:
-    calendar, folds = cases.calendar, []
+    calendar = cases.calendar
+    folds = []
     for season in np.unique(calendar.season[usable])[1:]:
         test = scored & (calendar.season[cases.question] == season)
-        if test.any():
+        if not test.any():
+            continue
+        in_a_tested_group = np.isin(calendar.group, calendar.group[cases.question[test]])
+        train = usable & (calendar.season < season) & ~in_a_tested_group
+        if timed:
             day = int(cases.day[test].min())
-            train = usable & (calendar.season < season) & ~np.isin(calendar.group, calendar.group[cases.question[test]])
-            in_time = Fold(train & (calendar.known_from <= day), calendar.is_resolved, test, day)
-            folds.append(in_time if timed else Fold(train, train, test))
+            folds.append(Fold(train & (calendar.known_from <= day), calendar.is_resolved, test, day))
+        else:
+            folds.append(Fold(train, train, test))
     if not folds:
         raise InputError("The prior-season protocol needs resolved questions from two seasons or more.")
+    return folds
+
+
+def _at_random(protocol: str, cases: Cases, scored: Array, usable: Array, settings: Settings, seed: int) -> list[Fold]:
+    group = cases.calendar.group
+    scored_groups = group[np.unique(cases.question[scored])]
+    if protocol == "holdout":
+        tests = [holdout(scored_groups, settings.test_share, seed)]
+    else:
+        tests = kfold(scored_groups, settings.folds, seed)
+    folds = []
+    for test in tests:
+        held_out = np.isin(group, scored_groups[test])
+        train = usable & ~held_out
+        folds.append(Fold(train, train, scored & held_out[cases.question]))
     return folds
 
 
@@ -67,23 +92,15 @@ def make_folds(
         return _walk_forward(cases, scored, usable, settings)
     if protocol == "prior-season":
         return _prior_season(cases, scored, usable, timed)
-    questions, group = np.unique(cases.question[scored]), cases.calendar.group
-    by_holdout = protocol == "holdout"
-    tests = (
-        [holdout(group[questions], settings.test_share, seed)]
-        if by_holdout
-        else kfold(group[questions], settings.folds, seed)
-    )
-    held_out = [np.isin(group, group[questions[test]]) for test in tests]
-    return [Fold(usable & ~held, usable & ~held, scored & held[cases.question]) for held in held_out]
+    return _at_random(protocol, cases, scored, usable, settings, seed)
 
 
 def spread_out(cases: Cases, chosen: Array, snapshots: int) -> Array:
     """A few of each question's chosen cases, evenly spread, in order of day."""
     index = np.flatnonzero(chosen)
     _, first, count = np.unique(cases.question[index], return_index=True, return_counts=True)
-    places = first[:, None] + (count[:, None] * (np.arange(snapshots) + 0.5) / snapshots).astype(int)
-    picked = index[np.unique(places)]
+    steps = count[:, None] * (np.arange(snapshots) + 0.5) / snapshots
+    picked = index[np.unique(first[:, None] + steps.astype(int))]
     return picked[np.argsort(cases.day[picked], kind="stable")]
 
 
@@ -102,7 +119,7 @@ def history(timeline: Timeline, examples: Cases, fold: Fold, snapshots: int, wai
     """What a fold's fit is shown. `waiting` lists the questions that it will be asked about."""
     training = training_panel(timeline, examples, fold, snapshots)
     if not timeline.timed:
-        return timeline.snapshot(waiting, 0 * waiting, fold.allowed, training)
+        return timeline.snapshot(waiting, np.zeros_like(waiting), fold.allowed, training)
     if fold.day is None:
         return timeline.hindsight(training, fold.train)
     nothing = training.where(np.zeros(len(training), bool))

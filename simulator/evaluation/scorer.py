@@ -1,4 +1,4 @@
-"""From daily forecasts to one row of scores a question."""
+"""From daily forecasts to tables: scores by question, and the forecasts themselves."""
 
 import numpy as np
 import pandas as pd
@@ -6,31 +6,40 @@ import pandas as pd
 from simulator.arrays import Array, ratio
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.evaluation.calendar import in_days
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.calendar import as_dates, in_days, item_and_day
 from simulator.evaluation.cases import Cases
-from simulator.evaluation.timeline import NEVER
 
 
 def posterior_path(tournament: Tournament, changes: pd.DataFrame, cases: Cases) -> Array:
     """A table of changes in a posterior, laid out along the cases."""
+    widest = cases.calendar.widths.max()
     question, option = tournament.locate(changes)
-    width = cases.calendar.widths.max()
-    keys = (question * width + option) * 2 * NEVER + in_days(changes["time"]) * cases.calendar.timed
+    day = in_days(changes["time"]) if cases.calendar.timed else 0
+    changed = item_and_day(question * widest + option, day)
+    order = np.argsort(changed, kind="stable")
+
     case = cases.layout.case
-    wanted = (cases.question[case] * width + cases.option) * 2 * NEVER + cases.day[case]
-    order = np.argsort(keys, kind="stable")
-    return changes["probability"].to_numpy()[order][np.searchsorted(keys[order], wanted, "right") - 1]
+    wanted = item_and_day(cases.question[case] * widest + cases.layout.option, cases.day[case])
+    latest_change = order[np.searchsorted(changed[order], wanted, "right") - 1]
+    return changes["probability"].to_numpy()[latest_change]
 
 
 class Scorer:
     def __init__(
         self, tournament: Tournament, truth: Truth | None, cases: Cases, scored: Array, log_floor: float
     ) -> None:
-        self.cases, self.scored, self.log_floor = cases, scored, log_floor
+        self.tournament = tournament
+        self.cases = cases
+        self.scored = scored
+        self.log_floor = log_floor
         self.question_weights = cases.question_weights(scored)
-        self.oracle = None if truth is None else posterior_path(tournament, truth.oracle, cases)
-        by_arm = () if truth is None else truth.knowledge.groupby("arm", observed=True)
-        self.knowledge = {arm: posterior_path(tournament, changes, cases) for arm, changes in by_arm}
+        self.oracle: Array | None = None
+        self.knowledge: dict[str, Array] = {}
+        if truth is not None:
+            self.oracle = posterior_path(tournament, truth.oracle, cases)
+            for arm, changes in truth.knowledge.groupby("arm", observed=True):
+                self.knowledge[arm] = posterior_path(tournament, changes, cases)
 
     def daily(self, arm: str, forecast: Array) -> dict[str, Array]:
         """Every score on every case. Regret splits into `never_known`, `lost` and a cross term."""
@@ -42,13 +51,11 @@ class Scorer:
             scores["lost"] = layout.brier(forecast, self.knowledge[arm])
         return scores
 
-    def by_question(self, arm: str, label: str, daily: dict[str, Array]) -> pd.DataFrame:
+    def by_question(self, daily: dict[str, Array]) -> pd.DataFrame:
         cases = self.cases
         chosen = self.scored & np.isfinite(daily["brier"])
         days = cases.days(chosen)
         table = {
-            "arm": arm,
-            "aggregator": label,
             "question": cases.calendar.ids,
             "group": cases.calendar.group_names,
             "days": days,
@@ -57,19 +64,28 @@ class Scorer:
         means = {name: ratio(cases.question_sums(values, chosen), days) for name, values in daily.items()}
         return pd.DataFrame(table | means)[days > 0]
 
-    def predictions(self, forecasts: dict[str, Array]) -> pd.DataFrame:
-        """One row for each scored question, day and option, with one column a method."""
-        cases, case = self.cases, self.cases.layout.case
+    def predictions(self, forecasts: dict[Key, Array]) -> pd.DataFrame:
+        """One row for each method, scored question, day and option."""
+        cases, calendar = self.cases, self.cases.calendar
+        rows = cases.rows(np.flatnonzero(self.scored))
+        case = cases.layout.case[rows]
         question = cases.question[case]
-        table = {
-            "question": cases.calendar.ids[question],
-            "day": cases.day[case],
-            "option": cases.option,
-            "width": cases.calendar.widths[question],
-            "ordered": cases.calendar.ordered[question],
-            "hit": cases.hit,
+        shared = {
+            "question": pd.Categorical.from_codes(question, calendar.ids),
+            "date": as_dates(cases.day[case] if calendar.timed else np.full(len(case), np.nan)),
+            "option": self.tournament.option_names(question, cases.layout.option[rows]),
+            "outcome": cases.hit[rows],
             "weight": cases.weights(self.scored)[case],
-            **({} if self.oracle is None else {"oracle": self.oracle}),
-            **forecasts,
+            "oracle": np.nan if self.oracle is None else self.oracle[rows],
         }
-        return pd.DataFrame(table)[self.scored[case]].reset_index(drop=True)
+        return stack_predictions(pd.DataFrame(shared), {key: forecast[rows] for key, forecast in forecasts.items()})
+
+
+def stack_predictions(shared: pd.DataFrame, forecasts: dict[Key, Array]) -> pd.DataFrame:
+    """Repeat the rows that all methods share, once with each method's probabilities."""
+    table = shared.iloc[np.tile(np.arange(len(shared)), len(forecasts))].reset_index(drop=True)
+    return table.assign(
+        arm=pd.Categorical([key.arm for key in forecasts]).repeat(len(shared)),
+        aggregator=pd.Categorical([key.aggregator for key in forecasts]).repeat(len(shared)),
+        probability=np.concatenate([np.zeros(0), *forecasts.values()]),
+    )

@@ -1,75 +1,105 @@
 """One crowd's forecasts, indexed so that any moment's snapshot is quick to cut."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from simulator.aggregators.panel import Entries, Panel, Rows
 from simulator.aggregators.snapshot import Log, Snapshot
-from simulator.arrays import Array, ranges, ratio, read_only, starts_of
+from simulator.arrays import Array, fields_of, positions_within, ranges, ratio, read_only, record_array, starts_of
+from simulator.data.layout import Layout
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import Calendar, in_days
+from simulator.evaluation.attributes import AttributeHistory, extra_of
+from simulator.evaluation.calendar import NEVER, Calendar, in_days, item_and_day
 from simulator.evaluation.cases import Cases
-from simulator.scoring.layout import Layout
-from simulator.scoring.standardised import standardised
-
-# Days lie well within this of zero, so an item and a day fit in one sortable number.
-NEVER = 10**7
+from simulator.evaluation.track_records import TrackRecords
 
 
 class Timeline:
     """Arrays here have one element a row of the forecasts table, in its order.
 
-    A row stands at the end of each day from `day` up to, but not including, `until`.
+    A row stands at the end of each day from `day` up to, but not including, `until`. All of one person's rows on
+    one question are one `answer`.
     """
 
     def __init__(self, tournament: Tournament, table: pd.DataFrame, calendar: Calendar) -> None:
         question, option = tournament.locate(table)
         time = in_days(table["time"])
         in_time = ~(time > calendar.closed[question])
-        table, self.question, self.option = table[in_time], question[in_time], option[in_time]
-        self.calendar, self.timed = calendar, bool(np.isfinite(time).any())
+        table = table[in_time]
+
+        self.calendar = calendar
+        self.timed = bool(np.isfinite(time).any())
+        self.question = question[in_time]
+        self.option = option[in_time]
+        self.width = calendar.widths[self.question]
         self.time = np.nan_to_num(time[in_time])
         self.day = np.floor(self.time).astype(int) if self.timed else np.full(len(table), -NEVER + 1)
         self.withdrawn = table["withdrawn"].to_numpy()
         self.probability = np.where(self.withdrawn, np.nan, table["probability"])
+        self._extra = extra_of("forecasts", table)
 
-        # People and teams are numbered as they first appear, so that a snapshot shows no later arrivals.
-        code = table["forecaster"].cat.codes.to_numpy()
-        self._by_time = np.lexsort([self.option, self.question, code, self.time])
-        self._position = np.argsort(self._by_time)
-        person, codes = pd.factorize(code[self._by_time])
-        self.person = person[self._position]
-        self.names = read_only(table["forecaster"].cat.categories.to_numpy(object)[codes])
-        team, self.team_names = pd.factorize(table["team"].array[self._by_time])
-        self.team = team[self._position]
-        self._arrived = np.append(0, np.maximum.accumulate(person) + 1)
-
-        self.width, index = calendar.widths[self.question], np.arange(len(table))
-        new_pair = (np.diff(self.question, prepend=-1) != 0) | (np.diff(code, prepend=-1) != 0)
-        self.pair, self.pair_start = np.cumsum(new_pair) - 1, np.flatnonzero(new_pair)
-        self._earlier = np.where(index - self.width >= self.pair_start[self.pair], index - self.width, -1)
-        self.until = np.full(len(table), NEVER)
-        self.until[self._earlier[self._earlier >= 0]] = self.day[self._earlier >= 0]
-        self.until[self.withdrawn] = self.day[self.withdrawn]
-        made = np.append(0, np.cumsum((self.option == 0) & ~self.withdrawn))
-        self._count = made[1:] - made[self.pair_start][self.pair]
-
-        self._first_item = starts_of(calendar.widths)
-        item = self._first_item[self.question] + self.option
-        stands = self._by_time[(self.until > self.day)[self._by_time]]
-        self._by_item = stands[np.argsort(item[stands], kind="stable")]
-        self._keys = (item * 2 * NEVER + self.day)[self._by_item]
-        self._until_by_item = self.until[self._by_item]
+        self._number_people(table)
+        self._link_updates()
+        self._index_by_option()
+        self._attributes = AttributeHistory(tournament.forecasters, self.names)
         self.log = self._log(self._by_time)
+
+    def _number_people(self, table: pd.DataFrame) -> None:
+        """People and teams are numbered as they first appear, so that a snapshot shows no later arrivals."""
+        ids = table["forecaster"].cat
+        codes = ids.codes.to_numpy()
+        self._by_time = np.lexsort([self.option, self.question, codes, self.time])
+        self._place_in_log = np.argsort(self._by_time)
+
+        person, first_seen = pd.factorize(codes[self._by_time])
+        self.person = person[self._place_in_log]
+        self.names = read_only(ids.categories.to_numpy(object)[first_seen])
+        self._people_so_far = np.append(0, np.maximum.accumulate(person) + 1)
+
+        team, self.team_names = pd.factorize(table["team"].array[self._by_time])
+        self.team = team[self._place_in_log]
+
+    def _link_updates(self) -> None:
+        """Find the row that each one replaces, and so how long each stands."""
+        starts_answer = (np.diff(self.question, prepend=-1) != 0) | (np.diff(self.person, prepend=-1) != 0)
+        self.answer = np.cumsum(starts_answer) - 1
+        self.answer_start = np.flatnonzero(starts_answer)
+
+        one_forecast_back = np.arange(len(self.time)) - self.width
+        is_update = one_forecast_back >= self.answer_start[self.answer]
+        self._replaces = np.where(is_update, one_forecast_back, -1)
+        self.until = np.full(len(self.time), NEVER)
+        self.until[self._replaces[is_update]] = self.day[is_update]
+        self.until[self.withdrawn] = self.day[self.withdrawn]
+
+        made = np.append(0, np.cumsum((self.option == 0) & ~self.withdrawn))
+        self._count = made[1:] - made[self.answer_start][self.answer]
+
+    def _index_by_option(self) -> None:
+        """Sort the rows that ever stand by question, option and time, for binary search."""
+        self._first_option = starts_of(self.calendar.widths)
+        item = self._first_option[self.question] + self.option
+        ever_stands = self.until > self.day
+        rows = self._by_time[ever_stands[self._by_time]]
+        self._by_option = rows[np.argsort(item[rows], kind="stable")]
+        self._keys = item_and_day(item, self.day)[self._by_option]
+        self._until_by_option = self.until[self._by_option]
 
     def _log(self, rows: Array) -> Log:
         position = np.full(len(self.time) + 1, -1)
         position[rows] = np.arange(len(rows))
-        columns = self.person, self.calendar.ids[self.question], self.option, self.probability, self.time
-        return Log(*(column[rows] for column in (*columns, position[self._earlier])))
+        return Log(
+            forecaster=self.person[rows],
+            question=self.calendar.ids[self.question[rows]],
+            option=self.option[rows],
+            probability=self.probability[rows],
+            time=self.time[rows],
+            replaces=position[self._replaces[rows]],
+            extra=self._extra[rows],
+        )
 
     @cached_property
     def forecasts(self) -> Array:
@@ -78,56 +108,48 @@ class Timeline:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.width[self.forecasts], self.calendar.ordered[self.question[self.forecasts]])
+        return Layout(self.calendar.types[self.question[self.forecasts]])
 
     @cached_property
     def hit(self) -> Array:
-        return 1.0 * (self.option == self.calendar.outcome[self.question])
+        return (self.option == self.calendar.outcome[self.question]).astype(float)
 
     def spans(self, cases: Cases) -> tuple[Array, Array]:
         """The cases on which each forecast stands, as [begin, end)."""
-        return cases.span(*(values[self.forecasts] for values in (self.question, self.day, self.until)))
+        rows = self.forecasts
+        return cases.span(self.question[rows], self.day[rows], self.until[rows])
 
     def totals(self, cases: Cases, values: Array | None = None) -> Array:
         """For each case, the sum of one value a standing forecast; by default their number."""
-        opening, closing = (np.bincount(edge, values, len(cases) + 1) for edge in self.spans(cases))
-        return np.cumsum(opening - closing)[:-1]
+        begin, end = self.spans(cases)
+        arriving = np.bincount(begin, values, len(cases) + 1)
+        leaving = np.bincount(end, values, len(cases) + 1)
+        return np.cumsum(arriving - leaving)[:-1]
 
     @cached_property
-    def _records(self) -> tuple[Array, Array]:
-        """For each person and question: their mean daily Brier score standardised within the question, and 1 if any."""
-        first, last = self.calendar.first[self.question], self.calendar.last[self.question]
-        days = (np.minimum(self.until, last + 1) - np.maximum(self.day, first)).clip(0)[self.forecasts]
-        loss, pair = self.layout.brier(np.nan_to_num(self.probability), self.hit), self.pair[self.forecasts]
-        total, question = np.bincount(pair, days), self.question[self.pair_start]
-        counts = (total > 0) & self.calendar.is_resolved[question]
-        brier = ratio(np.bincount(pair, days * loss), total, 0)
-        records = np.zeros(len(brier))
-        records[counts] = standardised(brier[counts], question[counts])
-        return records, counts.astype(float)
-
-    @cached_property
-    def _record_matrices(self) -> list[sparse.csr_array]:
-        cell, shape = (
-            (self.person[self.pair_start], self.question[self.pair_start]),
-            (len(self.names), len(self.calendar)),
-        )
-        return [sparse.csr_array((values, cell), shape) for values in self._records]
+    def _track_records(self) -> TrackRecords:
+        since = np.maximum(self.day, self.calendar.first[self.question])
+        until = np.minimum(self.until, self.calendar.last[self.question] + 1)
+        days = (until - since).clip(0)[self.forecasts]
+        loss = self.layout.brier(np.nan_to_num(self.probability), self.hit)
+        answer = self.answer[self.forecasts]
+        brier = ratio(np.bincount(answer, days * loss), np.bincount(answer, days))
+        return TrackRecords(self.calendar, self.person[self.answer_start], self.question[self.answer_start], brier)
 
     def known(self, allowed: Array, day: float) -> Array:
         """The questions whose outcome may be shown on this day."""
-        return allowed & (self.calendar.known_from <= day if self.timed else self.calendar.is_resolved)
+        is_out = self.calendar.known_from <= day if self.timed else self.calendar.is_resolved
+        return allowed & is_out
 
-    def _track(self, rows: Array, known: Array) -> list[Array]:
-        """The sum and the count of each author's standardised scores on known questions."""
-        totals = [(matrix @ (1.0 * known))[self.person[rows]] for matrix in self._record_matrices]
-        if known[self.question[rows]].any():
-            # Untimed training questions are themselves known, so their own group comes off the record.
-            question, person = self.question[self.pair_start], self.person[self.pair_start]
-            cell = pd.factorize(self.calendar.group[question] * len(self.names) + person)[0]
-            own = [np.bincount(cell, values * known[question])[cell[self.pair[rows]]] for values in self._records]
-            totals = [total - part for total, part in zip(totals, own, strict=True)]
-        return totals
+    def _standing(self, question: Array, option: Array, day: Array) -> tuple[Array, Array]:
+        """The table's rows that stood on these options at the end of these days, and which of those each is for."""
+        item = self._first_option[question] + option
+        begin = np.searchsorted(self._keys, item_and_day(item, -NEVER))
+        end = np.searchsorted(self._keys, item_and_day(item, day), "right")
+        made = ranges(begin, end - begin)
+        row = np.repeat(np.arange(len(item)), end - begin)
+        stands = self._until_by_option[made] > day[row]
+        return self._by_option[made[stands]], row[stands]
 
     def panel(
         self, question: Array, day: Array, allowed: Array, learned_by: float | None = None, weights: Array | None = None
@@ -137,45 +159,64 @@ class Timeline:
         With `learned_by` it is a training panel, with outcomes and with maturity as of that moment.
         `weights` has one for each of the calendar's questions.
         """
-        calendar, widths = self.calendar, self.calendar.widths[question]
-        day = day if self.timed else 0 * day
-        q, d, option = np.repeat(question, widths), np.repeat(day, widths), ranges(0 * widths, widths)
-        base = (self._first_item[q] + option) * 2 * NEVER
-        begin, end = np.searchsorted(self._keys, base - NEVER), np.searchsorted(self._keys, base + d, "right")
-        index, row = ranges(begin, end - begin), np.repeat(np.arange(len(q)), end - begin)
-        stands = self._until_by_item[index] > d[row]
-        rows, row = self._by_item[index[stands]], row[stands]
+        calendar = self.calendar
+        widths = calendar.widths[question]
+        question = np.repeat(question, widths)
+        day = np.repeat(day, widths) if self.timed else np.zeros(len(question), int)
+        option = positions_within(widths)
+        source, row = self._standing(question, option, day)
 
-        total, count = np.zeros((2, len(rows)))
-        season_resolved = np.zeros(len(q), int)
+        record, resolved = np.zeros((2, len(source)))
+        season_resolved = np.zeros(len(question), int)
         for today in np.unique(day):
-            known, these = self.known(allowed, today), np.searchsorted(d, [today, today + 1])
-            theirs = slice(*np.searchsorted(row, these))
-            total[theirs], count[theirs] = self._track(rows[theirs], known)
-            season_resolved[slice(*these)] = (calendar.season[q[slice(*these)], None] == calendar.season[known]).sum(
-                axis=1
-            )
+            known = self.known(allowed, today)
+            first, stop = np.searchsorted(day, [today, today + 1])
+            theirs = slice(*np.searchsorted(row, [first, stop]))
+            record[theirs], resolved[theirs] = self._track_records.of_authors(self.answer[source[theirs]], known)
+            same_season = calendar.season[question[first:stop], None] == calendar.season[known]
+            season_resolved[first:stop] = same_season.sum(axis=1)
 
-        training = learned_by is not None
-        facts = Rows(
-            question=calendar.ids[q],
+        if learned_by is None:
+            outcome = np.full(len(question), np.nan)
+            matured = np.zeros(len(question), bool)
+        else:
+            outcome = (option == calendar.outcome[question]).astype(float)
+            matured = ~(calendar.deadline[question] > learned_by)
+        rows = Rows(
+            question=calendar.ids[question],
             option=option,
-            width=calendar.widths[q],
-            ordered=calendar.ordered[q],
-            group=calendar.group[q],
-            now=d + 1.0,
-            deadline=calendar.deadline[q],
+            type=calendar.types[question],
+            width=calendar.widths[question],
+            ordered=calendar.ordered[question],
+            group=calendar.group[question],
+            now=day + 1.0,
+            deadline=calendar.deadline[question],
             season_resolved=season_resolved,
-            outcome=1.0 * (option == calendar.outcome[q]) if training else np.full(len(q), np.nan),
-            matured=~(calendar.deadline[q] > (learned_by or 0)) & training,
-            weight=np.ones(len(q)) if weights is None else weights[q],
+            outcome=outcome,
+            matured=matured,
+            weight=np.ones(len(question)) if weights is None else weights[question],
         )
-        columns = (self.person, self.team, self.probability, self.time, self._count)
-        entries = Entries(row, *(c[rows] for c in columns), ratio(total, count, 0), count, self._position[rows])  # type: ignore[call-arg]
-        return Panel(facts, entries, self.names[: self._arrived[self._logged(day.max(initial=-NEVER))]])
+        person = self.person[source]
+        extra = fields_of(self._extra[source]) | self._attributes.of(person, day[row])
+        entries = Entries(
+            row=row,
+            forecaster=person,
+            team=self.team[source],
+            probability=self.probability[source],
+            time=self.time[source],
+            count=self._count[source],
+            record=record,
+            resolved=resolved,
+            source=self._place_in_log[source],
+            extra=record_array(extra, len(source)),
+        )
+        return Panel(rows, entries, self._names_by(day.max(initial=-NEVER)))
 
-    def _logged(self, day: float) -> int:
+    def _logged_by(self, day: float) -> int:
         return int(np.searchsorted(self.log.time, day + 1)) if self.timed else len(self.log)
+
+    def _names_by(self, day: float) -> Array:
+        return self.names[: self._people_so_far[self._logged_by(day)]]
 
     def snapshot(self, question: Array, day: Array, allowed: Array, training: Panel) -> Snapshot:
         """The view at the end of one day, for these open questions. Untimed data has one view for all days."""
@@ -183,20 +224,36 @@ class Timeline:
         return self.view(today, self.panel(question, day, allowed), training, self.known(allowed, today))
 
     def view(self, today: float, standing: Panel, training: Panel, known: Array) -> Snapshot:
-        logged = self._logged(today)
         shown = self.calendar.first <= today if self.timed else np.ones(len(known), bool)
-        asked, names = self.calendar.asked(shown, known), self.names[: self._arrived[logged]]
-        log = self.log.take(slice(logged))
-        return Snapshot(today + 1.0, self.timed, standing, training, log, asked, self.calendar.origin, names)
+        return Snapshot(
+            now=today + 1.0,
+            timed=self.timed,
+            standing=standing,
+            _training=training,
+            log=self.log.take(slice(self._logged_by(today))),
+            opened=self.calendar.facts(shown, known),
+            attributes=self._attributes.until(today) if self.timed else self._attributes.timeless(),
+            origin=self.calendar.origin,
+            _names=self._names_by(today),
+        )
 
     def hindsight(self, training: Panel, known: Array) -> Snapshot:
         """For fits that ignore time: the known questions whole, and nothing of the others.
 
-        Late forecasts on a test question would give its outcome away.
+        Late forecasts on a test question would give its outcome away, and so might late attributes.
         """
         kept = known[self.question[self._by_time]]
-        entries = training.entries.take(slice(None), source=(np.cumsum(kept) - 1)[training.entries.source])
-        training = Panel(training.rows, entries, training.names)
-        nothing, log = training.where(np.zeros(len(training), bool)), self._log(self._by_time[kept])
-        asked = self.calendar.asked(known, known)
-        return Snapshot(np.inf, True, nothing, training, log, asked, self.calendar.origin, self.names)
+        place_among_kept = np.cumsum(kept) - 1
+        entries = replace(training.entries, source=place_among_kept[training.entries.source])
+        training = replace(training, entries=entries)
+        return Snapshot(
+            now=np.inf,
+            timed=True,
+            standing=training.where(np.zeros(len(training), bool)),
+            _training=training,
+            log=self._log(self._by_time[kept]),
+            opened=self.calendar.facts(known, known),
+            attributes=self._attributes.timeless(),
+            origin=self.calendar.origin,
+            _names=self.names,
+        )

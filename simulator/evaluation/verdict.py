@@ -3,16 +3,13 @@
 from math import isnan
 
 from simulator.errors import listing
-from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, Estimate, Key
-from simulator.evaluation.result import Result
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, Estimate
+from simulator.evaluation.scores import Evaluation
 
 SIGNIFICANCE = 0.05
 # A lead below this would print as 0.000.
 VISIBLE = 0.0005
-
-
-def _name(key: Key) -> str:
-    return "/".join(key)
 
 
 def _lead(gap: Estimate, rival: str, share_of: float | None = None) -> str:
@@ -40,25 +37,25 @@ def _against_the_baseline(gap: Estimate, baseline: str, brier: float, p_holm: fl
     return f"{lead}: the data cannot tell the two apart."
 
 
-def verdict(result: Result) -> list[str]:
+def verdict(result: Evaluation) -> list[str]:
     """Which method won, by how much, and how sure that is."""
-    ranking = result.contenders().sort_values("brier", key=lambda brier: brier.round(12), kind="stable")
+    ranking = result.aggregator_scores.sort_values("brier", key=lambda brier: brier.round(12), kind="stable")
     if ranking.empty:
         return ["No aggregator could be scored."]
-    best, *others = zip(ranking["arm"], ranking["aggregator"], strict=True)
+    best, *others = map(Key, ranking["arm"], ranking["aggregator"])
     top = ranking.iloc[0]
     sentences = [
-        f"{_name(best)} has the lowest Brier score: {top['brier']:.3f} on the 0 to 2 scale "
+        f"{best} has the lowest Brier score: {top['brier']:.3f} on the 0 to 2 scale "
         f"({top['brier_half']:.3f} on 0 to 1), over {top['n_questions']} questions."
     ]
 
     if best != result.baseline and not isnan(top["difference"]):
         gap = result.comparer.difference(best, result.baseline)
-        groups = result.tables["question_scores"].groupby(["replicate", "group"]).ngroups
-        baseline = _name(result.baseline)
+        groups = result.question_scores.groupby(["replicate", "group"]).ngroups
+        baseline = str(result.baseline)
         sentences.append(_against_the_baseline(gap, baseline, top["brier"], top["p_holm"], len(others), groups))
 
-    gaps = {_name(rival): result.comparer.difference(best, rival) for rival in others if rival != result.baseline}
+    gaps = {str(rival): result.comparer.difference(best, rival) for rival in others if rival != result.baseline}
     if gaps:
         runner_up = next(iter(gaps))
         sentences.append(f"{_lead(gaps[runner_up], runner_up)}.")

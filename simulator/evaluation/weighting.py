@@ -7,22 +7,55 @@ that where a question closes as soon as its event happens: the days of a short y
 import numpy as np
 
 from simulator.arrays import Array
+from simulator.errors import InputError
 from simulator.evaluation.calendar import Calendar
 
-SIGNIFICANCE = 0.05
+# Weighing all days alike is proper in any case, so modest evidence is enough to choose it. Stopping takes more.
+ENOUGH_TO_REWEIGH = 0.02
+ENOUGH_TO_STOP = 0.001
+
+
+def _p_of_a_difference(values: Array, came_true: Array, alternative: str = "two-sided") -> float:
+    if came_true.all() or not came_true.any() or np.ptp(values) == 0:
+        return 1.0
+    from scipy.stats import mannwhitneyu  # It is slow to import, and seldom needed.
+
+    return float(mannwhitneyu(values[came_true], values[~came_true], alternative=alternative).pvalue)
+
+
+def _p_of_a_correlation(first: Array, second: Array) -> float:
+    if len(first) < 3 or np.ptp(first) == 0 or np.ptp(second) == 0:
+        return 1.0
+    from scipy.stats import pearsonr
+
+    return float(pearsonr(first, second).pvalue)
 
 
 def length_goes_with_outcome(calendar: Calendar, questions: Array) -> bool:
-    """Among the marked questions that have no schedule, whether those that came true clearly differ in length."""
+    """Whether the marked questions that have no schedule clearly differ in length by how they came out."""
     unscheduled = questions & ~calendar.has_schedule
+    if not unscheduled.any():
+        return False
     lengths = calendar.days_open[unscheduled]
     came_true = calendar.outcome[unscheduled] == 0
-    if came_true.all() or not came_true.any() or np.ptp(lengths) == 0:
-        return False
+    if _p_of_a_difference(lengths, came_true) < ENOUGH_TO_REWEIGH:
+        return True
+    # A longer life gives the event more chances, which can hide early closing. The first forecasts allow for that.
+    surprise = came_true - calendar.first_forecast[unscheduled]
+    known = np.isfinite(surprise)
+    return _p_of_a_correlation(np.log(lengths[known]), surprise[known]) < ENOUGH_TO_REWEIGH
 
-    from scipy.stats import mannwhitneyu  # slow to import, and seldom needed
 
-    return bool(mannwhitneyu(lengths[came_true], lengths[~came_true]).pvalue < SIGNIFICANCE)
+def check_closing_dates(calendar: Calendar) -> None:
+    """Stop if questions seem to have closed early on dates that the data lacks: forecasts would stand too long."""
+    undated = calendar.is_resolved & calendar.has_deadline_only & np.isfinite(calendar.quiet_days)
+    quiet_share = (calendar.quiet_days / calendar.days_open)[undated]
+    came_true = calendar.outcome[undated] == 0
+    if _p_of_a_difference(quiet_share, came_true, "greater") < ENOUGH_TO_STOP:
+        raise InputError(
+            "Questions that came true fall silent well before their deadlines, as if they closed early, but the data "
+            "has no closing dates. Add a 'closed' column. If they did stay open, copy the deadlines into it."
+        )
 
 
 def days_for_full_weight(calendar: Calendar, days_scored: Array, weighting: str) -> Array:

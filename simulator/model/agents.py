@@ -5,6 +5,7 @@ from simulator.errors import InputError, suggest
 from simulator.markets.venue import Venue
 from simulator.model.forecaster import Forecaster, LimitOrder, Visit
 from simulator.scenario.population import Manipulators
+from simulator.sections import Reference
 
 
 class ZeroIntelligence(Forecaster):
@@ -59,11 +60,11 @@ class Manipulator(ZeroIntelligence):
 AGENTS = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
 
 
-def agent_class(name: str) -> type[Forecaster]:
-    if not plugins.is_plugin(name):
+def agent_class(name: Reference) -> type[Forecaster]:
+    if not plugins.is_users(name):
         if name not in AGENTS:
             raise InputError(f"There is no agent '{name}'. {suggest(name, AGENTS)} Or give file.py:Class.")
-        return AGENTS[name]
+        return AGENTS[str(name)]
     found = plugins.load(name)
     if not (isinstance(found, type) and issubclass(found, Forecaster)):
         raise InputError(f"{name} must be a subclass of simulator.Forecaster.")

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from simulator.data.layout import Layout
+from simulator.data.question_types import question_type
 from simulator.model.questions import Question
 from simulator.model.records import Records, timestamps
-from simulator.scoring.layout import Layout
 from simulator.scoring.standardised import standardised
 
 # Like the leaderboard, promotion asks for a quarter as many questions as the keenest member answered.
@@ -22,7 +23,7 @@ def ranking(records: Records, outcomes: dict[Question, int]) -> list[str]:
     truth = {question.name: question.options[outcome] for question, outcome in outcomes.items()}
     made = rows[rows["option"] == rows["question"].map({name: q.options[0] for name, q in asked.items()})]
     questions = [asked[name] for name in made["question"]]
-    layout = Layout(np.array([q.width for q in questions]), np.array([q.ordered for q in questions]))
+    layout = Layout(np.array([question_type(len(q.options), q.ordered) for q in questions], object))
     hit = (rows["option"] == rows["question"].map(truth)).to_numpy(float)
     made = made.assign(day=(made["time"] - timestamps(0)).dt.days, end=[q.closed + 1 for q in questions])
     days = made.groupby(["question", "forecaster"])["day"].shift(-1).fillna(made["end"]) - made["day"]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from simulator.arrays import Array
-from simulator.data.tournament import BINARY
+from simulator.data.columns import BINARY
 from simulator.model.streams import Streams
 from simulator.scenario.schema import Scenario
 

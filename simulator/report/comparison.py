@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.evaluation.differences import holm
-from simulator.evaluation.lineup import YARDSTICKS
+from simulator.evaluation.methods import INDIVIDUALS
 from simulator.report.drawing import BRIER, GREY, MARKERS, Section, dots, legend, panels
 from simulator.report.study import Study
 
@@ -24,7 +24,7 @@ def ranking(study: Study) -> Section:
     figure, (level, gap) = panels(2, 1.0 + 0.2 * len(drawn), sharey=True)
     labels = drawn["aggregator"] if len(study.arms) == 1 else drawn["arm"] + "/" + drawn["aggregator"]
     colour = [
-        GREY if label in YARDSTICKS else study.colours[arm]
+        GREY if label in INDIVIDUALS else study.colours[arm]
         for arm, label in zip(drawn["arm"], drawn["aggregator"], strict=True)
     ]
     dots(level, labels, drawn["brier"], drawn["brier"], drawn["brier"], colour)

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from simulator import __version__
 from simulator.evaluation.result import Result
 from simulator.evaluation.verdict import verdict
+from simulator.formatting import cells
 from simulator.output import write_table, write_text
 from simulator.progress import track
 from simulator.report.drawing import Section, house_style
-from simulator.report.text import cells
 
 # Longer tables are folded away, and cut at the second length; their CSV files are whole.
 OPEN_ROWS, MOST_ROWS = 24, 1000

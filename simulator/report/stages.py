@@ -8,7 +8,7 @@ import pandas as pd
 from simulator.aggregators.mhk.aggregator import Mhk
 from simulator.aggregators.registry import BUILT_IN
 from simulator.arrays import Array
-from simulator.evaluation.lineup import AVERAGE, BEST, BEST_ON_TRAINING
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING
 from simulator.report.drawing import GREY, HALF_BRIER, Section, dots, legend, panels, short, wrapped
 from simulator.report.study import Study
 

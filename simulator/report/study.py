@@ -9,13 +9,13 @@ import pandas as pd
 from simulator.aggregators.gjp import UNFITTED
 from simulator.aggregators.panel import Panel
 from simulator.arrays import Array
+from simulator.data.layout import Layout
+from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar
-from simulator.evaluation.differences import Key
 from simulator.evaluation.plan import crowds
 from simulator.evaluation.result import Result
 from simulator.evaluation.timeline import Timeline
 from simulator.report.drawing import colours
-from simulator.scoring.layout import Layout
 
 
 class Events(NamedTuple):
@@ -29,7 +29,7 @@ class Events(NamedTuple):
 
 class Study:
     def __init__(self, result: Result) -> None:
-        self.result, self.tournament, self.scores = result, result.tournament, result.contenders()
+        self.result, self.tournament, self.scores = result, result.tournament, result.aggregator_scores
         self.colours = colours([*self.tournament.polls, *self.tournament.markets])
         self.arms = list(self.scores["arm"].unique())
         self.polls = [arm for arm in self.arms if arm in self.tournament.polls]

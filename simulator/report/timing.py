@@ -8,8 +8,8 @@ from scipy.stats import ttest_ind
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 from simulator.arrays import Array
+from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import in_days
-from simulator.evaluation.differences import Key
 from simulator.report.drawing import BRIER, DASHES, Section, legend, panels, wrapped
 from simulator.report.study import Study
 

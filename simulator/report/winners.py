@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from simulator.evaluation.differences import mean_estimate
-from simulator.evaluation.lineup import YARDSTICKS
+from simulator.evaluation.methods import INDIVIDUALS
 
 
 def contenders(results: pd.DataFrame) -> pd.DataFrame:
-    rows = results[~results["aggregator"].isin(YARDSTICKS) & results["regret"].notna()]
+    rows = results[~results["aggregator"].isin(INDIVIDUALS) & results["regret"].notna()]
     return rows.assign(
         method=rows["aggregator"] if rows["arm"].nunique() == 1 else rows["arm"] + "/" + rows["aggregator"]
     )

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Tag, model_validator
 
-from simulator.scenario.base import Section, key
+from simulator.sections import Section, key
 
 
 class Participation(Section):

@@ -7,7 +7,7 @@ from pydantic import Discriminator, FiniteFloat, Tag, model_validator
 from scipy.special import betaincinv, ndtr
 
 from simulator.arrays import Array
-from simulator.scenario.base import Section, key
+from simulator.sections import Section, key
 
 
 class Normal(Section):

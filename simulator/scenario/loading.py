@@ -7,10 +7,10 @@ from typing import Any
 
 from simulator import plugins
 from simulator.errors import InputError, suggest
-from simulator.scenario.base import checked
-from simulator.scenario.methods import Method, listed
+from simulator.evaluation.method_spec import Aggregators, MethodSpec, listed
 from simulator.scenario.schema import Scenario
-from simulator.scenario.yaml_text import parse_value, read_mapping
+from simulator.sections import checked
+from simulator.yaml_text import parse_value, read_mapping
 
 ScenarioLike = str | Path | Mapping[str, Any] | Scenario
 _PACKAGE = Path(__file__).parents[1]
@@ -38,13 +38,12 @@ def anchored(content: Any, folder: Path) -> Any:
         return content
 
     def absolute(name: Any) -> Any:
-        is_file = isinstance(name, str) and plugins.is_file(name)
-        return str(folder.resolve() / Path(name).expanduser()) if is_file else name
+        return str(folder.resolve() / Path(name).expanduser()) if plugins.is_file(name) else name
 
     result = {}
     for name, value in content.items():
-        if name == "aggregators" and isinstance(value, str | list):
-            methods = [checked(Method, each, "aggregators").model_dump() for each in listed(value)]
+        if name == "aggregators":
+            methods = [checked(MethodSpec, each, "aggregators").model_dump() for each in listed(value)]
             result[name] = [method | {"name": absolute(method["name"])} for method in methods]
         else:
             result[name] = absolute(value) if name.rpartition(".")[2] == "agent" else anchored(value, folder)
@@ -93,6 +92,12 @@ def _override(content: dict[str, Any], dotted: str, value: Any) -> None:
         if not isinstance(content, dict):
             raise InputError(f"{dotted}: '{part}' is a single value, with no keys below it.")
     content[last] = deepcopy(value)
+
+
+def with_aggregators(overrides: Mapping[str, Any] | None, aggregators: Aggregators) -> dict[str, Any]:
+    """The aggregators, if any, come first, so that the other overrides can reach their parameters."""
+    chosen = {} if aggregators is None else {"aggregators": aggregators}
+    return chosen | dict(overrides or {})
 
 
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from simulator.arrays import Array
 from simulator.errors import suggest
-from simulator.scenario.base import Section, key
 from simulator.scenario.distributions import Beta, Choice, LogNormal, Normal, Trait, Uniform, values_at
+from simulator.sections import Reference, Section, key
 
 # Draws are clipped to these ranges. New traits go last: the order keys the random draws.
 RANGES = {
@@ -46,7 +46,7 @@ def _check_traits(traits: dict[str, Trait]) -> None:
 
 class Type(Section):
     share: float = key(0.1, "Each person's chance of being of this type.", ge=0, le=1)
-    agent: str | None = key(None, "The agent class, if not the population's.")
+    agent: Reference | None = key(None, "The agent class, if not the population's.")
     traits: dict[str, Trait] = key({}, "Traits that differ from the population's.")
 
     @model_validator(mode="after")
@@ -80,7 +80,7 @@ class Population(Section):
         },
         "Correlations between traits' normal scores, as trait: {other: value}.",
     )
-    agent: str = key("forecaster", "The agent class: forecaster, zero-intelligence or file.py:Class.")
+    agent: Reference = key("forecaster", "The agent class: forecaster, zero-intelligence or file.py:Class.")
     types: dict[str, Type] = key({}, "Named types. People of none of them have the traits above.")
 
     @model_validator(mode="after")

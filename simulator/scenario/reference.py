@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from simulator.evaluation.method_spec import MethodSpec
 from simulator.scenario.arms import Arm
-from simulator.scenario.methods import Method
 from simulator.scenario.population import RANGES, Type
 from simulator.scenario.schema import Scenario
 
@@ -32,13 +32,13 @@ def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[Row]:
     for name, field in section.model_fields.items():
         kinds: Any = (field.annotation, *get_args(field.annotation))
         inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
-        if inner and inner not in (Type, Method) and not (name in RANGES and prefix == "population."):
+        if inner and inner not in (Type, MethodSpec) and not (name in RANGES and prefix == "population."):
             yield from _keys(inner, f"{prefix}{name}.")
             continue
         short = {"arms": "independent (poll), team (team), market (cda)", "aggregators": "[mean, gjp]"}
         default = json.dumps(to_jsonable_python(field.default)).replace('"', "") or '""'
         yield prefix + name, short.get(prefix + name, default), field.description or ""
-        if inner in (Type, Method):
+        if inner in (Type, MethodSpec):
             yield from _keys(inner, f"{prefix}{name}.{'NAME' if inner is Type else 'LABEL'}.")
         if prefix + name == "arms":
             yield from _arm_keys()

@@ -6,12 +6,15 @@ import numpy as np
 from pydantic import field_validator, model_validator
 from scipy.special import ndtri
 
+from simulator import plugins
 from simulator.errors import suggest
+from simulator.evaluation.method_spec import MethodSpec, file_references, listed
+from simulator.evaluation.settings import Settings
 from simulator.scenario.arms import Arm, AuctionArm, BaseMarketArm, BaseTeamArm, PollArm, TeamArm
-from simulator.scenario.base import Section, key
 from simulator.scenario.distributions import values_at
-from simulator.scenario.methods import Method, Settings, listed
 from simulator.scenario.population import Manipulators, Population, Training
+from simulator.sections import Section, key
+from simulator.yaml_text import dump
 
 MAX_VISITS = 50_000_000
 
@@ -70,13 +73,13 @@ class Scenario(Section):
         min_length=1,
         max_length=100,
     )
-    aggregators: list[Method] = key([Method(name="mean"), Method(name="gjp")], "The methods to score.")
+    aggregators: list[MethodSpec] = key([MethodSpec(name="mean"), MethodSpec(name="gjp")], "The methods to score.")
     evaluation: Settings = key(Settings(), "How they are fitted and scored.")
 
     @field_validator("aggregators", mode="before")
     @classmethod
     def _from_text(cls, given: Any) -> Any:
-        return listed(given) if isinstance(given, str) else given
+        return listed(given)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -98,6 +101,22 @@ class Scenario(Section):
                 "Use fewer questions, people or seasons, or less activity."
             )
         return self
+
+    @property
+    def markets(self) -> list[str]:
+        return [name for name, arm in self.arms.items() if isinstance(arm, BaseMarketArm)]
+
+    @property
+    def polls(self) -> list[str]:
+        return [name for name in self.arms if name not in self.markets]
+
+    def file_references(self) -> list[str]:
+        """The users' files that it names."""
+        agents = [self.population.agent, *(kind.agent for kind in self.population.types.values())]
+        return [*filter(plugins.is_file, agents), *file_references(self.aggregators)]
+
+    def to_yaml(self) -> str:
+        return dump(self.model_dump(exclude={"extends"}))
 
     def rough_visits(self) -> float:
         """Visits in a replicate if everyone took up every question."""

@@ -4,16 +4,18 @@ import json
 from collections.abc import Mapping
 from itertools import product
 from math import prod
+from numbers import Number
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
 from simulator.errors import InputError
-from simulator.scenario.base import Section, checked, key
+from simulator.plugins import Supplied
 from simulator.scenario.loading import anchored, find, load_scenario
 from simulator.scenario.schema import Scenario
-from simulator.scenario.yaml_text import read_mapping
+from simulator.sections import Section, checked, key
+from simulator.yaml_text import read_mapping
 
 MAX_CELLS, MAX_RUNS = 20_000, 1_000_000
 
@@ -70,7 +72,7 @@ class Sweep(Section):
         for name, values in (self.grid or {}).items():
             if not isinstance(values, list) or not values:
                 raise ValueError(f"grid.{name} needs a list of one value or more. A fixed value goes under set.")
-            if len({json.dumps(value) for value in values}) < len(values):
+            if len({json.dumps(value, default=id) for value in values}) < len(values):
                 raise ValueError(f"grid.{name} lists a value twice.")
         if "replicates" in (self.grid or {}) or any("replicates" in case for case in self.cases or ()):
             raise ValueError("replicates cannot be swept. Give it at the top of the file.")
@@ -117,7 +119,7 @@ class Design:
         try:
             return load_scenario(self._base, self._fixed | anchored(overrides, self._folder))
         except InputError as error:
-            raise InputError(f"{self.name}, cell {json.dumps(change)}: {error}") from None
+            raise InputError(f"{self.name}, cell {_shown(change)}: {error}") from None
 
     def _takes_whole_numbers(self, name: str, low: float, high: float) -> bool:
         try:
@@ -139,4 +141,10 @@ class Design:
 
 
 def _shown(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, list | dict) else value
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=_name)
+    return value if isinstance(value, str | Number | None) else _name(value)
+
+
+def _name(value: Any) -> str:
+    return Supplied(value).name

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from simulator import InputError, load_aggregator, plugins, save_aggregator
-from simulator.aggregators.registry import create
+from simulator.aggregators.factory import create
 from tests.helpers import write
 
 PLUG_IN = """import simulator

@@ -6,13 +6,9 @@ import pytest
 
 import simulator
 from simulator import InputError, Tournament
-from tests.helpers import from_matrix, scores_of, simulated, write
+from tests.helpers import daily, from_matrix, scores_of, simulated, write
 
 QUESTION = "question,outcome,opened,closed\nq,1,2024-01-01,2024-01-04\n"
-
-
-def daily(result, method):
-    return result.tables["predictions"][method].tolist()
 
 
 def test_a_forecast_stands_until_replaced_or_withdrawn():
@@ -25,7 +21,7 @@ def test_a_forecast_stands_until_replaced_or_withdrawn():
         "mean",
         questions=write("q.csv", QUESTION),
     )
-    assert daily(result, "poll/mean") == pytest.approx([0.2, 0.4, 0.8, 1.0])
+    assert daily(result, "poll", "mean") == pytest.approx([0.2, 0.4, 0.8, 1.0])
     scores = scores_of(result)["brier_half"]
     assert scores["poll", "mean"] == pytest.approx((0.64 + 0.36 + 0.04 + 0) / 4)
     assert scores["poll", "average-individual"] == pytest.approx((0.64 + 0.4 + 0.08 + 0) / 4)
@@ -44,9 +40,9 @@ def test_a_price_is_the_last_trade_else_the_midpoint_else_even_odds():
     result = simulator.compare(
         write("p.csv", PRICES), "smoothed-price,extremized-price(a=2)", questions=write("q.csv", QUESTION)
     )
-    assert daily(result, "market/last-price") == pytest.approx([0.5, 0.7, 0.9, (0.9 + 0.5) / 2])
-    assert daily(result, "market/smoothed-price")[2] == pytest.approx((0.9 + 0.35 + 0.125) / 1.75)
-    assert daily(result, "market/extremized-price(a=2)")[2] == pytest.approx(0.81 / 0.82)
+    assert daily(result, "market", "last-price") == pytest.approx([0.5, 0.7, 0.9, (0.9 + 0.5) / 2])
+    assert daily(result, "market", "smoothed-price")[2] == pytest.approx((0.9 + 0.35 + 0.125) / 1.75)
+    assert daily(result, "market", "extremized-price(a=2)")[2] == pytest.approx(0.81 / 0.82)
 
 
 @pytest.mark.parametrize(("as_of", "price"), [("final", 0.7), ("1d", 0.9), ("2024-01-01", 0.5)])
@@ -54,7 +50,7 @@ def test_a_one_shot_poll_meets_a_market_as_of_a_stated_time(as_of, price):
     files = {"questions": write("q.csv", QUESTION), "prices": write("p.csv", PRICES)}
     poll = write("f.csv", "forecaster,question,probability\nann,q,0.3")
     result = simulator.compare(poll, "mean", as_of=as_of, **files)
-    assert daily(result, "market/last-price") == pytest.approx([price])
+    assert daily(result, "market", "last-price") == pytest.approx([price])
     assert any(f"as of '{as_of}'" in note for note in result.caveats())
     with pytest.raises(InputError, match="as_of"):
         simulator.compare(poll, "mean", **files)
@@ -63,7 +59,7 @@ def test_a_one_shot_poll_meets_a_market_as_of_a_stated_time(as_of, price):
 def test_prices_of_several_options_are_normalised():
     prices = "question,option,price,time,outcome\nq,a,0.6,2024-01-01,a\n"
     prices += "q,b,0.3,2024-01-01,a\nq,c,0.3,2024-01-01,a\nq,a,0.9,2024-01-02,a"
-    assert daily(simulator.compare(write("p.csv", prices), "mean"), "market/last-price") == pytest.approx(
+    assert daily(simulator.compare(write("p.csv", prices), "mean"), "market", "last-price") == pytest.approx(
         [0.5, 0.25, 0.25, 0.6, 0.2, 0.2]
     )
 
@@ -94,7 +90,8 @@ def test_methods_agree_with_a_plain_day_by_day_implementation():
     )[0]
     found = simulator.compare(
         tournament, "mean,team-median,recency-median,g=gjp(decay=0.4,gamma=2,beta=1,a=1.5)"
-    ).tables["predictions"]
+    ).predictions
+    found = found.pivot(index=["question", "date"], columns="aggregator", values="probability").reset_index()
     questions, forecasts = (
         tournament.questions.set_index("question"),
         tournament.forecasts.astype({"forecaster": str, "question": str}),
@@ -102,10 +99,10 @@ def test_methods_agree_with_a_plain_day_by_day_implementation():
     forecasts["count"] = forecasts.groupby(["question", "forecaster"]).cumcount() + 1
 
     def standing(question, day):
-        rows = forecasts[(forecasts["question"] == question) & (forecasts["time"] < pd.Timestamp(day + 1, unit="D"))]
+        rows = forecasts[(forecasts["question"] == question) & (forecasts["time"] < day + pd.Timedelta(days=1))]
         return rows.drop_duplicates("forecaster", keep="last").sort_values("time")
 
-    every = pd.concat(standing(question, day) for question, day in zip(found["question"], found["day"], strict=True))
+    every = pd.concat(standing(question, day) for question, day in zip(found["question"], found["date"], strict=True))
     every["loss"] = (every["probability"] - every["question"].map(questions["outcome"] == "yes")) ** 2
     z = (
         every.groupby(["question", "forecaster"])["loss"]
@@ -117,19 +114,17 @@ def test_methods_agree_with_a_plain_day_by_day_implementation():
     with_records = 0
     for case in found.to_dict("records"):
         rows, closed = (
-            standing(case["question"], case["day"]),
-            questions.index[questions["resolved"] < pd.Timestamp(case["day"], unit="D")],
+            standing(case["question"], case["date"]),
+            questions.index[questions["resolved"] < case["date"]],
         )
         records = z[z.index.get_level_values(0).isin(closed)].groupby("forecaster").mean() if len(closed) >= 10 else {}
         with_records += len(closed) >= 10
         ranked = rows.assign(weight=np.exp(np.sqrt(np.arange(len(rows)) + 1))).sort_values("probability")
         middle = ranked["probability"][ranked["weight"].cumsum() > ranked["weight"].sum() / 2].iloc[0]
-        assert case["a/mean"] == pytest.approx(rows["probability"].mean())
-        assert case["a/team-median"] == pytest.approx(
-            rows.groupby("team", observed=True)["probability"].median().mean()
-        )
-        assert case["a/recency-median"] == pytest.approx(middle if len(rows) > 2 else rows["probability"].mean())
-        assert case["a/g"] == pytest.approx(plain_gjp(rows, records))
+        assert case["mean"] == pytest.approx(rows["probability"].mean())
+        assert case["team-median"] == pytest.approx(rows.groupby("team", observed=True)["probability"].median().mean())
+        assert case["recency-median"] == pytest.approx(middle if len(rows) > 2 else rows["probability"].mean())
+        assert case["g"] == pytest.approx(plain_gjp(rows, records))
     assert with_records > 20
 
 
@@ -139,7 +134,7 @@ def test_shared_timestamps_and_row_order_change_nothing():
     forecasts = forecasts.assign(time=forecasts["time"].dt.floor("D"))
     renamed = forecasts.assign(forecaster=forecasts["forecaster"].astype(str).str[::-1]).sample(frac=1, random_state=0)
     one, other = (
-        simulator.compare(Tournament(tournament.questions, rows), "gjp,recency-median").contenders()
+        simulator.compare(Tournament(tournament.questions, rows), "gjp,recency-median").aggregator_scores
         for rows in (forecasts, renamed)
     )
     assert one["brier"].tolist() == pytest.approx(other["brier"].tolist())
@@ -149,7 +144,7 @@ def test_one_perfect_answer_makes_nobody_the_best():
     gap = np.nan
     result = simulator.compare(from_matrix([[0.8] * 6, [0.6] * 6, [1, gap, gap, gap, gap, gap]], [1] * 6), "mean")
     assert scores_of(result)["brier_half"]["poll", "best-individual"] == pytest.approx(0.04)
-    assert result.tables["leaderboard"]["forecaster"].tolist() == ["p0000", "p0001"]
+    assert result.leaderboard["forecaster"].tolist() == ["p0000", "p0001"]
 
 
 def test_there_is_no_best_individual_where_nobody_covers_enough():
@@ -159,16 +154,14 @@ def test_there_is_no_best_individual_where_nobody_covers_enough():
 
 def test_teams_are_ranked_by_their_median_member():
     crowd = from_matrix([[0.9], [0.8], [0.0], [0.7], [0.7], [0.7]], [1])
-    teams = simulator.compare(Tournament(crowd.questions, crowd.forecasts.assign(team=list("aaabbb"))), "mean").tables[
-        "teams"
-    ]
+    teams = simulator.compare(Tournament(crowd.questions, crowd.forecasts.assign(team=list("aaabbb"))), "mean").teams
     assert dict(zip(teams["team"], teams["brier"], strict=True)) == pytest.approx({"a": 0.08, "b": 0.18})
 
 
 def test_arms_are_compared_on_the_same_questions():
     rows = "a,x,q1,0.9,1\na,x,q2,0.0,1\nb,y,q1,0.8,1\nc,z,q3,0.5,1"
     result = simulator.compare(write("f.csv", f"arm,forecaster,question,probability,outcome\n{rows}"), "mean")
-    assert result.contenders()["brier_half"].tolist() == pytest.approx([0.01, 0.04])
+    assert result.aggregator_scores["brier_half"].tolist() == pytest.approx([0.01, 0.04])
     assert any("Not scored" in note and ": c" in note for note in result.notes)
 
 
@@ -178,5 +171,5 @@ def test_scoring_can_end_with_the_data():
         "questions": write("q.csv", QUESTION),
     }
     cut, whole = (simulator.compare(**files, aggregators="mean", end=end) for end in ("data", None))
-    assert (daily(cut, "poll/mean"), daily(whole, "poll/mean")) == ([0.2], [0.2] * 3)
+    assert (daily(cut, "poll", "mean"), daily(whole, "poll", "mean")) == ([0.2], [0.2] * 3)
     assert any("leaving out 2 question-days" in note for note in cut.notes)

@@ -8,18 +8,13 @@ import simulator
 from simulator import Tournament
 from simulator.evaluation.differences import holm, mean_estimate
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.result import stack, summarise
 from simulator.evaluation.verdict import verdict
 from tests.helpers import from_matrix, one_expert, scores_of, simulated, small
 
 
 def test_one_crowd_is_paired_by_question_as_in_scipy():
     result = simulator.compare(simulated()[0], "mean,median", baseline="poll/mean", weighting="equal")
-    briers = (
-        result.tables["question_scores"]
-        .query("arm == 'poll'")
-        .pivot(index="question", columns="aggregator", values="brier")
-    )
+    briers = result.question_scores.query("arm == 'poll'").pivot(index="question", columns="aggregator", values="brier")
     expected, row = stats.ttest_rel(briers["median"], briers["mean"]), scores_of(result).loc["poll", "median"]
     assert (row["difference_low"], row["difference_high"]) == pytest.approx(tuple(expected.confidence_interval()))
     assert row["p"] == row["p_paired"] == pytest.approx(expected.pvalue)
@@ -40,7 +35,7 @@ def test_holm_agrees_with_statsmodels():
 
 def test_enough_replicates_become_the_unit():
     result = simulator.run(small(replicates=5, aggregators="mean", evaluation__weighting="equal"))
-    means = result.tables["question_scores"].pivot_table("brier", "replicate", ["arm", "aggregator"])
+    means = result.question_scores.pivot_table("brier", "replicate", ["arm", "aggregator"])
     expected = stats.ttest_rel(means["poll", "mean"], means["market", "last-price"])
     assert scores_of(result)["p"]["poll", "mean"] == pytest.approx(expected.pvalue)
 
@@ -58,7 +53,7 @@ def test_identical_arms_are_rarely_called_different():
         drawn = forecasts[forecasts["forecaster"].isin(people)]
         arms = drawn.assign(arm=np.where(drawn["forecaster"].isin(people[:25]), "a", "b"))
         evaluation = evaluate(Tournament(tournament.questions, arms), "mean", seed=seed, details=False)
-        rows.append(summarise(stack({1: evaluation}), ("a", "mean")).set_index("arm").loc["b", ["p", "p_paired"]])
+        rows.append(evaluation.scores.set_index("arm").loc["b", ["p", "p_paired"]])
     ours, paired = (np.array(rows, float) < 0.05).mean(axis=0)
     assert ours <= 0.09
     assert paired > 0.15
@@ -69,7 +64,7 @@ def test_the_forecaster_bootstrap_matches_a_plain_one():
     matrix, y = rng.random((15, 20)), rng.integers(2, size=20)
     spread = simulator.compare(
         from_matrix(matrix, y), "mean,mlp(epochs=2)", bootstrap=400, initialisations=3, folds=2
-    ).tables["uncertainty"]
+    ).uncertainty
     plain = [2 * ((matrix[rng.integers(15, size=15)].mean(axis=0) - y) ** 2).mean() for _ in range(4000)]
     assert spread[["procedure", "draws"]].to_numpy().tolist() == [["bootstrap", 400], ["initialisations", 3]]
     assert spread["brier_sd"][0] == pytest.approx(np.std(plain), rel=0.15)

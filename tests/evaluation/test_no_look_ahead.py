@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 import simulator
 from simulator import Aggregator, Tournament
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.lineup import AVERAGE, Contender
-from simulator.scenario.methods import Settings
+from simulator.evaluation.methods import AVERAGE
+from simulator.evaluation.settings import Settings
 from tests.helpers import from_matrix, simulated, small
 
 METHODS = "gjp,platt,select-crowd,smoothed-price"
 
 
 def predictions(tournament):
-    table = evaluate(tournament, METHODS, Settings(first_fit=3), between_arms=False).tables["predictions"]
-    return table.drop(columns=["hit", "weight"]).set_index(["day", "question", "option"]).sort_index()
+    table = evaluate(tournament, METHODS, Settings(first_fit=3), between_arms=False).predictions
+    return table.set_index(["date", "arm", "aggregator", "question", "option"])[["probability"]].sort_index()
 
 
 @cache
@@ -46,8 +46,8 @@ def test_the_future_changes_no_earlier_aggregate(days):
         flipped[name] = table.assign(
             **{column: table[column].mask((table["time"] >= tomorrow) & (table["option"] == "yes"), 0.123)}
         )
-    after, day = predictions(replace(tournament, questions=questions, **flipped)), (today - pd.Timestamp(0)).days
-    pd.testing.assert_frame_equal(after.loc[:day], unchanged().loc[:day])
+    after = predictions(replace(tournament, questions=questions, **flipped))
+    pd.testing.assert_frame_equal(after.loc[:today], unchanged().loc[:today])
     assert not after.equals(unchanged())
 
 
@@ -66,7 +66,7 @@ def spy_on(tournament, **options):
 
     evaluate(
         tournament,
-        [Contender("spy", "spy", Spy, "forecasts")],
+        [Spy],
         Settings(baseline=AVERAGE, **options),
         between_arms=False,
     )
@@ -137,4 +137,4 @@ def test_nothing_beats_chance_on_coin_flips():
     rng = np.random.default_rng(0)
     crowd = from_matrix(rng.uniform(0.3, 0.7, (40, 200)), rng.integers(2, size=200))
     result = simulator.compare(crowd, "ridge,contribution,select-crowd,gjp,weighted-logodds,mhk-logodds,mlp,auto")
-    assert result.contenders()["brier"].min() > 0.485
+    assert result.aggregator_scores["brier"].min() > 0.485

@@ -14,7 +14,7 @@ GAP = np.nan
 
 
 def leaderboard(data, **options):
-    return simulator.compare(data, "mean", **options).tables["leaderboard"].set_index("forecaster")
+    return simulator.compare(data, "mean", **options).leaderboard.set_index("forecaster")
 
 
 def test_the_worst_on_a_few_easy_questions_does_not_come_first():
@@ -41,7 +41,7 @@ def test_a_team_gains_nothing_by_choosing_easy_questions():
     hard, easy = np.tile([[0.7], [0.5], [GAP]], 5), np.tile([[0.99], [0.99], [0.95]], 5)
     crowd = from_matrix(np.hstack([hard, easy]), [1] * 10)
     forecasts = crowd.forecasts.assign(team=crowd.forecasts["forecaster"])
-    teams = simulator.compare(Tournament(crowd.questions, forecasts), "mean").tables["teams"]
+    teams = simulator.compare(Tournament(crowd.questions, forecasts), "mean").teams
     assert teams["team"].tolist() == ["p0000", "p0002", "p0001"]
 
 

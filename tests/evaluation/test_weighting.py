@@ -32,7 +32,7 @@ def test_a_question_weighs_the_share_of_its_scheduled_life(dates, weighting, exp
     result = simulator.compare(
         write("f.csv", EARLY_CLOSE), "mean", questions=write("q.csv", questions), weighting=weighting
     )
-    assert result.contenders()["brier"].tolist() == pytest.approx(expected)
+    assert result.aggregator_scores["brier"].tolist() == pytest.approx(expected)
 
 
 def hazard_world(deadlines=True):
@@ -62,12 +62,35 @@ def hazard_world(deadlines=True):
 
 
 def by_shift(result):
-    return result.tables["leaderboard"].set_index("forecaster")["brier"].rename(float)
+    return result.leaderboard.set_index("forecaster")["brier"].rename(float)
 
 
 @pytest.mark.parametrize("deadlines", [True, False])
 def test_no_shift_of_the_exact_probability_wins(deadlines):
     assert by_shift(simulator.compare(hazard_world(deadlines), "mean")).index[0] == 0
+
+
+def test_early_closing_is_found_where_longer_questions_come_true_more_often():
+    rng = np.random.default_rng(0)
+    life = rng.integers(5, 61, 400)
+    event = rng.geometric(HAZARD, 400)
+    length = np.minimum(life, event)
+    ids = np.arange(400).astype(str)
+    outcome = np.where(event <= life, "yes", "no")
+    questions = pd.DataFrame({"question": ids, "outcome": outcome, "closed": START + length * DAY})
+    chance = 1 - (1 - HAZARD) ** life
+    forecasts = pd.DataFrame({"question": ids, "forecaster": "ann", "time": START, "probability": chance})
+    scores = simulator.compare(Tournament(questions, forecasts), "mean").question_scores
+    assert scores["weight"].tolist() == pytest.approx((scores["days"] / length.mean()).tolist())
+
+
+def test_early_closing_without_its_dates_stops():
+    world = hazard_world()
+    closed = world.forecasts["question"].astype(str).map(world.questions.set_index("question")["closed"])
+    with pytest.raises(simulator.InputError, match="no closing dates"):
+        simulator.compare(
+            Tournament(world.questions.drop(columns="closed"), world.forecasts[world.forecasts["time"] < closed])
+        )
 
 
 def test_under_the_papers_rule_leaning_to_yes_pays():
@@ -117,5 +140,5 @@ def test_a_row_on_another_question_changes_no_score(table, day, outcome):
     questions = questions.assign(opened=[START, pd.NaT], closed=[START + 20 * DAY, pd.NaT])
     rows = pd.DataFrame({"question": ["q", "q", "other"], "time": [START + days * DAY for days in (5, 10, day)]})
     rows = rows.assign(forecaster="ann", probability=[0.4, 0.9, 0.5], price=[0.4, 0.9, 0.5])
-    scores = simulator.compare(Tournament(questions, **{table: rows}), "mean").tables["question_scores"]
+    scores = simulator.compare(Tournament(questions, **{table: rows}), "mean").question_scores
     assert scores.query("question == 'q'")["brier"].iloc[0] == pytest.approx((5 * 0.72 + 10 * 0.02) / 15)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import simulator
-from tests.helpers import scores_of, simulated, small
+from tests.helpers import predictions_of, scores_of, simulated, small
 
 MARKETS = {"auction": {"kind": "cda", "size": 20}, "lmsr": {"kind": "lmsr", "size": 20}}
 
@@ -66,10 +66,9 @@ def test_manipulators_push_toward_their_target_within_their_budget():
         arms={"poll": {"size": 20}} | MARKETS, aggregators="mean", manipulators={"count": 3, "target": 0.05}
     )
     none, rich = (simulator.run(scenario, {"manipulators.budget": budget}) for budget in (0, 2000))
-    first = none.tables["predictions"]["option"] == 0
-    for method in ("poll/mean", "auction/last-price", "lmsr/last-price"):
-        pushed = rich.tables["predictions"].query("option == 0")[method].mean()
-        assert pushed < none.tables["predictions"][method][first].mean() - 0.02
+    for key in (("poll", "mean"), ("auction", "last-price"), ("lmsr", "last-price")):
+        free, pushed = (predictions_of(result, *key).query("option in ('yes', 'a')") for result in (none, rich))
+        assert pushed["probability"].mean() < free["probability"].mean() - 0.02
     forecasts = simulator.simulate(simulator.load_scenario(scenario, {"manipulators.budget": 7}))[0].forecasts
     made = forecasts[forecasts["forecaster"].str.contains("manipulator")].drop_duplicates(["forecaster", "time"])
     assert made.groupby("forecaster", observed=True).size().tolist() == [7, 7, 7]

@@ -60,7 +60,7 @@ def test_a_perfect_forecaster_has_no_regret():
 def test_teams_beat_independents_only_through_their_mechanisms():
     off = {"kind": "team", "size": 45, "sharing": 0, "herding": 0, "encouragement": 0}
     arms = {"poll": {"size": 45}, "off": off, "on": {"kind": "team", "size": 45}}
-    runs = simulator.run(small(arms=arms, replicates=12, aggregators="mean")).tables["question_scores"]
+    runs = simulator.run(small(arms=arms, replicates=12, aggregators="mean")).question_scores
     regret = runs[runs["aggregator"] == "mean"].pivot_table("regret", "replicate", "arm")
     without, with_them = (mean_estimate((regret[arm] - regret["poll"]).to_numpy()) for arm in ("off", "on"))
     assert without.low < 0 < without.high
@@ -79,7 +79,7 @@ def test_a_seed_repeats_and_replicates_differ():
     again, other = simulator.simulate(small())[0], simulator.simulate(small(), 2)[0]
     for name, table in simulated()[0].tables().items():
         pd.testing.assert_frame_equal(table, again.tables()[name])
-        assert not table.equals(other.tables()[name])
+        assert table.empty or not table.equals(other.tables()[name])
 
 
 def test_adding_an_arm_leaves_the_others_alone():

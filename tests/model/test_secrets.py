@@ -20,8 +20,8 @@ class Peeker(simulator.Forecaster):
 def test_an_agent_that_reads_every_piece_knows_no_more_than_the_oracle():
     population = {"agent": write("peeker.py", PEEKER) + ":Peeker", "rounding": 0, "threshold": 0, "coverage": 1}
     scenario = small(population=population, evidence={"early": 0}, arms={"poll": {"size": 5}}, aggregators="mean")
-    days = simulator.run(scenario).tables["predictions"]
-    assert ((days["poll/mean"] - days["hit"]) ** 2).mean() > ((days["oracle"] - days["hit"]) ** 2).mean()
+    days = simulator.run(scenario).predictions
+    assert ((days["probability"] - days["outcome"]) ** 2).mean() > ((days["oracle"] - days["outcome"]) ** 2).mean()
 
 
 def test_results_in_mid_season_hold_only_the_past():

@@ -26,7 +26,7 @@ def test_the_decomposition_adds_up_to_the_reported_brier_score():
     result, _, tables = analysed()
     parts = tables["decomposition"]
     assert (parts["calibration"] - parts["discrimination"] + parts["variability"]).tolist() == pytest.approx(
-        result.contenders()["brier"].tolist()
+        result.aggregator_scores["brier"].tolist()
     )
     assert (parts[["calibration", "discrimination"]] >= 0).all(axis=None)
 

@@ -3,7 +3,7 @@ import pytest
 from simulator import InputError, load_scenario, schema
 from simulator.scenario.loading import bundled, parse_overrides
 from simulator.scenario.sweep import Design
-from simulator.scenario.yaml_text import dump
+from simulator.yaml_text import dump
 from tests.helpers import write
 
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x, x]\n" + "".join(

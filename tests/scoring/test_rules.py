@@ -4,13 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import brier_score_loss, log_loss
 
+from simulator.data.layout import Layout
+from simulator.data.question_types import question_type
 from simulator.scoring import rules
-from simulator.scoring.layout import Layout
 from simulator.scoring.splits import holdout, kfold
 
 
 def scores(forecast, hit, ordered=False):
-    layout = Layout(np.array([len(forecast)]), np.array([ordered]))
+    layout = Layout(np.array([question_type(max(2, len(forecast)), ordered)]))
     return {
         name: value[0] for name, value in layout.scores(np.array(forecast, float), np.array(hit, float), 0.001).items()
     }

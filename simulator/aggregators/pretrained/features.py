@@ -31,7 +31,7 @@ class Features(NamedTuple):
 def remember(training: Panel) -> dict[str, Any]:
     """What resolved questions say about the crowd's lean and about each forecaster."""
     row, person, y = training.entries.row, training.entries.forecaster, training.rows.outcome
-    weight, binary = training.weights[row], training.weights * (training.rows.width == 1)
+    weight, binary = training.weights[row], training.weights * training.layout.binary
     platt = Platt().fit_panel(training)
 
     def total(values: Array) -> Array:
@@ -71,7 +71,7 @@ def describe(panel: Panel, memory: dict[str, Any]) -> Features:
     lean, insight, advantage, answered = (
         panel.look_up(memory["names"], column, 0)[entries.forecaster] for column in memory["people"].T
     )
-    z, p, binary = transformed(panel, "logodds", CLIP), entries.probability, panel.rows.width == 1
+    z, p, binary = transformed(panel, "logodds", CLIP), entries.probability, panel.layout.binary
     mean = panel.mean(z)
     gap = z - mean[row]
     pointer = insight * (gap - lean)

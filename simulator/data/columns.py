@@ -1,0 +1,116 @@
+"""The columns of a tournament's tables, with their types and defaults."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.errors import InputError
+
+BINARY = ("yes", "no")
+TIME = "datetime64[us]"
+DATES = ("opened", "deadline", "closed", "resolved")
+REQUIRED = object()
+
+# Each table's columns, with their type and default.
+_WHERE = {"question": ("category", REQUIRED), "option": ("category", BINARY[0]), "time": (TIME, pd.NaT)}
+_MARKET = {"arm": ("category", "market"), "market": ("category", "1")}
+COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
+    "questions": {
+        "question": ("str", REQUIRED),
+        "outcome": ("str", None),
+        "options": (object, None),
+        "ordered": (bool, False),
+        "voided": (bool, False),
+        **dict.fromkeys(DATES, (TIME, pd.NaT)),
+        "season": (int, 1),
+        "group": ("str", None),
+        "text": ("str", None),
+    },
+    "forecasts": {
+        "arm": ("category", "poll"),
+        "forecaster": ("category", REQUIRED),
+        "team": ("category", None),
+        **_WHERE,
+        "probability": (float, REQUIRED),
+        "withdrawn": (bool, False),
+    },
+    "forecasters": {"forecaster": ("category", REQUIRED), "time": (TIME, pd.NaT)},
+    "prices": {
+        **_MARKET,
+        **_WHERE,
+        "price": (float, REQUIRED),
+        "bid": (float, np.nan),
+        "ask": (float, np.nan),
+        "withdrawn": (bool, False),
+    },
+    "orders": {
+        **_MARKET,
+        "forecaster": ("category", REQUIRED),
+        **_WHERE,
+        "buy": (bool, True),
+        "price": (float, REQUIRED),
+        "quantity": (float, 1),
+    },
+    "trades": {
+        **_MARKET,
+        "buyer": ("category", REQUIRED),
+        "seller": ("category", REQUIRED),
+        **_WHERE,
+        "price": (float, REQUIRED),
+        "quantity": (float, 1),
+    },
+    "accounts": {
+        "arm": ("category", "market"),
+        "forecaster": ("category", REQUIRED),
+        "season": (int, 1),
+        "net_worth": (float, REQUIRED),
+    },
+}
+
+
+# The tables that may carry columns of the user's own.
+WITH_EXTRA = ("forecasts", "forecasters")
+
+
+def extra_columns(name: str, table: pd.DataFrame) -> list[str]:
+    return [column for column in table if column not in COLUMNS[name]]
+
+
+def _as_ids(values: pd.Series, keep_order: bool) -> pd.Series:
+    codes, distinct = pd.factorize(values)
+    labels = pd.Index(np.asarray(distinct, dtype=object)).astype("str")
+    ids = pd.Series(pd.Categorical.from_codes(codes, labels))
+    return ids if keep_order else ids.cat.reorder_categories(labels.sort_values())
+
+
+def _as_type(values: pd.Series, dtype: Any) -> pd.Series:
+    if dtype == "category":
+        # Arms keep the order they came in, as the first is the baseline.
+        return _as_ids(values, keep_order=values.name == "arm")
+    if dtype == TIME and isinstance(values.dtype, pd.DatetimeTZDtype):
+        values = values.dt.tz_convert(None)
+    return values.astype(dtype)
+
+
+def _as_numbers_or_text(values: pd.Series) -> pd.Series:
+    values = values.infer_objects()
+    return values.astype(float if pd.api.types.is_numeric_dtype(values) else "str")
+
+
+def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFrame:
+    """Give a table all its columns, in their types. Of any others, only those named in `extra` stay."""
+    table = table.reset_index(drop=True)
+    columns = {}
+    for column, (dtype, default) in COLUMNS[name].items():
+        if column in table:
+            values = table[column]
+        elif default is REQUIRED and len(table):
+            raise InputError(f"The {name} table has no column '{column}'.")
+        else:
+            values = pd.Series(None if default is REQUIRED else default, table.index, dtype, column)
+        columns[column] = _as_type(values, dtype)
+    if name in WITH_EXTRA:
+        columns |= {column: _as_numbers_or_text(table[column]) for column in extra if column in table}
+    return pd.DataFrame(columns)

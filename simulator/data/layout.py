@@ -1,0 +1,95 @@
+"""Forecasts on questions of different types, in one flat array."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simulator.arrays import Array, positions_within, starts_of
+from simulator.data.question_types import Binary, QuestionType
+
+
+class Events(NamedTuple):
+    """Forecasts as yes/no events. A case's squared errors, times `weight`, add up to its Brier score."""
+
+    probability: Array
+    outcome: Array
+    weight: Array
+    case: Array
+
+
+class Layout:
+    """How a flat array divides into cases, each one forecast. A case has as many rows as its type's width."""
+
+    def __init__(self, types: Array) -> None:
+        self._code, self._distinct = pd.factorize(types)
+        self.widths = self._by_case([kind.width for kind in self._distinct], int)
+        self.starts = starts_of(self.widths)
+        self.case = np.repeat(np.arange(len(types)), self.widths)
+
+    def _by_case(self, by_type: list[object], dtype: type) -> Array:
+        return np.array(by_type, dtype)[self._code]
+
+    @cached_property
+    def option(self) -> Array:
+        """Each row's position within its case."""
+        return positions_within(self.widths)
+
+    @cached_property
+    def binary(self) -> Array:
+        """Which rows are the yes of a two-option question."""
+        return self._by_case([isinstance(kind, Binary) for kind in self._distinct], bool)[self.case]
+
+    @cached_property
+    def _cases_by_type(self) -> list[Array]:
+        return [np.flatnonzero(self._code == code) for code in range(len(self._distinct))]
+
+    def _blocks(self) -> Iterator[tuple[QuestionType, Array, Array]]:
+        """Each type, with its cases and their rows as cases by columns."""
+        for kind, cases in zip(self._distinct, self._cases_by_type, strict=True):
+            yield kind, cases, self.starts[cases, None] + np.arange(kind.width)
+
+    def _per_case(self, measure: Callable[[QuestionType, Array], Array]) -> Array:
+        values = np.empty(len(self.widths))
+        for kind, cases, rows in self._blocks():
+            values[cases] = measure(kind, rows)
+        return values
+
+    def even_odds(self) -> Array:
+        return self._by_case([1 / kind.options for kind in self._distinct], float)[self.case]
+
+    def normalise(self, flat: Array) -> Array:
+        normalised = np.empty(len(flat))
+        for kind, _, rows in self._blocks():
+            normalised[rows] = kind.normalise(flat[rows])
+        return normalised
+
+    def is_valid(self, flat: Array) -> Array:
+        return self._per_case(lambda kind, rows: kind.is_valid(flat[rows])).astype(bool)
+
+    def brier(self, forecast: Array, outcome: Array) -> Array:
+        """Each case's Brier distance (0 to 2) from a forecast to outcomes, or to another forecast."""
+        return self._per_case(lambda kind, rows: kind.brier(forecast[rows], outcome[rows]))
+
+    def accuracy(self, forecast: Array, outcome: Array) -> Array:
+        return self._per_case(lambda kind, rows: kind.accuracy(forecast[rows], outcome[rows]))
+
+    def scores(self, forecast: Array, outcome: Array, log_floor: float) -> dict[str, Array]:
+        scores = {"brier": np.empty(len(self.widths))}
+        for kind, cases, rows in self._blocks():
+            for rule, values in kind.scores(forecast[rows], outcome[rows], log_floor).items():
+                if rule not in scores:
+                    scores[rule] = np.full(len(self.widths), np.nan)
+                scores[rule][cases] = values
+        return scores
+
+    def events(self, forecast: Array, outcome: Array) -> Events:
+        parts = []
+        for kind, cases, rows in self._blocks():
+            chances, weight = kind.events(forecast[rows])
+            happened, _ = kind.events(outcome[rows])
+            case = np.repeat(cases, chances.shape[1])
+            parts.append((chances.ravel().clip(0, 1), happened.ravel(), np.full(len(case), weight), case))
+        return Events(*map(np.concatenate, zip(*parts, strict=True)))

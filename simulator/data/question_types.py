@@ -1,0 +1,127 @@
+"""Kinds of question. Each says what a forecast on it is, and how to check, normalise and score one."""
+
+from abc import ABC, abstractmethod
+from functools import cache
+
+import numpy as np
+
+from simulator.arrays import Array, ratio
+from simulator.scoring import rules
+
+
+class QuestionType(ABC):
+    """What all questions of one kind, with one number of options, have in common.
+
+    The methods take arrays with a row for each forecast and `width` columns. Outcomes have the same shape,
+    with 1 for what came true.
+
+    Parameters
+    ----------
+    options : int
+        How many answers the question has.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simulator.data.question_types import question_type
+    >>> yes_or_no = question_type(2, ordered=False)
+    >>> yes_or_no.brier(np.array([[0.5]]), np.array([[1.0]]))
+    array([0.5])
+    """
+
+    def __init__(self, options: int) -> None:
+        self.options = options
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.options})"
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many numbers make one forecast."""
+
+    @abstractmethod
+    def normalise(self, forecasts: Array) -> Array:
+        """Make valid forecasts of numbers that were pooled column by column."""
+
+    @abstractmethod
+    def distribution(self, forecasts: Array) -> Array:
+        """The probability of every option."""
+
+    @abstractmethod
+    def events(self, forecasts: Array) -> tuple[Array, float]:
+        """The chances of yes/no events, and the factor that makes their squared errors the Brier score."""
+
+    def is_valid(self, forecasts: Array) -> Array:
+        return abs(self.distribution(forecasts).sum(axis=1) - 1) <= 1e-6
+
+    def brier(self, forecasts: Array, outcomes: Array) -> Array:
+        """From 0 to 2. With other forecasts in place of outcomes, it is the distance between them."""
+        return rules.brier(self.distribution(forecasts), self.distribution(outcomes))
+
+    def accuracy(self, forecasts: Array, outcomes: Array) -> Array:
+        return rules.accuracy(self.distribution(forecasts), self.distribution(outcomes))
+
+    def scores(self, forecasts: Array, outcomes: Array, log_floor: float) -> dict[str, Array]:
+        """Every rule's score, by name."""
+        probabilities = self.distribution(forecasts)
+        came_true = self.distribution(outcomes)
+        return {
+            "brier": self.brier(forecasts, outcomes),
+            "log": rules.log(probabilities, came_true, log_floor),
+            "spherical": rules.spherical(probabilities, came_true),
+            "absolute": rules.absolute(probabilities, came_true),
+            "accuracy": rules.accuracy(probabilities, came_true),
+        }
+
+
+class Binary(QuestionType):
+    """Two options. A forecast is the probability of the first."""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def normalise(self, forecasts: Array) -> Array:
+        return forecasts
+
+    def distribution(self, forecasts: Array) -> Array:
+        return np.hstack([forecasts, 1 - forecasts])
+
+    def events(self, forecasts: Array) -> tuple[Array, float]:
+        return forecasts, 2.0
+
+
+class Categorical(QuestionType):
+    """Several options in no order. A forecast gives each a probability, and they sum to 1."""
+
+    @property
+    def width(self) -> int:
+        return self.options
+
+    def normalise(self, forecasts: Array) -> Array:
+        return ratio(forecasts, forecasts.sum(axis=1, keepdims=True), 1 / self.options)
+
+    def distribution(self, forecasts: Array) -> Array:
+        return forecasts
+
+    def events(self, forecasts: Array) -> tuple[Array, float]:
+        return forecasts, 1.0
+
+
+class Ordered(Categorical):
+    """Several options in order, so that a near miss costs less."""
+
+    def brier(self, forecasts: Array, outcomes: Array) -> Array:
+        return rules.brier(forecasts, outcomes, ordered=True)
+
+    def events(self, forecasts: Array) -> tuple[Array, float]:
+        splits = self.options - 1
+        return forecasts.cumsum(axis=1)[:, :splits], 2 / splits
+
+
+@cache
+def question_type(options: int, ordered: bool) -> QuestionType:
+    if options == 2:
+        return Binary(options)
+    return Ordered(options) if ordered else Categorical(options)

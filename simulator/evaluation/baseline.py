@@ -1,0 +1,46 @@
+"""What the other methods are compared with."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from simulator.aggregators.registry import BUILT_IN
+from simulator.errors import InputError, suggest
+from simulator.evaluation.methods import INDIVIDUALS, Method, resolve_methods
+
+
+class Key(NamedTuple):
+    """One row of the scores."""
+
+    arm: str
+    aggregator: str
+
+    def __str__(self) -> str:
+        return f"{self.arm}/{self.aggregator}"
+
+
+def _reads(label: str, methods: Sequence[Method]) -> str:
+    given = {method.label: method for method in methods}
+    if label in given:
+        return given[label].reads
+    if label in BUILT_IN:
+        return resolve_methods(label)[0].reads
+    if label in INDIVIDUALS:
+        return "forecasts"
+    raise InputError(f"'{label}' names no aggregator. {suggest(label, [*given, *BUILT_IN, *INDIVIDUALS])}")
+
+
+def choose_key(wanted: str | None, polls: list[str], markets: list[str], methods: Sequence[Method]) -> Key:
+    """Read ARM/AGGREGATOR, where either part may be left out. With neither, it is the default baseline."""
+    arms = polls + markets
+    if not arms:
+        raise InputError("There are no forecasts and no prices to score.")
+    if wanted is None:
+        wanted = (markets or polls)[0]
+    if wanted in arms:
+        wanted += "/"
+    arm, _, label = wanted.rpartition("/")
+    if arm and arm not in arms:
+        raise InputError(f"'{wanted}' names no arm. {suggest(arm, arms)}")
+    label = label or ("last-price" if arm in markets else "mean")
+    suited = markets if _reads(label, methods) == "prices" else polls
+    return Key(arm or (suited or arms)[0], label)

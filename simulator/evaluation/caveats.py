@@ -1,0 +1,72 @@
+"""What a reader must know to trust a table of scores."""
+
+from simulator.aggregators.registry import BUILT_IN
+from simulator.errors import listing
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.differences import ENOUGH_QUESTIONS, ENOUGH_REPLICATES
+from simulator.evaluation.methods import BEST
+from simulator.evaluation.scores import KEYS, Evaluation
+
+
+def _on_intervals(result: Evaluation, markets: set[str]) -> list[str]:
+    arms = result.scores["arm"].unique()
+    if result.replicates >= ENOUGH_REPLICATES:
+        return [f"Intervals are t-intervals over {result.replicates} replicates, each with new questions and people."]
+    if result.scores["difference_low"].isna().all():
+        return [f"An interval or a test needs {ENOUGH_QUESTIONS} independent questions."]
+    if len(arms) == 1:
+        return ["Intervals pair by question (by group where there is one), and hold for this crowd."]
+
+    notes = ["Intervals pair by question and, between arms, also resample forecasters (whole teams)."]
+    resampled = set(result.methods["arm"][result.methods["variance"].notna()])
+    if markets & resampled:
+        notes.append("For the luck of who traded in a market, the mean of its recent orders is resampled.")
+    left_out = [arm for arm in arms if arm not in resampled]
+    if left_out:
+        notes.append(f"The intervals leave out who took part in {listing(left_out)}: it cannot be resampled.")
+    return notes
+
+
+def _on_markets(result: Evaluation, markets: set[str]) -> list[str]:
+    notes = []
+    if (result.methods["arm"].isin(markets) & (result.methods["reads"] == "forecasts")).any():
+        notes.append("On a market arm, poll methods treat each trader's latest order as a forecast.")
+    for row in result.scores.dropna(subset="days_without_trade").drop_duplicates("arm").itertuples():
+        notes.append(
+            f"{row.arm}: {row.forecasters_per_question:.1f} traders per question; "
+            f"{row.days_without_trade:.0%} of question-days without a trade."
+        )
+    return notes
+
+
+def _on_fits(result: Evaluation) -> list[str]:
+    notes = []
+    for arm, unfitted in result.scores[result.scores["unfitted"] > 0].groupby("arm", sort=False):
+        share = unfitted["unfitted"].max()
+        labels = listing(unfitted["aggregator"], 30)
+        notes.append(f"{arm}: unfitted on up to {share:.0%} of question-days, with too little to learn from: {labels}.")
+    sided = [label for label, name in result.names.items() if name in BUILT_IN and BUILT_IN[name].sided]
+    if sided:
+        notes.append(f"These depend on which side is called yes: {listing(sided)}.")
+    for (arm, label), fit in result.parameters.groupby(KEYS):
+        if result.names[label] == "auto":
+            from simulator.aggregators.auto import reliance  # It loads the whole suite.
+
+            shares = dict(zip(fit["parameter"], fit["value"], strict=True))
+            notes.append(f"{Key(arm, label)} last relied on {reliance(shares)}.")
+    return notes
+
+
+def failures(result: Evaluation) -> list[str]:
+    failed = result.scores[result.scores["error"] != ""]
+    return [f"FAILED {Key(row.arm, row.aggregator)}: {row.error}" for row in failed.itertuples()]
+
+
+def caveats(result: Evaluation) -> list[str]:
+    markets = set(result.methods["arm"][result.methods["reads"] == "prices"])
+    notes = [*result.notes, *_on_intervals(result, markets), *_on_markets(result, markets), *_on_fits(result)]
+    if BEST in result.names:
+        notes.append(
+            f"{BEST} is picked in hindsight. On a day without their forecast, an individual counts as average."
+        )
+    return notes + failures(result)

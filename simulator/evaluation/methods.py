@@ -1,0 +1,61 @@
+"""From what the user asked for to aggregators that can be made, each under its own label."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from simulator.aggregators.factory import factory
+from simulator.aggregators.registry import BUILT_IN
+from simulator.errors import InputError
+from simulator.evaluation.method_spec import Aggregators, MethodSpec, listed
+from simulator.sections import checked
+from simulator.spelling import on_command_line
+
+AVERAGE = "average-individual"
+BEST = "best-individual"
+BEST_ON_TRAINING = "best-on-training"
+# These rows of the scores are people, not aggregators.
+INDIVIDUALS = (AVERAGE, BEST, BEST_ON_TRAINING)
+
+
+@dataclass(frozen=True)
+class Method:
+    """An aggregator as it is scored. `create` makes a fresh one; `reads` is `forecasts` or `prices`."""
+
+    label: str
+    name: str
+    create: Callable[[], Any]
+    reads: str
+
+
+def parse_methods(aggregators: Aggregators) -> list[MethodSpec]:
+    """Expand `all`, and see that no two share a label."""
+    given = [checked(MethodSpec, each, "aggregators") for each in listed(aggregators)]
+    labels = [spec.label for spec in given]
+    for label in labels:
+        if labels.count(label) > 1 or label in INDIVIDUALS:
+            example = f"other={label}(...)" if on_command_line() else "a dict from labels to aggregators"
+            raise InputError(f"The aggregator label '{label}' is taken. Give another, with {example}.")
+    everything = [MethodSpec(name=name) for name in BUILT_IN if name not in labels]
+    specs = []
+    for spec in given:
+        specs += everything if spec.name == "all" else [spec]
+    return specs
+
+
+def resolve_method(spec: MethodSpec) -> Method:
+    create = factory(spec.name, spec.params)
+    try:
+        instance = create()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The aggregator {spec.label} cannot be made: {type(error).__name__}: {error}") from error
+    return Method(spec.label, str(spec.name), create, getattr(instance, "reads", "forecasts"))
+
+
+def resolve_methods(aggregators: Aggregators) -> list[Method]:
+    given = listed(aggregators)
+    if all(isinstance(each, Method) for each in given):
+        return given
+    return [resolve_method(spec) for spec in parse_methods(given)]

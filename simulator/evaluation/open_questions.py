@@ -1,0 +1,109 @@
+"""A tournament as of one day: what is open, and what can be learned from."""
+
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.aggregators.contract import check_unseen, fit, predict
+from simulator.aggregators.snapshot import Snapshot
+from simulator.arrays import Array
+from simulator.data.tournament import Tournament
+from simulator.errors import InputError
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.calendar import Calendar, parse_day
+from simulator.evaluation.cases import scored_cases
+from simulator.evaluation.individuals import Individuals
+from simulator.evaluation.methods import Method
+from simulator.evaluation.plan import crowds
+from simulator.evaluation.protocols import Fold, training_panel
+from simulator.evaluation.scores import table_of
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.timeline import Timeline
+from simulator.spelling import option
+
+AWAITING = "closed, awaiting outcome"
+_SETTINGS = Settings()
+
+
+def _fit_and_predict(method: Method, snapshot: Snapshot) -> tuple[Any, Array]:
+    aggregator = method.create()
+    try:
+        fit(aggregator, snapshot)
+        check_unseen(aggregator, snapshot.standing.rows.question, snapshot.origin)
+        probabilities = predict(aggregator, snapshot) if len(snapshot.standing) else np.zeros(0)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The aggregator {method.label} failed: {type(error).__name__}: {error}") from error
+    return aggregator, probabilities
+
+
+class OpenQuestions:
+    """`known` marks the questions whose outcome can be learned from, and `waiting` those to forecast."""
+
+    def __init__(self, tournament: Tournament, as_of: str | None) -> None:
+        calendar = Calendar(tournament)
+        if as_of and not calendar.timed:
+            raise InputError(f"{option('as_of', as_of)} needs times, and this data has none.")
+        self.calendar = calendar
+        self.examples, _ = scored_cases(calendar, _SETTINGS)
+        self.timelines = crowds(tournament, calendar, orders=False)
+
+        self.today = parse_day(as_of or date.today().isoformat())
+        self.last_day_used = self.today
+        if not as_of:
+            # Data may run ahead of the clock, and all of it counts.
+            self.today = max(self.today, calendar.end)
+            outcomes_known = calendar.known_from[calendar.is_resolved].max(initial=0)
+            self.last_day_used = int(max(self.today, calendar.first.max(), outcomes_known))
+        self.known = calendar.known_from <= self.last_day_used
+        self.waiting = ~self.known & ~calendar.voided & (calendar.first <= self.last_day_used)
+
+    def _snapshot(self, timeline: Timeline) -> Snapshot:
+        day = self.last_day_used
+        fold = Fold(self.known, self.known, np.zeros(0, bool), self.today + 1)
+        training = training_panel(timeline, self.examples, fold, _SETTINGS.snapshots)
+        stands = (timeline.day <= day) & (timeline.until > day)
+        answered = np.intersect1d(np.flatnonzero(self.waiting), timeline.question[stands])
+        return timeline.snapshot(answered, np.full(len(answered), day), self.known, training)
+
+    def _describe(self, snapshot: Snapshot) -> pd.DataFrame:
+        """One row for each that the snapshot asks about."""
+        panel = snapshot.standing
+        question = pd.Index(self.calendar.ids).get_indexer(panel.rows.question)
+        options = zip(self.calendar.options[question], panel.rows.option, strict=True)
+        ages = pd.Series(self.today - np.floor(panel.entries.time)).groupby(panel.entries.row).median()
+        table = {
+            "question": panel.rows.question,
+            "option": [names[position] for names, position in options],
+            "n_forecasters": panel.sizes,
+            "status": np.where(self.calendar.closed[question] <= self.today, AWAITING, "open"),
+            "median_age_days": ages.to_numpy() if snapshot.timed else np.nan,
+        }
+        return pd.DataFrame(table)
+
+    def forecasts(self, methods: list[Method]) -> tuple[pd.DataFrame, dict[Key, Any]]:
+        """The probabilities by arm, aggregator, question and option, and the fits that gave them."""
+        tables = []
+        fitted = {}
+        for (arm, reads), timeline in self.timelines.items():
+            snapshot = self._snapshot(timeline)
+            rows = self._describe(snapshot)
+            for method in methods:
+                if method.reads == reads:
+                    fitted[Key(arm, method.label)], probabilities = _fit_and_predict(method, snapshot)
+                    tables.append(rows.assign(arm=arm, aggregator=method.label, probability=probabilities))
+        if not tables:
+            raise InputError(
+                "None of these aggregators runs on this data: prices need a price method, and forecasts another."
+            )
+        return pd.concat(tables).set_index(["arm", "aggregator", "question", "option"]), fitted
+
+    def leaderboard(self) -> pd.DataFrame:
+        known = self.known[self.examples.question]
+        boards = []
+        for (arm, reads), timeline in self.timelines.items():
+            if reads == "forecasts" and known.any():
+                people, _ = Individuals(timeline, self.examples, _SETTINGS.log_floor).leaderboards(known)
+                boards.append(people.assign(arm=arm))
+        return table_of("leaderboard", boards).drop(columns=["replicate", "net_worth"])

@@ -1,0 +1,136 @@
+"""The tables that scoring gives, and their summary over questions and replicates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.differences import Comparer, holm
+from simulator.evaluation.methods import INDIVIDUALS
+
+KEYS = ["arm", "aggregator"]
+RULES = ["brier", "log", "spherical", "absolute", "accuracy"]
+REGRET_PARTS = ["never_known", "lost"]
+MEASURES = [*RULES, "regret", *REGRET_PARTS]
+_STANDINGS = ["relative_brier", "questions", "coverage", "brier", "versus_crowd"]
+_DIFFERENCE = ["difference", "difference_low", "difference_high"]
+_THINNESS = ["forecasters_per_question", "days_without_trade"]
+_ACTIVITY = ["actions_per_question", "top_5_percent_share", "silent_in_last_third"]
+# Each table's columns. One without `replicate` is kept for the first replicate alone.
+TABLES = {
+    "question_scores": ["replicate", *KEYS, "question", "group", "days", "weight", *MEASURES],
+    "methods": ["replicate", *KEYS, "name", "reads", "unfitted", "error", "variance", "overlap", "df"],
+    "leaderboard": ["replicate", "arm", "rank", "forecaster", *_STANDINGS, "net_worth"],
+    "teams": ["replicate", "arm", "rank", "team", *_STANDINGS],
+    "activity": ["replicate", "arm", "people", *_THINNESS, *_ACTIVITY],
+    "predictions": [*KEYS, "question", "date", "option", "probability", "outcome", "weight", "oracle"],
+    "parameters": [*KEYS, "parameter", "forecaster", "value"],
+    "draws": [*KEYS, "procedure", "draw", "brier", "accuracy"],
+}
+
+
+def table_of(name: str, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The parts as one table, which has all its columns even if it has no rows."""
+    filled = [part for part in parts if len(part)]
+    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+    return table.reindex(columns=TABLES[name])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Evaluation:
+    """Aggregators' scores on one or more replicates. `Result` describes the tables."""
+
+    protocol: str
+    baseline: Key
+    notes: list[str]
+    fitted: dict[Key, Any]
+    question_scores: pd.DataFrame
+    methods: pd.DataFrame
+    leaderboard: pd.DataFrame
+    teams: pd.DataFrame
+    activity: pd.DataFrame
+    predictions: pd.DataFrame
+    parameters: pd.DataFrame
+    draws: pd.DataFrame
+
+    @property
+    def replicates(self) -> int:
+        return self.methods["replicate"].nunique()
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The aggregator behind each label."""
+        return dict(zip(self.methods["aggregator"], self.methods["name"], strict=True))
+
+    @cached_property
+    def comparer(self) -> Comparer:
+        return Comparer(self.question_scores, self.methods)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row an arm and aggregator: days averaged within questions, then questions by weight, then replicates."""
+        status = self.methods.groupby(KEYS, sort=False).agg(unfitted=("unfitted", "mean"), error=("error", "max"))
+        failed = status["error"] != ""
+        means = self._replicate_means().groupby(KEYS).mean().reindex(status.index)
+        means.loc[failed] = np.nan
+
+        comparable = not failed.get(self.baseline, False)
+        rows = [self._test(Key(*key)) if comparable and not failed[key] else {} for key in status.index]
+        tests = pd.DataFrame(rows, status.index, [*_DIFFERENCE, "p", "p_paired"], dtype=float)
+
+        scores = pd.concat([means, tests, status], axis=1).reset_index()
+        scores["n_questions"] = scores["n_questions"].fillna(0).round().astype(int)
+        scores["brier_half"] = scores["brier"] / 2
+        scores["p_holm"] = holm(scores["p"].to_numpy())
+        thinness = self.activity.groupby("arm")[_THINNESS].mean()
+        scores[_THINNESS] = thinness.reindex(scores["arm"]).to_numpy()
+        headline = [*KEYS, "n_questions", "brier", "brier_half", *RULES[1:], "regret", *_DIFFERENCE]
+        return scores[[*headline, "p", "p_holm", "p_paired", *REGRET_PARTS, "unfitted", "error", *_THINNESS]]
+
+    @property
+    def aggregator_scores(self) -> pd.DataFrame:
+        """The scores of the aggregators that ran, without the individuals."""
+        scores = self.scores
+        return scores[~scores["aggregator"].isin(INDIVIDUALS) & scores["brier"].notna()]
+
+    @cached_property
+    def uncertainty(self) -> pd.DataFrame:
+        """The mean, standard deviation and middle 95% of each method's draws."""
+        by_method = self.draws.groupby([*KEYS, "procedure"], sort=False)
+        columns = {"draws": by_method.size()}
+        for name in ("brier", "accuracy"):
+            values = by_method[name]
+            columns[f"{name}_mean"] = values.mean()
+            columns[f"{name}_sd"] = values.std()
+            columns[f"{name}_low"] = values.quantile(0.025)
+            columns[f"{name}_high"] = values.quantile(0.975)
+        return pd.DataFrame(columns).reset_index()
+
+    def _replicate_means(self) -> pd.DataFrame:
+        by = ["replicate", *KEYS]
+        scores = self.question_scores.set_index(by)
+        totals = scores[MEASURES].mul(scores["weight"], axis=0).groupby(by).sum(min_count=1)
+        weights = scores["weight"].groupby(by)
+        return totals.div(weights.sum(), axis=0).assign(n_questions=weights.size())
+
+    def _test(self, key: Key) -> dict[str, float]:
+        gap = self.comparer.difference(key, self.baseline)
+        row = {"difference": gap.value, "difference_low": gap.low, "difference_high": gap.high}
+        if key == self.baseline or key.aggregator in INDIVIDUALS:
+            return row
+        return row | {"p": gap.p, "p_paired": self.comparer.paired(key, self.baseline).p}
+
+
+def without_details(evaluation: Evaluation) -> Evaluation:
+    """What is kept of a replicate after the first."""
+    emptied = {name: table_of(name, []) for name, columns in TABLES.items() if "replicate" not in columns}
+    return replace(evaluation, fitted={}, **emptied)
+
+
+def combine(evaluations: Sequence[Evaluation]) -> dict[str, pd.DataFrame]:
+    """Each table, over all these replicates."""
+    return {name: table_of(name, [getattr(each, name) for each in evaluations]) for name in TABLES}

@@ -1,0 +1,1 @@
+"""Workers, and the store of finished runs."""

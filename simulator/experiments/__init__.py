@@ -1,1 +1,0 @@
-"""What the commands do: runs, sweeps, power, validation and twins."""

@@ -1,0 +1,90 @@
+"""Tables as text: for the terminal, a web page, Markdown and LaTeX. Users' text stays text in each."""
+
+import re
+
+import pandas as pd
+
+SMALLEST_P = 0.001
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "\n": " "}
+)
+_MARKDOWN = re.compile(r"[\\|*`&]|<(?!\d)|\](?=[(\[])|(?<!\w)_|_(?!\w)")
+
+
+def _decimals(values: pd.Series, digits: int) -> int:
+    largest = values.abs().max()
+    if largest > 2 and (values.dropna() % 1 == 0).all():
+        return 0
+    return 1 if largest >= 100 else digits
+
+
+def _column_text(name: str, values: pd.Series, digits: int) -> pd.Series:
+    texts = values.astype(object).map(str)
+    if pd.api.types.is_float_dtype(values):
+        decimals = _decimals(values, digits)
+        texts = values.map(lambda value: f"{value:z.{decimals}f}").astype(object)
+        if re.match(r"p($|[_ ])", name):
+            texts = texts.mask(values < SMALLEST_P, f"<{SMALLEST_P}")
+    return texts.mask(values.isna(), "")
+
+
+def cells(table: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
+    """Every cell as text; missing ones are blank."""
+    return pd.DataFrame({name: _column_text(str(name), values, digits) for name, values in table.items()})
+
+
+def with_interval(table: pd.DataFrame, name: str, digits: int = 3) -> pd.Series:
+    """`value [low, high]`, from the columns name, name_low and name_high."""
+
+    def text(value: float, low: float, high: float) -> str:
+        if pd.isna(value):
+            return ""
+        interval = "" if pd.isna(low) else f" [{low:+z.{digits}f}, {high:+z.{digits}f}]"
+        return f"{value:+z.{digits}f}{interval}"
+
+    return pd.Series(map(text, table[name], table[f"{name}_low"], table[f"{name}_high"]), table.index, object)
+
+
+def _rows(table: pd.DataFrame, digits: int) -> list[list[str]]:
+    return [[str(name) for name in table], *cells(table, digits).to_numpy().tolist()]
+
+
+def _numeric(table: pd.DataFrame) -> list[bool]:
+    return [pd.api.types.is_numeric_dtype(values) for _, values in table.items()]
+
+
+def as_text(table: pd.DataFrame, digits: int = 3, most: int | None = None) -> str:
+    """Aligned columns, with at most so many rows."""
+    shown = table.head(most)
+    columns = []
+    for texts, is_numeric in zip(zip(*_rows(shown, digits), strict=True), _numeric(shown), strict=True):
+        width = max(map(len, texts))
+        header, *values = [text.rjust(width) if is_numeric else text.ljust(width) for text in texts]
+        columns.append([header, "-" * width, *values])
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    if len(table) > len(shown):
+        lines.append(f"... and {len(table) - len(shown):,} more rows")
+    return "\n".join(lines)
+
+
+def as_markdown(table: pd.DataFrame, digits: int = 3) -> str:
+    def escaped(cell: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", cell).replace("\n", " ")
+
+    header, *body = [list(map(escaped, row)) for row in _rows(table, digits)]
+    rule = ["---:" if is_numeric else "---" for is_numeric in _numeric(table)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body])
+
+
+def as_latex(table: pd.DataFrame, digits: int = 3) -> str:
+    """A `tabular` with the rules of the booktabs package."""
+
+    def escaped(cell: str) -> str:
+        return re.sub(r"(?<![\w-])-(?=\d)", "$-$", cell.translate(_LATEX))
+
+    header, *body = [" & ".join(map(escaped, row)) + r" \\" for row in _rows(table, digits)]
+    alignment = "".join("r" if is_numeric else "l" for is_numeric in _numeric(table))
+    begin = rf"\begin{{tabular}}{{{alignment}}}"
+    return "\n".join([begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])

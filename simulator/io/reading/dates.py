@@ -1,0 +1,123 @@
+"""Dates and times in their usual spellings. Those with a zone are converted to UTC."""
+
+import re
+import warnings
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from simulator.arrays import Array
+from simulator.data.columns import DATES, TIME
+from simulator.io.reading.sheet import BLANKS, Hints, Sheet, filled, is_blank, per_value
+from simulator.spelling import column_option, option
+
+_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_ZONES = {name: 3600 * hours for name, hours in _HOURS.items()}
+_NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
+EARLIEST, LATEST = np.array(["1900", "2200"], TIME)
+# How many of a column's values are tried, to tell whether it holds dates.
+SAMPLE = 20
+
+
+def _day_first(sheet: Sheet, role: str, hints: Hints) -> bool:
+    """Whether 1/2/24 is in February. Any date in the sheet can settle it."""
+    if hints.dates:
+        return hints.dates == "day-first"
+
+    def reading(text: str) -> str:
+        match = _NUMERIC.match(text)
+        if not match or int(match[1]) == int(match[3]):
+            return ""
+        if int(match[1]) > 12:
+            return "day"
+        if int(match[3]) > 12:
+            return "month"
+        return "dots" if match[2] == "." else "either"
+
+    either_option = f"{option('dates', 'day-first')} or {option('dates', 'month-first')}"
+    short = per_value(sheet[role], lambda text: bool(re.match(r"\d\d-\d\d-\d\d\b", text)), bool)
+    problem = f"{{}} could have the year first or last. If first, write it in full. If last, pass {either_option}."
+    sheet.check(short, role, problem)
+    readings = {other: per_value(sheet[other], reading) for other in ("time", *DATES) if other in sheet}
+    found = {each for values in readings.values() for each in pd.unique(values)}
+    if {"day", "month"} <= found:
+        sheet.check(
+            readings[role] == "day",
+            role,
+            "{} has the day first, but other dates have the month first. Write them one way.",
+        )
+    if not found & {"day", "month"}:
+        problem = f"{{}} could have the day or the month first. Pass {either_option}."
+        sheet.check(readings[role] == "either", role, problem)
+    return "month" not in found
+
+
+def _parse(text: str, day_first: bool) -> datetime | None:
+    if text.casefold() in BLANKS:
+        return None
+    if re.fullmatch(r"[345]\d{4}([.,]\d+)?", text):  # a spreadsheet's serial number, from 1982 to 2064
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):  # seconds or milliseconds since 1970
+        return datetime(1970, 1, 1) + timedelta(seconds=float(text) / (1000 if float(text) > 1e11 else 1))
+    # dateutil takes GMT+2 in the POSIX sense, two hours behind; people mean ahead.
+    text = re.sub(r"\b(GMT|UTC)(?=[-+]\d)", "", text.upper())
+    day_first = day_first and bool(_NUMERIC.match(text))
+    try:
+        with warnings.catch_warnings(action="error"):
+            one, other = (
+                parser.parse(text, default=default, dayfirst=day_first, tzinfos=_ZONES)
+                for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+            )
+    except (ValueError, OverflowError, Warning):
+        return None
+    # Two defaults give two answers if the year, the month or the day is missing.
+    if one != other:
+        return None
+    return one.astimezone(UTC).replace(tzinfo=None) if one.tzinfo else one
+
+
+def holds_dates(values: pd.Series) -> bool:
+    """Whether a column holds dates. Bare numbers are usually ids, and count only under a header that says so."""
+    texts = filled(values)[:SAMPLE]
+    header_says_so = re.search(r"time|date|day|created", str(values.name), re.IGNORECASE)
+    if not header_says_so and any(re.fullmatch(r"\d+([.,]\d+)?", text) for text in texts):
+        return False
+    return bool(texts) and all(_parse(text, day_first=False) for text in texts)
+
+
+def times(sheet: Sheet, role: str, hints: Hints) -> Array:
+    """NaT where blank. So is a deadline beyond the supported years, which stands for none."""
+    codes, distinct = pd.factorize(sheet[role])
+    texts = pd.Series(np.asarray(distinct, object), dtype="str")
+    iso = texts.where(texts.str.match(r"\d{4}-\d\d-\d\d"))
+    parsed = (
+        pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None).to_numpy(TIME, copy=True)
+    )
+    rest = np.isnat(parsed) & ~texts.str.lower().isin(BLANKS).to_numpy()
+    if rest.any():
+        day_first = _day_first(sheet, role, hints)
+        parsed[rest] = np.array([_parse(text, day_first) for text in texts[rest]], TIME)
+    values = parsed[codes]
+    problem = (
+        "{} is not a date. Write it like 2024-06-30 14:00. "
+        f"If the column is about something else, pass {column_option(role, 'none')}."
+    )
+    sheet.check(np.isnat(values) & ~is_blank(sheet[role]), role, problem)
+    if role == "deadline":
+        values[values >= LATEST] = np.datetime64("NaT")
+    sheet.check((values < EARLIEST) | (values >= LATEST), role, "{} is not a date from 1900 to 2199. Mend it.")
+    return values
+
+
+def end_of_day(values: Array, texts: pd.Series) -> Array:
+    """A closing date without a time of day includes that whole day."""
+    midnight = values == values.astype("datetime64[D]")
+    has_clock = per_value(texts, lambda text: ":" in text, bool)
+    has_zone = per_value(texts, lambda text: bool(re.search(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d[\d:]*)$", text)), bool)
+    # Spreadsheets store a date as its midnight, but never with a zone.
+    all_midnights = (midnight | np.isnat(values)).all()
+    dates_only = ~has_clock | (all_midnights & ~has_zone)
+    return np.where(midnight & dates_only, values + np.timedelta64(86_400_000 - 1, "ms"), values)

@@ -1,0 +1,121 @@
+"""From a file to a sheet. The suffix says which format it has."""
+
+import csv
+import zipfile
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+from pyarrow import ArrowException
+from python_calamine import CalamineError
+
+from simulator.errors import InputError, listing, suggest
+from simulator.io.reading.archives import File, as_folder, files_below, unpack, unpacked_name
+from simulator.io.reading.arrow import read_feather, read_parquet
+from simulator.io.reading.delimited import read_delimited
+from simulator.io.reading.grid import below_header
+from simulator.io.reading.r_data import read_r_frames
+from simulator.io.reading.records import read_json, without_nesting
+from simulator.io.reading.sheet import Hints, Sheet
+from simulator.io.reading.text import decode
+from simulator.io.reading.workbook import read_worksheets
+from simulator.spelling import option
+
+MAX_BYTES = 500_000_000
+Table: TypeAlias = str | File | pd.DataFrame | Sheet
+
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv")
+_WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+_FEATHER = (".feather", ".arrow")
+_R = (".rdata", ".rda", ".rds")
+_JSON = (".jsonl", ".ndjson", ".json")
+_TABLE_SUFFIXES = (*_DELIMITED, *_WORKBOOK, *_PARQUET, *_FEATHER, *_R, *_JSON)
+# These may hold a table, or a README.
+_VAGUE_SUFFIXES = (".txt", ".dat", "")
+
+
+def tables_among(files: list[File]) -> list[File]:
+    """Those whose names say that they hold a table or, if none does, those that might."""
+    certain = [file for file in files if unpacked_name(file).suffix in _TABLE_SUFFIXES]
+    return certain or [file for file in files if unpacked_name(file).suffix in _VAGUE_SUFFIXES]
+
+
+def read_bytes(file: File) -> bytes:
+    """Unpacked, and within the size limit."""
+    if not file.is_file():
+        raise InputError(f"There is no file {file}.")
+    return unpack(file, MAX_BYTES)
+
+
+def _only_table(archive: File, folder: zipfile.Path) -> File:
+    members = files_below(folder)
+    tables = tables_among(members)
+    if len(tables) != 1:
+        contents = listing(member.name for member in members) or "nothing"
+        raise InputError(
+            f"{archive} holds {contents}. A zip needs one table or, as the source, tables named forecasts and "
+            "questions. Unpack it and name the file."
+        )
+    return tables[0]
+
+
+def _choose(name: str, frames: dict[str, pd.DataFrame], table: str, hints: Hints) -> pd.DataFrame:
+    """One of a file's sheets or objects: the one asked for, the one named for the `table`, or the only one."""
+    by_name = {key.casefold(): frame for key, frame in frames.items()}
+    if hints.sheet and table == "forecasts" and name not in frames:
+        asked = hints.sheet.casefold()
+        if asked not in by_name:
+            raise InputError(f"{name} has no table called '{hints.sheet}'. {suggest(asked, by_name)}")
+        return by_name[asked]
+    if table in by_name:
+        return by_name[table]
+    if len(frames) > 1:
+        if table == "forecasts":
+            raise InputError(f"{name} has several tables: {listing(frames)}. Choose with {option('sheet', 'NAME')}.")
+        raise InputError(f"{name} has several tables: {listing(frames)}. Name the one with the {table} '{table}'.")
+    return next(iter(frames.values()), pd.DataFrame())
+
+
+def _from_frame(name: str, frame: pd.DataFrame) -> Sheet:
+    return Sheet.of(name, without_nesting(name, frame))
+
+
+def _parse(file: File, table: str, hints: Hints) -> Sheet:
+    name = str(file)
+    suffix = unpacked_name(file).suffix
+    if suffix in _PARQUET:
+        return _from_frame(name, read_parquet(file, read_bytes(file), MAX_BYTES))
+    if suffix in _FEATHER:
+        return _from_frame(name, read_feather(file, read_bytes(file), MAX_BYTES))
+    if suffix in _R:
+        frames = read_r_frames(name, read_bytes(file))
+        return _from_frame(name, _choose(name, frames, table, hints))
+    if suffix in _WORKBOOK:
+        worksheets = read_worksheets(read_bytes(file))
+        return below_header(name, _choose(name, worksheets, table, hints), hints)
+    text = decode(name, read_bytes(file))
+    if suffix in _JSON:
+        return _from_frame(name, _choose(name, read_json(name, text), table, hints))
+    return below_header(name, read_delimited(name, text), hints)
+
+
+def read_sheet(source: Table, table: str, hints: Hints) -> Sheet:
+    """Read a `table`: forecasts, questions, prices or orders."""
+    if isinstance(source, Sheet):
+        return source
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(f"the {table} table", source)
+    file = Path(source) if isinstance(source, str) else source
+    if folder := as_folder(file):
+        file = _only_table(file, folder)
+    try:
+        sheet = _parse(file, table, hints)
+    except InputError:
+        raise
+    except (ValueError, OSError, RecursionError, csv.Error, CalamineError, ArrowException) as error:
+        reason = "".join(character for character in str(error).strip() if character.isprintable())
+        raise InputError(f"{file} cannot be read as a table: {reason}") from None
+    if sheet.cells.columns.empty:
+        raise InputError(f"{file} has no rows of data.")
+    return sheet.keep((sheet.cells != "").any(axis=1).to_numpy())

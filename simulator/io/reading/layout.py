@@ -1,0 +1,126 @@
+"""What each sheet is: forecasts or prices, long or wide. A guess stands only if no other reading fits."""
+
+from simulator.errors import InputError, listing
+from simulator.io.reading.dates import holds_dates
+from simulator.io.reading.doubts import check_answers, check_dates, check_option_columns, check_rival_values
+from simulator.io.reading.filters import Condition, kept_rows
+from simulator.io.reading.numbers import holds_fractions
+from simulator.io.reading.roles import plain
+from simulator.io.reading.sheet import Hints, Sheet, Sheets
+from simulator.io.reading.unsupported import refuse_hub_categories, refuse_numeric
+from simulator.io.reading.wide import is_wide, lengthen
+from simulator.spelling import column_option, option
+
+# These name the time only where they hold dates: a day may also be a number or a weekday.
+_TIME_IF_DATES = {"day", "asof", "when"}
+
+
+def _by_contents(sheet: Sheet, table: str, hints: Hints) -> Sheet:
+    """Correct the roles that headers alone get wrong."""
+    for role in ("forecaster", "team", "arm", "group"):
+        if role in sheet and role not in hints.columns and holds_fractions(sheet[role]):
+            sheet = sheet.without(role)
+    if table != "questions" and "time" not in sheet and "time" not in hints.columns:
+        for column in sheet.ignored:
+            if plain(column) in _TIME_IF_DATES and holds_dates(sheet.cells[column]):
+                return sheet.with_role("time", column)
+    return sheet
+
+
+def _without_side_bought(sheet: Sheet, has_questions: bool, hints: Hints) -> Sheet:
+    """A table of bets has the price after each bet, and its `outcome` is the side that was bought."""
+    after = sheet.find("probAfter")
+    if not after:
+        return sheet
+    has_side = plain(sheet.roles.get("outcome", "")) == "outcome"
+    is_explained = "price" in hints.columns or "probability" in hints.columns
+    if not is_explained or (has_side and not has_questions):
+        side = f" '{sheet.roles['outcome']}' is the side bought, not what happened." if has_side else ""
+        raise InputError(
+            f"{sheet.name} is a table of bets.{side} To read its prices, pass {column_option('price', after)}, "
+            f"and give the markets' outcomes with {option('questions', 'FILE')}."
+        )
+    return sheet.without("outcome") if has_side else sheet
+
+
+def _check_side_traded(sheet: Sheet, hints: Hints) -> None:
+    """Beside a trade's side, `outcome` may be the contract that was traded."""
+    column = sheet.roles.get("outcome", "")
+    if plain(column) == "outcome" and sheet.find("side") and "option" not in sheet and "outcome" not in hints.columns:
+        raise InputError(
+            f"{sheet.name}: '{column}' could be the contract traded, or what happened. If the contract, pass "
+            f"{column_option('option', column)}; if what happened, {column_option('outcome', column)}."
+        )
+
+
+def _refuse_unsupported(sheet: Sheet, hints: Hints) -> None:
+    # A file may hold several kinds of forecast, of which the user keeps the probabilities.
+    wanted = [Condition.parse(text) for text in hints.where]
+    by_kind = [condition for condition in wanted if plain(condition.column) in ("outputtype", "type")]
+    refuse_numeric(sheet.keep(kept_rows(sheet, by_kind, hints)))
+    refuse_hub_categories(sheet)
+
+
+def _holds_prices(main: Sheet, hints: Hints) -> bool:
+    if hints.forecast_columns or "answer" in main:
+        return False
+    if main.find(hints.columns.get("price", "")) and "probability" not in hints.columns:
+        return True
+    return "probability" not in main and "price" in main.recognised("prices", hints.columns)
+
+
+def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
+    """The forecasts sheet, with one row a forecast."""
+    main = sheets["forecasts"]
+    if "answer" in main:
+        if hints.forecast_columns or "option" in main:
+            raise InputError(f"{main.name}: a chosen answer needs one row a forecast, and no option column.")
+        return main
+    if hints.forecast_columns:
+        return lengthen(main, sheets.get("questions"), hints, notes)
+    if "probability" in main and "question" not in main:
+        raise InputError(
+            f"{main.name}: no column holds the question. Name it with {column_option('question')} or, if each has a "
+            f"column of its own, name those with {option('forecast_columns', 'NAMES')}. "
+            f"The columns: {listing(main.cells)}."
+        )
+    if is_wide(main):
+        return lengthen(main, sheets.get("questions"), hints, notes)
+    check_option_columns(main)
+    if "probability" in main:
+        check_rival_values(main, "probability", hints)
+    check_answers(sheets, hints)
+    if "probability" not in main:
+        raise InputError(
+            f"{main.name}: no column holds the probability. Name it with {column_option('probability')} or, if each "
+            f"forecaster has a column, name those with {option('forecast_columns', 'NAMES')}. "
+            f"The columns: {listing(main.cells)}."
+        )
+    return main
+
+
+def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
+    """The sheets in long form, under the names of what they hold."""
+    sheets = dict(sheets)
+    if "forecasts" in sheets:
+        main = sheets["forecasts"]
+        _refuse_unsupported(main, hints)
+        if "prices" not in sheets and _holds_prices(main, hints):
+            sheets["prices"] = sheets.pop("forecasts").recognised("prices", hints.columns)
+            sheets["prices"].require("question")
+            check_rival_values(sheets["prices"], "price", hints)
+    for table in sheets.keys() & {"forecasts", "prices"}:
+        sheets[table] = _without_side_bought(sheets[table], "questions" in sheets, hints)
+    if "questions" in sheets:
+        sheets["questions"].require("question")
+    if "prices" in sheets:
+        _check_side_traded(sheets["prices"], hints)
+
+    sheets = {table: _by_contents(sheet, table, hints) for table, sheet in sheets.items()}
+    if "forecasts" in sheets:
+        sheets["forecasts"] = _as_forecasts(sheets, hints, notes)
+    for table, sheet in sheets.items():
+        was_wide = sheet.roles.get("probability") == "(probability)"
+        if "question" in sheet and not was_wide:
+            check_dates(sheets, table, hints)
+    return sheets

@@ -1,0 +1,276 @@
+"""The questions table, gathered from whichever sheets say something about a question."""
+
+import ast
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.arrays import Array
+from simulator.data.columns import BINARY, DATES
+from simulator.errors import InputError, listing
+from simulator.io.reading.dates import end_of_day, times
+from simulator.io.reading.numbers import flags, number, truth_value
+from simulator.io.reading.roles import plain
+from simulator.io.reading.sheet import BLANKS, Hints, Sheet, filled, folded, is_blank, per_value, varies_within
+from simulator.spelling import column_option
+
+VOIDED = {"void", "voided", "annulled", "cancelled", "canceled", "ambiguous", "invalid"}
+OPEN = {"open", "active", "pending", "unresolved", "tbd", "?"}
+# Unlike "active" or "cancelled", these are not said of a person.
+_OF_QUESTIONS = {"open", "unresolved", "resolved", "closed", "settled", "finalized", "void", "voided", "annulled"}
+# "None" may well be an option's name.
+_NO_OPTION = BLANKS - {"none"}
+
+
+def label(text: str) -> str:
+    """What spellings of one option or outcome have in common."""
+    name = folded(text) or text
+    truth = truth_value(name)
+    if truth is None:
+        return name
+    return BINARY[0] if truth else BINARY[1]
+
+
+def position(options: tuple[str, ...], name: str) -> int | None:
+    """Which option a name stands for. The closest spelling wins."""
+    for spelling in (str, str.casefold, label):
+        spelled = [spelling(option) for option in options]
+        if spelling(name) in spelled:
+            return spelled.index(spelling(name))
+    return None
+
+
+def _split_options(text: str) -> tuple[str, ...]:
+    if re.fullmatch(r"""\[\s*(["'].*["'])?\s*\]""", text):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError):
+                return tuple(map(str, parse(text)))
+    separator = next((mark for mark in "|;," if mark in text), "|")
+    return tuple(part.strip() for part in text.split(separator))
+
+
+def _option_names(values: pd.Series) -> Array:
+    return per_value(values, lambda text: None if text.casefold() in _NO_OPTION else text)
+
+
+def _texts(sheet: Sheet, role: str) -> Array:
+    return per_value(sheet[role], lambda text: None if text.casefold() in BLANKS else text)
+
+
+def _gather(
+    sheets: list[Sheet],
+    role: str,
+    read: Callable[[Sheet, str], Array],
+    same: Callable[[Any], Any] = lambda value: value,
+) -> dict[str, Any]:
+    """One value a question. Blank cells say nothing; two different values stop the reading."""
+    found: dict[str, Any] = {}
+    for sheet in (sheet for sheet in sheets if role in sheet):
+        part = sheet.keep(~sheet.cells.duplicated(list({sheet.roles["question"], sheet.roles[role]})).to_numpy())
+        for place, (question, value) in enumerate(zip(part["question"], read(part, role), strict=True)):
+            if not pd.isna(value) and same(found.setdefault(question, value)) != same(value):
+                problem = f"question {question} has a second {role}, {{}}, after '{found[question]}'. Keep one."
+                part.fail(np.arange(len(part)) == place, role, problem)
+    return found
+
+
+def _per_option_outcomes(sheet: Sheet) -> bool:
+    """Whether the outcome column says, on each option's row, if that option came true."""
+    if "option" not in sheet or "outcome" not in sheet:
+        return False
+    outcomes = {label(text) for text in filled(sheet["outcome"])}
+    options = {label(text) for text in filled(sheet["option"])}
+    differing = varies_within(sheet["outcome"], sheet["question"])
+    return outcomes - VOIDED - OPEN <= set(BINARY) and (differing or not options & set(BINARY))
+
+
+def _outcomes(sheets: list[Sheet]) -> dict[str, str]:
+    stated = []
+    for sheet in sheets:
+        if _per_option_outcomes(sheet):
+            marks = per_value(sheet["outcome"], label)
+            names = _option_names(sheet["option"])
+            winner = np.where((marks == "yes") & pd.notna(names), names, "")
+            spellings = pd.Series(per_value(sheet["option"], label))
+            single = spellings.groupby(sheet["question"].to_numpy()).transform("nunique").to_numpy() == 1
+            winner = np.where(single | np.isin(marks, list(VOIDED)), sheet["outcome"].to_numpy(object), winner)
+            sheet = Sheet(sheet.name, sheet.cells.assign(**{sheet.roles["outcome"]: winner}), sheet.roles)
+        stated.append(sheet)
+    return _gather(stated, "outcome", lambda sheet, role: _option_names(sheet[role]), label)
+
+
+def _options_seen(sheets: list[Sheet], notes: list[str]) -> dict[str, dict[str, str]]:
+    """For each question, the options that rows name: one spelling of each."""
+    seen: dict[str, dict[str, str]] = defaultdict(dict)
+    variants = set()
+    for sheet in (sheet for sheet in sheets if "option" in sheet):
+        pairs = pd.concat([sheet["question"], sheet["option"]], axis=1).drop_duplicates()
+        for question, option in sorted(pairs.itertuples(index=False)):
+            if option.casefold() in _NO_OPTION:
+                continue
+            usual = seen[question].setdefault(folded(option), option)
+            if usual != option:
+                variants.add(f"{option} is {usual}")
+    if variants:
+        notes.append(f"Other spellings of one option: {listing(sorted(variants), 3)}.")
+    return seen
+
+
+def _options_of(listed: tuple[str, ...], seen: list[str], outcome: str | None) -> tuple[str, ...]:
+    if listed:
+        # A probability with no option named is of the first, which must then be the yes.
+        return listed[::-1] if tuple(map(label, listed)) == BINARY[::-1] else listed
+    if {label(name) for name in seen} <= set(BINARY):
+        return BINARY
+    if len(seen) == 1:
+        rival = outcome and label(outcome) not in {label(seen[0]), *BINARY, *VOIDED, *OPEN}
+        return seen[0], str(outcome) if rival else f"not {seen[0]}"
+    return tuple(sorted(seen, key=str.casefold))
+
+
+def _resolve(
+    question: str, outcome: str | None, options: tuple[str, ...], first_is_yes: bool, sheets: list[Sheet]
+) -> str | None:
+    if outcome is None:
+        return None
+    place = position(options, outcome)
+    if place is not None:
+        return options[place]
+    if outcome.casefold() in OPEN | VOIDED | BLANKS:
+        return None
+    if first_is_yes and len(options) == 2 and label(outcome) in BINARY:
+        return options[BINARY.index(label(outcome))]
+    if options != BINARY:
+        mend = f"Write one of {listing(options)} (an 'options' column can list more), or leave it blank while open."
+    elif np.isnan(number(outcome)):
+        mend = (
+            "Write 1/0, yes/no or true/false, or leave it blank while open. "
+            "If the question has named options, list them in an 'options' column, as in red|green|blue."
+        )
+    else:
+        mend = "Numeric forecasts are not supported. A yes/no question's outcome is 1/0, yes/no or true/false."
+    for sheet in sheets:
+        wrong = (sheet["question"] == question) & (sheet["outcome"] == outcome)
+        sheet.check(wrong, "outcome", f"{{}} is not an outcome of question {question}. {mend}")
+    raise InputError(f"Question {question} has no option '{outcome}'.")
+
+
+def _seasons(labels: dict[str, str], notes: list[str]) -> dict[str, int]:
+    if all(number(name).is_integer() for name in labels.values()):
+        return {question: int(number(name)) for question, name in labels.items()}
+    order = sorted(
+        set(labels.values()), key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.casefold())
+    )
+    notes.append(f"Seasons are taken in this order: {listing(order)}. Number them if it is wrong.")
+    return {question: order.index(name) + 1 for question, name in labels.items()}
+
+
+def _status_is_of_people(sheet: Sheet, hints: Hints) -> bool:
+    """Whether a column called just "status", beside people's names, is about them."""
+    if "status" in hints.columns or "forecaster" not in sheet or plain(sheet.roles["status"]) != "status":
+        return False
+    if {text.casefold() for text in filled(sheet["status"])} & _OF_QUESTIONS:
+        return False
+    seem_open = per_value(sheet["status"], lambda text: text.casefold() in OPEN, bool)
+    if {label(text) for text in filled(sheet["outcome"][seem_open])} == {"no"}:
+        column = sheet.roles["status"]
+        problem = (
+            f"{{}} could describe the person, or say that the outcome is only a placeholder. If it describes people, "
+            f"pass {column_option('status', 'none')}; if questions, {column_option('status', column)}."
+        )
+        sheet.fail(seem_open, "status", problem)
+    return True
+
+
+def _usable(sheet: Sheet, hints: Hints, notes: list[str]) -> Sheet:
+    """The sheet without the roles that turn out not to describe questions."""
+    if "group" in sheet and varies_within(sheet["group"], sheet["question"]):
+        notes.append(
+            f"{sheet.name}: '{sheet.roles['group']}' varies within a question, so "
+            "it describes people and is not used for splits."
+        )
+        sheet = sheet.without("group")
+    for role in ("status", "text"):
+        if role in sheet and varies_within(sheet[role], sheet["question"]):
+            sheet = sheet.without(role)
+    if "status" in sheet and _status_is_of_people(sheet, hints):
+        notes.append(f"{sheet.name}: '{sheet.roles['status']}' describes people, and is ignored.")
+        sheet = sheet.without("status")
+    return sheet
+
+
+def _resolved_says_whether(sheet: Sheet) -> bool:
+    """Some exports use `resolved` for whether, not when."""
+    if "outcome" not in sheet or "resolved" not in sheet:
+        return False
+    return {label(text) for text in filled(sheet["resolved"])} <= set(BINARY)
+
+
+def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dict[str, Any]]:
+    """For each role but the outcome, its value on each question that has one."""
+
+    def dates(sheet: Sheet, role: str) -> Array:
+        values = times(sheet, role, hints)
+        placeholders = np.isnat(values) & ~is_blank(sheet[role])
+        if placeholders.any():
+            questions = listing(sheet["question"][placeholders], 5)
+            notes.append(f"{sheet.name}: a deadline after the year 2199 is read as no deadline: {questions}.")
+        return values if role == "opened" else end_of_day(values, sheet[role])
+
+    def optional_flags(sheet: Sheet, role: str) -> Array:
+        return np.where(is_blank(sheet[role]), np.nan, flags(sheet, role))
+
+    facts = {role: _gather(sheets, role, dates) for role in DATES}
+    for role in ("options", "status", "season", "group"):
+        facts[role] = _gather(sheets, role, _texts, str.casefold)
+    facts["ordered"] = _gather(sheets, "ordered", optional_flags)
+    facts["text"] = _gather(sheets, "text", _texts, lambda _: None)
+    return facts
+
+
+def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str]) -> pd.DataFrame:
+    sheets = [_usable(sheet, hints, notes) for sheet in sheets]
+    ids = sorted({question for sheet in sheets for question in sheet["question"].unique()})
+    unresolved: set[str] = set()
+    for place, sheet in enumerate(sheets):
+        if _resolved_says_whether(sheet):
+            unresolved |= set(sheet["question"][per_value(sheet["resolved"], label) == "no"])
+            sheets[place] = sheet.without("resolved")
+
+    facts = _facts(sheets, hints, notes)
+    outcomes = _outcomes(sheets)
+    seen = _options_seen(sheets, notes)
+    seasons = _seasons(facts["season"], notes)
+    rows = []
+    for question in ids:
+        fact = {role: values.get(question) for role, values in facts.items()}
+        outcome = outcomes.get(question)
+        status = (fact.pop("status") or "").casefold()
+        listed = _split_options(fact["options"]) if fact["options"] else ()
+        options = _options_of(listed, list(seen[question].values()), outcome)
+        if fact["ordered"] and len(options) > 2 and not listed:
+            raise InputError(
+                f"Question {question} is ordered. Give the order in an 'options' column, as in low|middle|high."
+            )
+        if seasons and question not in seasons:
+            raise InputError(f"Question {question} has no season, though others have. Fill it in.")
+        # Between two named options that came in no stated order, a bare "yes" could mean either.
+        first_is_yes = bool(listed) or len(seen[question]) < 2
+        is_open = status in OPEN or question in unresolved
+        answer = None if is_open else _resolve(question, outcome, options, first_is_yes, sheets)
+        known = {
+            "question": question,
+            "options": options,
+            "outcome": answer,
+            "voided": status in VOIDED or (answer is None and (outcome or "").casefold() in VOIDED),
+            "ordered": bool(fact["ordered"]),
+            "season": seasons.get(question, 1),
+        }
+        rows.append(fact | known)
+    return pd.DataFrame(rows).astype(dict.fromkeys(DATES, "datetime64[us]"))

@@ -1,0 +1,198 @@
+"""A table of text that knows where it came from, so that an error can name the file and the row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any, Literal, NoReturn
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from simulator.arrays import Array
+from simulator.errors import InputError, listing
+from simulator.io.reading.roles import CONFIDENCE, ROLES_IN, plain, tiers
+from simulator.spelling import column_option
+
+BLANKS = {"", "na", "n/a", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "."}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says about their files."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    where: Sequence[str] = ()
+    scale: Literal["fraction", "percent"] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    forecast_columns: str | None = None
+    sheet: str | None = None
+    keep_far_dates: bool = False
+
+
+def folded(name: str) -> str:
+    """A name without letter case, extra spaces or a final full stop."""
+    return " ".join(normalize("NFKC", name).casefold().removesuffix(".").split())
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0")
+    if isinstance(value, tuple):
+        return "|".join(map(_text, value))
+    return value.isoformat() if isinstance(value, date) else str(value).strip()
+
+
+def relabel(values: pd.Series, change: Callable[[Any], str]) -> pd.Series:
+    """Change each distinct value once. Missing ones become empty text."""
+    codes, distinct = pd.factorize(values)
+    merged, labels = pd.factorize(np.array([*map(change, np.asarray(distinct, object).tolist()), ""], object))
+    return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(labels, dtype=object)), values.index)
+
+
+def _hashable(value: Any) -> Any:
+    """Lists and objects, as JSON nests them, in a form that can be told apart. True must not pass for 1."""
+    if isinstance(value, list | np.ndarray):
+        return tuple(map(_hashable, value))
+    return str(value) if isinstance(value, dict | bool) else value
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    if values.dtype == object:
+        values = values.map(_hashable, na_action="ignore")
+    return relabel(values.astype(str) if values.dtype == np.float32 else values, _text)
+
+
+def per_value(values: pd.Series, convert: Callable[[str], Any], dtype: Any = object) -> Array:
+    codes, distinct = pd.factorize(values)
+    return np.array([convert(value) for value in np.asarray(distinct, object)], dtype)[codes]
+
+
+def is_blank(values: pd.Series) -> Array:
+    return per_value(values, lambda value: value.casefold() in BLANKS, bool)
+
+
+def filled(values: pd.Series) -> list[str]:
+    """The distinct values that are not blank."""
+    return [value for value in values.unique() if value.casefold() not in BLANKS]
+
+
+def varies_within(values: pd.Series, *groups: pd.Series) -> bool:
+    keys = [pd.factorize(group)[0] for group in groups]
+    return bool((values.groupby(keys).nunique() > 1).any())
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """`cells` is categorical text, indexed by row number. `roles` maps roles to its columns.
+
+    `long_headers` has the second header row of a survey export. A `lenient` sheet comes from a published
+    format with known flaws: incomplete forecasts are counted and left out instead of refused. In a `survey`,
+    times only say when the form was sent. `in_percent` lists the roles that there is reason to read as percentages.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    roles: dict[str, str] = field(default_factory=dict)
+    long_headers: dict[str, str] = field(default_factory=dict)
+    lenient: bool = False
+    survey: bool = False
+    in_percent: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (twice := self.cells.columns.duplicated()).any():
+            raise InputError(
+                f"{self.name}: more than one column is called '{self.cells.columns[twice][0]}'. Rename one."
+            )
+
+    @classmethod
+    def of(cls, name: str, frame: pd.DataFrame) -> "Sheet":
+        named = any(frame.index.names)
+        if named or not frame.index.is_unique:
+            frame = frame.reset_index(drop=not named)
+        cells = pd.DataFrame({i: as_text(frame.iloc[:, i]) for i in range(frame.shape[1])})
+        return cls(name, cells.set_axis([_text(header) for header in frame.columns], axis=1))
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.roles
+
+    def __getitem__(self, role: str) -> pd.Series:
+        if role in self.roles:
+            return self.cells[self.roles[role]]
+        return pd.Series(pd.Categorical.from_codes(np.zeros(len(self), np.int8), [""]), self.cells.index)
+
+    @property
+    def ignored(self) -> list[str]:
+        """The columns that have no role."""
+        return [column for column in self.cells if column not in self.roles.values()]
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it is in a known format, or our own export, so that its rows need no second guess."""
+        is_export = {"arm", "option", "withdrawn"} <= set(self.cells) and not self.ignored
+        return self.lenient or is_export
+
+    def keep(self, rows: Array) -> "Sheet":
+        return self if rows.all() else replace(self, cells=self.cells[rows])
+
+    def with_role(self, role: str, column: str) -> "Sheet":
+        return replace(self, roles=self.roles | {role: column})
+
+    def without(self, role: str) -> "Sheet":
+        return replace(self, roles={other: column for other, column in self.roles.items() if other != role})
+
+    def find(self, header: str) -> str | None:
+        if header in self.cells:
+            return header
+        return next((column for column in self.cells if plain(column) == plain(header) != ""), None)
+
+    def fail(self, rows: Array, role: str, problem: str) -> NoReturn:
+        """Stop at the first marked row. `{}` in `problem` stands for its value."""
+        first = int(np.argmax(rows))
+        more = int(np.sum(rows)) - 1
+        column = f", column '{self.roles[role]}'" if role in self else ""
+        others = f" ({more:,} more rows like it.)" if more else ""
+        problem = problem.replace("{}", f"'{self[role].iloc[first][:80]}'", 1)
+        raise InputError(f"{self.name}, row {self.cells.index[first]}{column}: {problem}{others}")
+
+    def check(self, wrong: Array, role: str, problem: str) -> None:
+        if np.any(wrong):
+            self.fail(np.asarray(wrong), role, problem)
+
+    def require(self, *roles: str) -> None:
+        for role in roles:
+            if role not in self:
+                raise InputError(
+                    f"{self.name}: no column holds the {role}. Name it with {column_option(role)}. "
+                    f"The columns: {listing(self.cells)}."
+                )
+
+    def recognised(self, table: str, chosen: Mapping[str, str]) -> "Sheet":
+        """Give columns their roles: the user's choices first, then the usual names."""
+        named = {role: self.find(chosen[role]) for role in ROLES_IN[table] if role in chosen}
+        roles = {role: column for role, column in named.items() if column}
+        for role in ROLES_IN[table]:
+            is_declined = role in chosen and chosen[role].lower() in ("", "none")
+            if role in roles or is_declined:
+                continue
+            usual = tiers(role, table, self.cells.columns)
+            if role == "probability" and "answer" in roles:
+                usual[0] |= CONFIDENCE
+            for tier in usual:
+                matches = [column for column in self.cells if plain(column) in tier and column not in roles.values()]
+                if len(matches) > 1 and role != "text":
+                    raise InputError(
+                        f"{self.name}: the {role} could be in {listing(matches)}. Choose with {column_option(role)}."
+                    )
+                if matches:
+                    roles[role] = matches[0]
+                    break
+        return replace(self, roles=roles)
+
+
+# A data set's sheets, keyed by what they hold: forecasts, questions, prices or orders.
+Sheets = dict[str, Sheet]

@@ -1,0 +1,88 @@
+"""What a table's times say about it: a survey, one source's series, or a slip of the year."""
+
+import numpy as np
+import pandas as pd
+
+from simulator.data.columns import DATES
+from simulator.data.tournament import closing
+from simulator.errors import InputError
+from simulator.io.reading.sheet import Hints, Sheet
+from simulator.spelling import column_option, option
+
+DAY = pd.Timedelta(days=1)
+SITTING = pd.Timedelta(hours=6)
+# With fewer people, or answers each, a tournament's first days look like a survey by chance.
+SURVEY_PEOPLE = 10
+SURVEY_ANSWERS = 3
+# A wrong year puts a time at least this far from the rest. On a question of its own, it must lie further out.
+FAR = 300 * DAY
+FAR_ALONE = 5 * 365 * DAY
+
+
+def is_survey(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: Hints) -> bool:
+    """Whether a long table's times only say when each person filled in a form."""
+    if "time" in hints.columns or "forecaster" not in sheet or sheet.is_published:
+        return False
+    if rows.empty or rows["time"].isna().any() or rows["withdrawn"].any():
+        return False
+    answers = rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].agg(["nunique", "max"])
+    people = answers.groupby(["arm", "forecaster"], observed=True)["max"].agg(["size", "min", "max"])
+    several = people[people["size"] > 1]
+    seldom_twice = (answers["nunique"] > 1).mean() <= 0.1
+    in_one_sitting = (several["max"] - several["min"] <= SITTING).mean() >= 0.8
+    if not (seldom_twice and in_one_sitting and len(several) > max(1, len(people) / 2)):
+        return False
+    if questions[list(DATES)].isna().all(axis=None):
+        return True
+    if len(people) < SURVEY_PEOPLE or people["size"].median() < SURVEY_ANSWERS or rows["time"].dt.date.nunique() == 1:
+        return False
+    column = sheet.roles["time"]
+    raise InputError(
+        f"{sheet.name}: each person answered in one sitting, as in a survey, but the questions have dates, as in a "
+        f"tournament. To score day by day, pass {column_option('time', column)}. To score each question once, remove "
+        f"any answers sent late or sent again, and pass {column_option('time', 'none')}."
+    )
+
+
+def is_one_series(sheet: Sheet, rows: pd.DataFrame) -> bool:
+    """Whether timed rows without names are one source an arm, such as a model, and not a crowd."""
+    series = ["arm", "q", "o"]
+    if rows.duplicated([*series, "time"]).any():
+        return False
+    if "arm" in sheet:
+        return True
+    # A model reports at a steady pace of whole days. People arrive when they like.
+    steps = rows.sort_values("time").groupby(series, observed=True)["time"].diff().dropna() / DAY
+    return steps.empty or ((steps % 1 == 0).all() and (steps == steps.min()).mean() >= 0.75)
+
+
+def _main_period(time: pd.Series) -> pd.Series:
+    """The longest run of times without a far gap in it."""
+    ordered = time.sort_values()
+    period = (ordered.diff() > FAR).cumsum()
+    return ordered[period == period.mode()[0]]
+
+
+def check_far_times(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: Hints) -> None:
+    """Stop at a few times far from all the rest: one wrong year lets a forecast stand alone for all that while."""
+    time = rows["time"]
+    if hints.keep_far_dates or sheet.is_published or time.isna().all():
+        return
+    main = _main_period(time.dropna())
+    start, end = main.iloc[0], main.iloc[-1]
+    outside = (time < start) | (time > end)
+    strays = pd.DataFrame({"who": sheet["forecaster"].to_numpy(), "when": time})[outside].drop_duplicates()
+    if len(main) < 3 * outside.sum() or len(strays) > max(2, 0.01 * len(main)):
+        return
+
+    distance = np.maximum(start - time, time - end)
+    shares_question = rows["q"].isin(rows["q"][main.index])
+    far = (distance > 3 * (end - start)) & (distance > np.where(shares_question, FAR, FAR_ALONE))
+    after_opening = time >= questions["opened"].to_numpy()[rows["q"]]
+    before_close = time <= closing(questions).to_numpy()[rows["q"]]
+    expected = np.where(time < start, after_opening, before_close)
+    problem = (
+        f"{{}} is far from the other times, which run from {start:%Y-%m-%d} to {end:%Y-%m-%d}. "
+        f"Mend it or, if it is meant, pass {option('keep_far_dates', True)}."
+    )
+    sheet.check(far & ~expected, "time", problem)

@@ -1,0 +1,180 @@
+"""Wide tables, with one row a forecaster or one row a question, turned into long ones."""
+
+import re
+from dataclasses import replace
+from fnmatch import fnmatch
+
+import numpy as np
+import pandas as pd
+
+from simulator.arrays import Array
+from simulator.errors import InputError, listing
+from simulator.io.reading.numbers import CLEARLY_PERCENT, number
+from simulator.io.reading.roles import QUESTION_ROLES, is_metadata, plain, tiers
+from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.io.reading.summaries import SUMMARIES, summaries_among
+from simulator.io.reading.wide_doubts import check_guess, name_the_columns
+from simulator.spelling import column_option, option
+
+_ANSWER_KEY = {"answer", "key", "answerkey", "correct"}.union(*tiers("outcome", "forecasts"))
+
+
+def _by_pattern(sheet: Sheet, free: list[str], patterns: str) -> list[str]:
+    wanted = [pattern.strip().casefold() for pattern in patterns.split(",")]
+    chosen = [column for column in free if any(column.casefold() == p or fnmatch(column.casefold(), p) for p in wanted)]
+    if not chosen:
+        raise InputError(f"{sheet.name}: {option('forecast_columns', patterns)} matches none of {listing(free)}.")
+    return chosen
+
+
+def _by_content(sheet: Sheet, free: list[str]) -> list[str]:
+    """The columns that hold mostly numbers from 0 to 100, and do not sum up the others."""
+    found = {}
+    for column in free:
+        if is_metadata(column) or plain(column) in SUMMARIES:
+            continue
+        values = per_value(sheet.cells[column], number, float)
+        given = values[~is_blank(sheet.cells[column])]
+        if len(given) and ((given >= 0) & (given <= 100)).mean() >= 0.5:
+            found[column] = values
+    summaries = summaries_among(list(found), np.array(list(found.values())))
+    return [column for column, is_summary in zip(found, summaries, strict=True) if not is_summary]
+
+
+def _top(cells: pd.Series) -> float:
+    """How high a column's numbers run, apart from a slip."""
+    cells = cells[~is_blank(cells)]
+    if per_value(cells, lambda text: text.endswith("%"), bool).any():
+        return 100
+    return float(np.nanquantile(per_value(cells, number, float), 0.75, method="higher" if len(cells) > 4 else "lower"))
+
+
+def _check_one_scale(sheet: Sheet, columns: list[str]) -> None:
+    tops = {column: _top(sheet.cells[column]) for column in columns}
+    limit = CLEARLY_PERCENT if np.median(list(tops.values())) > 1 else 1
+    large = [column for column, top in tops.items() if top > limit]
+    small = [column for column, top in tops.items() if top <= limit]
+    if large and small:
+        odd = listing(large if len(large) <= len(small) else small)
+        raise InputError(
+            f"{sheet.name}: {odd} may not hold forecasts, being on another scale than the rest. {name_the_columns()}"
+        )
+
+
+def _by_question(sheet: Sheet, free: list[str], questions: Sheet) -> dict[str, str]:
+    """Match headers to question ids: whole, or else by an id or a wording that the header contains."""
+    roles = [role for role in ("question", "header", "text") if role in questions]
+    pairs = [
+        (name.casefold(), id_)
+        for role in roles
+        for name, id_ in zip(questions[role], questions["question"], strict=True)
+        if name
+    ]
+    exact = dict(reversed(pairs))
+    headers = {column: [column.casefold(), sheet.long_headers.get(column, "").casefold()] for column in free}
+    matched = {column: exact[name] for column, names in headers.items() for name in reversed(names) if name in exact}
+    waiting = [(name, id_) for name, id_ in pairs if id_ not in matched.values()]
+    for column in (column for column in free if column not in matched and not is_metadata(column)):
+        header = " ".join(headers[column])
+        found = [
+            (name, id_)
+            for name, id_ in waiting
+            if name in header and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", header)
+        ]
+        # An id that opens the header outranks one that turns up in its wording.
+        opening = {id_ for name, id_ in found if header.lstrip("[( ").startswith(name)}
+        ids = opening or {id_ for name, id_ in found if not name.isdigit()}
+        if len(ids) > 1:
+            raise InputError(
+                f"{sheet.name}: the column '{column}' could be question "
+                f"{listing(sorted(ids))}. Add a 'header' column to {questions.name}."
+            )
+        if ids:
+            matched[column] = ids.pop()
+    for id_, count in pd.Series(matched, dtype=object).value_counts().items():
+        if count > 1:
+            columns = listing(column for column in matched if matched[column] == id_)
+            raise InputError(f"{sheet.name}: {columns} all match question {id_}. {name_the_columns()}")
+    if not matched:
+        raise InputError(
+            f"{sheet.name}: no column matches a question in {questions.name}. Add a 'header' column there "
+            f"with each question's header. If a row is one forecast, pass {column_option('question')}."
+        )
+    return matched
+
+
+def is_wide(sheet: Sheet) -> bool:
+    if "probability" in sheet and "question" in sheet:
+        return False
+    return "question" not in sheet or ("forecaster" not in sheet and not sheet["question"].duplicated().any())
+
+
+def _row_roles(sheet: Sheet, hints: Hints) -> tuple[Sheet, str]:
+    """The sheet with the roles that describe a whole row, and what a row is: a question or a forecaster."""
+    named = _by_pattern(sheet, list(sheet.cells), hints.forecast_columns) if hints.forecast_columns else []
+    # A pattern such as 'Q*' also matches the column of question ids.
+    roles = {role: column for role, column in sheet.roles.items() if role == "question" or column not in named}
+    roles.pop("probability", None)
+    keys = [column for column in sheet.cells if plain(column) in _ANSWER_KEY]
+    if keys and "outcome" not in roles and "outcome" not in hints.columns:
+        roles["outcome"] = keys[0]
+    down = "question" if "question" in roles or "outcome" in roles else "forecaster"
+    unwanted = ("forecaster",) if down == "question" else QUESTION_ROLES
+    roles = {role: column for role, column in roles.items() if role not in unwanted}
+    cells = sheet.cells.copy()
+    first = cells.columns[0]
+    if down not in roles:
+        words = (np.isnan(per_value(cells[first], number, float)) & ~is_blank(cells[first])).all()
+        if first in roles.values() or not (words or plain(first) == "id") or cells[first].duplicated().any():
+            first = "row"
+            cells[first] = pd.Categorical([f"row {row}" for row in cells.index])
+        roles[down] = first
+    return replace(sheet, cells=cells, roles=roles), down
+
+
+def _summary_rows(sheet: Sheet, down: str, free: list[str], key_row: Array) -> Array:
+    summary = np.isin(per_value(sheet[down], plain), list(SUMMARIES))
+    rest = sheet.keep(~key_row & ~summary)
+    values = [per_value(rest.cells[column], number, float) for column in free if not is_metadata(column)]
+    summary[~key_row & ~summary] = summaries_among(list(rest[down]), np.array(values).T)
+    return summary
+
+
+def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list[str]) -> Sheet:
+    sheet, down = _row_roles(original, hints)
+    across = "question" if down == "forecaster" else "forecaster"
+    free = _by_pattern(sheet, sheet.ignored, hints.forecast_columns) if hints.forecast_columns else sheet.ignored
+    key_row = np.isin(per_value(sheet[down], plain), list(_ANSWER_KEY)) & (down == "forecaster")
+    summary = _summary_rows(sheet, down, free, key_row)
+    body = sheet.keep(~key_row & ~summary)
+    if summary.any():
+        notes.append(f"{sheet.name}: summary rows left out: {listing(sheet[down][summary])}.")
+
+    if questions and down == "forecaster":
+        names = _by_question(body, free, questions)
+    elif hints.forecast_columns:
+        names = {column: column for column in free}
+    else:
+        columns = _by_content(body, free)
+        if not columns:
+            sheet.require("probability")
+        check_guess(original, body, down, columns, hints)
+        _check_one_scale(body, columns)
+        names = {column: column for column in columns}
+    notes.append(f"{sheet.name}: wide, one row a {down}; forecasts in {listing(names)}.")
+    # Where most people answer again, the rows are waves of a time series. Otherwise it is one survey.
+    again = body[down][~is_blank(body[down])].value_counts().loc[lambda count: count > 0] > 1
+    survey = "time" in sheet and "time" not in hints.columns and not again.mean() > 0.5
+
+    row_of = np.tile(np.arange(len(body)), len(names))
+    column_of = np.repeat(np.arange(len(names)), len(body))
+    added = {
+        across: np.array(list(names.values()), object)[column_of],
+        "probability": body.cells[list(names)].to_numpy(object).T.ravel(),
+    }
+    if key_row.any():
+        added["outcome"] = sheet.cells[key_row][list(names)].to_numpy(object)[0][column_of]
+    long = body.cells.drop(columns=list(names)).iloc[row_of]
+    long = long.assign(**{f"({role})": pd.Categorical(values) for role, values in added.items()})
+    long.index = [f"{row} under '{column}'" for column in names for row in body.cells.index]
+    return Sheet(sheet.name, long, sheet.roles | {role: f"({role})" for role in added}, survey=survey)

@@ -1,0 +1,168 @@
+"""Anything that holds a tournament: a file, a frame, a named set, a folder, or a result."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from simulator.data.tournament import Tournament
+from simulator.data.truth import Truth
+from simulator.errors import InputError
+from simulator.evaluation.result import Replicate, Result
+from simulator.io.folder import is_result, load_replicate
+from simulator.io.manifest import read_manifest
+from simulator.io.migrations import settings_to_reuse
+from simulator.io.named import NAMED, fetch
+from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.paths import read_files, read_path
+from simulator.io.reading.archives import PACKED_SUFFIXES
+from simulator.io.reading.assemble import read_tables
+from simulator.io.reading.files import tables_among
+from simulator.spelling import option
+
+Source: TypeAlias = str | Path | pd.DataFrame | Tournament | Result
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One or more replicates of a tournament. `settings` are those of its scoring that it brings along."""
+
+    title: str
+    tournament: Tournament
+    truth: Truth | None = None
+    replicates: int = 1
+    load_replicate: Callable[[int], Replicate] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 1
+
+    def replicate(self, number: int) -> Replicate:
+        if number == 1:
+            return self.tournament, self.truth
+        if not (self.load_replicate and 1 <= number <= self.replicates):
+            raise InputError(f"{self.title} has replicates 1 to {self.replicates}.")
+        return self.load_replicate(number)
+
+    def __iter__(self) -> Iterator[Replicate]:
+        return map(self.replicate, range(1, self.replicates + 1))
+
+
+def is_named(source: Source) -> bool:
+    """A file or a result of that name comes first; any other folder does not hide a named set."""
+    return isinstance(source, str) and source in NAMED and not (Path(source).is_file() or is_result(source))
+
+
+def title_of(source: Source) -> str:
+    if not isinstance(source, str | Path):
+        return "data"
+    path = Path(source).resolve()
+    if path.suffix.lower() in PACKED_SUFFIXES and tables_among([path]):
+        return Path(path.stem).stem
+    return path.stem
+
+
+def _of_result(result: Result) -> Dataset:
+    # Its baseline may be a method that will not run again.
+    settings = result.settings.model_dump(exclude={"baseline"})
+    return Dataset(
+        result.title, result.tournament, result.truth, result.replicates, result.load_replicate, settings, result.seed
+    )
+
+
+def _of_folder(folder: Path) -> Dataset:
+    manifest = read_manifest(folder, "run", "compare")
+    tournament, truth = load_replicate(folder, 1)
+    load = partial(load_replicate, folder.resolve())
+    settings = settings_to_reuse(manifest)
+    return Dataset(title_of(folder), tournament, truth, manifest["replicates"], load, settings, manifest["seed"])
+
+
+def _of_named_set(name: str, options: ReadOptions) -> Dataset:
+    named = NAMED[name]
+    tournament = read_tables(named.tables(fetch(name)) | options.tables(), options.hints())
+    credited = tournament.noted([f"Data: {named.credit}.", *tournament.notes])
+    return Dataset(name, credited, settings={"as_of": named.as_of})
+
+
+def open_source(source: Source, options: ReadOptions) -> Dataset:
+    is_read_already = isinstance(source, Tournament | Result) or is_result(source)
+    if is_read_already and options.are_given():
+        raise InputError(
+            f"A tournament or a result is taken as it is. To filter it, export it and use {option('where')} on that."
+        )
+    if isinstance(source, Tournament):
+        return Dataset(title_of(source), source)
+    if isinstance(source, Result):
+        return _of_result(source)
+    if isinstance(source, pd.DataFrame):
+        return Dataset(title_of(source), read_files({"forecasts": source} | options.tables(), options.hints()))
+    if not isinstance(source, str | Path):
+        kinds = "a path, a named set, a DataFrame, a Tournament or a Result"
+        raise InputError(f"source must be {kinds}, not a {type(source).__name__}.")
+    if is_result(source):
+        return _of_folder(Path(source))
+    if is_named(source):
+        return _of_named_set(str(source), options)
+    return Dataset(title_of(source), read_path(Path(source), options.tables(), options.hints()))
+
+
+def read(
+    source: Source,
+    questions: Table | None = None,
+    *,
+    prices: Table | None = None,
+    orders: Table | None = None,
+    forecasters: Table | None = None,
+    extra: Names = (),
+    columns: Mapping[str, str] | None = None,
+    where: Names = (),
+    scale: Scale | None = None,
+    dates: DateOrder | None = None,
+    forecast_columns: str | None = None,
+    sheet: str | None = None,
+    keep_far_dates: bool = False,
+    format: Any = None,
+) -> Tournament:
+    """Read a data set.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        A table of forecasts or prices, a folder, a named set, or a run's folder or result.
+    questions, prices, orders, forecasters : path or DataFrame, optional
+        Further tables. `forecasters` has people's attributes.
+    extra : str or sequence of str, optional
+        The further columns of the forecasts or forecasters that aggregators may see.
+    columns : dict, optional
+        The column for a role, as in ``{"probability": "response"}``; ``"none"`` for no column.
+    where : str or sequence of str, optional
+        Conditions that rows must meet, such as ``"round=2"``.
+    scale : {"fraction", "percent"}, optional
+        Only needed where the numbers leave it unclear.
+    dates : {"day-first", "month-first"}, optional
+        Only needed where the dates leave it unclear.
+    forecast_columns : str, optional
+        A wide table's columns of forecasts, as in ``"Q*"``.
+    sheet : str, optional
+        The sheet of a workbook that has the forecasts.
+    keep_far_dates : bool
+        Keep a time that lies far from all the rest.
+    format : str or Reader, optional
+        The reader to use, where the header does not settle it.
+
+    Returns
+    -------
+    Tournament
+        Its `notes` say what was understood and what was left out.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"user": ["ann", "bob"], "question": "rain", "forecast": ["90%", "60%"], "outcome": 1})
+    >>> simulator.read(table).forecasts["probability"].tolist()
+    [0.9, 0.6]
+    """
+    return open_source(source, ReadOptions.among(locals())).tournament

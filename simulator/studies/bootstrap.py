@@ -1,0 +1,224 @@
+"""`bootstrap`: resample forecasters and questions, refit every method, and see what still differs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator.data.tournament import Tournament
+from simulator.display import Displayed
+from simulator.errors import InputError
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.method_spec import Aggregators, MethodSpec, file_references
+from simulator.evaluation.methods import parse_methods, resolve_methods
+from simulator.evaluation.settings import Settings
+from simulator.execution.shipping import Parcel, code_fingerprint, fingerprint, pack, substituted, unpack
+from simulator.execution.store import Store, Stored, as_stored, open_store, write_results
+from simulator.execution.workers import Workers
+from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.sources import Source, open_source
+from simulator.model.checks import check_scenario
+from simulator.model.tournament import simulate
+from simulator.output import spare_inputs
+from simulator.scenario.loading import ScenarioLike, bundled, load_scenario, with_aggregators
+from simulator.scenario.schema import Scenario
+from simulator.sections import checked
+from simulator.spelling import option
+from simulator.studies.inputs import data_files
+from simulator.studies.resample import resampled
+
+DEFAULT_AGGREGATORS = "mean,gjp"
+_TABLES = ("results", "scores", "differences")
+_SPREAD = ("", "_mean", "_low", "_high")
+
+
+@dataclass(eq=False, repr=False)
+class Bootstrap(Displayed):
+    """What `bootstrap` found.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        Each method's Brier score on the data, and its mean and middle 95% over the resamples.
+    differences : DataFrame
+        The same for each method's score less another's.
+    results : DataFrame
+        Every resample's scores. Resample 0 is the data as it is.
+    notes : list of str
+    """
+
+    scores: pd.DataFrame
+    differences: pd.DataFrame
+    results: pd.DataFrame
+    notes: list[str]
+
+    def heading(self) -> str:
+        return "Brier score (0 to 2): on the data, and over the resamples"
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        return self.scores
+
+    def caveats(self) -> list[str]:
+        return self.notes
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    specs: list[MethodSpec]
+    settings: Settings
+    seed: int
+
+
+def _refit(
+    aggregators: list[dict[str, Any]], parcel: Parcel, settings: Settings, seed: int, resample: int, data: Tournament
+) -> list[Stored]:
+    if resample:
+        data = resampled(data, np.random.default_rng([seed, resample]))
+    aggregators = substituted(aggregators, unpack(parcel))
+    # Each resample also has its own split into training and test questions.
+    evaluation = evaluate(data, aggregators, settings, seed=seed + resample, between_arms=False, details=False)
+    return [as_stored(evaluation.scores)]
+
+
+def _run_resamples(
+    tournament: Tournament, scoring: _Scoring, resamples: int, store: Store, workers: Workers
+) -> tuple[pd.DataFrame, list[str]]:
+    """Every resample's scores, and the errors."""
+    tournament = replace(tournament, orders=pd.DataFrame(), trades=pd.DataFrame(), accounts=pd.DataFrame())
+    aggregators = [spec.model_dump() for spec in scoring.specs]
+    parcel = pack(file_references(scoring.specs))
+    data = [
+        (list(table), pd.util.hash_pandas_object(table).to_numpy().tobytes()) for table in tournament.tables().values()
+    ]
+    design = [aggregators, parcel, scoring.settings.model_dump(), scoring.seed]
+    whole = fingerprint(design, data, code_fingerprint(), lasting=store.lasts)
+
+    keys = {resample: f"{whole}-{resample}" for resample in range(resamples + 1)}
+    refit = partial(_refit, aggregators, parcel, scoring.settings, scoring.seed)
+    jobs = [([key], partial(refit, resample)) for resample, key in keys.items() if not store.is_done(key)]
+    errors = store.fill(jobs, workers, tournament)
+    if keys[0] in errors:
+        raise InputError(errors[keys[0]])
+    results = store.table([(key, {"resample": resample}) for resample, key in keys.items() if key not in errors])
+    distinct_errors = dict.fromkeys([*errors.values(), *results["error"]])
+    return results, [error for error in distinct_errors if error]
+
+
+def _spread(by_resample: pd.Series) -> list[float]:
+    draws = by_resample.drop(0, errors="ignore").dropna()
+    return [by_resample.get(0, np.nan), draws.mean(), *draws.quantile([0.025, 0.975])]
+
+
+def _summarise(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    by_method = results.set_index("resample").groupby(["arm", "aggregator"], sort=False)["brier"]
+    brier = {Key(*key): values for key, values in by_method}
+    levels = [[*key, *_spread(values)] for key, values in brier.items()]
+    gaps = [[*later, *earlier, *_spread(brier[later] - brier[earlier])] for earlier, later in combinations(brier, 2)]
+    level_columns = ["arm", "aggregator", *(f"brier{part}" for part in _SPREAD)]
+    gap_columns = ["arm", "aggregator", "rival_arm", "rival_aggregator", *(f"difference{part}" for part in _SPREAD)]
+    return pd.DataFrame(levels, columns=level_columns), pd.DataFrame(gaps, columns=gap_columns)
+
+
+def _is_scenario(source: object) -> bool:
+    if isinstance(source, str | Path):
+        return Path(source).suffix in (".yaml", ".yml") or source in bundled()
+    return isinstance(source, Mapping | Scenario)
+
+
+def _from_scenario(source: Any, aggregators: Aggregators, overrides: Mapping[str, Any]) -> tuple[Tournament, _Scoring]:
+    scenario = load_scenario(source, with_aggregators(overrides, aggregators))
+    check_scenario(scenario)
+    tournament, _ = simulate(scenario)
+    return tournament, _Scoring(parse_methods(scenario.aggregators), scenario.evaluation, scenario.seed)
+
+
+def _from_data(
+    source: Any, aggregators: Aggregators, overrides: Mapping[str, Any], options: ReadOptions
+) -> tuple[Tournament, _Scoring]:
+    specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
+    resolve_methods(specs)
+    data = open_source(source, options)
+    settings = checked(Settings, {**data.settings, **overrides}, "bootstrap")
+    return data.tournament, _Scoring(specs, settings, data.seed)
+
+
+def bootstrap(
+    source: Source | ScenarioLike,
+    aggregators: Aggregators = None,
+    resamples: int = 100,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    questions: Table | None = None,
+    prices: Table | None = None,
+    orders: Table | None = None,
+    forecasters: Table | None = None,
+    extra: Names = (),
+    columns: Mapping[str, str] | None = None,
+    where: Names = (),
+    scale: Scale | None = None,
+    dates: DateOrder | None = None,
+    forecast_columns: str | None = None,
+    sheet: str | None = None,
+    keep_far_dates: bool = False,
+    format: Any = None,
+) -> Bootstrap:
+    """Resample forecasters and questions, and split and fit anew each time.
+
+    Parameters
+    ----------
+    source
+        A scenario, whose first replicate is used, or anything that `read` takes.
+    aggregators : optional
+        As for `compare`. By default the scenario's, or `mean` and `gjp`.
+    resamples : int
+    overrides : dict, optional
+        Dotted keys of the scenario or, for data, keys of its `evaluation` section.
+    out, workers, scheduler : optional
+        As for `sweep`.
+    questions, prices, orders, forecasters, extra, columns, where : optional
+        As for `read`.
+    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
+        As for `read`.
+
+    Returns
+    -------
+    Bootstrap
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.bootstrap(scenario, ["mean", "median"], resamples=3, workers=1)
+    >>> found.differences[["aggregator", "rival_aggregator"]].to_numpy().tolist()
+    [['median', 'mean']]
+    """
+    options = ReadOptions.among(locals())
+    if resamples < 2:
+        raise InputError(f"{option('resamples')} must be 2 or more.")
+    if _is_scenario(source):
+        tournament, scoring = _from_scenario(source, aggregators, overrides or {})
+    else:
+        tournament, scoring = _from_data(source, aggregators, overrides or {}, options)
+    files = {name: Path(out, f"{name}.csv") for name in _TABLES} if out else {}
+    spare_inputs(files.values(), data_files(source, options))
+
+    store = open_store(out, "bootstrap")
+    results, errors = _run_resamples(tournament, scoring, resamples, store, Workers(workers, scheduler))
+    method = (
+        f"Brier scores run from 0 to 2. Intervals hold the middle 95% of {resamples} "
+        "resamples of forecasters and questions, each split and fitted anew."
+    )
+    notes = [*tournament.notes, method, *(f"FAILED: {error}" for error in errors)]
+    found = Bootstrap(*_summarise(results), results, notes)
+    for name, file in files.items():
+        write_results(file, getattr(found, name))
+    return found

@@ -1,0 +1,33 @@
+"""What comes with the package."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from simulator.aggregators.registry import BUILT_IN
+from simulator.errors import InputError, suggest
+from simulator.io.named import NAMED
+from simulator.output import check_file, write_text
+from simulator.scenario.loading import bundled
+from simulator.yaml_text import read_mapping
+
+
+def catalogue() -> pd.DataFrame:
+    """kind, name and description of each bundled scenario and sweep, named data set and aggregator."""
+    files = {"scenario": bundled(), "sweep": bundled("sweeps")}
+    rows = [(kind, name, read_mapping(path)["description"]) for kind in files for name, path in files[kind].items()]
+    rows += [("data set", name, named.summary) for name, named in NAMED.items()]
+    for name, entry in BUILT_IN.items():
+        caveat = " (depends on which side is yes)" if entry.sided else ""
+        rows.append(("aggregator", name, entry.summary + caveat))
+    return pd.DataFrame(rows, columns=["kind", "name", "description"])
+
+
+def init(file: str | Path, source: str = "quickstart", overwrite: bool = False) -> str:
+    """Copy a bundled scenario or sweep, and return the command that runs it."""
+    files = bundled() | bundled("sweeps")
+    if source not in files:
+        raise InputError(f"Nothing bundled is called '{source}'. {suggest(source, files)}")
+    check_file(Path(file), overwrite, [files[source]])
+    write_text(Path(file), files[source].read_text("utf-8"))
+    return "run" if source in bundled() else "sweep"

@@ -1,0 +1,125 @@
+"""`compare`: from data to scores."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simulator.errors import InputError
+from simulator.evaluation.method_spec import Aggregators, file_references
+from simulator.evaluation.methods import parse_methods, resolve_methods
+from simulator.evaluation.result import Result
+from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
+from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.sources import Source, open_source
+from simulator.sections import checked
+from simulator.spelling import option
+from simulator.studies.inputs import data_files, plugin_files
+from simulator.studies.scoring import Destination, score
+
+DEFAULT_AGGREGATORS = "mean,median,geometric,harmonic,logodds,neyman,gjp,auto"
+
+
+def compare(
+    source: Source,
+    aggregators: Aggregators = None,
+    *,
+    protocol: Protocol | None = None,
+    as_of: AsOf | None = None,
+    baseline: str | None = None,
+    weighting: Weighting | None = None,
+    end: End | None = None,
+    silence: Silence | None = None,
+    folds: int | None = None,
+    test_share: float | None = None,
+    first_fit: int | None = None,
+    refit_growth: float | None = None,
+    snapshots: int | None = None,
+    log_floor: float | None = None,
+    min_coverage: float | None = None,
+    bootstrap: int | None = None,
+    initialisations: int | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+    questions: Table | None = None,
+    prices: Table | None = None,
+    orders: Table | None = None,
+    forecasters: Table | None = None,
+    extra: Names = (),
+    columns: Mapping[str, str] | None = None,
+    where: Names = (),
+    scale: Scale | None = None,
+    dates: DateOrder | None = None,
+    forecast_columns: str | None = None,
+    sheet: str | None = None,
+    keep_far_dates: bool = False,
+    format: Any = None,
+) -> Result:
+    """Score aggregators on resolved questions, out of sample.
+
+    A setting left at None is the source's own, if it is a result or a named set, and otherwise the default.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        Anything that `read` takes. Of a run, every replicate is scored.
+    aggregators : optional
+        A list of names, functions, classes, instances and loaded fits; one of those; names with commas; or a dict
+        from labels to any of them. An instance is copied for each fold. By default, eight common methods.
+    protocol : {"walk-forward", "prior-season", "holdout", "kfold"}, optional
+        What fits may learn from. By default walk-forward for timed data, else kfold.
+    as_of : str, date or timedelta, optional
+        Score one day a question: a date, a time before the close such as ``"7d"``, or ``"final"``.
+    baseline : str, optional
+        ``"ARM/AGGREGATOR"``. By default the market's price, else the first arm's mean.
+    weighting : {"scheduled", "equal", "days"}, optional
+        How questions are weighted.
+    end, silence, folds, test_share, first_fit, refit_growth, snapshots, log_floor, min_coverage : optional
+        As under `evaluation` in `schema()`.
+    bootstrap, initialisations : int, optional
+        Resamples of the forecasters without refitting, and trainings of each network.
+    seed : int, optional
+        The seed of splits and resamples.
+    out, overwrite, report
+        As for `run`.
+    questions, prices, orders, forecasters, extra, columns, where : optional
+        As for `read`.
+    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
+        As for `read`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.9, 0.5], "outcome": 1})
+    >>> def boldest(probabilities):
+    ...     return max(probabilities, key=lambda p: abs(p - 0.5))
+    >>> result = simulator.compare(table, ["mean", boldest])
+    >>> result.aggregator_scores["brier"].round(2).tolist()
+    [0.18, 0.02]
+    """
+    arguments = dict(locals())
+    options = ReadOptions.among(arguments)
+    given = {name: arguments[name] for name in Settings.model_fields if arguments[name] is not None}
+    checked(Settings, given, "compare")
+    specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
+    methods = resolve_methods(specs)
+
+    destination = None
+    if out:
+        if isinstance(source, str | Path) and Path(source).resolve().is_relative_to(Path(out).resolve()):
+            raise InputError(f"{option('out', str(out))} holds the data being read. Choose another.")
+        inputs = data_files(source, options) + plugin_files(file_references(specs))
+        destination = Destination(Path(out), "compare", overwrite, report, inputs)
+        destination.check()
+
+    data = open_source(source, options)
+    if seed is not None:
+        data = replace(data, seed=seed)
+    return score(data, methods, Settings(**{**data.settings, **given}), destination)

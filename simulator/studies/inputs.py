@@ -1,0 +1,72 @@
+"""The files that a command reads, so that it can refuse to write over them."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from simulator import plugins
+from simulator.evaluation.result import Result
+from simulator.io.folder import is_result
+from simulator.io.named import fetch
+from simulator.io.options import ReadOptions
+from simulator.io.paths import TABLES
+from simulator.io.publishing import own_files
+from simulator.io.reading.gjp import is_gjp
+from simulator.io.sources import is_named
+from simulator.scenario.loading import ScenarioLike, find
+from simulator.yaml_text import read_mapping
+
+
+def plugin_files(references: Iterable[str]) -> list[Path]:
+    """These plug-ins and saved fits, with the local modules that they import."""
+    files = []
+    for reference in references:
+        home = plugins.split(reference)[0].resolve().parent
+        files += [home / name for name in plugins.sources(reference)]
+    return files
+
+
+def _folder_files(folder: Path) -> list[Path]:
+    if is_result(folder):
+        return [folder / name for name in own_files(folder)]
+    tables = [path for path in folder.iterdir() if path.name.lower().partition(".")[0] in TABLES]
+    if tables and not is_gjp(folder):
+        return tables
+    # In any other layout, any file may be one that its reader opens.
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def data_files(source: Any, options: ReadOptions) -> list[Path]:
+    """The files that are read for this source."""
+    if isinstance(source, Result) and source.folder and is_result(source.folder):
+        source = source.folder
+    if is_named(source):
+        source = fetch(str(source))
+    files = []
+    for given in (source, *options.tables().values()):
+        if not isinstance(given, str | Path):
+            continue
+        path = Path(given)
+        files += _folder_files(path) if path.is_dir() else [path]
+        if path.suffix == ".npy":
+            files.append(path.with_name("truths.npy"))
+    return list(filter(Path.is_file, files))
+
+
+def scenario_files(source: ScenarioLike | None, beside: Path = Path()) -> list[Path]:
+    """The file of a scenario that has loaded, and the files that it extends."""
+    if isinstance(source, Mapping):
+        return scenario_files(source.get("extends"), beside)
+    if not isinstance(source, str | Path):
+        return []
+    path = find(source, beside)
+    return [path, *scenario_files(read_mapping(path), path.parent)]
+
+
+def checksums(files: Iterable[Path]) -> dict[str, str]:
+    digests = {}
+    for file in files:
+        with file.open("rb") as content:
+            digests[str(file)] = hashlib.file_digest(content, "sha256").hexdigest()
+    return digests

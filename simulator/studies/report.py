@@ -1,0 +1,64 @@
+"""`report`: a result's page, built from what its folder stores."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from simulator.errors import InputError
+from simulator.evaluation.result import Result
+from simulator.io.folder import load_result, read_parquet
+from simulator.io.manifest import MANIFEST, read_manifest
+from simulator.io.publishing import publish_report
+
+MOST_FAILURES_SHOWN = 50
+
+
+def add_report(result: Result, folder: Path) -> Path:
+    from simulator.report.page import write_report  # Matplotlib is slow to load.
+
+    return publish_report(folder, partial(write_report, result))
+
+
+def add_sweep_report(folder: Path) -> Path:
+    from simulator.report.page import write_page
+    from simulator.report.sweep import sweep_sections
+
+    manifest = read_manifest(folder, "sweep")
+    if "keys" not in manifest:
+        raise InputError(f"The sweep in {folder} has not finished. Run its command again.")
+    results = read_parquet(folder / "results.parquet")
+    if not set(manifest["keys"]) <= set(results):
+        raise InputError(f"{folder / MANIFEST} is damaged: its keys are not those of results.parquet.")
+    indices = pd.DataFrame(manifest["sensitivity"])
+    finding, sections = sweep_sections(results, manifest["keys"], manifest["grid"], indices)
+    failures = [f"FAILED {failure}" for failure in manifest["failures"][:MOST_FAILURES_SHOWN]]
+    notes = manifest["notes"] + failures
+    return publish_report(folder, lambda draft: write_page(draft, manifest["title"], finding, notes, sections))
+
+
+def rebuild_report(folder: str | Path) -> Path:
+    """Write `report.html`, its tables and its figures again.
+
+    Parameters
+    ----------
+    folder : path
+        The folder of a run, a comparison or a sweep.
+
+    Returns
+    -------
+    Path
+        The page.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> result = simulator.run(scenario, out="runs/example", report=False)
+    >>> simulator.rebuild_report("runs/example").name
+    'report.html'
+    """
+    folder = Path(folder)
+    if read_manifest(folder, "run", "compare", "sweep")["kind"] == "sweep":
+        return add_sweep_report(folder)
+    return add_report(load_result(folder), folder)

@@ -1,0 +1,1 @@
+"""`twin`: a scenario fitted to a real crowd."""

@@ -1,0 +1,167 @@
+"""`validate`: conformance checks, then regret against the oracle in a battery of simulated worlds."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from simulator.display import Displayed
+from simulator.errors import InputError, listing
+from simulator.evaluation.differences import Estimate, mean_estimate
+from simulator.evaluation.method_spec import Aggregators, MethodSpec
+from simulator.evaluation.methods import parse_methods, resolve_method
+from simulator.execution.batch import Batch
+from simulator.execution.store import Store
+from simulator.execution.workers import Workers
+from simulator.scenario.loading import bundled, load_scenario
+from simulator.scenario.schema import Scenario
+from simulator.scenario.sweep import Design
+from simulator.spelling import option
+from simulator.studies.conformance import check_conformance
+
+RIVALS = "mean,median,logodds,neyman,gjp,platt,contribution,ridge"
+_WORLD_COLUMNS = ["world", "rival", "regret", "difference", "difference_low", "difference_high", "result"]
+
+
+@dataclass(eq=False, repr=False)
+class Validation(Displayed):
+    """What `validate` found.
+
+    Attributes
+    ----------
+    label : str
+        The method's name in the tables.
+    checks : DataFrame
+        Each check's `result`: pass, FAIL, skipped or note.
+    passed : bool
+        Whether no check failed.
+    regrets : DataFrame
+        Every method's mean regret (0 to 2) in each world.
+    worlds : DataFrame
+        The method's regret less each rival's in each world, and whether it wins or loses there.
+    """
+
+    label: str
+    checks: pd.DataFrame
+    regrets: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["world", "aggregator", "regret"]))
+    worlds: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_WORLD_COLUMNS))
+
+    @property
+    def passed(self) -> bool:
+        return not (self.checks["result"] == "FAIL").any()
+
+    def heading(self) -> str:
+        return f"{self.label}: {'all checks passed' if self.passed else 'a check FAILED'}"
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        """The checks."""
+        return self.checks
+
+    def findings(self) -> list[str]:
+        if self.worlds.empty:
+            return []
+        average = self.regrets.groupby("aggregator", sort=False)["regret"].mean().sort_values()
+        rank = average.index.get_loc(self.label) + 1
+        sentences = [
+            f"{self.label} ranks {rank} of {len(average)} by average regret "
+            f"({average[self.label]:.4f} on the 0 to 2 scale; lowest: {average.index[0]}, {average.iloc[0]:.4f})."
+        ]
+        for rival, rows in self.worlds.groupby("rival", sort=False):
+            won = listing(rows["world"][rows["result"] == "wins"]) or "none"
+            lost = listing(rows["world"][rows["result"] == "loses"]) or "none"
+            sentences.append(f"Against {rival} it wins in: {won}. It loses in: {lost}.")
+        return sentences
+
+
+def _result(gap: Estimate) -> str:
+    if gap.high < 0:
+        return "wins"
+    return "loses" if gap.low > 0 else "unclear"
+
+
+def _against_rivals(runs: pd.DataFrame, label: str) -> pd.DataFrame:
+    rivals = [name for name in runs["aggregator"].unique() if name != label]
+    rows = []
+    for world, scores in runs.groupby("world", sort=False):
+        regret = scores.pivot(index="replicate", columns="aggregator", values="regret")
+        for rival in rivals:
+            gap = mean_estimate((regret[label] - regret[rival]).dropna().to_numpy())
+            rows.append((world, rival, regret[label].mean(), gap.value, gap.low, gap.high, _result(gap)))
+    return pd.DataFrame(rows, columns=_WORLD_COLUMNS)
+
+
+def _as_market(world: Scenario) -> Scenario:
+    return load_scenario(world, {"arms.crowd": {"kind": "cda", "size": world.arms["crowd"].size}})
+
+
+def _rivals(spec: MethodSpec, against: Aggregators) -> list[MethodSpec]:
+    reads = resolve_method(spec).reads
+    others = [rival for rival in parse_methods(against) if (rival.name, rival.params) != (spec.name, spec.params)]
+    return [rival for rival in others if resolve_method(rival).reads == reads]
+
+
+def _apart_from(spec: MethodSpec, rivals: list[MethodSpec]) -> MethodSpec:
+    """The same method, under a label that neither a rival nor the baseline has."""
+    hides_the_baseline = spec.label == "mean" and spec.name != "mean"
+    if hides_the_baseline or spec.label in [rival.label for rival in rivals]:
+        return spec.model_copy(update={"label": f"your-{spec.label}"})
+    return spec
+
+
+def validate(
+    aggregator: Aggregators,
+    against: Aggregators = RIVALS,
+    *,
+    replicates: int = 6,
+    seed: int = 1,
+    workers: int | None = 1,
+) -> Validation:
+    """Check an aggregator and, if it passes, score it against rivals in nine simulated worlds.
+
+    Parameters
+    ----------
+    aggregator
+        One name, function, class, instance or loaded fit.
+    against : optional
+        The rivals, as `compare` takes aggregators. By default, eight quick ones.
+    replicates : int
+        Tournaments in each world; 0 runs only the checks.
+    seed : int
+        The seed of those tournaments.
+    workers : int or None
+        Local processes; None for one a core.
+
+    Returns
+    -------
+    Validation
+
+    Examples
+    --------
+    >>> import simulator
+    >>> simulator.validate(lambda probabilities: probabilities.mean(), replicates=0).passed
+    True
+    >>> simulator.validate(lambda probabilities: probabilities[0], replicates=0).passed
+    False
+    """
+    chosen = parse_methods(aggregator)
+    if len(chosen) != 1:
+        raise InputError(f"validate takes one aggregator. Give the others as {option('against')}.")
+    rivals = _rivals(chosen[0], against)
+    spec = _apart_from(chosen[0], rivals)
+    method = resolve_method(spec)
+    result = Validation(spec.label, check_conformance(method))
+    if not result.passed or not replicates:
+        return result
+
+    design = Design(bundled("sweeps")["worlds"], {"seed": seed, "aggregators": [spec, *rivals]})
+    worlds = [_as_market(cell) for cell in design.cells] if method.reads == "prices" else design.cells
+    batch = Batch(worlds, replicates, Store(), thorough=False)
+    runs = batch.run(Workers(workers), [{"world": labels["name"]} for labels in design.labels])
+    errors = list(batch.errors.values())
+    if len(runs):
+        errors += [error for error in runs["error"][runs["aggregator"] == spec.label] if error]
+    if errors:
+        result.checks.loc[len(result.checks)] = ["worlds", "FAIL", errors[0]]
+        return result
+    result.regrets = runs.groupby(["world", "aggregator"], sort=False)["regret"].mean().reset_index()
+    result.worlds = _against_rivals(runs, spec.label)
+    return result

@@ -1,0 +1,199 @@
+"""Metaculus's download, in made-up rows."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simulator
+from simulator import InputError, read
+from tests.helpers import daily, scores_of
+
+
+def at(day, hour=9):
+    return f"2024-03-{day:02d} {hour:02d}:00:00.250000+00:00"
+
+
+def forecast(question, person, start, probability, end=None):
+    is_list = isinstance(probability, list)
+    return {
+        "Question ID": question,
+        "Forecaster ID": person,
+        "Forecaster Username": f"user{person}",
+        "Is Bot": False,
+        "Start Time": start,
+        "End Time": end,
+        "Forecaster Count": None,
+        "Probability Yes": None if is_list else probability,
+        "Probability Yes Per Category": str(probability) if is_list else None,
+        "Continuous CDF": None,
+        "Probability of Resolution": 0.123,
+    }
+
+
+def aggregate(question, start, probability):
+    marks = {"Forecaster ID": None, "Forecaster Username": "recency_weighted", "Forecaster Count": 2, "Is Bot": None}
+    return forecast(question, 0, start, probability) | marks
+
+
+def question(number, resolution="yes", options=None):
+    return {
+        "Question ID": number,
+        "Question Title": f"Made-up {number}?",
+        "Post ID": 100 + number,
+        "Label": "",
+        "Question Type": "multiple_choice" if options else "binary",
+        "MC Options (Current)": options and str(options[1:]),
+        "MC Options (All)": options and str(options),
+        "Open Time": at(1, 2),
+        "Scheduled Close Time": at(10, 23),
+        "Actual Close Time": at(4, 23),
+        "Resolution": resolution,
+        "Resolution Known Time": at(4, 23),
+        "Question Weight": 1.0,
+    }
+
+
+def table(rows):
+    return pd.DataFrame(rows, dtype=object)
+
+
+def brier(*source, **options):
+    return scores_of(simulator.compare(read(*source, **options), "mean"))["brier"]["poll", "mean"]
+
+
+WITHDRAWN = [forecast(1, 11, at(1), 0.8), forecast(1, 12, at(1, 10), 0.2, end=at(2)), forecast(1, 13, at(4), 0.6)]
+MIXED = [
+    forecast(1, 11, at(1), 0.8),
+    forecast(1, 12, at(1, 10), 0.6),
+    forecast(2, 11, at(1), [0.2, 0.3, 0.5]),
+    forecast(2, 12, at(4), [0.4, 0.3, 0.3]),
+    forecast(1, 11, at(4), 0.8),
+]
+MIXED_QUESTIONS = [question(1), question(2, "Teal", ["Red", "Gold", "Teal"])]
+
+
+def test_the_zip_its_folder_and_its_two_tables():
+    with zipfile.ZipFile("download.zip", "w") as archive:
+        archive.writestr("forecast_data.csv", table([*WITHDRAWN, aggregate(1, at(1), 0.01)]).to_csv(index=False))
+        archive.writestr("question_data.csv", table([question(1)]).to_csv(index=False))
+        archive.writestr("score_data.csv", "Question ID,Score\n1,3")
+        archive.writestr("README.md", "Made up")
+        archive.extractall("folder")
+    # The four days' means are 0.5, 0.8, 0.8 and 0.7.
+    expected = pytest.approx((0.5 + 0.08 + 0.08 + 0.18) / 4)
+    assert brier("download.zip") == expected
+    assert brier("folder") == expected
+    assert brier("folder/forecast_data.csv", "folder/question_data.csv") == expected
+    assert "1 rows left out: Metaculus's own aggregates (recency_weighted)" in " ".join(read("folder").notes)
+
+
+@pytest.mark.parametrize(("end", "probability", "people"), [(at(2), 0.7, 2), ("2190-01-01 00:00:00+00:00", 1.6 / 3, 3)])
+def test_an_end_withdraws_once_it_has_passed(end, probability, people):
+    rows = [WITHDRAWN[0], WITHDRAWN[1] | {"End Time": end}, WITHDRAWN[2]]
+    answer = simulator.aggregate(table(rows), "mean", resamples=0).probabilities
+    assert answer[["probability", "n_forecasters"]].to_numpy().tolist() == [[pytest.approx(probability), people]]
+
+
+def test_binary_and_multiple_choice_together():
+    # Question 1 stands at 0.7. Question 2 scores 0.38 for three days, then 0.54.
+    assert brier(table(MIXED), table(MIXED_QUESTIONS)) == pytest.approx((0.18 + (3 * 0.38 + 0.54) / 4) / 2)
+    assert read(table(MIXED)).questions["options"].tolist() == [("yes", "no"), ("option 1", "option 2", "option 3")]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_day_pools_the_forecasts_that_stand_at_its_end(seed):
+    rng = np.random.default_rng(seed)
+    rows = [forecast(1, 99, at(1), 0.5)]
+    for person in range(8):
+        hours = np.sort(rng.choice(np.arange(3, 120), 4, replace=False))
+        moments = [at(1 + hour // 24, hour % 24) for hour in hours]
+        for start, end in zip(moments, [*moments[1:], None], strict=True):
+            if rng.random() < 0.7:
+                rows.append(forecast(1, person, start, rng.integers(1, 100) / 100, end))
+    expected = []
+    for now in (at(1, 23), at(2, 23), at(3, 23), at(4, 22)):
+        standing = [row for row in rows if row["Start Time"] <= now < (row["End Time"] or "9")]
+        expected.append(np.mean([row["Probability Yes"] for row in standing]))
+    closes = question(1) | {"Actual Close Time": "2024-03-04 22:30:00+00:00"}
+    result = simulator.compare(read(table(rows).sample(frac=1, random_state=seed), table([closes])), "mean")
+    assert daily(result, "poll", "mean") == pytest.approx(expected)
+
+
+def test_an_anonymised_export():
+    rows = table([*WITHDRAWN, aggregate(1, at(1), 0.01), aggregate(1, at(2), 0.01) | {"Forecaster Count": None}])
+    rows = rows.drop(columns="Forecaster ID").rename(columns={"Forecaster Username": "Forecaster (Anonymized)"})
+    assert brier(rows, table([question(1)])) == pytest.approx(0.21)
+
+
+def test_a_copy_saved_by_pandas():
+    rows = pd.DataFrame([*WITHDRAWN, aggregate(1, at(1), 0.01)]).astype({"Question ID": float})
+    rows.to_csv("f.csv")
+    assert set(read("f.csv").forecasts["forecaster"]) == {"11", "12", "13"}
+    assert brier("f.csv", table([question(1)])) == pytest.approx(0.21)
+
+
+def test_a_table_of_questions_of_the_users_own():
+    questions = pd.DataFrame({"question": [1], "outcome": ["yes"], "closed": ["2024-03-04"]})
+    assert brier(table(WITHDRAWN), questions) == pytest.approx(0.21)
+
+
+def test_a_close_at_midnight_adds_no_day():
+    closes = question(1) | {"Actual Close Time": "2024-03-04 00:00:00+00:00"}
+    rows = [*WITHDRAWN, forecast(1, 11, at(3), 0.8)]
+    assert brier(table(rows), table([closes])) == pytest.approx((0.5 + 0.08 + 0.08) / 3)
+
+
+def test_what_is_left_out_or_not_applied_is_said():
+    numeric = forecast(4, 11, at(1), None) | {"Continuous CDF": "[0.0, 0.5, 1.0]"}
+    rows = [*WITHDRAWN, forecast(2, 11, at(1), 0.1), forecast(3, 11, at(1), 0.1), numeric]
+    questions = [
+        question(1) | {"Question Weight": 0.5},
+        question(2, "ambiguous"),
+        question(3, "annulled"),
+        question(4, "12.5") | {"Question Type": "numeric"},
+        question(5, "2024-03-04") | {"Question Type": "date"},
+    ]
+    tournament = read(table(rows), table(questions))
+    assert tournament.questions["voided"].tolist() == [False, True, True]
+    assert str(tournament.questions["deadline"][0].date()) == "2024-03-10"
+    assert brier(tournament) == pytest.approx(0.21)
+    notes = " ".join(tournament.notes)
+    assert "2 numeric and date questions left out, with 1 rows" in notes
+    assert "1 questions have a weight other than 1" in notes
+
+
+def test_options_keep_their_names_and_order():
+    names = ["1,000 | more", "It's 0", "Added later"]
+    rows = [forecast(1, 11, at(1), [0.25, 0.75, None], end=at(2))]
+    tournament = read(table(rows), table([question(1, "It's 0", names)]))
+    assert tournament.questions[["options", "outcome"]].to_numpy().tolist() == [[tuple(names), "It's 0"]]
+    assert tournament.forecasts["probability"].tolist()[:3] == [0.25, 0.75, 0]
+    assert tournament.forecasts["withdrawn"].tolist() == [False] * 3 + [True] * 3
+
+
+def test_filters_and_roles_of_the_users_choosing():
+    rows = table([*WITHDRAWN, forecast(1, 14, at(1), 0.01) | {"Is Bot": True}])
+    assert "where='Is Bot=False'" in " ".join(read(rows).notes)
+    assert brier(rows, table([question(1)]), where="Is Bot=False") == pytest.approx(0.21)
+    named = read(rows, columns={"forecaster": "Forecaster Username"})
+    assert set(named.forecasts["forecaster"]) == {"user11", "user12", "user13", "user14"}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (aggregate(2, at(1), [0.2, 0.3, 0.5]), "holds only Metaculus's own aggregates"),
+        (forecast(2, 11, at(1), [0.5, 0.5]), "one probability for each"),
+        (forecast(2, 11, at(1), []) | {"Probability Yes Per Category": "[0.2, 0.3"}, "not a list"),
+    ],
+)
+def test_rows_that_cannot_be_read(row, message):
+    with pytest.raises(InputError, match=message):
+        read(table([row]), table(MIXED_QUESTIONS))
+
+
+def test_the_real_file_has_only_aggregates(data):
+    with pytest.raises(InputError, match=r"only Metaculus's own aggregates \(metaculus_prediction, recency_weighted\)"):
+        read(data / "platforms/metaculus_forecast_data.csv")
