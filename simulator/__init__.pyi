@@ -1,3 +1,5 @@
+from . import plots as plots
+from .aggregators.classifier import Classifier as Classifier
 from .aggregators.contract import Aggregator as Aggregator
 from .aggregators.panel import Panel as Panel
 from .aggregators.snapshot import Snapshot as Snapshot
@@ -9,6 +11,8 @@ from .data.truth import Truth as Truth
 from .errors import InputError as InputError
 from .evaluation.result import Result as Result
 from .io.folder import load_result as load_result
+from .io.readers import Reader as Reader
+from .io.readers import register_reader as register_reader
 from .io.sources import read as read
 from .model.forecaster import Forecaster as Forecaster
 from .model.tournament import simulate as simulate

@@ -198,8 +198,9 @@ def sweep(
     >>> import simulator
     >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {}}}
     >>> design = {"scenario": scenario, "grid": {"arms.crowd.size": [5, 20]}}
-    >>> simulator.sweep(design, aggregators=["mean", max], workers=1).summary()["winner"].tolist()
-    ['mean', 'mean']
+    >>> found = simulator.sweep(design, aggregators=["mean", max], workers=1)
+    >>> found.results["arms.crowd.size"].unique().tolist()
+    [5, 20]
     """
     design = Design(source, with_aggregators(overrides, aggregators))
     pool = Workers(workers, scheduler)

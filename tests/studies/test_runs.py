@@ -98,7 +98,7 @@ def test_aggregate_as_of_a_date_is_that_days_forecast():
     ).probabilities
     scored = simulator.compare(simulated()[0], "g=gjp(decay=0.5,gamma=1,beta=1,a=2)")
     for arm, method in (("team", "g"), ("market", "last-price")):
-        that_day = predictions_of(scored, arm, method).query("date == '2001-01-30'")
+        that_day = predictions_of(scored, arm, method).set_index("date").loc["2001-01-30"]
         assert found[found["arm"] == arm]["probability"].tolist() == pytest.approx(that_day["probability"].tolist())
 
 
