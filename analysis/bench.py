@@ -9,22 +9,22 @@ from pages import DOCS, fill
 from threadpoolctl import threadpool_limits
 
 PAGE = "performance.md"
-BENCHMARKS = {
-    benchmark.__name__: benchmark
-    for benchmark in (
-        *(kernels.mhk, kernels.mhk_fit, kernels.mlp, kernels.book, kernels.season),
-        *(
-            commands.start_up,
-            commands.year_two,
-            commands.whole_suite,
-            commands.scaling,
-            commands.gjp_folder,
-            commands.short_sweep,
-            commands.long_sweep,
-            commands.flat_memory,
-        ),
-    )
-}
+BENCHMARKS = [
+    kernels.mhk,
+    kernels.mhk_fit,
+    kernels.mlp,
+    kernels.book,
+    kernels.season,
+    commands.start_up,
+    commands.year_two,
+    commands.whole_suite,
+    commands.scaling,
+    commands.gjp_folder,
+    commands.short_sweep,
+    commands.long_sweep,
+    commands.flat_memory,
+]
+COLUMNS = ["work", "baseline", "ptsim", "target", "met", "agreement"]
 
 
 def rows_on_page() -> dict[str, list[str]]:
@@ -34,14 +34,18 @@ def rows_on_page() -> dict[str, list[str]]:
     return {row[0]: row for row in rows}
 
 
-if __name__ == "__main__":
+def main() -> None:
     torch.set_num_threads(1)
-    for name in sys.argv[1:] or BENCHMARKS:
+    by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    for name in sys.argv[1:] or by_name:
         with threadpool_limits(1):
-            measured = {
-                row.work: [*row[:4], "yes" if row.met else "**no**", row.agreement] for row in BENCHMARKS[name]()
-            }
-        table = list((rows_on_page() | measured).values())
-        fill(
-            PAGE, "benchmarks", pd.DataFrame(table, columns=["work", "baseline", "ptsim", "target", "met", "agreement"])
-        )
+            measured = list(by_name[name]())
+        rows = rows_on_page()
+        for row in measured:
+            met = "yes" if row.met else "**no**"
+            rows[row.work] = [row.work, row.baseline, row.ptsim, row.target, met, row.agreement]
+        fill(PAGE, "benchmarks", pd.DataFrame(rows.values(), columns=COLUMNS))
+
+
+if __name__ == "__main__":
+    main()

@@ -14,6 +14,7 @@ REAL_SETS = ("replication-markets", "general-knowledge", "replicats", "forecastb
 
 
 def markdown(table: pd.DataFrame, digits: int = 3) -> str:
+    """Unlike users' text, these cells may hold Markdown of their own."""
     rule = ["---:" if pd.api.types.is_numeric_dtype(values) else "---" for _, values in table.items()]
     rows = [[str(name) for name in table], rule, *cells(table, digits).to_numpy().tolist()]
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows)
@@ -25,7 +26,8 @@ def interval(value: float, low: float, high: float, digits: int = 3) -> str:
 
 def fill(page: str, block: str, content: pd.DataFrame | str, digits: int = 3) -> None:
     text = content if isinstance(content, str) else markdown(content, digits)
-    path, marked = DOCS / page, f"<!-- {block} -->\n{text}\n<!-- /{block} -->"
+    marked = f"<!-- {block} -->\n{text}\n<!-- /{block} -->"
+    path = DOCS / page
     old = path.read_text("utf-8") if path.exists() else ""
     new, found = re.subn(f"<!-- {block} -->.*?<!-- /{block} -->", lambda _: marked, old, flags=re.DOTALL)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,14 @@ import simulator
 from simulator import Aggregator, Tournament
 from simulator.aggregators.factory import create
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.methods import Method, resolve_methods
 from simulator.formatting import with_interval
 
-PAGE, SHUFFLES = "studies/real-crowds.md", range(1, 6)
+PAGE = "studies/real-crowds.md"
+SHUFFLES = range(1, 6)
 EXAMINED = ("auto", "pretrained", "ridge", "platt", "contribution", "neyman")
 NO_HISTORY = "pretrained, no history"
+ALSO_SWAPPED = ("auto", NO_HISTORY)
+BESIDE_THE_MARKET = ["last-price", "mean", "geometric", "platt", "ridge", "auto"]
 
 
 class NoHistory(Aggregator):
@@ -33,19 +36,17 @@ def poll_of(name: str, swapped: bool = False) -> Tournament:
 
 
 def suite_on(name: str) -> pd.DataFrame:
-    return simulator.compare(name, "all").scores
+    return simulator.compare(name, "all").scores.set_index("aggregator")
 
 
 def suite() -> None:
     with ProcessPoolExecutor() as pool:
         scores = dict(zip(REAL_SETS, pool.map(suite_on, REAL_SETS), strict=True))
-    table = pd.DataFrame({name: rows.set_index("aggregator")["brier_half"] for name, rows in scores.items()})
-    fill(PAGE, "suite", table.loc[table.mean(axis=1, skipna=False).sort_values().index].reset_index(names="method"))
-    rows = (
-        scores["replication-markets"]
-        .set_index("aggregator")
-        .loc[["last-price", "mean", "geometric", "platt", "ridge", "auto"]]
-    )
+    table = pd.DataFrame({name: rows["brier_half"] for name, rows in scores.items()})
+    best_first = table.mean(axis=1, skipna=False).sort_values().index
+    fill(PAGE, "suite", table.loc[best_first].reset_index(names="method"))
+
+    rows = scores["replication-markets"].loc[BESIDE_THE_MARKET]
     shown = {
         "Brier (0 to 2)": rows["brier"],
         "correct of 103": (103 * rows["accuracy"]).round(),
@@ -56,10 +57,8 @@ def suite() -> None:
 
 def skills(name: str, swapped: bool) -> tuple[pd.Series, pd.DataFrame]:
     """Each method's skill, and its draws over resampled groups of questions."""
-    crowd, methods = (
-        poll_of(name, swapped),
-        [*resolve_methods(["mean", *EXAMINED]), Method(NO_HISTORY, "", NoHistory, "forecasts")],
-    )
+    crowd = poll_of(name, swapped)
+    methods = {method: method for method in ("mean", *EXAMINED)} | {NO_HISTORY: NoHistory}
     runs = pd.concat(evaluate(crowd, methods, seed=seed, details=False).question_scores for seed in SHUFFLES)
     totals = runs.pivot_table("brier", "group", "aggregator", "sum")
     counts = np.random.default_rng(0).multinomial(len(totals), np.full(len(totals), 1 / len(totals)), 2000)
@@ -67,32 +66,32 @@ def skills(name: str, swapped: bool) -> tuple[pd.Series, pd.DataFrame]:
     return 1 - totals.sum() / totals["mean"].sum(), 1 - draws.div(draws["mean"], axis=0)
 
 
-def exam() -> None:
-    rows = []
+def skill_table(swapped: bool) -> pd.DataFrame:
+    """A row a method and a column a set, each cell a skill with its interval."""
     with ProcessPoolExecutor() as pool:
-        for swapped in (False, True):
-            results = dict(zip(REAL_SETS, pool.map(skills, REAL_SETS, [swapped] * 4), strict=True))
-            results["mean of the four"] = tuple(sum(parts) / 4 for parts in zip(*results.values(), strict=True))
-            for method in (*EXAMINED, NO_HISTORY):
-                cells = {
-                    name: interval(skill[method], *draws[method].quantile([0.025, 0.975]), 2)
-                    for name, (skill, draws) in results.items()
-                }
-                rows += [{"method": method + ", swapped" * swapped} | cells] * (
-                    not swapped or method in ("auto", NO_HISTORY)
-                )
-    fill(PAGE, "exam", pd.DataFrame(rows))
+        by_set = dict(zip(REAL_SETS, pool.map(partial(skills, swapped=swapped), REAL_SETS), strict=True))
+    all_skills, all_draws = zip(*by_set.values(), strict=True)
+    by_set["mean of the four"] = sum(all_skills) / 4, sum(all_draws) / 4
+    table = pd.DataFrame(index=[*EXAMINED, NO_HISTORY])
+    for name, (skill, draws) in by_set.items():
+        table[name] = [interval(skill[method], *draws[method].quantile([0.025, 0.975]), 2) for method in table.index]
+    return table
+
+
+def exam() -> None:
+    swapped = skill_table(swapped=True).loc[list(ALSO_SWAPPED)].add_suffix(", swapped", axis=0)
+    fill(PAGE, "exam", pd.concat([skill_table(swapped=False), swapped]).reset_index(names="method"))
+
+
+def auto_time() -> None:
     seconds = []
     for name in REAL_SETS:
         started = time.perf_counter()
         simulator.compare(name, "auto")
         seconds.append(time.perf_counter() - started)
-    fill(
-        PAGE,
-        "auto-time",
-        f"Reading a set and scoring `auto` on five folds takes {min(seconds):.0f} to {max(seconds):.0f} s.",
-    )
+    sentence = f"Reading a set and scoring `auto` on five folds takes {min(seconds):.0f} to {max(seconds):.0f} s."
+    fill(PAGE, "auto-time", sentence)
 
 
 if __name__ == "__main__":
-    run_parts(suite, exam)
+    run_parts(suite, exam, auto_time)

@@ -20,7 +20,7 @@ from simulator.evaluation.settings import Settings
 
 # No other study uses seeds from here up.
 FIRST_SEED = 1_000_000
-ASKED = 16
+TARGETS = 16
 Example = tuple[Features, Array]
 
 
@@ -28,14 +28,18 @@ def random_world(rng: np.random.Generator) -> dict[str, Any]:
     def between(low: float, high: float) -> float:
         return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
-    timed, size = rng.random() < 0.2, round(between(3, 400))
-    skill, concentration, coverage = rng.uniform(0.1, 0.85), between(1, 20), min(1, between(0.15, 2))
-    edge, tilt = between(0.02, 0.5), rng.choice([0, rng.normal(0, 0.8)])
+    timed = rng.random() < 0.2
+    size = round(between(3, 400))
+    skill = rng.uniform(0.1, 0.85)
+    concentration = between(1, 20)
+    coverage = min(1, between(0.15, 2))
+    edge = between(0.02, 0.5)
+    tilt = rng.choice([0, rng.normal(0, 0.8)])
     prior = 1 / (1 + np.exp(-(np.log(edge / (1 - edge)) * np.array([1, -1]) + tilt)))
     several = rng.choice([0, 0, 0, 0.2])
     return {
         "questions": {
-            "count": ASKED + round(min(between(8, 60 if timed else 400), 15_000 / size / coverage)),
+            "count": TARGETS + round(min(between(8, 60 if timed else 400), 15_000 / size / coverage)),
             "one_shot": not timed,
             "season_days": 60,
             "median_days": 40,
@@ -71,20 +75,22 @@ def examples(seed: int) -> list[Example]:
     tournament, truth = simulator.simulate(random_world(rng) | {"seed": seed})
     if tournament.forecasts.empty:
         return []
-    with threadpool_limits(1):
-        world = Plan(tournament, Settings(protocol="kfold"), "crowd")
-        oracle = posterior_path(tournament, truth.oracle, world.cases)
-        timeline, cases, count, made = (world.timelines["crowd", "forecasts"], world.cases, len(world.calendar), [])
-        for share in (0, rng.random() ** 2, 1):
-            rank = rng.permutation(count)
-            known = rank >= count - share * (count - ASKED)
-            days = spread_out(cases, world.scored & (rank < ASKED)[cases.question], 4)
-            days = days[np.sort(rng.permutation(len(days))[:ASKED])]
-            if len(days):
-                training = training_panel(timeline, cases, Fold(known, known, world.scored), 3)
-                memory = remember(training) if len(training.questions) >= 3 else NOTHING
-                panel = timeline.panel(cases.question[days], cases.day[days], known)
-                made.append((describe(panel, memory), oracle[cases.rows(days)].astype(np.float32)))
+    plan = Plan(tournament, Settings(protocol="kfold"), "crowd")
+    timeline = plan.timelines["crowd", "forecasts"]
+    cases = plan.cases
+    oracle = posterior_path(tournament, truth.oracle, cases)
+    count = len(plan.calendar)
+    made = []
+    for share in (0, rng.random() ** 2, 1):
+        rank = rng.permutation(count)
+        known = rank >= count - share * (count - TARGETS)
+        days = spread_out(cases, plan.scored & (rank < TARGETS)[cases.question], 4)
+        days = days[np.sort(rng.permutation(len(days))[:TARGETS])]
+        if len(days):
+            training = training_panel(timeline, cases, Fold(known, known, plan.scored), 3)
+            memory = remember(training) if len(training.questions) >= 3 else NOTHING
+            panel = timeline.panel(cases.question[days], cases.day[days], known)
+            made.append((describe(panel, memory), oracle[cases.rows(days)].astype(np.float32)))
     return made
 
 
@@ -100,16 +106,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", type=int, default=4000)
     parser.add_argument("--epochs", type=int, default=12)
-    options, started = parser.parse_args(), time.perf_counter()
-    with ProcessPoolExecutor() as pool:
+    options = parser.parse_args()
+    started = time.perf_counter()
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         worlds = list(pool.map(examples, range(FIRST_SEED, FIRST_SEED + options.worlds), chunksize=20))
     cut = len(worlds) // 20
-    held_out, training = ([example for world in part for example in world] for part in (worlds[:cut], worlds[cut:]))
+    held_out = [example for world in worlds[:cut] for example in world]
+    training = [example for world in worlds[cut:] for example in world]
     print(f"{len(training)} examples in {time.perf_counter() - started:.0f} s", flush=True)
 
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    network, rng, batches = SetNetwork(), np.random.default_rng(0), len(training) // 16
+    network = SetNetwork()
+    rng = np.random.default_rng(0)
+    batches = len(training) // 16
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.005, total_steps=options.epochs * batches)
     for epoch in range(options.epochs):

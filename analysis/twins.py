@@ -14,6 +14,7 @@ RANKED = (
     "mean,median,geometric,harmonic,logodds,trimmed,hd-trimmed,neyman,"
     "extremized-logodds,platt,beta-pool,contribution,select-crowd,ridge,weighted-logodds"
 )
+MATCHED = {"mean": "the mean", "individual": "the average individual", "market": "the market"}
 KNOWN = {
     "skill": 0.65,
     "calibration": 0.7,
@@ -41,7 +42,8 @@ def recovery() -> None:
         },
         "arms": {"poll": {"size": 300}},
     }
-    found = simulator.twin(simulator.simulate(world)[0]).parameters.set_index("parameter").loc[list(KNOWN)]
+    tournament, _ = simulator.simulate(world)
+    found = simulator.twin(tournament).parameters.set_index("parameter").loc[list(KNOWN)]
     fill(PAGE, "recovery", found.assign(true=KNOWN)[["true", "value", "low", "high", "pinned_down"]].reset_index(), 2)
 
 
@@ -58,11 +60,7 @@ def twin_of(name: str) -> tuple[dict[str, object], pd.Series, pd.Series]:
     twin = simulator.twin(name)
     row: dict[str, object] = {"set": name, "seconds": round(time.perf_counter() - started)}
     statistics = twin.statistics.set_index("statistic")
-    for column, statistic in {
-        "mean": "the mean",
-        "individual": "the average individual",
-        "market": "the market",
-    }.items():
+    for column, statistic in MATCHED.items():
         if f"Brier of {statistic}" in statistics.index:
             row[f"{column}: real, twin"] = "{real:.3f}, {twin:.3f}".format(**statistics.loc[f"Brier of {statistic}"])
     count = max(4, 1500 // twin.scenario["questions"]["count"])

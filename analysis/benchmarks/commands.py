@@ -51,7 +51,8 @@ def scaling() -> Iterator[Row]:
         code = f"import simulator as s; s.simulate(s.load_scenario('markets-vs-polls', {ONE_SEASON | overrides}))"
         return python("-c", code)
 
-    idle, base = simulate({"questions.count": 1}), simulate({})
+    idle = simulate({"questions.count": 1})
+    base = simulate({})
     people = {"arms.independent.size": 5950, "arms.team.size": 5650, "arms.market.size": 5350}
     for name, overrides in (("forecasters", people), ("questions", {"questions.count": 1140})):
         large = simulate(overrides)
@@ -68,28 +69,30 @@ def scaling() -> Iterator[Row]:
 
 def write_gjp_folder(folder: Path, rows: int = 3_100_000) -> None:
     """Made-up files with the real ones' columns and size: 500 questions and 8,000 people over four seasons."""
-    rng, letters = np.random.default_rng(0), np.array(list("abcde"))
-    season, options = np.arange(500) // 125, rng.choice([2, 3, 4, 5], 500, p=[0.77, 0.09, 0.1, 0.04])
-    opened = pd.to_datetime(["2011-09-01", "2012-07-01", "2013-08-05", "2014-08-20"])[season] + pd.to_timedelta(
-        rng.integers(0, 90, 500), "D"
-    )
-    days, ids = (
-        rng.integers(30, 195, 500),
-        np.array([f"{1000 + q}-{6 * (count > 2)}" for q, count in enumerate(options)]),
-    )
-    closed = (opened + pd.to_timedelta(days, "D")).strftime("%m/%d/%y")
-    dates = {"date_start": opened.strftime("%m/%d/%y")} | dict.fromkeys(
-        ("date_suspend", "date_to_close", "date_closed"), closed
-    )
-    pd.DataFrame(
-        {"ifp_id": ids, "q_status": "closed", "outcome": letters[rng.integers(options)], "n_opts": options, **dates}
-    ).to_csv(folder / "ifps.csv", index=False)
+    rng = np.random.default_rng(0)
+    letters = np.array(list("abcde"))
+    season = np.arange(500) // 125
+    options = rng.choice([2, 3, 4, 5], 500, p=[0.77, 0.09, 0.1, 0.04])
+    season_starts = pd.to_datetime(["2011-09-01", "2012-07-01", "2013-08-05", "2014-08-20"])
+    opened = season_starts[season] + pd.to_timedelta(rng.integers(0, 90, 500), "D")
+    days = rng.integers(30, 195, 500)
+    closed = opened + pd.to_timedelta(days, "D")
+    ids = np.array([f"{1000 + number}-{6 if count > 2 else 0}" for number, count in enumerate(options)])
+    questions = {
+        "ifp_id": ids,
+        "q_status": "closed",
+        "outcome": letters[rng.integers(options)],
+        "n_opts": options,
+        "date_start": opened.strftime("%m/%d/%y"),
+        **dict.fromkeys(("date_suspend", "date_to_close", "date_closed"), closed.strftime("%m/%d/%y")),
+    }
+    pd.DataFrame(questions).to_csv(folder / "ifps.csv", index=False)
+
     for year in range(4):
         question = rng.choice(np.flatnonzero(season == year), int(rows / 4 / options[season == year].mean()))
         user = 2000 * year + (2000 * rng.random(len(question)) ** 2).astype(int)
-        time = opened[question] + pd.to_timedelta(
-            (rng.random(len(question)) ** 2 * days[question] * 86_400).astype(int), "s"
-        )
+        seconds = rng.random(len(question)) ** 2 * days[question] * 86_400
+        time = opened[question] + pd.to_timedelta(seconds.astype(int), "s")
         forecast = np.repeat(np.arange(len(question)), options[question])
         weight = rng.integers(1, 20, len(forecast))
         table = {
@@ -121,14 +124,17 @@ def gjp_folder() -> Iterator[Row]:
 
 
 def _sweep(folder: str, scenario: object, replicates: int, workers: int) -> tuple[float, float, bytes]:
-    file, out = Path(folder, "sweep.yaml"), Path(folder, f"{replicates}-{workers}")
+    file = Path(folder, "sweep.yaml")
+    out = Path(folder, f"{replicates}-{workers}")
     file.write_text(json.dumps({"scenario": scenario, "replicates": replicates, "grid": {"evidence.lure": [0, 1]}}))
-    return *ptsim("sweep", file, "--workers", workers, "--out", out, "--no-report"), (out / "results.csv").read_bytes()
+    seconds, memory = ptsim("sweep", file, "--workers", workers, "--out", out, "--no-report")
+    return seconds, memory, (out / "results.csv").read_bytes()
 
 
 def _two_workers(runs: int) -> Row:
     with TemporaryDirectory() as folder:
-        (one, _, first), (two, _, second) = (_sweep(folder, "quickstart", runs // 2, workers) for workers in (1, 2))
+        one, _, first = _sweep(folder, "quickstart", runs // 2, workers=1)
+        two, _, second = _sweep(folder, "quickstart", runs // 2, workers=2)
     assert first == second
     times = f"{one:.0f} s on one", f"{two:.0f} s, {one / two:.2f} times"
     return Row(f"A sweep of {runs} runs on two workers", *times, "1.7 times", one / two >= 1.7, "the same results.csv")

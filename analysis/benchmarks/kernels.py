@@ -61,9 +61,8 @@ def mhk() -> Iterator[Row]:
 def mhk_fit() -> Iterator[Row]:
     training = claims()[0]
     plain = timed(partial(plain_mhk, *mhk_workload(), "logodds"), 2)[0]
-    (fast, ours), (slow, borg) = (
-        timed(partial(create("mhk-logodds", fitter=fitter).fit_panel, training)) for fitter in ("gradient", "borg")
-    )
+    fast, ours = timed(partial(create("mhk-logodds", fitter="gradient").fit_panel, training))
+    slow, borg = timed(partial(create("mhk-logodds", fitter="borg").fit_panel, training))
     reached, wanted = (training.brier(model.pool(training)) / 2 for model in (ours, borg))
     measured = f"{reached:.4f} in {fast:.1f} s, {fast / plain:.1f} plain evaluations"
     yield Row(
@@ -95,21 +94,20 @@ def mlp() -> Iterator[Row]:
 
 def messages(count: int, cancelling: float) -> list[Message]:
     rng = np.random.default_rng(0)
-    orders = zip(
-        *(
-            column.tolist()
-            for column in (rng.random(count) < 0.5, rng.integers(40, 61, count), rng.integers(1, 21, count))
-        ),
-        strict=True,
-    )
-    return [
-        max(0, n - int(rng.integers(1, 50))) if n and rng.random() < cancelling else order
-        for n, order in enumerate(orders)
-    ]
+    buys = (rng.random(count) < 0.5).tolist()
+    prices = rng.integers(40, 61, count).tolist()
+    quantities = rng.integers(1, 21, count).tolist()
+    stream: list[Message] = list(zip(buys, prices, quantities, strict=True))
+    for number in range(1, count):
+        if rng.random() < cancelling:
+            stream[number] = max(0, number - int(rng.integers(1, 50)))
+    return stream
 
 
 def match_ours(stream: list[Message]) -> list[tuple[int, int]]:
-    book, orders, trades = Book(), {}, []
+    book = Book()
+    orders = {}
+    trades = []
     for number, message in enumerate(stream):
         if isinstance(message, tuple):
             order = orders[number] = Order(number, *message)
@@ -124,10 +122,14 @@ def match_theirs(stream: list[Message]) -> list[tuple[int, int]]:
     import pyorderbook
 
     logging.disable(logging.INFO)  # importing it turns logging on for everyone
-    book, orders, trades = pyorderbook.Book(), {}, []
+    book = pyorderbook.Book()
+    orders = {}
+    trades = []
     for number, message in enumerate(stream):
         if isinstance(message, tuple):
-            order = orders[number] = (pyorderbook.bid if message[0] else pyorderbook.ask)("x", *message[1:])
+            buys, price, quantity = message
+            side = pyorderbook.bid if buys else pyorderbook.ask
+            order = orders[number] = side("x", price, quantity)
             for trade in book.match(order).trades:
                 trades.append((trade.fill_price, trade.fill_quantity))
         elif message in orders and orders[message].quantity:
@@ -137,7 +139,8 @@ def match_theirs(stream: list[Message]) -> list[tuple[int, int]]:
 
 def book() -> Iterator[Row]:
     stream = messages(200_000, 0.1)
-    (slow, expected), (fast, found) = (timed(partial(match, stream), 3) for match in (match_theirs, match_ours))
+    slow, expected = timed(partial(match_theirs, stream), 3)
+    fast, found = timed(partial(match_ours, stream), 3)
     assert found == expected
     yield Row(
         "Order book, 200,000 orders and cancellations",

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from simulator.evaluation.result import Result
+import simulator
 from simulator.evaluation.verdict import verdict
-from simulator.formatting import as_text
+from simulator.formatting import as_text, with_interval
 
 
 def table(frame: pd.DataFrame, title: str = "", digits: int = 3, most: int | None = None) -> None:
@@ -26,7 +26,7 @@ def notes(lines: Iterable[str]) -> None:
     sentences(lines, "- ")
 
 
-def scores(result: Result) -> None:
+def scores(result: "simulator.Result") -> None:
     shown = result.summary().drop(columns="p (Holm)", errors="ignore")
     shown.insert(3, "Brier (0 to 1)", shown["Brier (0 to 2)"] / 2)
     # Where each question is scored once, published figures have more decimals, and count the right calls.
@@ -37,8 +37,26 @@ def scores(result: Result) -> None:
         shown["Accuracy"] = (right + " of " + questions.astype(str)).where(questions > 0)
         shown = shown.rename(columns={"Accuracy": "Correct"})
     table(shown, result.heading(), digits=5 if once else 3)
-    notes(note for note in result.caveats() if result.truth or note not in result.tournament.notes)
+    # How real data was read has been printed already.
+    printed = () if result.truth else result.tournament.notes
+    notes(note for note in result.caveats() if note not in printed)
     sentences(verdict(result))
     if len(result.uncertainty):
         columns = ["arm", "aggregator", "procedure", "brier_mean", "brier_sd", "brier_low", "brier_high"]
         table(result.uncertainty[columns], "Without refitting (Brier 0 to 2)")
+
+
+def _against(rival: str, rows: pd.DataFrame) -> None:
+    shown = rows[["world", "rival", "result"]].copy()
+    shown["difference [95%]"] = with_interval(rows, "difference")
+    if len(shown):
+        table(shown, f"Its regret less that of {rival}")
+
+
+def worlds(result: "simulator.Validation") -> None:
+    regrets = result.regrets.pivot_table("regret", "aggregator", "world", sort=False).reset_index()
+    table(regrets, "Regret: Brier distance to the oracle (0 to 2), lower is better")
+    compared = result.worlds.dropna(subset="difference")
+    best_rivals = compared.groupby("world", sort=False)["difference"].idxmax()
+    _against("the mean", compared[compared["rival"] == "mean"])
+    _against("each world's best rival", compared.loc[best_rivals])

@@ -46,21 +46,13 @@ def validate(
     """Check an aggregator, then score it in simulated worlds. Exits 1 if a check fails."""
     from simulator import progress
     from simulator.cli import printing
-    from simulator.formatting import with_interval
     from simulator.studies.validate import RIVALS
 
     with progress.shown():
         result = simulator.validate(aggregator, against or RIVALS, replicates=replicates, seed=seed, workers=workers)
     printing.table(result.checks)
     if len(result.regrets):
-        regrets = result.regrets.pivot_table("regret", "aggregator", "world", sort=False).reset_index()
-        printing.table(regrets, "Regret: Brier distance to the oracle (0 to 2), lower is better")
-    worlds = result.worlds.assign(**{"difference [95%]": with_interval(result.worlds, "difference")})
-    compared = worlds.dropna(subset="difference")
-    best_rivals = compared.loc[compared.groupby("world", sort=False)["difference"].idxmax()]
-    for rival, rows in {"the mean": worlds[worlds["rival"] == "mean"], "each world's best rival": best_rivals}.items():
-        if len(rows):
-            printing.table(rows[["world", "rival", "result", "difference [95%]"]], f"Its regret less that of {rival}")
+        printing.worlds(result)
     printing.sentences([*result.findings(), "All checks passed." if result.passed else "A check FAILED."])
     raise typer.Exit(0 if result.passed else 1)
 

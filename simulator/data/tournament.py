@@ -43,6 +43,7 @@ class Tournament:
     questions : DataFrame
         `question`, and optionally `outcome` (the option that came true), `options` (yes and no by default),
         `ordered`, `voided`, `opened`, `deadline`, `closed`, `resolved`, `season`, `group` and `text`.
+        Times are moments: a question that is open all through 30 June closes at the start of 1 July.
     forecasts : DataFrame
         `forecaster`, `question` and `probability`, and optionally `time`, `option`, `arm`, `team` and `withdrawn`.
         A forecast on two options is one row, for the first. On more, it has a row for each.
