@@ -7,8 +7,10 @@ from scipy.optimize import isotonic_regression
 from simulator.aggregators.means import extremize
 from simulator.aggregators.prices import ExtremizedPrice
 from simulator.arrays import Array
+from simulator.data.layout import Events
+from simulator.evaluation.baseline import Key
 from simulator.report.drawing import DASHES, GREY, Section, legend, panels, short
-from simulator.report.study import Events, Study
+from simulator.report.study import Study
 
 THIRDS = ("First third", "Middle third", "Last third")
 
@@ -46,7 +48,7 @@ def calibration(study: Study) -> Section:
     tables = []
     for key, panel in zip(study.featured, axes, strict=True):
         arm, before = key[0], study.find(key[0], "last-price", "mean") or key
-        curves = {label: study.forecast((arm, label)) for _, label in (before, key)}
+        curves = {label: study.forecast(Key(arm, label)) for _, label in (before, key)}
         if before == key:
             curves[f"extremized, a = {ExtremizedPrice.a}"] = study.layout.normalise(
                 extremize(curves[key[1]], ExtremizedPrice.a)
@@ -73,7 +75,7 @@ def calibration(study: Study) -> Section:
 
 
 def decomposition(study: Study) -> Section:
-    keys = zip(study.scores["arm"], study.scores["aggregator"], strict=True)
+    keys = map(Key, study.scores["arm"], study.scores["aggregator"])
     rows = [{"arm": key[0], "aggregator": key[1]} | murphy(study.events(study.forecast(key))) for key in keys]
     text = (
         "brier = calibration - discrimination + variability, exactly, on the "

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import holm
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.report.drawing import BRIER, GREY, MARKERS, Section, dots, legend, panels
@@ -99,7 +100,7 @@ def ladder(study: Study) -> Section | None:
 def scoring_rules(study: Study) -> Section | None:
     comparer, baseline, rows = study.result.comparer, study.result.baseline, []
     means = study.scores.set_index(["arm", "aggregator"])
-    for key in (key for key in means.index if key != baseline):
+    for key in (Key(*key) for key in means.index if key != baseline):
         for rule in ("brier", "log", "spherical", "absolute"):
             gap, paired = comparer.difference(key, baseline, rule), comparer.paired(key, baseline, rule)
             numbers = {

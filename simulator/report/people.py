@@ -69,7 +69,7 @@ def participation(study: Study) -> Section | None:
 
 def leaderboards(study: Study) -> Section | None:
     tables = {
-        name: table.sort_values("rank", kind="stable")
+        name: table.sort_values("rank", kind="stable").dropna(axis=1, how="all")
         for name in ("leaderboard", "teams")
         if len(table := study.table(name))
     }

@@ -8,6 +8,7 @@ import pandas as pd
 from simulator.aggregators.mhk.aggregator import Mhk
 from simulator.aggregators.registry import BUILT_IN
 from simulator.arrays import Array
+from simulator.evaluation.baseline import Key
 from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING
 from simulator.report.drawing import GREY, HALF_BRIER, Section, dots, legend, panels, short, wrapped
 from simulator.report.study import Study
@@ -31,7 +32,7 @@ def _main_arm(study: Study) -> str | None:
 
 
 def _bounds(study: Study, arm: str, label: str, rule: str) -> tuple[float, float, float]:
-    level, spread = study.result.comparer.difference((arm, label), None, rule), study.table("uncertainty")
+    level, spread = study.result.comparer.difference(Key(arm, label), None, rule), study.table("uncertainty")
     for row in (
         spread[(spread["arm"] == arm) & (spread["aggregator"] == label)].to_dict("records")
         if study.result.replicates == 1
@@ -126,7 +127,7 @@ def stages(study: Study) -> Section | None:
 
 def fitted_parameters(study: Study) -> Section | None:
     fitted, board = study.table("parameters"), study.table("leaderboard")
-    if "forecaster" not in fitted or "brier" not in board or not (arm := _main_arm(study)):
+    if fitted["forecaster"].isna().all() or board["brier"].isna().all() or not (arm := _main_arm(study)):
         return None
     fitted = fitted[(fitted["arm"] == arm) & fitted["parameter"].isin(["weight", "alpha", "eps"])]
     pairs = fitted.merge(board[["arm", "forecaster", "brier"]], on=["arm", "forecaster"]).groupby(

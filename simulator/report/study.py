@@ -1,7 +1,6 @@
 """A result, with the views of it that several sections need. Day-by-day views are of the first replicate."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,22 +8,13 @@ import pandas as pd
 from simulator.aggregators.gjp import UNFITTED
 from simulator.aggregators.panel import Panel
 from simulator.arrays import Array
-from simulator.data.layout import Layout
+from simulator.data.layout import Events, Layout
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.calendar import Calendar, in_days
 from simulator.evaluation.plan import crowds
 from simulator.evaluation.result import Result
 from simulator.evaluation.timeline import Timeline
 from simulator.report.drawing import colours
-
-
-class Events(NamedTuple):
-    """Forecasts as yes/no events, weighted so that their squared errors add up to the Brier score."""
-
-    probability: Array
-    outcome: Array
-    weight: Array
-    case: Array
 
 
 class Study:
@@ -34,11 +24,15 @@ class Study:
         self.arms = list(self.scores["arm"].unique())
         self.polls = [arm for arm in self.arms if arm in self.tournament.polls]
         self.markets = [arm for arm in self.arms if arm not in self.polls]
-        self.rows = result.tables["predictions"]
-        self.cases = cases = self.rows[self.rows["option"] == 0][["question", "day", "width", "ordered"]].reset_index(
-            drop=True
+        self._rows_of = result.predictions.groupby(["arm", "aggregator"], observed=True).indices
+        rows = result.predictions.iloc[next(iter(self._rows_of.values()), [])].reset_index(drop=True)
+        question, option = self.tournament.locate(rows)
+        day = np.nan_to_num(in_days(rows["date"])).astype(int) if len(rows) else 0
+        self.rows = rows.assign(
+            question=rows["question"].astype(str), option=option, day=day, width=self.tournament.widths[question]
         )
-        self.layout = Layout(cases["width"].to_numpy(), cases["ordered"].to_numpy())
+        self.cases = cases = self.rows[option == 0][["question", "day"]].reset_index(drop=True)
+        self.layout = Layout(self.tournament.types[question[option == 0]])
         days = cases.groupby("question")["day"]
         cases["days"], cases["left"] = days.transform("size"), days.transform("max") - cases["day"]
         cases["life"] = (days.cumcount() + 0.5) / cases["days"]
@@ -48,35 +42,31 @@ class Study:
 
     def table(self, name: str) -> pd.DataFrame:
         """A table's rows for the first replicate; empty if there is none."""
-        table = self.result.tables.get(name, pd.DataFrame({"arm": [], "aggregator": [], "parameter": []}))
+        table = getattr(self.result, name)
         return table[table["replicate"] == 1].drop(columns="replicate") if "replicate" in table else table
 
     def find(self, arm: str, *names: str) -> Key | None:
         """The arm's first method that is one of these aggregators, by preference."""
         labels = list(self.scores["aggregator"][self.scores["arm"] == arm])
-        return next(((arm, label) for name in names for label in labels if self.result.names[label] == name), None)
+        return next((Key(arm, label) for name in names for label in labels if self.result.names[label] == name), None)
 
     @cached_property
     def featured(self) -> list[Key]:
         """One method an arm: a market's price, a poll's gjp, or else its lowest Brier score."""
         best = self.scores.sort_values("brier", kind="stable").groupby("arm")["aggregator"].first()
         wanted = {arm: "last-price" if arm in self.markets else "gjp" if self.daily else "" for arm in self.arms}
-        return [self.find(arm, wanted[arm]) or (arm, best[arm]) for arm in self.arms]
+        return [self.find(arm, wanted[arm]) or Key(arm, best[arm]) for arm in self.arms]
 
     def forecast(self, key: Key) -> Array:
-        return self.rows["/".join(key)].to_numpy()
+        return self.result.predictions["probability"].to_numpy()[self._rows_of[key]]
 
     def brier(self, forecast: Array) -> Array:
-        return self.layout.brier(forecast, self.rows["hit"].to_numpy())
+        return self.layout.brier(forecast, self.rows["outcome"].to_numpy())
 
     def events(self, forecast: Array) -> Events:
         """Yes on a two-option question, each option of an unordered one, each cumulative split of an ordered one."""
-        rows, case = self.rows, self.layout.case
-        width, ordered = rows["width"].to_numpy(), (rows["ordered"] & (rows["width"] > 1)).to_numpy()
-        p, y = (np.where(ordered, pd.Series(x).groupby(case).cumsum(), x) for x in (forecast, rows["hit"].to_numpy()))
-        weight = np.where(width == 1, 2, np.where(ordered, 2 / np.maximum(width - 1, 1), 1)) * self.weight[case]
-        kept = ~ordered | (rows["option"] < width - 1).to_numpy()
-        return Events(p.clip(0, 1)[kept], y[kept], weight[kept], case[kept])
+        events = self.layout.events(forecast, self.rows["outcome"].to_numpy())
+        return events._replace(weight=events.weight * self.weight[events.case])
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -108,5 +98,5 @@ class Study:
 
     def gjp_values(self, arm: str) -> dict[str, float]:
         """gjp's last fitted parameters on this arm, or its unfitted ones."""
-        fitted = self.parameters(self.find(arm, "gjp") or ("", ""))
+        fitted = self.parameters(self.find(arm, "gjp") or Key("", ""))
         return dict(zip(fitted["parameter"], fitted["value"], strict=True)) if len(fitted) else dict(UNFITTED)

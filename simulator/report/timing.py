@@ -107,6 +107,8 @@ def story(study: Study) -> Section | None:
     rows = study.rows[study.rows["option"] == 0]
     if not study.daily:
         return None
+    rows = study.rows.assign(**{str(key): study.forecast(key) for key in study.featured}).loc[rows.index]
+    rows = rows.dropna(axis=1, how="all")
     guide = "oracle" if "oracle" in rows else "/".join(study.featured[0])
     movement = rows.groupby("question").agg(spread=(guide, "std"), days=("day", "size"), width=("width", "first"))
     question = (movement["spread"] * np.sqrt(movement["days"]) / movement["width"]).fillna(0).idxmax()

@@ -9,8 +9,8 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import roc_auc_score
 
 import simulator
+from simulator.data.layout import Events
 from simulator.report.calibration import murphy, reliability
-from simulator.report.study import Events
 from simulator.report.timing import interaction
 from tests.helpers import from_matrix, small
 
