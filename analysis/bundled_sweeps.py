@@ -2,10 +2,11 @@
 
 import sys
 
+import pandas as pd
 from pages import fill
 
 import simulator
-from simulator.report.winners import means
+from simulator.diagnostics.sweeps import method_means, method_rows
 
 PAGE = "studies/sweeps.md"
 # For each sweep: the table's rows, its columns, and the methods shown.
@@ -25,18 +26,21 @@ TABLES = {
     ),
 }
 
+
+def regret_table(name: str, found: simulator.SweepResult) -> pd.DataFrame:
+    down, across, methods = TABLES[name]
+    cells = method_means(method_rows(found.results), found.keys)
+    cells = cells[cells["method"].isin(methods)]
+    margin = cells["regret_high"] - cells["regret"]
+    text = cells["regret"].map("{:.3f}".format) + margin.map(" ± {:.3f}".format)
+    table = cells.assign(text=text).pivot(index=down, columns=across, values="text")
+    if across == "method":
+        return table[methods].reset_index()
+    parameter = across.split(".")[-1]
+    return table.rename(columns=lambda level: f"{parameter} = {level:g}").reset_index()
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or TABLES:
-        down, across, methods = TABLES[name]
-        outcome = simulator.sweep(name, out=f"runs/{name}")
-        cells = means(outcome.results, outcome.keys).query("method in @methods")
-        cells["text"] = cells["regret"].map("{:.3f}".format) + (cells["regret_high"] - cells["regret"]).map(
-            " ± {:.3f}".format
-        )
-        table = cells.pivot(index=down, columns=across, values="text")
-        table = (
-            table[methods]
-            if across == "method"
-            else table.rename(columns=lambda level, key=across: f"{key.rpartition('.')[2]} = {level:g}")
-        )
-        fill(PAGE, name, table.reset_index(), 1)
+        found = simulator.sweep(name, out=f"runs/{name}")
+        fill(PAGE, name, regret_table(name, found), 1)

@@ -10,13 +10,14 @@ import pandas as pd
 from pages import DOCS, fill, interval, run_parts
 
 import simulator
+from simulator.diagnostics.calibration import THIRDS, reliability
+from simulator.diagnostics.comparison import GJP_STEPS
+from simulator.diagnostics.days import ScoredDays
+from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.result import Result, stack
-from simulator.report.calibration import reliability
-from simulator.report.comparison import LADDER
-from simulator.report.drawing import BRIER, colours, house_style, legend, panels
-from simulator.report.study import Study
+from simulator.plots.drawing import BRIER, colours
+from simulator.report.figures import house_style, panels, share_legend
 
 PAGE = "studies/markets-vs-polls.md"
 # The model was tuned on seeds 900 to 909.
@@ -42,52 +43,49 @@ MECHANISMS: dict[str, dict[str, Any]] = {
 }
 
 
-def _calibration_error(study: Study, key: tuple[str, str]) -> float:
+def calibration_error(days: ScoredDays, key: Key) -> float:
     """Binned, as in the paper."""
-    events = study.events(study.forecast(key))
+    events = days.events(days.forecast(key))
     bins = reliability(events)
     return events.weight.sum() * bins["share"] @ (bins["forecast"] - bins["observed"]) ** 2
+
+
+def team_lead(days: ScoredDays) -> dict[tuple[str, str], float]:
+    """The teams' lead over the market, by length of question and third of its life."""
+    # Regret has the same expected differences as the Brier score, with less luck.
+    market = days.layout.brier(days.forecast(Key("market", "last-price")), days.oracle)
+    team = days.layout.brier(days.forecast(Key("team", "gjp")), days.oracle)
+    cases = days.cases
+    median = cases.groupby("question")["days"].first().median()
+    length = np.where(cases["days"] > median, "long", "short")
+    third = np.array(THIRDS)[(3 * cases["life"]).astype(int)]
+    leads = cases.assign(lead=market - team, length=length, third=third)
+    by_question = leads.groupby(["length", "third", "question"])["lead"].mean()
+    return by_question.groupby(["length", "third"]).mean().to_dict()
 
 
 def measure(name: str, overrides: dict[str, Any], replicate: int) -> dict[tuple[str, str], float]:
     scenario = simulator.load_scenario(name, {"seed": SEED} | overrides)
     tournament, truth = simulator.simulate(scenario, replicate)
     evaluation = evaluate(tournament, scenario.aggregators, scenario.evaluation, truth, between_arms=False)
-    study = Study(
-        Result(
-            name, evaluation.protocol, evaluation.baseline, scenario.evaluation, stack({1: evaluation}), [], tournament
-        )
-    )
-    brier, activity = study.scores.set_index(["arm", "aggregator"])["brier"], study.table("activity").set_index("arm")
+    days = ScoredDays(evaluation.predictions, tournament)
+    brier = evaluation.aggregator_scores.set_index(["arm", "aggregator"])["brier"]
+    activity = evaluation.activity.set_index("arm")
+
     found = {(label, arm): value for (arm, label), value in brier.items()}
     for arm in ARMS:
-        plain, before = ("last-price", "last-price") if arm == "market" else ("mean", "unextremized")
-        found["Brier: last price or simple mean", arm] = brier[arm, plain]
+        plain = Key(arm, "last-price" if arm == "market" else "mean")
+        unextremized = Key(arm, "last-price" if arm == "market" else "unextremized")
+        found["Brier: last price or simple mean", arm] = brier[plain]
         found["Brier: gjp", arm] = brier[arm, "gjp"]
         found["lead", arm] = brier["market", "last-price"] - brier[arm, "gjp"]
-        found["calibration error after", arm] = _calibration_error(study, (arm, "gjp"))
-        if (arm, before) in brier:
-            found["calibration error before extremizing", arm] = _calibration_error(study, (arm, before))
-        found["forecasters per question", arm] = activity["forecasters_per_question"][arm]
-        found["actions per question", arm] = activity["actions_per_question"][arm]
-        found["share of activity from the top 5%", arm] = activity["top_5_percent_share"][arm]
-
-    # Regret has the same expected differences as the Brier score, with less luck.
-    oracle, cases = study.rows["oracle"].to_numpy(), study.cases
-    market, team = (
-        study.layout.brier(study.forecast(key), oracle) for key in (("market", "last-price"), ("team", "gjp"))
-    )
-    length = np.where(cases["days"] > cases.groupby("question")["days"].first().median(), "long", "short")
-    third = np.array(["first", "middle", "last"])[(3 * cases["life"]).astype(int)]
-    return (
-        found
-        | pd.Series(market - team)
-        .groupby([length, third, cases["question"]])
-        .mean()
-        .groupby(level=[0, 1])
-        .mean()
-        .to_dict()
-    )
+        found["calibration error after", arm] = calibration_error(days, Key(arm, "gjp"))
+        if unextremized in brier:
+            found["calibration error before extremizing", arm] = calibration_error(days, unextremized)
+        found["forecasters per question", arm] = activity.at[arm, "forecasters_per_question"]
+        found["actions per question", arm] = activity.at[arm, "actions_per_question"]
+        found["share of activity from the top 5%", arm] = activity.at[arm, "top_5_percent_share"]
+    return found | team_lead(days)
 
 
 def replicates(name: str, count: int, overrides: dict[str, Any]) -> pd.DataFrame:
@@ -114,44 +112,41 @@ def beside_the_paper(runs: pd.DataFrame, published: dict[str, Any], leads: tuple
     return pd.DataFrame(rows, columns=["measure", "arm", "paper", "simulated (95% interval)", "status"])
 
 
-def lead_by_thirds(runs: pd.DataFrame, model: str) -> list[dict[str, str]]:
-    return [
-        {"model": model, "questions": length}
-        | {f"{third} third": summary(runs[length, third]) for third in ("first", "middle", "last")}
-        for length in ("short", "long")
-    ]
+def lead_by_thirds(runs: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for length in ("short", "long"):
+        leads = {f"{third} third": summary(runs[length, third]) for third in THIRDS}
+        rows.append({"questions": length} | leads)
+    return pd.DataFrame(rows)
 
 
 def draw_ladder(runs: pd.DataFrame) -> None:
-    colour = colours(ARMS[::-1])
+    colour = colours(reversed(ARMS))
+    plain = dict(zip(ARMS, YEAR_2["Brier: last price or simple mean"][0], strict=True))
+    full = dict(zip(ARMS, YEAR_2["Brier: gjp"][0], strict=True))
+    x = np.arange(len(GJP_STEPS))
+    status = {name: "fitted" if name == "mean" else "predicted" for name in GJP_STEPS}
     with house_style():
-        figure, (axes,) = panels(1, 2.9)
-        for shift, arm, marker, paper in (
-            (-0.08, "independent", "o", (0.307, 0.195)),
-            (0.08, "team", "s", (0.274, 0.187)),
-        ):
-            steps = [mean_estimate(runs[label, arm].to_numpy()) for label in LADDER]
-            heights, margins = [step.value for step in steps], [step.margin for step in steps]
-            axes.errorbar(
-                np.arange(5) + shift, heights, margins, fmt=marker, markersize=6, color=colour[arm], label=f"{arm} poll"
-            )
-            axes.plot(
-                np.array([0, 4]) + 2.2 * shift, paper, "x", markersize=7, color=colour[arm], label=f"{arm}, published"
-            )
-        axes.axhline(runs["last-price", "market"].mean(), color=colour["market"], label="market")
-        axes.axhline(0.214, color=colour["market"], linestyle=":", label="market, published")
-        axes.set_xticks(
-            range(5), [f"{step}\n({'fitted' if name == 'mean' else 'predicted'})" for name, step in LADDER.items()]
-        )
-        axes.set(ylabel=BRIER, xlabel="How the poll is aggregated")
-        legend(figure, 3)
+        figure, (ax,) = panels(1, 2.9)
+        for arm, shift, marker in (("independent", -0.08, "o"), ("team", 0.08, "s")):
+            steps = [mean_estimate(runs[name, arm].to_numpy()) for name in GJP_STEPS]
+            heights = [step.value for step in steps]
+            margins = [step.margin for step in steps]
+            ax.errorbar(x + shift, heights, margins, fmt=marker, markersize=6, color=colour[arm], label=f"{arm} poll")
+            ends = x[[0, -1]] + 2.2 * shift
+            ax.plot(ends, [plain[arm], full[arm]], "x", markersize=7, color=colour[arm], label=f"{arm}, published")
+        ax.axhline(runs["last-price", "market"].mean(), color=colour["market"], label="market")
+        ax.axhline(plain["market"], color=colour["market"], linestyle=":", label="market, published")
+        ax.set_xticks(x, [f"{step}\n({status[name]})" for name, step in GJP_STEPS.items()])
+        ax.set(ylabel=BRIER, xlabel="How the poll is aggregated")
+        share_legend(figure, most_columns=3)
         figure.savefig(DOCS / "studies" / "ladder.png", dpi=130)
 
 
 def year2() -> None:
-    runs = replicates("markets-vs-polls", 20, {"aggregators": [*LADDER, "unextremized=gjp(a=1)"]})
+    runs = replicates("markets-vs-polls", 20, {"aggregators": [*GJP_STEPS, "unextremized=gjp(a=1)"]})
     fill(PAGE, "year2", beside_the_paper(runs, YEAR_2, (0.027, 0.019)))
-    fill(PAGE, "thirds", pd.DataFrame(lead_by_thirds(runs, "")).drop(columns="model"))
+    fill(PAGE, "thirds", lead_by_thirds(runs))
     draw_ladder(runs)
 
 
@@ -161,13 +156,11 @@ def year3() -> None:
 
 
 def timing() -> None:
-    runs = {
-        model: replicates("markets-vs-polls", 5, change | {"aggregators": "mean,gjp"})
-        for model, change in MECHANISMS.items()
-    }
-    fill(
-        PAGE, "mechanisms", pd.DataFrame([row for model, table in runs.items() for row in lead_by_thirds(table, model)])
-    )
+    leads = {}
+    for model, change in MECHANISMS.items():
+        runs = replicates("markets-vs-polls", 5, change | {"aggregators": "mean,gjp"})
+        leads[model] = lead_by_thirds(runs)
+    fill(PAGE, "mechanisms", pd.concat(leads, names=["model"]).reset_index("model"))
 
 
 if __name__ == "__main__":

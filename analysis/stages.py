@@ -1,16 +1,18 @@
 """The stages paper beside its simulation: docs/studies/stages.md. Parts: gradient, borg, refit."""
 
 import time
+from typing import Any
 
 import pandas as pd
 from pages import fill, interval, run_parts
 
 import simulator
 from simulator.aggregators.means import TRANSFORMS
-from simulator.report.stages import stage_differences
-from simulator.report.study import Study
+from simulator.diagnostics.stages import stage_differences
 
-PAGE, SCENARIO = "studies/stages.md", "stages-of-wisdom"
+PAGE = "studies/stages.md"
+SCENARIO = "stages-of-wisdom"
+REFITS = 100
 # Brier score (0 to 1) and accuracy, where the paper's text gives them.
 PUBLISHED = {
     "geometric": (0.143, 0.829),
@@ -37,18 +39,25 @@ def beside_the_paper(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def describe_spread(row: dict[str, Any]) -> str:
+    """A method's draws, on the paper's scale of 0 to 1."""
+    if row["procedure"] == "bootstrap":
+        return f"{row['brier_low'] / 2:.3f} to {row['brier_high'] / 2:.3f}"
+    return f"mean {row['brier_mean'] / 2:.3f}, SD {row['brier_sd'] / 2:.3f}"
+
+
+def halved(row: dict[str, Any], name: str) -> tuple[float, str]:
+    """A value on the data and over the resamples, on the paper's scale of 0 to 1."""
+    return row[name] / 2, interval(row[f"{name}_mean"] / 2, row[f"{name}_low"] / 2, row[f"{name}_high"] / 2)
+
+
 def gradient() -> None:
     result = simulator.run(SCENARIO, {"evaluation.bootstrap": 500, "evaluation.initialisations": 100})
-    spread = {
-        row.aggregator: f"{row.brier_low / 2:.3f} to {row.brier_high / 2:.3f}"
-        if row.procedure == "bootstrap"
-        else f"mean {row.brier_mean / 2:.3f}, SD {row.brier_sd / 2:.3f}"
-        for row in result.uncertainty.itertuples()
-    }
+    spread = {row["aggregator"]: describe_spread(row) for row in result.uncertainty.to_dict("records")}
     table = beside_the_paper(result.scores)
     table.insert(4, "its spread", table["method"].map(spread))
     fill(PAGE, "gradient", table)
-    fill(PAGE, "stage-differences", stage_differences(Study(result), "crowd"))
+    fill(PAGE, "stage-differences", stage_differences(result, "crowd"))
 
 
 def borg() -> None:
@@ -62,25 +71,15 @@ def refit() -> None:
     result = simulator.bootstrap(
         SCENARIO,
         "mean,geometric,weighted-logodds,mhk-logodds,mlp",
-        100,
+        REFITS,
         overrides={"evaluation.bootstrap": 0, "evaluation.initialisations": 0},
     )
-    levels = [
-        (row.method, row.brier / 2, interval(row.brier_mean / 2, row.brier_low / 2, row.brier_high / 2))
-        for row in result.scores.itertuples()
-    ]
-    gaps = [
-        (
-            f"{row.first} less {row.second}",
-            row.difference / 2,
-            interval(row.difference_mean / 2, row.difference_low / 2, row.difference_high / 2),
-        )
-        for row in result.differences.itertuples()
-        if row.second != "crowd/mean"
-    ]
+    levels = [(row["method"], *halved(row, "brier")) for row in result.scores.to_dict("records")]
+    pairs = result.differences[result.differences["second"] != "crowd/mean"].to_dict("records")
+    gaps = [(f"{row['first']} less {row['second']}", *halved(row, "difference")) for row in pairs]
     table = pd.DataFrame(levels + gaps, columns=["method", "on the data", "over resamples (middle 95%)"])
     fill(PAGE, "refit", table.assign(method=table["method"].str.replace("crowd/", "")))
-    fill(PAGE, "refit-time", f"The 100 resamples took {(time.perf_counter() - started) / 60:.0f} minutes.")
+    fill(PAGE, "refit-time", f"The {REFITS} resamples took {(time.perf_counter() - started) / 60:.0f} minutes.")
 
 
 if __name__ == "__main__":

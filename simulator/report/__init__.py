@@ -1,1 +1,1 @@
-"""Analyses, figures and the HTML page."""
+"""The HTML page, built from the plots and the diagnostics' tables."""

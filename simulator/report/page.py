@@ -2,6 +2,7 @@
 
 import base64
 import io
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -9,47 +10,70 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from simulator import __version__
+from simulator.diagnostics.views import Unsupported
 from simulator.evaluation.result import Result
 from simulator.evaluation.verdict import verdict
 from simulator.formatting import cells
 from simulator.output import write_table, write_text
 from simulator.progress import track
-from simulator.report.drawing import Section, house_style
+from simulator.report import calibration, comparison, people, sensitivity, stages, timing, truth
+from simulator.report.figures import house_style
+from simulator.report.section import Section
 
 # Longer tables are folded away, and cut at the second length; their CSV files are whole.
-OPEN_ROWS, MOST_ROWS = 24, 1000
+OPEN_ROWS = 24
+MOST_ROWS = 1000
+NEVER_FOLDED = ("ranking", "scoring_rules")
+
+_ANALYSES = (
+    comparison.gjp_steps,
+    stages.stages,
+    comparison.scoring_rules,
+    calibration.calibration,
+    calibration.murphy,
+    calibration.discrimination,
+    timing.over_time,
+    sensitivity.to_parameters,
+    sensitivity.to_crowd_size,
+    people.participation,
+    stages.fitted_parameters,
+    stages.trajectories,
+    truth.regret,
+    truth.skill,
+    timing.one_question,
+    people.leaderboards,
+    people.questions,
+)
 
 
 def report_sections(result: Result) -> list[Section]:
-    """The analyses that this result can support, each with pandas tables and matplotlib figures."""
-    from simulator.report import calibration, comparison, people, sensitivity, stages, timing, truth
-    from simulator.report.study import Study
+    """Build the report's sections, without writing anything. Those that the result cannot support are left out.
 
-    builders = (
-        comparison.ranking,
-        comparison.ladder,
-        stages.stages,
-        comparison.scoring_rules,
-        calibration.calibration,
-        calibration.decomposition,
-        calibration.discrimination,
-        timing.over_time,
-        sensitivity.sensitivity,
-        sensitivity.crowd_size,
-        people.participation,
-        stages.fitted_parameters,
-        stages.trajectories,
-        truth.regret_split,
-        truth.skill_recovery,
-        timing.story,
-        people.leaderboards,
-        people.questions,
-    )
-    study = Study(result)
+    Parameters
+    ----------
+    result : Result
+
+    Returns
+    -------
+    list of Section
+        Each has a `title`, a `text`, and dicts of pandas `tables` and matplotlib `figures`.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> first, *others = simulator.report_sections(simulator.run(scenario, aggregators="mean"))
+    >>> first.title, list(first.tables), list(first.figures)
+    ('Scores', ['ranking'], ['ranking'])
+    """
     with house_style():
-        return [
-            section for build in track(builders if study.arms else builders[:1], "Report") if (section := build(study))
-        ]
+        sections = [comparison.ranking(result)]
+        if result.aggregator_scores.empty:
+            return sections
+        for build in track(_ANALYSES, "Report"):
+            with suppress(Unsupported):
+                sections.append(build(result))
+    return sections
 
 
 def as_svg(figure: Figure) -> str:
@@ -60,36 +84,35 @@ def as_svg(figure: Figure) -> str:
 
 
 def _table_view(name: str, table: pd.DataFrame) -> dict[str, object]:
-    numeric = [pd.api.types.is_numeric_dtype(values) for _, values in table.items()]
-    rows = cells(table.head(MOST_ROWS)).to_numpy().tolist()
     return {
         "name": name,
         "columns": list(table),
-        "numeric": numeric,
-        "rows": rows,
+        "numeric": [pd.api.types.is_numeric_dtype(values) for _, values in table.items()],
+        "rows": cells(table.head(MOST_ROWS)).to_numpy().tolist(),
         "length": len(table),
-        "open": len(table) <= OPEN_ROWS or name in ("ranking", "scoring_rules"),
+        "open": len(table) <= OPEN_ROWS or name in NEVER_FOLDED,
     }
 
 
+def _write_section(folder: Path, section: Section) -> dict[str, object]:
+    """Write its figures and tables, and return what the page shows of it."""
+    images = []
+    for name, figure in section.figures.items():
+        svg = as_svg(figure)
+        write_text(folder / "figures" / f"{name}.svg", svg)
+        images.append({"name": name, "data": base64.b64encode(svg.encode()).decode()})
+    for name, table in section.tables.items():
+        write_table(folder / "tables" / f"{name}.csv", table)
+    tables = [_table_view(name, table) for name, table in section.tables.items() if len(table)]
+    return {"title": section.title, "text": section.text, "images": images, "tables": tables}
+
+
 def write_page(folder: Path, title: str, finding: list[str], notes: list[str], sections: list[Section]) -> Path:
-    views = []
-    for section in track(sections, "Figures"):
-        images = []
-        for name, figure in section.figures.items():
-            write_text(folder / "figures" / f"{name}.svg", svg := as_svg(figure))
-            images.append({"name": name, "data": base64.b64encode(svg.encode()).decode()})
-        for name, table in section.tables.items():
-            write_table(folder / "tables" / f"{name}.csv", table)
-        tables = [_table_view(name, table) for name, table in section.tables.items() if len(table)]
-        views.append({"title": section.title, "text": section.text, "images": images, "tables": tables})
-    template = Environment(
-        loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True
-    ).get_template("page.html")
-    write_text(
-        folder / "report.html",
-        template.render(title=title, finding=finding, notes=notes, sections=views, version=__version__),
-    )
+    views = [_write_section(folder, section) for section in track(sections, "Figures")]
+    templates = Environment(loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True)
+    template = templates.get_template("page.html")
+    page = template.render(title=title, finding=finding, notes=notes, sections=views, version=__version__)
+    write_text(folder / "report.html", page)
     return folder / "report.html"
 
 

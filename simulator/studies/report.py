@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from simulator.diagnostics.sweeps import StoredSweep
 from simulator.errors import InputError
 from simulator.evaluation.result import Result
 from simulator.io.folder import load_result, read_parquet
@@ -30,8 +31,8 @@ def add_sweep_report(folder: Path) -> Path:
     results = read_parquet(folder / "results.parquet")
     if not set(manifest["keys"]) <= set(results):
         raise InputError(f"{folder / MANIFEST} is damaged: its keys are not those of results.parquet.")
-    indices = pd.DataFrame(manifest["sensitivity"])
-    finding, sections = sweep_sections(results, manifest["keys"], manifest["grid"], indices)
+    sweep = StoredSweep(manifest["keys"], results, pd.DataFrame(manifest["sensitivity"]))
+    finding, sections = sweep_sections(sweep, is_grid=manifest["grid"])
     failures = [f"FAILED {failure}" for failure in manifest["failures"][:MOST_FAILURES_SHOWN]]
     notes = manifest["notes"] + failures
     return publish_report(folder, lambda draft: write_page(draft, manifest["title"], finding, notes, sections))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.diagnostics.sweeps import describe_winners, winners
 from simulator.display import Displayed
 from simulator.errors import InputError
 from simulator.evaluation.method_spec import Aggregators
@@ -20,7 +21,6 @@ from simulator.io.manifest import write_manifest
 from simulator.io.publishing import check_folder, draft_of, files_in, own_files, publish
 from simulator.model.checks import check_scenario
 from simulator.output import write_table, write_text
-from simulator.report.winners import describe_winners, winners
 from simulator.scenario.loading import find, with_aggregators
 from simulator.scenario.sweep import Design
 from simulator.studies.inputs import plugin_files, scenario_files

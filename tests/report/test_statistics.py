@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import simulator
 from simulator.data.layout import Events
-from simulator.report.calibration import murphy, reliability
-from simulator.report.timing import interaction
+from simulator.diagnostics.calibration import murphy, reliability
+from simulator.diagnostics.timing import interaction
 from tests.helpers import from_matrix, small
 
 

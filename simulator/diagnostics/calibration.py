@@ -1,0 +1,92 @@
+"""Calibration and discrimination."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+
+from simulator.aggregators.means import extremize
+from simulator.aggregators.prices import ExtremizedPrice
+from simulator.arrays import Array
+from simulator.data.layout import Events
+from simulator.diagnostics.days import scored_days
+from simulator.diagnostics.methods import find, scored_keys
+from simulator.diagnostics.views import Unsupported, view
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.result import Result
+
+BINS = 10
+THIRDS = ("first", "middle", "last")
+PERIODS = {"all": "All forecasts"} | {third: f"{third.capitalize()} third" for third in THIRDS}
+
+
+def murphy(events: Events) -> dict[str, float]:
+    """`brier = calibration - discrimination + variability`, exactly, by isotonic regression."""
+    probability, outcome, weight, _ = events
+
+    def score(forecast: Array | float) -> float:
+        return float(weight @ (forecast - outcome) ** 2)
+
+    _, level = np.unique(probability, return_inverse=True)
+    mass = np.bincount(level, weight)
+    observed = np.bincount(level, weight * outcome) / mass
+    recalibrated = isotonic_regression(observed, weights=mass).x[level]
+    base_rate = np.average(outcome, weights=weight)
+    return {
+        "brier": score(probability),
+        "calibration": score(probability) - score(recalibrated),
+        "discrimination": score(base_rate) - score(recalibrated),
+        "variability": score(base_rate),
+    }
+
+
+def decomposition(result: Result) -> pd.DataFrame:
+    days = scored_days(result)
+    return pd.DataFrame([key._asdict() | murphy(days.events(days.forecast(key))) for key in scored_keys(result)])
+
+
+def reliability(events: Events) -> pd.DataFrame:
+    """The mean forecast, the observed frequency and the share of the weight, in ten bins of forecast probability."""
+    probability, outcome, weight, _ = events
+    bins = np.minimum(probability * BINS, BINS - 1).astype(int)
+    weighted = pd.DataFrame({"forecast": weight * probability, "observed": weight * outcome, "weight": weight})
+    sums = weighted.groupby(bins).sum()
+    means = sums[["forecast", "observed"]].div(sums["weight"], axis=0)
+    return means.assign(share=sums["weight"] / weight.sum())
+
+
+@view
+def before_and_after(result: Result, key: Key) -> pd.DataFrame:
+    """The reliability of the arm's price or mean, and then of this method. If they are one, then of it extremized."""
+    days = scored_days(result)
+    plain = find(result, key.arm, "last-price", "mean") or key
+    forecasts = {each.aggregator: days.forecast(each) for each in (plain, key)}
+    if plain == key:
+        extremized = extremize(days.forecast(key), ExtremizedPrice.a)
+        forecasts[f"extremized, a = {ExtremizedPrice.a}"] = days.layout.normalise(extremized)
+    tables = {(key.arm, label): reliability(days.events(forecast)) for label, forecast in forecasts.items()}
+    return pd.concat(tables, names=["arm", "method", "bin"]).reset_index()
+
+
+@view
+def roc(result: Result, key: Key, period: str) -> tuple[Array, Array]:
+    """The false and the true positive rate in one of the PERIODS, as the threshold falls."""
+    days = scored_days(result)
+    events = days.events(days.forecast(key))
+    if period in THIRDS:
+        days.require_daily()
+        third = (days.cases["life"].to_numpy() * len(THIRDS)).astype(int)
+        in_period = third[events.case] == THIRDS.index(period)
+        events = Events(*(column[in_period] for column in events))
+    if len(np.unique(events.outcome)) < 2:
+        raise Unsupported("An ROC curve needs both events that happened and events that did not.")
+
+    _, level = np.unique(-events.probability, return_inverse=True)
+    false_positives = np.bincount(level, events.weight * (1 - events.outcome)).cumsum()
+    true_positives = np.bincount(level, events.weight * events.outcome).cumsum()
+    return np.append(0, false_positives / false_positives[-1]), np.append(0, true_positives / true_positives[-1])
+
+
+def auc(result: Result, key: Key, period: str) -> float:
+    """The area under the ROC curve."""
+    false_rate, true_rate = roc(result, key, period)
+    return float(np.trapezoid(true_rate, false_rate))

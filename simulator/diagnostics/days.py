@@ -1,0 +1,69 @@
+"""The first replicate's forecasts, day by day."""
+
+import numpy as np
+import pandas as pd
+
+from simulator.arrays import Array
+from simulator.data.layout import Events, Layout
+from simulator.data.tournament import Tournament
+from simulator.diagnostics.views import Unsupported, view
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.calendar import in_days
+from simulator.evaluation.result import Result
+
+# The median question needs this many scored days to have a beginning, a middle and an end.
+DAYS_FOR_A_LIFE = 3
+
+
+class ScoredDays:
+    """The predictions as flat arrays along one layout. A case is one question on one day.
+
+    `cases` has its `question`, `date` and `day` since 1970, the question's scored `days`, the days `left` after this
+    one, and the share of the question's `life` that has passed. The cases' `weight` adds up to 1.
+    """
+
+    def __init__(self, predictions: pd.DataFrame, tournament: Tournament) -> None:
+        self._probability = predictions["probability"].to_numpy()
+        self._rows_of = predictions.groupby(["arm", "aggregator"], observed=True).indices
+
+        # Every method has the same rows.
+        rows = predictions.iloc[next(iter(self._rows_of.values()))]
+        question, option = tournament.locate(rows)
+        self.layout = Layout(tournament.types[question[option == 0]])
+        self.outcome = rows["outcome"].to_numpy()
+        self.oracle = rows["oracle"].to_numpy()
+
+        cases = rows[option == 0].reset_index(drop=True)
+        self.weight = cases["weight"].to_numpy() / cases["weight"].sum()
+        cases = cases[["question", "date"]].astype({"question": str})
+        cases["day"] = np.nan_to_num(in_days(cases["date"])).astype(int)
+        by_question = cases.groupby("question")["day"]
+        cases["days"] = by_question.transform("size")
+        cases["left"] = by_question.transform("max") - cases["day"]
+        cases["life"] = (by_question.cumcount() + 0.5) / cases["days"]
+        self.cases = cases
+        self.questions = cases["question"].unique().tolist()
+        self.daily = bool(cases["days"].median() >= DAYS_FOR_A_LIFE)
+
+    def forecast(self, key: Key) -> Array:
+        return self._probability[self._rows_of[key]]
+
+    def brier(self, key: Key) -> Array:
+        """Each case's score, from 0 to 2."""
+        return self.layout.brier(self.forecast(key), self.outcome)
+
+    def events(self, forecast: Array) -> Events:
+        """Yes/no events, weighted so that their squared errors add up to the reported Brier score."""
+        events = self.layout.events(forecast, self.outcome)
+        return events._replace(weight=events.weight * self.weight[events.case])
+
+    def require_daily(self) -> None:
+        if not self.daily:
+            raise Unsupported(f"This needs questions that were scored on {DAYS_FOR_A_LIFE} days or more.")
+
+
+@view
+def scored_days(result: Result) -> ScoredDays:
+    if result.predictions.empty:
+        raise Unsupported("No aggregator could be scored.")
+    return ScoredDays(result.predictions, result.tournament)

@@ -1,0 +1,114 @@
+"""A sweep's results, summed up by cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simulator.evaluation.differences import mean_estimate
+from simulator.evaluation.methods import INDIVIDUALS
+
+
+@dataclass(frozen=True, eq=False)
+class StoredSweep:
+    """What a sweep's folder holds of its `SweepResult`."""
+
+    keys: list[str]
+    results: pd.DataFrame
+    sensitivity: pd.DataFrame
+
+
+def with_defaults_named(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A case that leaves a key alone has no value for it, and would drop out of a grouping."""
+    with_gaps = [key for key in keys if results[key].isna().any()]
+    return results.assign(**{key: results[key].astype(object).fillna("default").map(str) for key in with_gaps})
+
+
+def varied_keys(results: pd.DataFrame, keys: list[str]) -> list[str]:
+    """The keys that take several values. A sweep of one cell has none, and gets something else to draw against."""
+    return [key for key in keys if results[key].nunique() > 1] or keys or ["cell"]
+
+
+def naming_key(varied: list[str]) -> str:
+    """The key that best tells the cells apart."""
+    return "name" if "name" in varied else varied[0]
+
+
+def spans_a_plane(results: pd.DataFrame, varied: list[str]) -> bool:
+    """Whether two keys vary, and every pair of the first two's values was run."""
+    if len(varied) < 2:
+        return False
+    pairs = results[varied[:2]].drop_duplicates()
+    return len(pairs) == pairs.nunique().prod()
+
+
+def method_rows(results: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the aggregators that ran. Their `method` names the arm too, if there are several."""
+    rows = results[~results["aggregator"].isin(INDIVIDUALS) & results["regret"].notna()]
+    if rows["arm"].nunique() == 1:
+        return rows.assign(method=rows["aggregator"])
+    return rows.assign(method=rows["arm"] + "/" + rows["aggregator"])
+
+
+def best_methods(table: pd.DataFrame) -> list[str]:
+    """The methods, from the lowest mean regret to the highest."""
+    return table.groupby("method")["regret"].mean().sort_values(kind="stable").index.tolist()
+
+
+def mean_regrets(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """The regrets of `method_means` alone, which is much quicker."""
+    keys = [*by, "method"]
+    replicates = rows.groupby([*keys, "replicate"], sort=False)["regret"].mean()
+    return replicates.groupby(keys, sort=False).mean().reset_index()
+
+
+def method_means(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """The mean regret and Brier score of `method_rows`, with t-intervals over replicates."""
+    keys = [*by, "arm", "method"]
+    replicates = rows.groupby([*keys, "replicate"], sort=False)[["regret", "brier"]].mean()
+    means = []
+    for values, runs in replicates.groupby(keys, sort=False):
+        row = dict(zip(keys, values, strict=True))
+        for name in ("regret", "brier"):
+            estimate = mean_estimate(runs[name].to_numpy())
+            row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+        means.append(row)
+    return pd.DataFrame(means)
+
+
+def _winner(runs: pd.DataFrame) -> dict[str, object]:
+    regret = runs.groupby(["replicate", "method"])["regret"].mean().unstack()
+    best, *others = regret.mean().sort_values(kind="stable").index
+    runner_up = others[0] if others else None
+    gaps = (regret[runner_up] - regret[best]).dropna().to_numpy() if others else np.zeros(0)
+    lead = mean_estimate(gaps)
+    return {
+        "winner": best,
+        "regret": regret[best].mean(),
+        "next": runner_up,
+        "lead": lead.value,
+        "lead_low": lead.low,
+        "lead_high": lead.high,
+        "clear": lead.low > 0,
+    }
+
+
+def winners(results: pd.DataFrame, keys: list[str], by: str | list[str] = "cell") -> pd.DataFrame:
+    """Each cell's method of lowest regret, and its lead over the next, paired by replicate."""
+    rows = []
+    for _, runs in method_rows(results).groupby(by, sort=False):
+        values = {key: runs[key].iloc[0] for key in keys}
+        rows.append(values | _winner(runs))
+    return pd.DataFrame(rows)
+
+
+def describe_winners(table: pd.DataFrame) -> list[str]:
+    wins = table.groupby("winner")["clear"].agg(["size", "sum"]).sort_values("size", ascending=False, kind="stable")
+    lines = [
+        f"{method} has the lowest regret in {count} of {len(table)} cells, clearly in {clear}."
+        for method, count, clear in wins.itertuples()
+    ]
+    return [
+        *lines,
+        "Clearly means that the 95% interval of its lead over the next best, paired by replicate, excludes zero.",
+    ]

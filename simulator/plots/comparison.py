@@ -1,0 +1,168 @@
+"""Figures that compare methods' scores."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from simulator.diagnostics.comparison import GJP_STEPS, gjp_steps, ranking, score_of
+from simulator.diagnostics.stages import stage_scores, staged_arms
+from simulator.diagnostics.views import Unsupported, choose
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, INDIVIDUALS
+from simulator.evaluation.result import Result
+from simulator.plots.drawing import (
+    BRIER,
+    GREY,
+    HALF_BRIER,
+    MARKERS,
+    add_legend,
+    arm_colour,
+    axes_for,
+    dots,
+    height_for,
+    intervals,
+    nth,
+    short,
+)
+from simulator.spelling import option
+
+_STAGE_MEASURES = {"brier_half": HALF_BRIER, "accuracy": "Accuracy"}
+_INDIVIDUAL_LINES = {
+    AVERAGE: {"linestyle": "--", "linewidth": 1, "label": AVERAGE},
+    BEST: {"linestyle": ":", "linewidth": 3, "label": f"{BEST} (hindsight)"},
+    BEST_ON_TRAINING: {"linestyle": "-", "linewidth": 0.7, "label": BEST_ON_TRAINING},
+}
+
+
+def plot_scores(result: Result, ax: Axes | None = None, *, measure: str = "difference") -> Axes:
+    """Rank the methods by Brier score, best first. Single forecasters are in grey.
+
+    Parameters
+    ----------
+    result : Result
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    measure : {"difference", "brier"}
+        The difference from the baseline with its 95% interval, or the score itself.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> ax = simulator.plots.plot_scores(simulator.run(scenario, aggregators=["mean", max]))
+    >>> ax.figure.savefig("scores.png")
+    """
+    choose("measure", measure, ("difference", "brier"))
+    table = ranking(result).dropna(subset="brier")
+    if table.empty:
+        raise Unsupported("No aggregator could be scored.")
+    if table[measure].isna().all():
+        raise Unsupported(f"The baseline {result.baseline} has no score. Use {option('measure', 'brier')}.")
+    keys = list(map(Key, table["arm"], table["aggregator"]))
+    labels = table["aggregator"] if table["arm"].nunique() == 1 else keys
+    colour = [GREY if key.aggregator in INDIVIDUALS else arm_colour(result, key.arm) for key in keys]
+
+    ax = axes_for(ax, height=height_for(len(table)))
+    dots(ax, labels, table[measure], colour)
+    if measure == "brier":
+        ax.set_xlabel(f"{BRIER}\nlower is better")
+    else:
+        intervals(ax, table["difference_low"], table["difference_high"], colour)
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        ax.set_xlabel(f"Difference from {short(result.baseline, 28)}\n(Brier, 0 to 2; 95% interval)")
+    return ax
+
+
+def plot_gjp_steps(result: Result, ax: Axes | None = None) -> Axes:
+    """Show what each part of the Good Judgment Project's algorithm adds to a poll's simple mean.
+
+    Bars are 95% intervals of the difference from the dashed baseline.
+
+    Parameters
+    ----------
+    result : Result
+        With times, and two or more of mean, gjp-decay, gjp-weights, gjp-extremize and gjp.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 4, "season_days": 10, "median_days": 6}, "arms": {"crowd": {"size": 9}}}
+    >>> ax = simulator.plots.plot_gjp_steps(simulator.run(scenario, aggregators=["mean", "gjp"]))
+    >>> [label.get_text() for label in ax.get_xticklabels()]
+    ['Simple mean', 'All three']
+    """
+    table = gjp_steps(result)
+    steps = [step for step in GJP_STEPS.values() if step in set(table["step"])]
+    arms = table["arm"].nunique()
+
+    ax = axes_for(ax)
+    for number, (arm, rows) in enumerate(table.groupby("arm", sort=False)):
+        shift = 0.4 * (number - (arms - 1) / 2) / arms
+        style = {"fmt": nth(MARKERS, number), "markersize": 6, "color": arm_colour(result, arm)}
+        ax.errorbar(rows["step"].map(steps.index) + shift, rows["brier"], rows["margin"], label=short(arm), **style)
+    baseline = result.baseline
+    ax.axhline(
+        score_of(result, baseline), color=arm_colour(result, baseline.arm), linestyle="--", label=short(baseline)
+    )
+    ax.set_xticks(range(len(steps)), steps)
+    ax.set(xlabel="How the poll is aggregated", ylabel=BRIER, xlim=(-0.5, len(steps) - 0.5))
+    add_legend(ax)
+    return ax
+
+
+def plot_stages(result: Result, ax: Axes | None = None, *, arm: str | None = None, measure: str = "brier_half") -> Axes:
+    """Set simple means, weighted means, opinion dynamics and networks beside single forecasters.
+
+    Bars are 95% intervals over questions. Where `bootstrap` or `initialisations` were run, they are the middle 95%
+    of the resampled crowds, or one standard deviation over the initialisations.
+
+    Parameters
+    ----------
+    result : Result
+        With a poll that has a weighted-*, mhk-*, mlp or lstm aggregator.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    arm : str, optional
+        By default, the first such poll.
+    measure : {"brier_half", "accuracy"}
+        The Brier score from 0 to 1, or the share of right calls.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> result = simulator.run(scenario, aggregators=["mean", "weighted-mean"])
+    >>> simulator.plots.plot_stages(result, measure="accuracy").get_xlabel()
+    'Accuracy'
+    """
+    choose("measure", measure, _STAGE_MEASURES)
+    arm = choose("arm", arm, staged_arms(result))
+    table = stage_scores(result, arm)
+    colour = [arm_colour(result, arm)] * len(table)
+
+    ax = axes_for(ax, width=7.5, height=height_for(len(table)))
+    dots(ax, table["aggregator"], table[measure], colour)
+    intervals(ax, table[f"{measure}_low"], table[f"{measure}_high"], colour)
+    first_rows = np.flatnonzero(table["stage"] != table["stage"].shift())
+    for row in first_rows[1:]:
+        ax.axhline(row - 0.5, color="#bbbbbb", linewidth=0.6)
+    scores = result.scores[result.scores["arm"] == arm].set_index("aggregator")[measure]
+    for label, style in _INDIVIDUAL_LINES.items():
+        if label in scores:
+            ax.axvline(scores[label], color=GREY, **style)
+    ax.set_xlabel(_STAGE_MEASURES[measure])
+    add_legend(ax, beside=True)
+    return ax

@@ -1,0 +1,124 @@
+"""What all figures share."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, NullFormatter
+from numpy.typing import ArrayLike
+
+from simulator.diagnostics.methods import scored_arms
+from simulator.errors import InputError
+from simulator.evaluation.result import Result
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = ("#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
+MARKERS = "osD^vPX*<>"
+GREY = "#666666"
+
+BRIER = "Brier score (0 to 2)"
+HALF_BRIER = "Brier score (0 to 1)"
+REGRET = "Regret (Brier scale, 0 to 2)"
+
+LONGEST_LABEL = 44
+# A longer legend would hide the data, so it goes beside the axes.
+MOST_ENTRIES_INSIDE = 6
+
+
+def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
+    """The given axes, or those of a new pyplot figure of this size in inches."""
+    if ax is None:
+        from matplotlib import pyplot  # A report always gives its axes, and must not need a display.
+
+        return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
+    return ax
+
+
+def height_for(rows: int) -> float:
+    """Inches for a figure with one labelled row after another."""
+    return 1.1 + 0.22 * rows
+
+
+def nth(choices: Sequence[Any], number: int) -> Any:
+    return choices[number % len(choices)]
+
+
+def colours(arms: Iterable[str]) -> dict[str, str]:
+    return {arm: nth(PALETTE, number) for number, arm in enumerate(dict.fromkeys(arms))}
+
+
+def arm_colour(result: Result, arm: str) -> str:
+    """An arm has the same colour in all figures."""
+    return colours([*result.tournament.polls, *result.tournament.markets])[arm]
+
+
+def arm_line(result: Result, arm: str) -> dict[str, Any]:
+    return {"color": arm_colour(result, arm), "linestyle": nth(DASHES, scored_arms(result).index(arm))}
+
+
+def arm_markers(result: Result, arm: str) -> dict[str, Any]:
+    return {"color": arm_colour(result, arm), "marker": nth(MARKERS, scored_arms(result).index(arm)), "markersize": 4}
+
+
+def literal(text: str) -> str:
+    """Text that shows as typed, whenever it is drawn: "$5 or $6" is not a formula."""
+    return text.replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else text
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def short(text: object, width: int = LONGEST_LABEL) -> str:
+    """A user's text as a label of one line."""
+    label = literal(_cut(str(text), width))
+    # Matplotlib leaves a label that starts with an underscore out of the legend.
+    return f" {label}" if label.startswith("_") else label
+
+
+def wrapped(text: str, width: int) -> str:
+    """A user's text as a title of about three lines at most."""
+    return literal(textwrap.fill(_cut(text, 3 * width), width))
+
+
+def add_legend(ax: Axes, *, beside: bool = False) -> None:
+    """A legend where it hides least of the data, or `beside` axes that have no room for one."""
+    handles, _ = ax.get_legend_handles_labels()
+    if not handles:
+        return
+    if beside or len(handles) > MOST_ENTRIES_INSIDE:
+        ax.legend(fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        ax.legend(fontsize="small", frameon=True, edgecolor="none", loc="best")
+
+
+def log_x(ax: Axes) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def label_rows(ax: Axes, labels: Iterable[object]) -> None:
+    """Name the rows 0, 1, 2 and so on, from the top."""
+    texts = [short(label) for label in labels]
+    ax.set_yticks(range(len(texts)), texts)
+    ax.set_ylim(len(texts) - 0.4, -0.6)
+
+
+def dots(ax: Axes, labels: Iterable[object], values: ArrayLike, colour: Sequence[str]) -> None:
+    """One labelled row for each value."""
+    ax.scatter(values, range(len(colour)), c=list(colour), s=20, zorder=3)
+    label_rows(ax, labels)
+    ax.grid(axis="y", color="#eeeeee")
+    ax.set_axisbelow(True)
+
+
+def intervals(ax: Axes, low: ArrayLike, high: ArrayLike, colour: Sequence[str]) -> None:
+    """A line through each row of `dots`."""
+    ax.hlines(range(len(colour)), np.asarray(low, float), np.asarray(high, float), colors=list(colour), linewidth=1.5)

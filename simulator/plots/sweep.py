@@ -1,0 +1,304 @@
+"""A sweep's figures: curves, heat maps and who wins where."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import ListedColormap
+
+from simulator.diagnostics.sweeps import (
+    StoredSweep,
+    best_methods,
+    mean_regrets,
+    method_means,
+    method_rows,
+    naming_key,
+    spans_a_plane,
+    varied_keys,
+    winners,
+    with_defaults_named,
+)
+from simulator.diagnostics.views import Unsupported, choose, require_result_of
+from simulator.errors import InputError
+from simulator.plots.drawing import (
+    DASHES,
+    MARKERS,
+    PALETTE,
+    REGRET,
+    add_legend,
+    axes_for,
+    colours,
+    dots,
+    height_for,
+    intervals,
+    literal,
+    log_x,
+    nth,
+    short,
+)
+from simulator.spelling import option
+
+if TYPE_CHECKING:
+    from simulator.studies.sweep import SweepResult
+
+MOST_LEVELS = 12
+BINS = 6
+MOST_CURVES = 14
+MOST_MAPS = 6
+MOST_CELLS_LISTED = 40
+# Red, green and blue's shares of how light a colour looks.
+_LUMINANCE = (0.3, 0.6, 0.1)
+
+
+def _rows_and_keys(result: SweepResult | StoredSweep) -> tuple[pd.DataFrame, list[str]]:
+    """The aggregators' results, and the keys that they can be drawn against."""
+    require_result_of("sweep", result, "results")
+    if result.results.empty or method_rows(result.results).empty:
+        raise Unsupported("The sweep has no scores: it was a dry run, or no aggregator could be scored.")
+    results = with_defaults_named(result.results, result.keys)
+    return method_rows(results), varied_keys(results, result.keys)
+
+
+def _checked_keys(keys: str | Sequence[str], varied: list[str], counts: tuple[int, ...]) -> list[str]:
+    named = [keys] if isinstance(keys, str) else list(dict.fromkeys(keys))
+    if len(named) not in counts:
+        wanted = " or ".join(map(str, counts))
+        raise InputError(f"{option('keys')} must name {wanted} of the keys that vary: {', '.join(varied)}.")
+    return [choose("keys", key, varied) for key in named]
+
+
+def _styles(rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """Colour tells arms apart; with one arm, it is free to tell methods apart."""
+    arm_colours = colours(rows["arm"])
+    styles = {}
+    for arm, methods in rows.groupby("arm", sort=False)["method"]:
+        for number, method in enumerate(methods.unique()):
+            colour = arm_colours[arm] if len(arm_colours) > 1 else nth(PALETTE, number)
+            styles[method] = {"color": colour, "linestyle": nth(DASHES, number), "marker": nth(MARKERS, number)}
+    return styles
+
+
+def _scale_to(ax: Axes, levels: pd.Series) -> None:
+    """Levels that span orders of magnitude get a logarithmic axis, with room for a level of zero."""
+    smallest_positive = levels[levels > 0].min()
+    if levels.min() > 0 and levels.max() > 20 * smallest_positive:
+        log_x(ax)
+    elif levels.min() == 0 and levels.max() > 50 * smallest_positive:
+        ax.set_xscale("symlog", linthresh=smallest_positive)
+        ax.set_xticks(levels.unique(), [f"{level:,g}" for level in levels.unique()])
+
+
+def _draw_curves(ax: Axes, rows: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
+    for method, curve in method_means(rows, ["level"]).groupby("method", sort=False):
+        curve = curve.sort_values("level")
+        margin = curve["regret_high"] - curve["regret"]
+        style = styles[method] | {"markersize": 4, "elinewidth": 0.7}
+        ax.errorbar(curve["level"], curve["regret"], margin, label=short(method), **style)
+
+
+def plot_curves(
+    result: SweepResult | StoredSweep, ax: Axes | None = None, *, key: str | None = None, binned: bool | None = None
+) -> Axes:
+    """Draw the best 14 methods' regret against one swept key, with 95% intervals over replicates.
+
+    Parameters
+    ----------
+    result : SweepResult
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    key : str, optional
+        By default, the cases' `name` or else the first key that varies. The others are averaged over.
+    binned : bool, optional
+        Pool a key of more than 12 numbers into six bins. By default, only in a sampled design.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 8, "one_shot": True}, "arms": {"crowd": {}}}
+    >>> design = {"scenario": scenario, "grid": {"arms.crowd.size": [5, 20]}}
+    >>> simulator.plots.plot_curves(simulator.sweep(design, aggregators="mean", workers=1)).get_xlabel()
+    'arms.crowd.size'
+    """
+    rows, varied = _rows_and_keys(result)
+    key = choose("key", key or naming_key(varied), varied)
+    if binned is None:
+        binned = len(result.sensitivity) > 0
+    styles = _styles(rows)
+    rows = rows[rows["method"].isin(best_methods(rows)[:MOST_CURVES])]
+    levels = rows[key]
+
+    ax = axes_for(ax, width=7.5)
+    if pd.api.types.is_any_real_numeric_dtype(levels):
+        if binned and levels.nunique() > MOST_LEVELS:
+            levels = levels.groupby(pd.qcut(levels, BINS, duplicates="drop"), observed=True).transform("mean")
+        _draw_curves(ax, rows.assign(level=levels), styles)
+        _scale_to(ax, levels)
+    else:
+        positions, names = pd.factorize(levels.astype(str))
+        unjoined = {method: style | {"linestyle": ""} for method, style in styles.items()}
+        _draw_curves(ax, rows.assign(level=positions), unjoined)
+        ax.set_xticks(range(len(names)), [short(name, 24) for name in names], rotation=30, ha="right")
+    ax.set(xlabel=literal(key), ylabel=REGRET)
+    add_legend(ax)
+    return ax
+
+
+def _draw_grid(ax: Axes, table: pd.DataFrame, keys: list[str], **colouring: Any) -> QuadMesh:
+    """Colour each cell by the table's `value`, and write its `label` there if there is room."""
+    y, down = pd.factorize(table[keys[0]])
+    x, across = pd.factorize(table[keys[1]])
+    image = np.full((len(down), len(across)), np.nan)
+    image[y, x] = table["value"]
+    mesh = ax.pcolormesh(range(len(across)), range(len(down)), image, shading="nearest", edgecolor="white", **colouring)
+    if max(image.shape) <= MOST_LEVELS:
+        for row, column, label in zip(y, x, table["label"], strict=True):
+            is_dark = np.dot(mesh.to_rgba(image[row, column])[:3], _LUMINANCE) < 0.5
+            ax.text(column, row, label, ha="center", va="center", fontsize=7, color="white" if is_dark else "black")
+    ax.set_xticks(range(len(across)), [short(level, 12) for level in across])
+    ax.set_yticks(range(len(down)), [short(level, 12) for level in down])
+    ax.set(xlabel=literal(keys[1]), ylabel=literal(keys[0]))
+    return mesh
+
+
+def plot_heat_map(
+    result: SweepResult | StoredSweep,
+    ax: Axes | None = None,
+    *,
+    method: str | None = None,
+    keys: Sequence[str] | None = None,
+    colorbar: bool = True,
+) -> Axes:
+    """Map one method's mean regret over two swept keys. The best six methods share one scale of colours.
+
+    Parameters
+    ----------
+    result : SweepResult
+        Of a grid.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    method : str, optional
+        An aggregator, as ``"ARM/AGGREGATOR"`` if there are several arms. By default, the one of lowest regret.
+    keys : pair of str, optional
+        The keys up the side and along the bottom. By default, the first two that vary. Others are averaged over.
+    colorbar : bool
+        Give part of the axes' space to a colour bar.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 8, "one_shot": True}, "arms": {"crowd": {}}}
+    >>> design = {"scenario": scenario, "grid": {"arms.crowd.size": [5, 20], "evidence.lure": [0, 1]}}
+    >>> simulator.plots.plot_heat_map(simulator.sweep(design, aggregators="mean", workers=1)).get_title()
+    'mean'
+    """
+    rows, varied = _rows_and_keys(result)
+    if keys is None:
+        if not spans_a_plane(rows, varied):
+            raise Unsupported("A heat map needs a grid in which two keys vary.")
+        keys = varied[:2]
+    keys = _checked_keys(keys, varied, counts=(2,))
+    table = mean_regrets(rows, keys)
+    methods = best_methods(table)
+    method = choose("method", method, methods)
+    scale = table["regret"][table["method"].isin([method, *methods[:MOST_MAPS]])]
+    cells = table[table["method"] == method]
+    cells = cells.assign(value=cells["regret"], label=cells["regret"].map("{:.3f}".format))
+
+    ax = axes_for(ax)
+    mesh = _draw_grid(ax, cells, keys, cmap="cividis", vmin=scale.min(), vmax=scale.max())
+    ax.set_title(short(method))
+    if colorbar:
+        ax.figure.colorbar(mesh, ax=ax, label=REGRET)
+    return ax
+
+
+def _winner_label(cell: dict[str, Any]) -> str:
+    name = short(cell["winner"], 18)
+    if not cell["clear"]:
+        name += " ?"
+    if pd.isna(cell["lead_high"]):
+        return name
+    return f"{name}\n{cell['lead']:.3f} ± {cell['lead_high'] - cell['lead']:.3f}"
+
+
+def _map_winners(ax: Axes | None, rows: pd.DataFrame, keys: list[str]) -> Axes:
+    table = winners(rows, keys, by=keys)
+    codes, methods = pd.factorize(table["winner"])
+    cells = table.assign(value=codes, label=[_winner_label(cell) for cell in table.to_dict("records")])
+    styles = _styles(rows)
+    palette = ListedColormap([styles[method]["color"] for method in methods])
+
+    ax = axes_for(ax)
+    _draw_grid(ax, cells, keys, cmap=palette, vmin=-0.5, vmax=len(methods) - 0.5)
+    if max(table[keys].nunique()) > MOST_LEVELS:
+        for method in methods:
+            ax.plot([], [], "s", color=styles[method]["color"], label=short(method))
+        add_legend(ax, beside=True)
+    return ax
+
+
+def _list_winners(ax: Axes | None, rows: pd.DataFrame, key: str) -> Axes:
+    table = winners(rows, [key]).head(MOST_CELLS_LISTED)
+    levels = [f"{level:.4g}" if isinstance(level, float) else str(level) for level in table[key]]
+    labels = [f"{level}: {winner}" for level, winner in zip(levels, table["winner"], strict=True)]
+    styles = _styles(rows)
+    colour = [styles[winner]["color"] for winner in table["winner"]]
+
+    ax = axes_for(ax, width=7.5, height=height_for(len(table)))
+    dots(ax, labels, table["lead"], colour)
+    intervals(ax, table["lead_low"], table["lead_high"], colour)
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set_xlabel("Lead over the next best in regret (0 to 2; 95% interval)")
+    ax.set_ylabel("case" if key == "name" else literal(key))
+    return ax
+
+
+def plot_winners(
+    result: SweepResult | StoredSweep, ax: Axes | None = None, *, keys: str | Sequence[str] | None = None
+) -> Axes:
+    """Show where each method has the lowest regret, and its lead over the next best with a 95% interval.
+
+    On a map, a question mark means that the data cannot tell the two apart.
+
+    Parameters
+    ----------
+    result : SweepResult
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    keys : str or pair of str, optional
+        Two keys give a map, averaged over any others. One gives a list of the first 40 cells, named by that key.
+        By default, a grid's first two, or else the cases' `name` or the first key.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 8, "one_shot": True}, "arms": {"crowd": {}}}
+    >>> design = {"scenario": scenario, "grid": {"arms.crowd.size": [5, 20]}}
+    >>> ax = simulator.plots.plot_winners(simulator.sweep(design, aggregators="mean", workers=1))
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['5: mean', '20: mean']
+    """
+    rows, varied = _rows_and_keys(result)
+    if keys is None:
+        keys = varied[:2] if spans_a_plane(rows, varied) else naming_key(varied)
+    keys = _checked_keys(keys, varied, counts=(1, 2))
+    if len(keys) == 2:
+        return _map_winners(ax, rows, keys)
+    return _list_winners(ax, rows, keys[0])
