@@ -39,9 +39,7 @@ def varying_parameters(result: Result, arm: str) -> dict[tuple[str, str], pd.Dat
     everything = personal_parameters(result, arm)
     varying = {name: rows for name, rows in everything.items() if rows[["value", "brier"]].nunique().min() > 1}
     if not varying:
-        raise Unsupported(
-            f"No fit on '{arm}' gave the people on its leaderboard different weights, alphas or epsilons."
-        )
+        raise Unsupported(f"No fit on '{arm}' gave its ranked people different weights, alphas or epsilons.")
     return varying
 
 

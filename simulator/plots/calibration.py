@@ -1,5 +1,7 @@
 """Figures of calibration and discrimination."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from simulator.diagnostics.calibration import PERIODS, before_and_after, roc
@@ -44,13 +46,13 @@ def plot_calibration(
     arm = choose("arm", arm, by_arm)
     curves = before_and_after(result, by_arm[arm]).groupby("method", sort=False)
     colour = arm_colour(result, arm)
-    before = {"linestyle": "--", "markerfacecolor": "white"}
-    after = {"linestyle": "-", "markerfacecolor": colour}
+    after: dict[str, Any] = {"color": colour, "marker": "o", "markersize": 4}
+    before = after | {"linestyle": "--", "markerfacecolor": "white"}
 
     ax = axes_for(ax, width=4.4, height=4.4)
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
     for (label, bins), style in zip(curves, (before, after), strict=True):
-        ax.plot(bins["forecast"], bins["observed"], "o", markersize=4, color=colour, label=short(label, 24), **style)
+        ax.plot(bins["forecast"], bins["observed"], label=short(label, 24), **style)
     ax.set(title=short(arm, 28), xlabel="Forecast probability", ylabel="Observed frequency")
     add_legend(ax)
     return ax

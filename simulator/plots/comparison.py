@@ -1,5 +1,7 @@
 """Figures that compare methods' scores."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -26,7 +28,7 @@ from simulator.plots.drawing import (
 from simulator.spelling import option
 
 _STAGE_MEASURES = {"brier_half": HALF_BRIER, "accuracy": "Accuracy"}
-_INDIVIDUAL_LINES = {
+_INDIVIDUAL_LINES: dict[str, dict[str, Any]] = {
     AVERAGE: {"linestyle": "--", "linewidth": 1, "label": AVERAGE},
     BEST: {"linestyle": ":", "linewidth": 3, "label": f"{BEST} (hindsight)"},
     BEST_ON_TRAINING: {"linestyle": "-", "linewidth": 0.7, "label": BEST_ON_TRAINING},
@@ -104,7 +106,7 @@ def plot_gjp_steps(result: Result, ax: Axes | None = None) -> Axes:
     steps = [step for step in GJP_STEPS.values() if step in set(table["step"])]
     arms = table["arm"].nunique()
 
-    ax = axes_for(ax)
+    ax = axes_for(ax, width=7.5)
     for number, (arm, rows) in enumerate(table.groupby("arm", sort=False)):
         shift = 0.4 * (number - (arms - 1) / 2) / arms
         style = {"fmt": nth(MARKERS, number), "markersize": 6, "color": arm_colour(result, arm)}
@@ -115,7 +117,7 @@ def plot_gjp_steps(result: Result, ax: Axes | None = None) -> Axes:
     )
     ax.set_xticks(range(len(steps)), steps)
     ax.set(xlabel="How the poll is aggregated", ylabel=BRIER, xlim=(-0.5, len(steps) - 0.5))
-    add_legend(ax)
+    add_legend(ax, beside=True)
     return ax
 
 

@@ -88,7 +88,7 @@ def wrapped(text: str, width: int) -> str:
 
 
 def add_legend(ax: Axes, *, beside: bool = False) -> None:
-    """A legend where it hides least of the data, or `beside` axes that have no room for one."""
+    """A legend where it hides least of the data, or `beside` axes whose bars or intervals it might cover."""
     handles, _ = ax.get_legend_handles_labels()
     if not handles:
         return

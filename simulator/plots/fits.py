@@ -41,8 +41,8 @@ def plot_fitted_parameters(
     --------
     >>> import simulator
     >>> scenario = {"questions": {"count": 30, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
-    >>> simulator.plots.plot_fitted_parameters(simulator.run(scenario, aggregators="weighted-mean")).get_ylabel()
-    'weight'
+    >>> simulator.plots.plot_fitted_parameters(simulator.run(scenario, aggregators="mhk-mean")).get_ylabel()
+    'alpha'
     """
     arm = choose("arm", arm, staged_arms(result))
     varying = varying_parameters(result, arm)

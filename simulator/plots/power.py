@@ -45,7 +45,7 @@ def plot_power(result: Power, ax: Axes | None = None, *, against: str | None = N
     against = choose("against", against, sizes)
     other = "forecasters" if against == "questions" else "questions"
 
-    ax = axes_for(ax)
+    ax = axes_for(ax, width=7.5)
     for number, (size, curve) in enumerate(table.groupby(other)):
         colour = nth(PALETTE, number)
         ax.plot(curve[against], curve["power"], marker=nth(MARKERS, number), color=colour, label=f"{size} {other}")
@@ -54,5 +54,5 @@ def plot_power(result: Power, ax: Axes | None = None, *, against: str | None = N
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     ax.set_title(f"{short(result.first, 28)} against {short(result.second, 28)}")
     ax.set(xlabel=against.capitalize(), ylabel="Power of a two-sided 5% test", ylim=(-0.02, 1.02))
-    add_legend(ax)
+    add_legend(ax, beside=True)
     return ax

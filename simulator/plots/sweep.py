@@ -97,7 +97,7 @@ def _draw_curves(ax: Axes, rows: pd.DataFrame, styles: dict[str, dict[str, Any]]
     for method, curve in method_means(rows, ["level"]).groupby("method", sort=False):
         curve = curve.sort_values("level")
         margin = curve["regret_high"] - curve["regret"]
-        style = styles[method] | {"markersize": 4, "elinewidth": 0.7}
+        style: dict[str, Any] = {"markersize": 4, "elinewidth": 0.7, **styles[method]}
         ax.errorbar(curve["level"], curve["regret"], margin, label=short(method), **style)
 
 
@@ -147,8 +147,9 @@ def plot_curves(
         unjoined = {method: style | {"linestyle": ""} for method, style in styles.items()}
         _draw_curves(ax, rows.assign(level=positions), unjoined)
         ax.set_xticks(range(len(names)), [short(name, 24) for name in names], rotation=30, ha="right")
+        ax.set_xlim(-0.5, len(names) - 0.5)
     ax.set(xlabel=literal(key), ylabel=REGRET)
-    add_legend(ax)
+    add_legend(ax, beside=True)
     return ax
 
 

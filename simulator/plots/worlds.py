@@ -34,8 +34,9 @@ def plot_worlds(result: Validation, ax: Axes | None = None, *, rival: str | None
     Examples
     --------
     >>> import simulator
-    >>> validation = simulator.validate("median", against="mean", replicates=2)  # doctest: +SKIP
-    >>> ax = simulator.plots.plot_worlds(validation)  # doctest: +SKIP
+    >>> validation = simulator.validate("median", against="mean", replicates=1)
+    >>> simulator.plots.plot_worlds(validation).get_xlabel().splitlines()[0]
+    'median less mean'
     """
     require_result_of("validate", result, "worlds")
     if result.worlds.empty:

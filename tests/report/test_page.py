@@ -1,17 +1,22 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 from selenium import webdriver
 
 import simulator
 from simulator import Tournament
-from tests.helpers import from_matrix, simulated, small
+from simulator.report.people import leaderboards
+from tests.helpers import ROOT, from_matrix, simulated, small
+from tests.plots.results import full_result
 
-SCRIPT, DOLLARS = "<script>alert(1)</script>", "$5 or $6"
+SCRIPT = "<script>alert(1)</script>"
+DOLLARS = "$5 or $6"
 
 
 @pytest.fixture
@@ -97,8 +102,25 @@ def test_a_sweep_gets_a_report(design):
     simulator.sweep({"scenario": scenario, "replicates": 2} | design, out="out", workers=1)
     shutil.rmtree("out/figures")
     simulator.rebuild_report("out")
-    assert {path.stem for path in Path("out/figures").iterdir()} == {
-        "curves",
-        "winners",
-        *["heat_maps"] * ("grid" in design),
-    }
+    expected = {"curves", "winners", "heat_maps"} if "grid" in design else {"curves", "winners"}
+    assert {path.stem for path in Path("out/figures").iterdir()} == expected
+
+
+def test_the_leaderboard_caption_says_how_a_stored_result_was_ranked():
+    old = leaderboards(simulator.load_result(ROOT / "tests/stored/version1/run"))
+    assert "relative_brier" not in old.text
+    assert "relative_brier" not in old.tables["leaderboard"]
+    assert "relative_brier" in leaderboards(full_result()).text
+
+
+def test_a_report_needs_no_pyplot(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    monkeypatch.delattr(matplotlib, "pyplot", raising=False)
+    assert simulator.report_sections(simulator.compare(from_matrix([[0.2, 0.9]], [0, 1]), "mean"))[0].figures
+
+
+def test_a_failed_baseline_leaves_the_scores_without_differences():
+    data = from_matrix([[0.2, 0.9], [0.3, 0.6]], [0, 1])
+    result = simulator.compare(data, {"mean": "mean", "broken": lambda _: 1 / 0}, baseline="broken")
+    (ax,) = simulator.report_sections(result)[0].figures["ranking"].axes
+    assert ax.get_xlabel().startswith("Brier score")

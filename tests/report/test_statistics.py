@@ -11,13 +11,15 @@ from sklearn.metrics import roc_auc_score
 import simulator
 from simulator.data.layout import Events
 from simulator.diagnostics.calibration import murphy, reliability
+from simulator.diagnostics.mixed_model import fit_random_intercepts
 from simulator.diagnostics.timing import interaction
-from tests.helpers import from_matrix, small
+from tests.helpers import from_matrix
+from tests.plots.results import full_result
 
 
 @cache
 def analysed():
-    result = simulator.run(small(questions__multi_option=0.2, aggregators="mean,gjp,weighted-mean,mhk-mean"))
+    result = full_result()
     sections = simulator.report_sections(result)
     return result, sections, {name: table for section in sections for name, table in section.tables.items()}
 
@@ -35,10 +37,8 @@ def test_calibration_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     p = rng.integers(0, 50, 500) / 50 + 0.005
     y = 1.0 * (rng.random(500) < p**2)
-    events, (observed, forecast) = (
-        Events(p, y, np.full(500, 1 / 500), np.arange(500)),
-        calibration_curve(y, p, n_bins=10),
-    )
+    events = Events(p, y, np.full(500, 1 / 500), np.arange(500))
+    observed, forecast = calibration_curve(y, p, n_bins=10)
     assert reliability(events)[["observed", "forecast"]].to_numpy() == pytest.approx(np.c_[observed, forecast])
     recalibrated = IsotonicRegression().fit_transform(p, y)
     assert murphy(events)["calibration"] == pytest.approx(((p - y) ** 2).mean() - ((recalibrated - y) ** 2).mean())
@@ -69,6 +69,38 @@ def test_the_interaction_agrees_with_statsmodels():
     by_question, mixed = interaction(cases, first, second)
     assert mixed["t"] == pytest.approx(expected, rel=1e-3)
     assert by_question["interaction"] == pytest.approx(-0.1, abs=0.02)
+
+
+@pytest.mark.parametrize("spread", [0.3, 3])
+def test_random_intercepts_agree_with_statsmodels_on_uneven_groups(spread):
+    rng = np.random.default_rng(1)
+    group = np.repeat(np.arange(25), rng.integers(1, 20, 25))
+    data = pd.DataFrame({"one": 1.0, "within": rng.random(len(group)), "between": rng.random(25)[group]})
+    response = data @ [1, 2, -1] + rng.normal(0, spread, 25)[group] + rng.normal(0, 0.5, len(group))
+    expected = smf.mixedlm("y ~ within + between", data.assign(y=response), groups=group).fit()
+    coefficients, errors = fit_random_intercepts(response.to_numpy(), data.to_numpy(), group)
+    assert coefficients == pytest.approx(expected.fe_params.to_numpy(), rel=1e-3)
+    assert errors == pytest.approx(expected.bse_fe.to_numpy(), rel=1e-2)
+
+
+def test_methods_that_always_agree_show_no_interaction():
+    cases = pd.DataFrame({"question": np.repeat(np.arange(8), 4), "left": np.tile(np.arange(4), 8)})
+    scores = np.zeros(32)
+    for test in interaction(cases.assign(long=cases["question"] > 3), scores, scores):
+        assert test["interaction"] == 0
+        assert not test["p"] < 0.05
+
+
+def test_the_tables_are_long_and_have_dates():
+    result, _, tables = analysed()
+    assert [column for table in tables.values() for column in table if "/" in column or column == "day"] == []
+    keys = ["arm", "aggregator", "question"]
+    scores = tables["questions"].merge(result.question_scores, on=keys)
+    assert len(scores) == 3 * 16
+    assert scores["brier_x"].tolist() == pytest.approx(scores["brier_y"].tolist())
+    days = tables["story"].merge(result.predictions, on=[*keys, "date", "option"])
+    assert len(days) == len(tables["story"])
+    assert days["probability_x"].tolist() == days["probability_y"].tolist()
 
 
 def test_every_figure_has_labelled_axes_and_names_its_brier_scale():
