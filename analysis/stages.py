@@ -74,11 +74,11 @@ def refit() -> None:
         REFITS,
         overrides={"evaluation.bootstrap": 0, "evaluation.initialisations": 0},
     )
-    levels = [(row["method"], *halved(row, "brier")) for row in result.scores.to_dict("records")]
-    pairs = result.differences[result.differences["second"] != "crowd/mean"].to_dict("records")
-    gaps = [(f"{row['first']} less {row['second']}", *halved(row, "difference")) for row in pairs]
+    levels = [(row["aggregator"], *halved(row, "brier")) for row in result.scores.to_dict("records")]
+    pairs = result.differences[result.differences["rival_aggregator"] != "mean"].to_dict("records")
+    gaps = [(f"{row['aggregator']} less {row['rival_aggregator']}", *halved(row, "difference")) for row in pairs]
     table = pd.DataFrame(levels + gaps, columns=["method", "on the data", "over resamples (middle 95%)"])
-    fill(PAGE, "refit", table.assign(method=table["method"].str.replace("crowd/", "")))
+    fill(PAGE, "refit", table)
     fill(PAGE, "refit-time", f"The {REFITS} resamples took {(time.perf_counter() - started) / 60:.0f} minutes.")
 
 

@@ -40,9 +40,9 @@ def plot_fitted_parameters(
     Examples
     --------
     >>> import simulator
-    >>> scenario = {"questions": {"count": 30, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
-    >>> simulator.plots.plot_fitted_parameters(simulator.run(scenario, aggregators="mhk-mean")).get_ylabel()
-    'alpha'
+    >>> scenario = {"questions": {"count": 60, "one_shot": True}, "arms": {"crowd": {"size": 15}}}
+    >>> simulator.plots.plot_fitted_parameters(simulator.run(scenario, aggregators="weighted-mean")).get_ylabel()
+    'weight'
     """
     arm = choose("arm", arm, staged_arms(result))
     varying = varying_parameters(result, arm)
