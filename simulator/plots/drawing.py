@@ -115,6 +115,7 @@ def dots(ax: Axes, labels: Iterable[object], values: ArrayLike, colour: Sequence
     """One labelled row for each value."""
     ax.scatter(values, range(len(colour)), c=list(colour), s=20, zorder=3)
     label_rows(ax, labels)
+    ax.locator_params(axis="x", nbins=6)
     ax.grid(axis="y", color="#eeeeee")
     ax.set_axisbelow(True)
 

@@ -45,7 +45,7 @@ def scoring_rules(result: Result) -> Section:
     text = (
         "Lower is better for brier (0 to 2) and absolute; higher for log and spherical. "
         "Between arms, p allows for who landed in each arm. "
-        "p_paired is the paper's t-test paired by question, which holds only for these particular crowds. "
+        "p_paired is the plain t-test paired by question, which holds only for these particular crowds. "
         f"Holm's correction is over all {len(table)} tests."
     )
     return Section("Four scoring rules", text, {"scoring_rules": table})
