@@ -12,8 +12,8 @@ import pooch
 
 from simulator.errors import InputError
 from simulator.io.originals import ORIGINALS
-from simulator.io.reading.files import Table, read_bytes
-from simulator.io.reading.r_data import read_r_objects
+from simulator.io.reading.formats.files import Table, read_bytes
+from simulator.io.reading.formats.r_data import read_r_objects
 
 
 def read_r(path: Path) -> Any:

@@ -5,13 +5,13 @@ from pathlib import Path
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 from simulator.io.named import NAMED
-from simulator.io.reading.archives import File, as_folder, entries, unpacked_name
-from simulator.io.reading.assemble import read_tables
-from simulator.io.reading.files import Table, read_sheet, tables_among
-from simulator.io.reading.gjp import is_gjp, read_gjp
-from simulator.io.reading.metaculus import is_metaculus, read_metaculus
+from simulator.io.reading.formats.archives import File, as_folder, entries, unpacked_name
+from simulator.io.reading.formats.files import Table, read_sheet, tables_among
+from simulator.io.reading.platforms.gjp import is_gjp, read_gjp
+from simulator.io.reading.platforms.metaculus import is_metaculus, read_metaculus
+from simulator.io.reading.platforms.stages import read_ratings
 from simulator.io.reading.sheet import Hints
-from simulator.io.reading.stages import read_ratings
+from simulator.io.reading.tables.assemble import read_tables
 from simulator.spelling import option
 
 TABLES = ("forecasts", "questions", "prices", "orders")

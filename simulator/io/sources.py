@@ -18,9 +18,9 @@ from simulator.io.migrations import settings_to_reuse
 from simulator.io.named import NAMED, fetch
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
 from simulator.io.paths import read_files, read_path
-from simulator.io.reading.archives import PACKED_SUFFIXES
-from simulator.io.reading.assemble import read_tables
-from simulator.io.reading.files import tables_among
+from simulator.io.reading.formats.archives import PACKED_SUFFIXES
+from simulator.io.reading.formats.files import tables_among
+from simulator.io.reading.tables.assemble import read_tables
 from simulator.spelling import option
 
 Source: TypeAlias = str | Path | pd.DataFrame | Tournament | Result

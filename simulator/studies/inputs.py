@@ -12,7 +12,7 @@ from simulator.io.named import fetch
 from simulator.io.options import ReadOptions
 from simulator.io.paths import TABLES
 from simulator.io.publishing import own_files
-from simulator.io.reading.gjp import is_gjp
+from simulator.io.reading.platforms.gjp import is_gjp
 from simulator.io.sources import is_named
 from simulator.scenario.loading import ScenarioLike, find
 from simulator.yaml_text import read_mapping

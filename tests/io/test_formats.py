@@ -18,7 +18,7 @@ import rdata
 from matplotlib.figure import Figure
 
 from simulator import InputError, read
-from simulator.io.reading import files
+from simulator.io.reading.formats import files
 from simulator.io.sources import title_of
 from simulator.output import write_table
 from tests.helpers import write

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simulator import InputError, Tournament, read
-from simulator.io.reading import files
+from simulator.io.reading.formats import files
 from tests.helpers import write
 
 HEAD = "forecaster,question,probability"

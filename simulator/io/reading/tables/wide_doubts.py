@@ -6,7 +6,7 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_percentages, holds_yes_or_no, sum_to_one
 from simulator.io.reading.roles import CONFIDENCE, QUESTION_ROLES, TRADE_DETAILS, plain
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, varies_within
-from simulator.io.reading.unsupported import column_an_option
+from simulator.io.reading.tables.unsupported import column_an_option
 from simulator.spelling import column_option, option
 
 # Headers that name a kind of number, and so neither a person nor a question.

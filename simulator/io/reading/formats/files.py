@@ -10,15 +10,15 @@ from pyarrow import ArrowException
 from python_calamine import CalamineError
 
 from simulator.errors import InputError, listing, suggest
-from simulator.io.reading.archives import File, as_folder, files_below, unpack, unpacked_name
-from simulator.io.reading.arrow import read_feather, read_parquet
-from simulator.io.reading.delimited import read_delimited
-from simulator.io.reading.grid import below_header
-from simulator.io.reading.r_data import read_r_frames
-from simulator.io.reading.records import read_json, without_nesting
+from simulator.io.reading.formats.archives import File, as_folder, files_below, unpack, unpacked_name
+from simulator.io.reading.formats.arrow import read_feather, read_parquet
+from simulator.io.reading.formats.delimited import read_delimited
+from simulator.io.reading.formats.grid import below_header
+from simulator.io.reading.formats.r_data import read_r_frames
+from simulator.io.reading.formats.records import read_json, without_nesting
+from simulator.io.reading.formats.text import decode
+from simulator.io.reading.formats.workbook import read_worksheets
 from simulator.io.reading.sheet import Hints, Sheet
-from simulator.io.reading.text import decode
-from simulator.io.reading.workbook import read_worksheets
 from simulator.spelling import option
 
 MAX_BYTES = 500_000_000

@@ -2,13 +2,13 @@
 
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import holds_dates
-from simulator.io.reading.doubts import check_answers, check_dates, check_option_columns, check_rival_values
-from simulator.io.reading.filters import Condition, kept_rows
 from simulator.io.reading.numbers import holds_fractions
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets
-from simulator.io.reading.unsupported import refuse_hub_categories, refuse_numeric
-from simulator.io.reading.wide import is_wide, lengthen
+from simulator.io.reading.tables.doubts import check_answers, check_dates, check_option_columns, check_rival_values
+from simulator.io.reading.tables.filters import Condition, kept_rows
+from simulator.io.reading.tables.unsupported import refuse_hub_categories, refuse_numeric
+from simulator.io.reading.tables.wide import is_wide, lengthen
 from simulator.spelling import column_option, option
 
 # These name the time only where they hold dates: a day may also be a number or a weekday.

@@ -7,7 +7,6 @@ import pandas as pd
 
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import holds_dates
-from simulator.io.reading.filters import Condition
 from simulator.io.reading.numbers import (
     as_fractions,
     holds_fractions,
@@ -19,8 +18,9 @@ from simulator.io.reading.numbers import (
 )
 from simulator.io.reading.roles import CONFIDENCE, TRADE_DETAILS, is_metadata, plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, per_value, varies_within
-from simulator.io.reading.summaries import SUMMARIES
-from simulator.io.reading.unsupported import column_an_option
+from simulator.io.reading.tables.filters import Condition
+from simulator.io.reading.tables.summaries import SUMMARIES
+from simulator.io.reading.tables.unsupported import column_an_option
 from simulator.spelling import column_option, option
 
 _ANSWER = re.compile(

@@ -8,10 +8,10 @@ import pandas as pd
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError
-from simulator.io.reading.archives import File
-from simulator.io.reading.assemble import assemble
-from simulator.io.reading.files import read_bytes
+from simulator.io.reading.formats.archives import File
+from simulator.io.reading.formats.files import read_bytes
 from simulator.io.reading.sheet import Hints, Sheet
+from simulator.io.reading.tables.assemble import assemble
 
 
 def _array(file: File) -> Array:

@@ -6,15 +6,15 @@ import pandas as pd
 
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing, suggest
-from simulator.io.reading.events import EventReader
-from simulator.io.reading.files import Table, read_sheet
-from simulator.io.reading.filters import conditions, kept_rows
-from simulator.io.reading.layout import laid_out
+from simulator.io.reading.formats.files import Table, read_sheet
 from simulator.io.reading.numbers import holds_fractions, seems_percent
-from simulator.io.reading.questions import read_questions
 from simulator.io.reading.roles import ROLES
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
-from simulator.io.reading.unsupported import refuse_payouts
+from simulator.io.reading.tables.events import EventReader
+from simulator.io.reading.tables.filters import conditions, kept_rows
+from simulator.io.reading.tables.layout import laid_out
+from simulator.io.reading.tables.questions import read_questions
+from simulator.io.reading.tables.unsupported import refuse_payouts
 from simulator.spelling import column_option, option
 
 _NEEDED = {"questions": (), "forecasts": ("probability",), "prices": ("price",), "orders": ("forecaster", "price")}

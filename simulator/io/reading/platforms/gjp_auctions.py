@@ -8,7 +8,7 @@ import pandas as pd
 from simulator.data.tournament import Tournament
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import truth_value
-from simulator.io.reading.published import has_columns, leave_out, require_columns, select
+from simulator.io.reading.platforms.published import has_columns, leave_out, require_columns, select
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value, relabel
 

@@ -10,10 +10,10 @@ from simulator.data.tournament import check_size, closing
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import amounts, flags, probabilities
-from simulator.io.reading.questions import position
-from simulator.io.reading.repeats import check_repeats, market_direction
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, is_blank, per_value, relabel
-from simulator.io.reading.timing import check_far_times, is_one_series, is_survey
+from simulator.io.reading.tables.questions import position
+from simulator.io.reading.tables.repeats import check_repeats, market_direction
+from simulator.io.reading.tables.timing import check_far_times, is_one_series, is_survey
 from simulator.spelling import column_option
 
 # How far from 1 a forecast may sum, for each option, before rounding no longer explains it.

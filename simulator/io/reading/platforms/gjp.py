@@ -8,14 +8,14 @@ from pandas.api.types import union_categoricals
 
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
-from simulator.io.reading.archives import File, as_folder, entries, files_below, unpacked_name
-from simulator.io.reading.assemble import assemble
 from simulator.io.reading.dates import times
-from simulator.io.reading.files import read_sheet, tables_among
-from simulator.io.reading.gjp_auctions import LETTERS, Auction, is_auction, read_auction, with_openings
+from simulator.io.reading.formats.archives import File, as_folder, entries, files_below, unpacked_name
+from simulator.io.reading.formats.files import read_sheet, tables_among
 from simulator.io.reading.numbers import numbers
-from simulator.io.reading.published import closing_times, leave_out, require_columns, select
+from simulator.io.reading.platforms.gjp_auctions import LETTERS, Auction, is_auction, read_auction, with_openings
+from simulator.io.reading.platforms.published import closing_times, leave_out, require_columns, select
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, relabel
+from simulator.io.reading.tables.assemble import assemble
 
 ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}
 # A question belongs to the season in which its forecasting ended.

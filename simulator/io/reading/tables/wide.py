@@ -12,8 +12,8 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import CLEARLY_PERCENT, number
 from simulator.io.reading.roles import QUESTION_ROLES, is_metadata, plain, tiers
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value
-from simulator.io.reading.summaries import SUMMARIES, summaries_among
-from simulator.io.reading.wide_doubts import check_guess, name_the_columns
+from simulator.io.reading.tables.summaries import SUMMARIES, summaries_among
+from simulator.io.reading.tables.wide_doubts import check_guess, name_the_columns
 from simulator.spelling import column_option, option
 
 _ANSWER_KEY = {"answer", "key", "answerkey", "correct"}.union(*tiers("outcome", "forecasts"))

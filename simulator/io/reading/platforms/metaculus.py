@@ -10,12 +10,12 @@ import pandas as pd
 
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
-from simulator.io.reading.assemble import assemble
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import number, truth_value
-from simulator.io.reading.published import closing_times, has_columns, leave_out, require_columns, select
+from simulator.io.reading.platforms.published import closing_times, has_columns, leave_out, require_columns, select
 from simulator.io.reading.roles import ROLES_IN
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.io.reading.tables.assemble import assemble
 from simulator.spelling import column_option, option
 
 _QUESTION = "Question ID"

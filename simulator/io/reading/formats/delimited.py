@@ -10,7 +10,7 @@ from itertools import islice
 import pandas as pd
 
 from simulator.errors import InputError
-from simulator.io.reading.grid import PREVIEW_ROWS
+from simulator.io.reading.formats.grid import PREVIEW_ROWS
 from simulator.io.reading.numbers import number
 from simulator.io.reading.sheet import relabel
 from simulator.output import FORMULA

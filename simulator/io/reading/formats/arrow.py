@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simulator.io.reading.archives import File, check_size
+from simulator.io.reading.formats.archives import File, check_size
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""What sheets mean. `general` is the reader, `layout` settles their shape, and `assemble` makes the Tournament."""
