@@ -38,6 +38,11 @@ def _reading(
     questions: Annotated[Path | None, Option(help="A table of questions and outcomes.")] = None,
     prices: Annotated[Path | None, Option(help="A table of market prices.")] = None,
     orders: Annotated[Path | None, Option(help="A table of traders' orders.")] = None,
+    forecasters: Annotated[Path | None, Option(help="A table of forecasters' attributes.")] = None,
+    extra: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A column of the forecasts or forecasters for aggregators to see. Repeatable."),
+    ] = None,
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="Which column has a role; ROLE=none for no column.")
     ] = None,
@@ -51,6 +56,9 @@ def _reading(
     keep_far_dates: Annotated[
         bool, Option("--keep-far-dates", help="Keep a time far from all the rest, which is usually a typo.")
     ] = False,
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="The reader: table, metaculus, gjp, stages or file.py:Class.")
+    ] = None,
 ) -> dict[str, Any]:
     pairs = [text.partition("=") for text in column or ()]
     for role, equals, _ in pairs:
@@ -60,6 +68,8 @@ def _reading(
         "questions": questions,
         "prices": prices,
         "orders": orders,
+        "forecasters": forecasters,
+        "extra": extra or (),
         "columns": {role.strip().lower(): name.strip() for role, _, name in pairs},
         "where": where or (),
         "scale": scale,
@@ -67,19 +77,25 @@ def _reading(
         "forecast_columns": forecast_columns,
         "sheet": sheet,
         "keep_far_dates": keep_far_dates,
+        "format": format,
     }
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for reading files. It receives them as its first argument, `reading`."""
-    shared = inspect.signature(_reading).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
+    """Give a command the options for reading files. It receives them as its first argument, `reading`.
+
+    An option of the command's own takes the place of one with the same name.
+    """
+    _, *own = inspect.signature(command).parameters.values()
+    own_names = {parameter.name for parameter in own}
+    shared = [parameter for name, parameter in inspect.signature(_reading).parameters.items() if name not in own_names]
 
     @wraps(command, assigned=("__name__", "__doc__"))
     def wrapper(**given: Any) -> None:
-        command(_reading(**{name: given.pop(name) for name in shared}), **given)
+        reading = _reading(**{parameter.name: given.pop(parameter.name) for parameter in shared})
+        command({name: value for name, value in reading.items() if name not in own_names}, **given)
 
-    parameters = [*own, *shared.values()]
+    parameters = [*own, *shared]
     vars(wrapper)["__signature__"] = inspect.Signature(parameters)
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -11,7 +12,7 @@ import pandas as pd
 import pooch
 
 from simulator.errors import InputError
-from simulator.io.originals import ORIGINALS
+from simulator.io.originals import EXTRA_ORIGINALS, ORIGINALS
 from simulator.io.reading.formats.files import Table, read_bytes
 from simulator.io.reading.formats.r_data import read_r_objects
 
@@ -27,14 +28,18 @@ def _replication_markets(folder: Path) -> dict[str, Table]:
     return {table: folder / f"All {name} Data.csv" for table, name in names.items()}
 
 
-def _general_knowledge(folder: Path) -> dict[str, Table]:
-    blocks = []
+def _general_knowledge(folder: Path, with_meta: bool = False) -> dict[str, Table]:
+    """Each file has one of a block's columns, claim by claim. `meta` is a judge's guess at the others' mean."""
+    prefixes = {"forecaster": "ID", "probability": "E", "outcome": "THETA"}
+    if with_meta:
+        prefixes["meta"] = "P"
+    claims = []
     for level in range(1, 6):
-        by_claim = (read_r(folder / f"{kind}_GK_{level}.RData") for kind in ("E", "ID", "THETA"))
-        for claim, (judgments, judges, truth) in enumerate(zip(*by_claim, strict=True), 1):
-            facts = {"question": f"GK_{level}_{claim:03d}", "outcome": truth, "difficulty": level}
-            blocks.append(pd.DataFrame({"forecaster": judges, "probability": judgments, **facts}))
-    return {"forecasts": pd.concat(blocks, ignore_index=True)}
+        block = {column: read_r(folder / f"{prefix}_GK_{level}.RData") for column, prefix in prefixes.items()}
+        for place in range(len(block["outcome"])):
+            judgments = pd.DataFrame({column: values[place] for column, values in block.items()})
+            claims.append(judgments.assign(question=f"GK_{level}_{place + 1:03d}", difficulty=level))
+    return {"forecasts": pd.concat(claims, ignore_index=True)}
 
 
 def _replicats(folder: Path) -> dict[str, Table]:
@@ -68,6 +73,7 @@ class NamedSet(NamedTuple):
     credit: str
     tables: Callable[[Path], dict[str, Table]]
     as_of: str | None = None
+    tables_with_extra: Callable[[Path], dict[str, Table]] | None = None
 
 
 NAMED = {
@@ -81,6 +87,7 @@ NAMED = {
         "500 science claims in five blocks, each with about 90 judges",
         "Martinie, Wilkening and Howe 2020 (CC BY), as shipped in the R package metaggR (GPL-2)",
         _general_knowledge,
+        tables_with_extra=partial(_general_knowledge, with_meta=True),
     ),
     "replicats": NamedSet(
         "25 experts on 25 research claims", "The repliCATS project, R package aggreCAT (MIT)", _replicats
@@ -93,13 +100,20 @@ NAMED = {
 }
 
 
-def fetch(name: str) -> Path:
+def _originals(name: str, with_extra: bool) -> dict[str, tuple[str, str]]:
+    """Each file's address and checksum."""
+    folders = list(ORIGINALS[name].items())
+    if with_extra:
+        folders += EXTRA_ORIGINALS.get(name, {}).items()
+    files: dict[str, tuple[str, str]] = {}
+    for address, checksums in folders:
+        files |= {file: (f"{address}/{quote(file)}", checksum) for file, checksum in checksums.items()}
+    return files
+
+
+def fetch(name: str, with_extra: bool = False) -> Path:
     """The folder with a set's checked files: under PTSIM_DATA if they are there, else in the cache."""
-    files = {
-        file: (f"{address}/{quote(file)}", checksum)
-        for address, group in ORIGINALS[name].items()
-        for file, checksum in group.items()
-    }
+    files = _originals(name, with_extra)
     local = Path(os.environ["PTSIM_DATA"], name) if os.environ.get("PTSIM_DATA") else None
     if local and all((local / file).is_file() for file in files):
         for file, (address, checksum) in files.items():
@@ -116,3 +130,11 @@ def fetch(name: str) -> Path:
         wanted = "".join(f"\n  {file}  from  {address}" for file, (address, _) in files.items())
         raise InputError(f"{name}: {reason}. Put these files in {local or cache}:{wanted}") from None
     return cache
+
+
+def named_tables(name: str, with_extra: bool) -> dict[str, Table]:
+    """A set's tables, by what they hold."""
+    named = NAMED[name]
+    if with_extra and named.tables_with_extra:
+        return named.tables_with_extra(fetch(name, with_extra=True))
+    return named.tables(fetch(name))

@@ -1,6 +1,6 @@
 """What a user can say about how to read their data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -8,17 +8,13 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 import pandas as pd
 
 from simulator.errors import InputError, listing
-from simulator.io.reading.sheet import Hints
+from simulator.io.reading.roles import TABLES
 from simulator.spelling import option
 
 Table: TypeAlias = str | Path | pd.DataFrame
 Names: TypeAlias = str | Sequence[str]
 Scale: TypeAlias = Literal["fraction", "percent"]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
-
-
-def _as_list(names: Names | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +40,10 @@ class ReadOptions:
             value = getattr(self, name)
             if value not in (None, *choices):
                 raise InputError(f"{option(name, value)} is not one of {listing(choices)}.")
+        for name, example in {"where": "time<2024-06-30", "extra": "meta"}.items():
+            value = getattr(self, name)
+            if not isinstance(value, Iterable | None) or isinstance(value, Mapping):
+                raise InputError(f"{option(name)} takes text or a list of texts, as in {option(name, example)}.")
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -52,19 +52,10 @@ class ReadOptions:
 
     def tables(self) -> dict[str, Table]:
         """The tables given beside the source, by what they hold."""
-        named = {name: getattr(self, name) for name in ("questions", "prices", "orders", "forecasters")}
+        named = {name: getattr(self, name) for name in TABLES if name != "forecasts"}
         return {name: table for name, table in named.items() if table is not None}
 
-    def hints(self) -> Hints:
-        return Hints(
-            columns=dict(self.columns or {}),
-            where=_as_list(self.where),
-            scale=self.scale,
-            dates=self.dates,
-            forecast_columns=self.forecast_columns,
-            sheet=self.sheet,
-            keep_far_dates=self.keep_far_dates,
-        )
-
-    def are_given(self) -> bool:
-        return bool(self.tables() or self.extra or self.format) or self.hints() != Hints(where=[])
+    def given(self) -> dict[str, Any]:
+        """Those that say anything, apart from `format`, as a reader gets them."""
+        others = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in TABLES}
+        return self.tables() | {name: value for name, value in others.items() if value and name != "format"}

@@ -1,11 +1,12 @@
 """Where the named data sets' original files are, pinned by commit and SHA-256."""
 
 _GITHUB = "https://raw.githubusercontent.com"
+_METAGGR = f"{_GITHUB}/cran/metaggR/6aec9ebb600f1f5278f3fe8800c530b03ec611f3/data"
 
 # For each set: folder address -> file name -> checksum.
 ORIGINALS: dict[str, dict[str, dict[str, str]]] = {
     "general-knowledge": {
-        f"{_GITHUB}/cran/metaggR/6aec9ebb600f1f5278f3fe8800c530b03ec611f3/data": {
+        _METAGGR: {
             "E_GK_1.RData": "48348307a6ff913818012a1287d590aea080508a34b4e0bf935ad2b042f77cf1",
             "ID_GK_1.RData": "77642dd48bec4fc96aa8271395792d130477805a74d2b768256833361387ec36",
             "THETA_GK_1.RData": "f4865882ea0e342c297acd12f6c1e8d230dfeb904556a65b514a417963cffa30",
@@ -46,6 +47,19 @@ ORIGINALS: dict[str, dict[str, dict[str, str]]] = {
             "All Market Data.csv": "9cf922ec6d81017eaa93dcc5dcf5f07e121b47edfb916a86c25e9a07002d2bc5",
             "All Study Data.csv": "57e43419de887184136ce332ca122e5000a405fe1a089eb301f7c72667b316ca",
             "All Survey Data.csv": "f4ba748a42b4e9ad1ae799f1a212999e4808fdd8c58d031c852ac9d28789f552",
+        }
+    },
+}
+
+# These are fetched only when extra columns are asked for.
+EXTRA_ORIGINALS: dict[str, dict[str, dict[str, str]]] = {
+    "general-knowledge": {
+        _METAGGR: {
+            "P_GK_1.RData": "42e697aaf652546b8a55a241825f365e073d8e8ad926a411dfb67b86a359b728",
+            "P_GK_2.RData": "bebf5827e3ecf243ab225ec64d68c857dc2f09e593322079153003fead077bd1",
+            "P_GK_3.RData": "0e3f24cf2ffebd1e743a7a5665390c24640af97cfe82120f528d9546220ae5ab",
+            "P_GK_4.RData": "f68fa53bc67ba74acb4baff388397fd18b2dcde06cde2afe65376f0acfd86872",
+            "P_GK_5.RData": "095cd0a1f1311f738d9a9845bf440ecba7e44d5ca0cb415e5676cade3caaa655",
         }
     },
 }

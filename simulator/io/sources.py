@@ -10,17 +10,18 @@ import pandas as pd
 
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.errors import InputError
+from simulator.errors import InputError, listing
 from simulator.evaluation.result import Replicate, Result
 from simulator.io.folder import is_result, load_replicate
 from simulator.io.manifest import read_manifest
 from simulator.io.migrations import settings_to_reuse
-from simulator.io.named import NAMED, fetch
+from simulator.io.named import NAMED, named_tables
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.paths import read_files, read_path
+from simulator.io.readers import Format, read_with
 from simulator.io.reading.formats.archives import PACKED_SUFFIXES
 from simulator.io.reading.formats.files import tables_among
-from simulator.io.reading.tables.assemble import read_tables
+from simulator.io.reading.sheet import Hints
+from simulator.io.reading.tables.general import read_tables
 from simulator.spelling import option
 
 Source: TypeAlias = str | Path | pd.DataFrame | Tournament | Result
@@ -80,15 +81,18 @@ def _of_folder(folder: Path) -> Dataset:
 
 
 def _of_named_set(name: str, options: ReadOptions) -> Dataset:
+    if options.format is not None:
+        raise InputError(f"{name} is a named data set, with a reader of its own. Leave out {option('format')}.")
     named = NAMED[name]
-    tournament = read_tables(named.tables(fetch(name)) | options.tables(), options.hints())
+    tables = named_tables(name, with_extra=bool(options.extra))
+    tournament = read_tables(tables | options.tables(), Hints.of(options.given()))
     credited = tournament.noted([f"Data: {named.credit}.", *tournament.notes])
     return Dataset(name, credited, settings={"as_of": named.as_of})
 
 
 def open_source(source: Source, options: ReadOptions) -> Dataset:
     is_read_already = isinstance(source, Tournament | Result) or is_result(source)
-    if is_read_already and options.are_given():
+    if is_read_already and (options.given() or options.format is not None):
         raise InputError(
             f"A tournament or a result is taken as it is. To filter it, export it and use {option('where')} on that."
         )
@@ -97,7 +101,7 @@ def open_source(source: Source, options: ReadOptions) -> Dataset:
     if isinstance(source, Result):
         return _of_result(source)
     if isinstance(source, pd.DataFrame):
-        return Dataset(title_of(source), read_files({"forecasts": source} | options.tables(), options.hints()))
+        return Dataset(title_of(source), read_with(options.format, source, options.given()))
     if not isinstance(source, str | Path):
         kinds = "a path, a named set, a DataFrame, a Tournament or a Result"
         raise InputError(f"source must be {kinds}, not a {type(source).__name__}.")
@@ -105,7 +109,10 @@ def open_source(source: Source, options: ReadOptions) -> Dataset:
         return _of_folder(Path(source))
     if is_named(source):
         return _of_named_set(str(source), options)
-    return Dataset(title_of(source), read_path(Path(source), options.tables(), options.hints()))
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}. The named data sets are {listing(NAMED)}.")
+    return Dataset(title_of(source), read_with(options.format, path, options.given()))
 
 
 def read(
@@ -123,7 +130,7 @@ def read(
     forecast_columns: str | None = None,
     sheet: str | None = None,
     keep_far_dates: bool = False,
-    format: Any = None,
+    format: Format | None = None,
 ) -> Tournament:
     """Read a data set.
 
@@ -134,11 +141,12 @@ def read(
     questions, prices, orders, forecasters : path or DataFrame, optional
         Further tables. `forecasters` has people's attributes.
     extra : str or sequence of str, optional
-        The further columns of the forecasts or forecasters that aggregators may see.
+        The further columns of the forecasts or forecasters that aggregators may see. Where it is unclear whether one
+        holds probabilities, follow its name with ``:probability``, ``:share`` or ``:number``.
     columns : dict, optional
         The column for a role, as in ``{"probability": "response"}``; ``"none"`` for no column.
     where : str or sequence of str, optional
-        Conditions that rows must meet, such as ``"round=2"``.
+        Conditions that rows must meet, such as ``"round=2"`` or ``f"time<{timestamp}"``.
     scale : {"fraction", "percent"}, optional
         Only needed where the numbers leave it unclear.
     dates : {"day-first", "month-first"}, optional
@@ -150,7 +158,8 @@ def read(
     keep_far_dates : bool
         Keep a time that lies far from all the rest.
     format : str or Reader, optional
-        The reader to use, where the header does not settle it.
+        The reader to use, where the header does not settle it: ``"table"``, ``"metaculus"``, ``"gjp"``,
+        ``"stages"``, a name given to `register_reader`, ``"file.py:Class"``, or a class or an object.
 
     Returns
     -------

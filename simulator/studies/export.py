@@ -6,12 +6,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
+from simulator.data.columns import WITH_EXTRA
+from simulator.data.tournament import Tournament
 from simulator.errors import InputError
 from simulator.evaluation.settings import Settings
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.paths import TABLES
 from simulator.io.publishing import draft_of, is_vacant, publish
-from simulator.io.sources import Source, open_source
+from simulator.io.reading.roles import TABLES
+from simulator.io.sources import Dataset, Source, open_source
 from simulator.output import write_table
 from simulator.spelling import option
 
@@ -21,6 +25,44 @@ EXCEL_ROWS = 1_048_575
 
 def _options_text(options: tuple[str, ...]) -> str:
     return json.dumps(options, ensure_ascii=False) if any("|" in name for name in options) else "|".join(options)
+
+
+def _exact(closes: pd.Series) -> pd.Series:
+    """A bare midnight would be read back as the whole day that it starts, so there the zone is written too."""
+    if not (closes == closes.dt.normalize()).any():
+        return closes
+    return closes.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ").str.replace(".000000", "")
+
+
+def _plain_questions(questions: pd.DataFrame) -> pd.DataFrame:
+    closes = {column: _exact(questions[column]) for column in ("deadline", "closed", "resolved")}
+    options = questions["options"].map(_options_text)
+    status = questions["voided"].map({True: "voided", False: None})
+    return questions.assign(**closes, options=options, status=status).drop(columns="voided")
+
+
+def _plain_tables(tournament: Tournament) -> dict[str, pd.DataFrame]:
+    """The tables that have rows, less the columns that are blank throughout and that reading does not need."""
+    tables = tournament.tables() | {"questions": _plain_questions(tournament.questions)}
+    needed = {"price", *tournament.extra}
+    plain = {}
+    for name in TABLES:
+        table = tables[name]
+        if len(table):
+            plain[name] = table[[column for column in table if column in needed or table[column].notna().any()]]
+    return plain
+
+
+def _command(out: Path, data: Dataset, tables: dict[str, pd.DataFrame]) -> str:
+    words = ["ptsim", "compare", str(out)]
+    for name in data.tournament.extra:
+        if any(name in tables.get(table, ()) for table in WITH_EXTRA):
+            words += ["--extra", name]
+    if data.seed != 1:
+        words += ["--seed", str(data.seed)]
+    for name, value in Settings(**data.settings).model_dump(exclude_defaults=True).items():
+        words += ["--set", f"{name}={value}"]
+    return shlex.join(words)
 
 
 def export(
@@ -42,7 +84,39 @@ def export(
     sheet: str | None = None,
     keep_far_dates: bool = False,
 ) -> str:
-    """Write forecasts, questions, prices and orders into a new folder. Return the command that scores them."""
+    """Write a run or a data set as plain tables, which read back to the same scores.
+
+    The folder gets `forecasts`, `questions`, `prices`, `orders` and `forecasters`, where each has rows, with any extra
+    columns.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        Anything that `read` takes.
+    out : path
+        A new or empty folder.
+    replicate : int
+        Which replicate of a run.
+    format : {"csv", "tsv", "xlsx", "parquet", "jsonl"}
+        Of the files that are written. To choose a reader, pass ``read(source, format=...)`` as the source.
+    questions, prices, orders, forecasters, extra, columns, where : optional
+        As for `read`.
+    scale, dates, forecast_columns, sheet, keep_far_dates : optional
+        As for `read`.
+
+    Returns
+    -------
+    str
+        The shell command that scores the tables as the source is scored.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "rain", "probability": 0.9, "words": [4, 250]})
+    >>> simulator.export(table, "plain", extra="words")
+    'ptsim compare plain --extra words'
+    """
     options = replace(ReadOptions.among(locals()), format=None)
     out = Path(out)
     if not is_vacant(out):
@@ -51,25 +125,11 @@ def export(
         raise InputError(f"{option('format')} must be one of {', '.join(FORMATS)}.")
     data = open_source(source, options)
     tournament, _ = data.replicate(replicate)
-    tables = tournament.tables()
-    asked = tournament.questions
-    status = asked["voided"].map({True: "voided", False: None})
-    tables["questions"] = asked.assign(options=asked["options"].map(_options_text), status=status).drop(
-        columns="voided"
-    )
-    if format == "xlsx" and max(len(tables[name]) for name in TABLES) > EXCEL_ROWS:
+    tables = _plain_tables(tournament)
+    if format == "xlsx" and max(map(len, tables.values())) > EXCEL_ROWS:
         raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows at most. Use {option('format', 'csv')}.")
     with draft_of(out) as draft:
-        for name in TABLES:
-            table = tables[name]
-            if len(table):
-                filled = [column for column in table if column == "price" or table[column].notna().any()]
-                write_table(draft / f"{name}.{format}", table[filled])
+        for name, table in tables.items():
+            write_table(draft / f"{name}.{format}", table)
         publish(draft, out)
-
-    command = ["ptsim", "compare", str(out)]
-    if data.seed != 1:
-        command += ["--seed", str(data.seed)]
-    for name, value in Settings(**data.settings).model_dump(exclude_defaults=True).items():
-        command += ["--set", f"{name}={value}"]
-    return shlex.join(command)
+    return _command(out, data, tables)

@@ -10,9 +10,9 @@ from simulator.evaluation.result import Result
 from simulator.io.folder import is_result
 from simulator.io.named import fetch
 from simulator.io.options import ReadOptions
-from simulator.io.paths import TABLES
 from simulator.io.publishing import own_files
 from simulator.io.reading.platforms.gjp import is_gjp
+from simulator.io.reading.source import table_named_by
 from simulator.io.sources import is_named
 from simulator.scenario.loading import ScenarioLike, find
 from simulator.yaml_text import read_mapping
@@ -27,11 +27,12 @@ def plugin_files(references: Iterable[str]) -> list[Path]:
     return files
 
 
-def _folder_files(folder: Path) -> list[Path]:
+def _folder_files(folder: Path, options: ReadOptions) -> list[Path]:
     if is_result(folder):
         return [folder / name for name in own_files(folder)]
-    tables = [path for path in folder.iterdir() if path.name.lower().partition(".")[0] in TABLES]
-    if tables and not is_gjp(folder):
+    tables = [path for path in folder.iterdir() if table_named_by(path)]
+    has_events = {"forecasts", "prices"} & set(map(table_named_by, tables))
+    if has_events and options.format is None and not is_gjp(folder):
         return tables
     # In any other layout, any file may be one that its reader opens.
     return [path for path in folder.rglob("*") if path.is_file()]
@@ -42,13 +43,13 @@ def data_files(source: Any, options: ReadOptions) -> list[Path]:
     if isinstance(source, Result) and source.folder and is_result(source.folder):
         source = source.folder
     if is_named(source):
-        source = fetch(str(source))
-    files = []
+        source = fetch(str(source), with_extra=bool(options.extra))
+    files = plugin_files([options.format]) if plugins.is_plugin(options.format) else []
     for given in (source, *options.tables().values()):
         if not isinstance(given, str | Path):
             continue
         path = Path(given)
-        files += _folder_files(path) if path.is_dir() else [path]
+        files += _folder_files(path, options) if path.is_dir() else [path]
         if path.suffix == ".npy":
             files.append(path.with_name("truths.npy"))
     return list(filter(Path.is_file, files))

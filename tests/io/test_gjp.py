@@ -209,3 +209,12 @@ def test_the_real_poll_sample_agrees_with_plain_pandas(data):
         expected.append(np.mean(days))
     assert len(expected) == 18
     assert scores_of(result)["brier"]["independent", "mean"] == pytest.approx(np.mean(expected), abs=1e-4)
+
+
+def test_named_columns_and_attributes_are_carried(folder):
+    people = write("people.csv", "user_id,age\n7,30\n8,40")
+    tournament = simulator.read("gjp", extra=["year", "age"], forecasters=people)
+    assert set(tournament.forecasts["year"]) == {2}
+    assert tournament.forecasters["age"].tolist() == [30, 40]
+    with pytest.raises(InputError, match="role 'probability'"):
+        simulator.read("gjp", extra="Value")

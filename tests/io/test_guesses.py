@@ -8,30 +8,8 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator import InputError, read
-from simulator.spelling import as_flags
-from tests.helpers import scores_of, write
-
-HEAD = "forecaster,question,probability"
-
-
-def file(text, name="f.csv"):
-    return write(name, text.replace(" / ", "\n"))
-
-
-def brier(source, **options):
-    return scores_of(simulator.compare(source, "mean", **options))["brier"].iloc[0]
-
-
-def probabilities(source, **options):
-    return read(source, **options).forecasts["probability"].tolist()
-
-
-def refusal(source, **options):
-    with as_flags(), pytest.raises(InputError) as error:
-        read(source, **options)
-    return str(error.value)
-
+from simulator import read
+from tests.io.tables import HEAD, brier, file, probabilities, refusal
 
 CHOSEN = "ann,q0,yes,90,yes / bob,q0,yes,80,yes / ann,q1,no,90,no / bob,q1,no,80,no"
 

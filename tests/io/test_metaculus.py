@@ -197,3 +197,9 @@ def test_rows_that_cannot_be_read(row, message):
 def test_the_real_file_has_only_aggregates(data):
     with pytest.raises(InputError, match=r"only Metaculus's own aggregates \(metaculus_prediction, recency_weighted\)"):
         read(data / "platforms/metaculus_forecast_data.csv")
+
+
+def test_named_columns_are_carried_unless_they_know_the_outcome():
+    assert read(table(MIXED), extra="is_bot").forecasts["is_bot"].eq(0).all()
+    with pytest.raises(InputError, match="not known when each forecast was made"):
+        read(table(MIXED), extra="Probability of Resolution")

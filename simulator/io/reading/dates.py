@@ -17,6 +17,7 @@ _HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST
 _HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _ZONES = {name: 3600 * hours for name, hours in _HOURS.items()}
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 EARLIEST, LATEST = np.array(["1900", "2200"], TIME)
 # How many of a column's values are tried, to tell whether it holds dates.
 SAMPLE = 20
@@ -80,12 +81,21 @@ def _parse(text: str, day_first: bool) -> datetime | None:
 
 
 def holds_dates(values: pd.Series) -> bool:
-    """Whether a column holds dates. Bare numbers are usually ids, and count only under a header that says so."""
+    """Whether a column holds dates. Bare numbers other than 20240630 count only under a header that says so."""
     texts = filled(values)[:SAMPLE]
     header_says_so = re.search(r"time|date|day|created", str(values.name), re.IGNORECASE)
-    if not header_says_so and any(re.fullmatch(r"\d+([.,]\d+)?", text) for text in texts):
+    bare = [text for text in texts if re.fullmatch(r"\d+([.,]\d+)?", text) and not _COMPACT.fullmatch(text)]
+    if bare and not header_says_so:
         return False
     return bool(texts) and all(_parse(text, day_first=False) for text in texts)
+
+
+def _mend_of_date(sheet: Sheet, role: str) -> str:
+    """Declining the role is no mend while another column may have it."""
+    others = [column for column in sheet.ignored if holds_dates(sheet.cells[column])]
+    if others and not holds_dates(sheet[role]):
+        return f"If the dates in '{others[0]}' are meant, pass {column_option(role, others[0])}."
+    return f"If the column is about something else, pass {column_option(role, 'none')}."
 
 
 def times(sheet: Sheet, role: str, hints: Hints) -> Array:
@@ -101,11 +111,9 @@ def times(sheet: Sheet, role: str, hints: Hints) -> Array:
         day_first = _day_first(sheet, role, hints)
         parsed[rest] = np.array([_parse(text, day_first) for text in texts[rest]], TIME)
     values = parsed[codes]
-    problem = (
-        "{} is not a date. Write it like 2024-06-30 14:00. "
-        f"If the column is about something else, pass {column_option(role, 'none')}."
-    )
-    sheet.check(np.isnat(values) & ~is_blank(sheet[role]), role, problem)
+    unread = np.isnat(values) & ~is_blank(sheet[role])
+    if unread.any():
+        sheet.fail(unread, role, f"{{}} is not a date. Write it like 2024-06-30 14:00. {_mend_of_date(sheet, role)}")
     if role == "deadline":
         values[values >= LATEST] = np.datetime64("NaT")
     sheet.check((values < EARLIEST) | (values >= LATEST), role, "{} is not a date from 1900 to 2199. Mend it.")

@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"\$?\s*([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(
 _THOUSANDS = r"\$?\s*[-+]?[1-9]\d{{0,2}}([{mark}'\s]\d{{3}})+([{point}]\d+)?"
 # A column whose numbers all lie below this may be a rating scale, or fractions with a slip.
 CLEARLY_PERCENT = 10
+# How far from 1 a forecast may sum, for each option, before rounding no longer explains it.
+ROUNDING = 0.0101
 
 
 def number(text: str) -> float:
@@ -24,7 +26,9 @@ def number(text: str) -> float:
 
 
 def truth_value(text: str) -> bool | None:
-    word = f"{number(text):g}" if number(text) in (0, 1) else text.casefold()
+    if number(text) in (0, 1):
+        return number(text) == 1
+    word = text.casefold()
     return word in YES if word in YES | NO else None
 
 
@@ -101,6 +105,9 @@ def _in_percent(sheet: Sheet, role: str, values: Array, marked: Array) -> bool:
     fractional = (bare > 0) & (bare < 1)
     as_percent = option("scale", "percent")
     mend = f"Mend it. Only if every number in the column is a percentage, so that 0.5 is 0.5%, pass {as_percent}."
+    if sheet.roles.get(role) in sheet.extras.values():
+        # That option would change the forecasts' scale too.
+        mend = "Mend it, or write percentages with their sign, as in 5%."
     if not above.any():
         if role in sheet.in_percent:
             problem = f"{{}} could be a fraction or a percentage. Pass {option('scale', 'fraction')} or {as_percent}."

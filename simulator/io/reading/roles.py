@@ -37,6 +37,8 @@ _TIERS = {
     "option": ("option", "answer_option choice contract"),
     # A column called "answer" may as well hold the outcome, so this role is never guessed.
     "answer": (),
+    # Nor is this, which says whether that answer was right.
+    "correct": (),
     "options": ("options", "choices answer_options"),
     "arm": ("arm", "condition treatment"),
     "team": ("team", "team_id team_name"),
@@ -80,15 +82,22 @@ QUESTION_ROLES = (
 _WHERE = ("question", "option", "time", "arm")
 ROLES_IN = {
     "questions": ("question", *QUESTION_ROLES, "header"),
-    "forecasts": (*_WHERE, "forecaster", "probability", "answer", "team", "withdrawn", *QUESTION_ROLES),
+    "forecasts": (*_WHERE, "forecaster", "probability", "answer", "correct", "team", "withdrawn", *QUESTION_ROLES),
     "prices": (*_WHERE, "price", "bid", "ask", "volume", "market", "withdrawn", *QUESTION_ROLES),
     "orders": (*_WHERE, "forecaster", "price", "buy", "quantity", "market"),
+    "forecasters": ("forecaster", "time"),
 }
+TABLES = ("forecasts", "questions", "prices", "orders", "forecasters")
 
 
 def plain(name: str) -> str:
     """A header without case, spaces, punctuation or a unit: `Probability (%)` is `probability`."""
     return re.sub(r"[\W_]+", "", re.sub(r"\((%|0 ?[-to]+ ?10*%?|utc)\)", "", name.casefold()))
+
+
+def words(name: str) -> set[str]:
+    """A header's words, however they are joined: `meanProb` and `mean_prob` have `mean` and `prob`."""
+    return {word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
 
 def is_metadata(header: str) -> bool:
@@ -102,6 +111,8 @@ def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]
     names = list(_TIERS[role])
     if (table, role) == ("questions", "question"):
         names.insert(1, "id")
+    if (table, role) == ("forecasters", "forecaster"):
+        names.insert(2, "id")
     if role == "question" and table != "forecasts":
         names.append("contract_id")
     if (table, role) == ("prices", "price"):

@@ -1,7 +1,7 @@
 """A table of text that knows where it came from, so that an error can name the file and the row."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any, Literal, NoReturn
 from unicodedata import normalize
@@ -15,11 +15,36 @@ from simulator.io.reading.roles import CONFIDENCE, ROLES_IN, plain, tiers
 from simulator.spelling import column_option
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "."}
+# Word processors and phones put these in place of the plain marks.
+_TYPESET = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'")
+    | dict.fromkeys("\u201c\u201d", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+)
+
+
+# How an extra column may be declared, as in `meta:probability`.
+EXTRA_KINDS = ("probability", "share", "number")
+# An extra column has a role of its own, which is its name after this.
+_EXTRA = "extra "
+
+
+def extra_role(name: str) -> str:
+    return _EXTRA + name
+
+
+def _as_list(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
+
+
+def _name_and_kind(extra: str) -> tuple[str, str | None]:
+    name, _, kind = extra.rpartition(":")
+    return (name, kind) if name and kind in EXTRA_KINDS else (extra, None)
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says about their files."""
+    """What the user says about their files. `extra` has the columns to carry, each with its kind if they gave one."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     where: Sequence[str] = ()
@@ -28,11 +53,21 @@ class Hints:
     forecast_columns: str | None = None
     sheet: str | None = None
     keep_far_dates: bool = False
+    extra: Mapping[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Hints":
+        """From keywords of `read`."""
+        given = {each.name: options[each.name] for each in fields(cls) if each.name in options}
+        given["where"] = _as_list(options.get("where"))
+        given["extra"] = dict(map(_name_and_kind, _as_list(options.get("extra"))))
+        return cls(**given)
 
 
 def folded(name: str) -> str:
-    """A name without letter case, extra spaces or a final full stop."""
-    return " ".join(normalize("NFKC", name).casefold().removesuffix(".").split())
+    """A name without letter case, extra spaces or a final full stop, and with plain quotes and dashes."""
+    text = normalize("NFKC", name.translate(_TYPESET))
+    return " ".join(text.casefold().removesuffix(".").split())
 
 
 def _text(value: Any) -> str:
@@ -101,10 +136,9 @@ class Sheet:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if (twice := self.cells.columns.duplicated()).any():
-            raise InputError(
-                f"{self.name}: more than one column is called '{self.cells.columns[twice][0]}'. Rename one."
-            )
+        repeated = self.cells.columns[self.cells.columns.duplicated()]
+        if len(repeated):
+            raise InputError(f"{self.name}: more than one column is called '{repeated[0]}'. Rename one.")
 
     @classmethod
     def of(cls, name: str, frame: pd.DataFrame) -> "Sheet":
@@ -131,10 +165,28 @@ class Sheet:
         return [column for column in self.cells if column not in self.roles.values()]
 
     @property
+    def extras(self) -> dict[str, str]:
+        """The columns that are carried along, by the names that the user gave."""
+        return {role.removeprefix(_EXTRA): column for role, column in self.roles.items() if role.startswith(_EXTRA)}
+
+    @property
+    def is_export(self) -> bool:
+        """Whether it is our own export, in which any extra columns follow `withdrawn`."""
+        headers = list(self.cells)
+        if not {"arm", "option", "withdrawn"} <= set(headers):
+            return False
+        standard = headers[: headers.index("withdrawn")] if headers[0] == "arm" else headers
+        return not set(standard) & set(self.ignored)
+
+    @property
     def is_published(self) -> bool:
-        """Whether it is in a known format, or our own export, so that its rows need no second guess."""
-        is_export = {"arm", "option", "withdrawn"} <= set(self.cells) and not self.ignored
-        return self.lenient or is_export
+        """Whether it is in a known format, so that its rows need no second guess."""
+        return self.lenient or self.is_export
+
+    def carrying(self, names: Iterable[str]) -> "Sheet":
+        """Give those of these extra columns that it has their roles, so that nothing takes them for more."""
+        found = {extra_role(name): self.find(name) for name in names}
+        return replace(self, roles=self.roles | {role: column for role, column in found.items() if column})
 
     def keep(self, rows: Array) -> "Sheet":
         return self if rows.all() else replace(self, cells=self.cells[rows])
@@ -171,8 +223,10 @@ class Sheet:
                     f"The columns: {listing(self.cells)}."
                 )
 
-    def recognised(self, table: str, chosen: Mapping[str, str]) -> "Sheet":
+    def recognised(self, table: str, hints: Hints) -> "Sheet":
         """Give columns their roles: the user's choices first, then the usual names."""
+        chosen = hints.columns
+        extras = {self.find(name) for name in hints.extra}
         named = {role: self.find(chosen[role]) for role in ROLES_IN[table] if role in chosen}
         roles = {role: column for role, column in named.items() if column}
         for role in ROLES_IN[table]:
@@ -184,6 +238,7 @@ class Sheet:
                 usual[0] |= CONFIDENCE
             for tier in usual:
                 matches = [column for column in self.cells if plain(column) in tier and column not in roles.values()]
+                matches = [column for column in matches if column not in extras] or matches
                 if len(matches) > 1 and role != "text":
                     raise InputError(
                         f"{self.name}: the {role} could be in {listing(matches)}. Choose with {column_option(role)}."
@@ -191,8 +246,8 @@ class Sheet:
                 if matches:
                     roles[role] = matches[0]
                     break
-        return replace(self, roles=roles)
+        return replace(self, roles=roles).carrying(hints.extra)
 
 
-# A data set's sheets, keyed by what they hold: forecasts, questions, prices or orders.
+# A data set's sheets, keyed by what they hold: forecasts, questions, prices, orders or forecasters.
 Sheets = dict[str, Sheet]

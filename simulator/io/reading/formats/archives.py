@@ -60,8 +60,10 @@ def as_folder(file: File) -> zipfile.Path | None:
         folder = zipfile.Path(file)
     if _OFFICE_PARTS & {member.name for member in folder.iterdir()}:
         return None
-    while len(inside := entries(folder)) == 1 and inside[0].is_dir():
+    inside = entries(folder)
+    while len(inside) == 1 and inside[0].is_dir():
         folder = folder / inside[0].name
+        inside = entries(folder)
     return folder
 
 

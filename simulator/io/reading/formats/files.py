@@ -101,7 +101,7 @@ def _parse(file: File, table: str, hints: Hints) -> Sheet:
 
 
 def read_sheet(source: Table, table: str, hints: Hints) -> Sheet:
-    """Read a `table`: forecasts, questions, prices or orders."""
+    """Read a `table`: forecasts, questions, prices, orders or forecasters."""
     if isinstance(source, Sheet):
         return source
     if isinstance(source, pd.DataFrame):

@@ -28,13 +28,16 @@ def _with_names(name: str, header: list[str], body: pd.DataFrame) -> pd.DataFram
     for column, label in enumerate(header):
         if label:
             labels[column] = label
-        elif (filled := body[column] != "").any():
-            if not any(header[column:]):
-                raise InputError(
-                    f"{name}, row {filled.idxmax()}: more cells than the header has. Quote cells "
-                    "that hold the separator, or name the column."
-                )
-            labels[column] = f"column {column + 1}"
+            continue
+        filled = body[column] != ""
+        if not filled.any():
+            continue
+        if not any(header[column:]):
+            raise InputError(
+                f"{name}, row {filled.idxmax()}: more cells than the header has. Quote cells "
+                "that hold the separator, or name the column."
+            )
+        labels[column] = f"column {column + 1}"
     return body[list(labels)].set_axis(list(labels.values()), axis=1)
 
 

@@ -1,6 +1,7 @@
 """A folder of Good Judgment Project files (doi:10.7910/DVN/BPCDH5). Times are on the Pacific clock."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,16 @@ from simulator.io.reading.formats.archives import File, as_folder, entries, file
 from simulator.io.reading.formats.files import read_sheet, tables_among
 from simulator.io.reading.numbers import numbers
 from simulator.io.reading.platforms.gjp_auctions import LETTERS, Auction, is_auction, read_auction, with_openings
-from simulator.io.reading.platforms.published import closing_times, leave_out, require_columns, select
-from simulator.io.reading.sheet import Hints, Sheet, is_blank, relabel
+from simulator.io.reading.platforms.published import (
+    closing_times,
+    forecasters_sheet,
+    leave_out,
+    refuse_tables,
+    require_columns,
+    select,
+)
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, is_blank, relabel
+from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.assemble import assemble
 
 ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}
@@ -122,8 +131,8 @@ def _questions(file: File, notes: list[str]) -> Sheet:
     return replace(Sheet.of(file.name, table), roles=roles)
 
 
-def _poll(file: File, notes: list[str]) -> pd.DataFrame:
-    sheet = select(_read(file, "forecasts"), (*_POLL_COLUMNS, *_POLL_FILTERS), _POLL_CODES)
+def _poll(file: File, hints: Hints, notes: list[str]) -> pd.DataFrame:
+    sheet = select(_read(file, "forecasts"), (*_POLL_COLUMNS, *_POLL_FILTERS, *hints.extra), _POLL_CODES)
     require_columns(sheet, _POLL_COLUMNS, "the Good Judgment Project")
     table = sheet.cells
     year = table["year"].iloc[0] if "year" in table and len(table) else _stem(file)[-1]
@@ -167,12 +176,12 @@ def _joined(name: str, parts: list[pd.DataFrame], roles: dict[str, str]) -> Shee
     return Sheet(name, pd.DataFrame(cells).set_axis(rows), roles, lenient=True)
 
 
-def read_gjp(folder: File, hints: Hints) -> Tournament:
+def _read_folder(folder: File, forecasters: Sheets, hints: Hints) -> Tournament:
     notes = ["Good Judgment Project data, doi:10.7910/DVN/BPCDH5 (CC0)."]
     files = _files(folder, notes)
     sheets = {"questions": _questions(files["ifps"], notes)}
 
-    polls = [_poll(file, notes) for stem, file in files.items() if stem.startswith("survey_fcasts")]
+    polls = [_poll(file, hints, notes) for stem, file in files.items() if stem.startswith("survey_fcasts")]
     if polls:
         sheets["forecasts"] = _joined("survey_fcasts", polls, _POLL_ROLES | {"arm": "arm", "withdrawn": "withdrawn"})
 
@@ -186,4 +195,18 @@ def read_gjp(folder: File, hints: Hints) -> Tournament:
     if not polls and not auctions:
         problem = f"{folder} has the questions, but no survey_fcasts.* or pm_transactions.lum* files."
         raise InputError(" ".join([problem, *(note for note in notes if ": left out" in note)]))
-    return with_openings(assemble(sheets, hints, notes), auctions)
+    return with_openings(assemble(sheets | forecasters, hints, notes), auctions)
+
+
+class GjpReader:
+    """A folder or a zip with the project's questions, `ifps.csv`, and its polls or markets."""
+
+    def recognises(self, source: RawSource) -> bool:
+        return source.folder is not None and is_gjp(source.folder)
+
+    def read(self, source: RawSource, **options: Any) -> Tournament:
+        if source.folder is None or not is_gjp(source.folder):
+            raise InputError(f"{source} is not a folder or a zip with the Good Judgment Project's ifps.csv.")
+        refuse_tables(source, ["forecasters"], "has the Good Judgment Project's own tables")
+        hints = Hints.of(options)
+        return _read_folder(source.folder, forecasters_sheet(source, hints), hints)

@@ -4,6 +4,7 @@ import ast
 import json
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import number, truth_value
 from simulator.io.reading.platforms.published import closing_times, has_columns, leave_out, require_columns, select
-from simulator.io.reading.roles import ROLES_IN
+from simulator.io.reading.roles import ROLES_IN, plain
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.assemble import assemble
 from simulator.spelling import column_option, option
 
@@ -45,14 +47,13 @@ _QUESTION_ROLES = {
 _FOR_FILTERS = (_TYPE, _WEIGHT, "Default Project", "Default Project ID", "Categories", "Leaderboard Tags", "Label")
 _FORECAST_COLUMNS = (_QUESTION, _ID, _USERNAME, _ANONYMISED, _BOT, _START, _END, _COUNT, _YES, _PER_OPTION, _CDF)
 _QUESTION_COLUMNS = (*_QUESTION_ROLES.values(), *_OPTION_LISTS, *_FOR_FILTERS)
+_SIGNATURE = (_QUESTION, _START, _END, _COUNT, _YES)
+# These are filled in after a forecast was made.
+_HINDSIGHT = (_END, "Probability of Resolution", "PDF at Resolution")
 _CODES = (_QUESTION, _ID, "Post ID")
 _AGGREGATES = {"recency_weighted", "unweighted", "single_aggregation", "metaculus_prediction", "geometric_mean"}
 
 Options = dict[str, list[str]]
-
-
-def is_metaculus(forecasts: Sheet) -> bool:
-    return has_columns(forecasts, (_QUESTION, _START, _END, _COUNT, _YES))
 
 
 def _is_question_data(sheet: Sheet) -> bool:
@@ -204,23 +205,24 @@ def _with_chosen_roles(sheets: dict[str, Sheet], hints: Hints) -> dict[str, Shee
         if header.lower() in ("", "none"):
             sheets = sheets | {table: sheet.without(role) for table, sheet in having.items()}
             continue
-        found = {table: column for table, sheet in having.items() if (column := sheet.find(header))}
+        columns = {table: sheet.find(header) for table, sheet in having.items()}
+        found = {table: column for table, column in columns.items() if column}
         if not found:
             raise InputError(f"{column_option(role, header)} does not apply to a Metaculus download. Leave it out.")
         for table, column in found.items():
-            sheets = sheets | {table: replace(sheets[table], roles=sheets[table].roles | {role: column})}
+            sheets = sheets | {table: sheets[table].with_role(role, column)}
     return sheets
 
 
-def read_metaculus(given: dict[str, Sheet], hints: Hints) -> Tournament:
+def _read_sheets(given: dict[str, Sheet], hints: Hints) -> Tournament:
     """`given` has the site's forecasts. Its questions may be the site's, or a table of the user's own."""
     notes = ["Read as a Metaculus download. A forecast stands from its Start Time to its End Time."]
     others = dict(given)
-    forecasts = _people(select(others.pop("forecasts"), _FORECAST_COLUMNS, _CODES), notes)
+    forecasts = _people(select(others.pop("forecasts"), (*_FORECAST_COLUMNS, *hints.extra), _CODES), notes)
     questions = None
     if "questions" in others and _is_question_data(others["questions"]):
-        questions = select(others.pop("questions"), _QUESTION_COLUMNS, _CODES)
-    sheets = {table: sheet.recognised(table, hints.columns) for table, sheet in others.items()}
+        questions = select(others.pop("questions"), (*_QUESTION_COLUMNS, *hints.extra), _CODES)
+    sheets = {table: sheet.recognised(table, hints) for table, sheet in others.items()}
 
     continuous = _continuous(forecasts, questions)
     on_continuous = _column(forecasts, _QUESTION).isin(continuous).to_numpy()
@@ -239,3 +241,20 @@ def read_metaculus(given: dict[str, Sheet], hints: Hints) -> Tournament:
         sheets["questions"] = _questions(questions, options, hints, notes)
     sheets["forecasts"] = _forecasts(forecasts, options, closes, hints, notes)
     return assemble(_with_chosen_roles(sheets, hints), hints, notes)
+
+
+class MetaculusReader:
+    """The site's data download, which is known by its header."""
+
+    def recognises(self, source: RawSource) -> bool:
+        return set(map(plain, _SIGNATURE)) <= set(map(plain, source.columns))
+
+    def read(self, source: RawSource, **options: Any) -> Tournament:
+        if "forecasts" not in source.sheets:
+            raise InputError(f"{source} has no forecast_data.csv.")
+        require_columns(source.sheets["forecasts"], (_QUESTION, _START, _YES), "Metaculus")
+        hints = Hints.of(options)
+        for name in hints.extra:
+            if plain(name) in map(plain, _HINDSIGHT):
+                raise InputError(f"{option('extra', name)}: that was not known when each forecast was made.")
+        return _read_sheets(source.sheets, hints)

@@ -7,8 +7,11 @@ import pandas as pd
 
 from simulator.arrays import Array
 from simulator.errors import InputError, listing
+from simulator.io.reading.formats.files import read_sheet
 from simulator.io.reading.numbers import number
-from simulator.io.reading.sheet import Sheet, relabel
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, relabel
+from simulator.io.reading.source import RawSource
+from simulator.spelling import option
 
 
 def has_columns(sheet: Sheet, headers: Iterable[str]) -> bool:
@@ -44,10 +47,18 @@ def leave_out(sheet: Sheet, rows: Array | pd.Series, reason: str, notes: list[st
 
 
 def closing_times(closed: pd.Series, opened: pd.Series) -> pd.Series:
-    """Closes that are exact moments, put so that they are not taken for dates, and never before the opening.
+    """Closes that are exact moments, and never before the opening. A midnight without a zone would be a whole day."""
+    return closed.mask(closed < opened, opened).dt.tz_localize("UTC")
 
-    A column of midnights would be read as dates, which include their whole day.
-    """
-    at_midnight = closed == closed.dt.normalize()
-    closed = closed.mask(at_midnight, closed - pd.Timedelta(milliseconds=1))
-    return closed.mask(closed < opened, opened)
+
+def refuse_tables(source: RawSource, taken: Iterable[str], reason: str) -> None:
+    """Stop at a table given beside the source that its reader has no use for."""
+    unused = sorted(source.beside.keys() - set(taken))
+    if unused:
+        raise InputError(f"{source} {reason}. Leave out {option(unused[0])}.")
+
+
+def forecasters_sheet(source: RawSource, hints: Hints) -> Sheets:
+    """The user's own table of forecasters, if there is one."""
+    given = source.forecasters().items()
+    return {table: read_sheet(file, table, hints).recognised(table, hints) for table, file in given}

@@ -1,6 +1,8 @@
 """The stages paper's arrays: `ratings.npy`, claims by people, and `truths.npy`."""
 
 import io
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,9 @@ from simulator.data.tournament import Tournament
 from simulator.errors import InputError
 from simulator.io.reading.formats.archives import File
 from simulator.io.reading.formats.files import read_bytes
-from simulator.io.reading.sheet import Hints, Sheet
+from simulator.io.reading.platforms.published import forecasters_sheet, refuse_tables
+from simulator.io.reading.sheet import Hints, Sheet, Sheets
+from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.assemble import assemble
 
 
@@ -22,7 +26,7 @@ def _array(file: File) -> Array:
         raise InputError(f"{file} is not a plain NumPy array. Save an array of numbers with numpy.save.") from None
 
 
-def read_ratings(ratings_file: File, truths_file: File, hints: Hints) -> Tournament:
+def _read_arrays(ratings_file: File, truths_file: File, forecasters: Sheets, hints: Hints) -> Tournament:
     ratings = _array(ratings_file)
     truths = _array(truths_file).ravel()
     if ratings.ndim != 2 or len(truths) not in ratings.shape:
@@ -41,4 +45,25 @@ def read_ratings(ratings_file: File, truths_file: File, hints: Hints) -> Tournam
         }
     )
     table.index = claim + " under person " + person
-    return assemble({"forecasts": Sheet.of(ratings_file.name, table).recognised("forecasts", {})}, hints, notes)
+    forecasts = Sheet.of(ratings_file.name, table).recognised("forecasts", Hints())
+    return assemble({"forecasts": forecasts} | forecasters, hints, notes)
+
+
+class StagesReader:
+    """An array of ratings with `truths.npy` beside it, or a folder that has `ratings.npy` and `truths.npy`."""
+
+    def recognises(self, source: RawSource) -> bool:
+        if source.folder is None:
+            return source.name.endswith(".npy")
+        return (source.folder / "ratings.npy").is_file()
+
+    def read(self, source: RawSource, **options: Any) -> Tournament:
+        refuse_tables(source, ["questions", "forecasters"], "has only ratings")
+        named_truths = source.beside.get("questions")
+        if source.path is None or not isinstance(named_truths, str | Path | None):
+            raise InputError("The ratings and the truths must be .npy files, not frames.")
+        ratings = source.folder / "ratings.npy" if source.folder else source.path
+        folder = source.folder or source.path.parent
+        truths = Path(named_truths) if named_truths else folder / "truths.npy"
+        hints = Hints.of(options)
+        return _read_arrays(ratings, truths, forecasters_sheet(source, hints), hints)

@@ -4,59 +4,46 @@ from dataclasses import replace
 
 import pandas as pd
 
+from simulator.data.columns import COLUMNS
 from simulator.data.tournament import Tournament
-from simulator.errors import InputError, listing, suggest
-from simulator.io.reading.formats.files import Table, read_sheet
+from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, seems_percent
-from simulator.io.reading.roles import ROLES
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
-from simulator.io.reading.tables.events import EventReader
+from simulator.io.reading.tables.extras import check_extras
 from simulator.io.reading.tables.filters import conditions, kept_rows
-from simulator.io.reading.tables.layout import laid_out
+from simulator.io.reading.tables.forecasters import people_kept, read_forecasters
+from simulator.io.reading.tables.forecasts import ForecastReader
+from simulator.io.reading.tables.markets import MarketReader
 from simulator.io.reading.tables.questions import read_questions
 from simulator.io.reading.tables.unsupported import refuse_payouts
 from simulator.spelling import column_option, option
 
-_NEEDED = {"questions": (), "forecasts": ("probability",), "prices": ("price",), "orders": ("forecaster", "price")}
-
-
-def read_tables(tables: dict[str, Table], hints: Hints) -> Tournament:
-    """Read files or frames, keyed by what they hold: forecasts, questions, prices or orders."""
-    for role, column in hints.columns.items():
-        if role not in ROLES:
-            raise InputError(f"{column_option(role, column)}: there is no role '{role}'. {suggest(role, ROLES)}")
-    sheets = {
-        table: read_sheet(source, table, hints).recognised(table, hints.columns) for table, source in tables.items()
-    }
-    for role, column in hints.columns.items():
-        if column.lower() not in ("", "none") and not any(sheet.find(column) for sheet in sheets.values()):
-            headers = dict.fromkeys(header for sheet in sheets.values() for header in sheet.cells)
-            raise InputError(f"{column_option(role, column)}: no table has that column. {suggest(column, headers)}")
-
-    notes = [f"{sheet.name}: {note}" for sheet in sheets.values() for note in sheet.notes]
-    sheets = laid_out(sheets, hints, notes)
-    notes += [_columns_note(sheet) for sheet in sheets.values()]
-    return assemble(sheets, hints, notes)
-
-
-def _columns_note(sheet: Sheet) -> str:
-    own = {role: column for role, column in sheet.roles.items() if column != f"({role})"}
-    roles = [role if column == role else f"{role}={column}" for role, column in own.items()]
-    ignored = f"; ignored: {listing(sheet.ignored)}" if sheet.ignored else ""
-    return f"{sheet.name}: columns {', '.join(roles)}{ignored}."
+# Of a table of events, the last of these is its number.
+_NEEDED = {
+    "questions": ("question",),
+    "forecasters": ("forecaster",),
+    "forecasts": ("question", "probability"),
+    "prices": ("question", "price"),
+    "orders": ("question", "forecaster", "price"),
+}
 
 
 def _one_spelling(sheets: Sheets, role: str, notes: list[str]) -> Sheets:
     """Ids that differ only in letter case, spacing or a final full stop are one id, spelled as it is most often."""
     having = {table: sheet for table, sheet in sheets.items() if role in sheet}
-    counts = [pair for sheet in having.values() for pair in sheet[role].value_counts().items() if pair[1]]
-    commonest_first = [name for name, _ in sorted(counts, key=lambda pair: (-pair[1], pair[0]))]
+    counts = []
+    for table, sheet in having.items():
+        # Giving people's attributes must not rename them.
+        weight = 0 if table == "forecasters" else 1
+        counts += [(weight * count, name) for name, count in sheet[role].value_counts().items() if count]
+    commonest_first = [name for _, name in sorted(counts, key=lambda pair: (-pair[0], pair[1]))]
     usual: dict[str, str] = {}
     spelling = {name: usual.setdefault(folded(name), name) for name in commonest_first}
     variants = sorted(name for name in spelling if spelling[name] != name and name.casefold() not in BLANKS)
     if not variants:
         return sheets
-    notes.append(f"Other spellings of one {role}: {listing((f'{name} is {spelling[name]}' for name in variants), 3)}.")
+    examples = [f"{name} is {spelling[name]}" for name in variants]
+    notes.append(f"Other spellings of one {role}: {listing(examples, 3)}.")
     respelled = dict(sheets)
     for table, sheet in having.items():
         column = {sheet.roles[role]: relabel(sheet[role], spelling.__getitem__)}
@@ -64,10 +51,16 @@ def _one_spelling(sheets: Sheets, role: str, notes: list[str]) -> Sheets:
     return respelled
 
 
-def _filtered(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
-    """Keep the rows asked for. A question removed from the questions table takes its other rows with it."""
-    wanted = conditions(hints, list(sheets.values()))
+def _filtered(sheets: Sheets, forecasters: Sheet | None, hints: Hints, notes: list[str]) -> Sheets:
+    """Keep the rows asked for. A question or a forecaster that is left out takes its other rows with it."""
+    others = list(sheets.values())
+    wanted = conditions(hints, others if forecasters is None else [*others, forecasters])
     masks = {table: kept_rows(sheet, wanted, hints) for table, sheet in sheets.items()}
+    about_people = [condition for condition in wanted if not any(map(condition.column_in, others))]
+    if forecasters is not None and about_people:
+        people = people_kept(forecasters, about_people, hints)
+        for table in sheets.keys() & {"forecasts", "orders"}:
+            masks[table] &= sheets[table]["forecaster"].isin(people).to_numpy()
     removed = set()
     if "questions" in sheets:
         listed = sheets["questions"]["question"]
@@ -121,7 +114,8 @@ def _poll_note(arm: str, forecasts: pd.DataFrame) -> str:
 
 
 def _summary(tournament: Tournament) -> list[str]:
-    questions, forecasts = tournament.questions, tournament.forecasts
+    questions = tournament.questions
+    forecasts = tournament.forecasts[list(COLUMNS["forecasts"])]
     resolved = questions["outcome"].notna().sum()
     voided = questions["voided"].sum()
     still_open = len(questions) - resolved - voided
@@ -135,22 +129,41 @@ def _summary(tournament: Tournament) -> list[str]:
     return lines
 
 
+def _events(sheets: Sheets, questions: pd.DataFrame, hints: Hints, notes: list[str]) -> dict[str, pd.DataFrame]:
+    """The forecasts, prices and orders, as typed rows."""
+    own_hints = _hints_by_table(sheets, hints)
+    tables = {}
+    if "forecasts" in sheets:
+        # Beside a market's history, a poll's times say when to compare the two.
+        beside_market = "prices" in sheets and "time" in sheets["prices"]
+        reader = ForecastReader(sheets["forecasts"], questions, own_hints["forecasts"], notes, keep_times=beside_market)
+        tables["forecasts"] = reader.forecasts()
+    if "prices" in sheets:
+        tables["prices"] = MarketReader(sheets["prices"], questions, own_hints["prices"], notes).prices()
+    if "orders" in sheets:
+        tables["orders"] = MarketReader(sheets["orders"], questions, own_hints["orders"], notes).orders()
+    return tables
+
+
 def assemble(sheets: Sheets, hints: Hints, notes: list[str]) -> Tournament:
+    """Make a Tournament of long sheets whose columns have their roles. `notes` are what has been understood so far."""
+    sheets = {table: sheet.carrying(hints.extra) for table, sheet in sheets.items()}
     for table, sheet in sheets.items():
-        sheet.require("question", *_NEEDED[table])
+        sheet.require(*_NEEDED[table])
+    check_extras(sheets, hints)
     for role in ("question", "forecaster", "arm", "team", "group"):
         sheets = _one_spelling(sheets, role, notes)
-    sheets = _filtered(sheets, hints, notes)
+    forecasters = sheets.pop("forecasters", None)
+    sheets = _filtered(sheets, forecasters, hints, notes)
     for sheet in sheets.values():
         _check_ids(sheet, sheets.get("questions"))
+
     questions = read_questions(list(sheets.values()), hints, notes)
-    # Beside a market's history, a poll's times say when to compare the two.
-    beside_market = "prices" in sheets and "time" in sheets["prices"]
-    tables = {}
-    for table, own_hints in _hints_by_table(sheets, hints).items():
-        reader = EventReader(sheets[table], questions, own_hints, notes, keep_times=beside_market)
-        tables[table] = getattr(reader, table)()
-    tournament = Tournament(questions, **tables)
+    tables = _events(sheets, questions, hints, notes)
+    if forecasters is not None:
+        authors = [table["forecaster"].unique() for table in tables.values() if "forecaster" in table]
+        tables["forecasters"] = read_forecasters(forecasters, set().union(*authors), hints, notes)
+    tournament = Tournament(questions, **tables, extra=list(hints.extra))
     if "prices" in sheets and not sheets["prices"].is_published:
         refuse_payouts(tournament, sheets["prices"].name)
     if not any("outcome" in sheet for sheet in sheets.values()):

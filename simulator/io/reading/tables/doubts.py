@@ -2,50 +2,45 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import holds_dates
 from simulator.io.reading.numbers import (
-    as_fractions,
     holds_fractions,
     holds_percentages,
     holds_yes_or_no,
     number,
     sum_to_one,
-    truth_value,
 )
-from simulator.io.reading.roles import CONFIDENCE, TRADE_DETAILS, is_metadata, plain
+from simulator.io.reading.roles import CONFIDENCE, TRADE_DETAILS, is_metadata, plain, words
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, per_value, varies_within
 from simulator.io.reading.tables.filters import Condition
 from simulator.io.reading.tables.summaries import SUMMARIES
-from simulator.io.reading.tables.unsupported import column_an_option
+from simulator.io.reading.tables.unsupported import NUMERIC, column_an_option
 from simulator.spelling import column_option, option
 
-_ANSWER = re.compile(
-    r"(my|your|chosen|selected|given|predicted|final)?"
-    r"(answer|response|guess|pick|tip|vote|side|decision|choice|selection|prediction|pred|forecast)(name|text|given)?"
-)
 _PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")
 _NOT_FORECASTS = SUMMARIES | CONFIDENCE | {"weight"}
 _ID = re.compile(r"[\W_]id$|Id$|ID$")
-# These say whether a forecast was right, not what it was.
-_MARKS = {"correct", "iscorrect", "right", "hit"}
+_TIME_WORDS = {"time", "date", "day", "week", "month", "quarter", "year", "horizon", "lead", "round", "wave", "step"}
+_BOUND_CORRELATION = 0.5
+_UNITS_OF_PROBABILITY = re.compile(r"%|percent|pct|prob", re.IGNORECASE)
 
 
-def _unclaimed(sheet: Sheet, hints: Hints) -> list[str]:
+def unclaimed(sheet: Sheet, hints: Hints) -> list[str]:
     """The ignored columns, less those that the user filters by and so knows about."""
     filtered = {Condition.parse(text).column_in(sheet) for text in hints.where}
     return [column for column in sheet.ignored if column not in filtered]
 
 
-def _anywhere(sheets: Sheets, hints: Hints, *roles: str) -> bool:
+def is_settled(sheets: Sheets, hints: Hints, *roles: str) -> bool:
     """Whether one of these roles has a column, or the user has said that it has none."""
     return any(role in hints.columns or role in sheet for role in roles for sheet in sheets.values())
 
 
-def _describes_people(sheet: Sheet, cells: pd.Series) -> bool:
+def describes_people(sheet: Sheet, cells: pd.Series) -> bool:
+    """Whether a column is the same on all of a person's rows, though they answer several questions."""
     if "forecaster" not in sheet:
         return False
     return varies_within(sheet["question"], sheet["forecaster"]) and not varies_within(cells, sheet["forecaster"])
@@ -56,8 +51,9 @@ def _rivals(sheet: Sheet, role: str, hints: Hints) -> list[str]:
     own_name = plain(sheet.roles[role])
     in_percent = (per_value(sheet[role], number, float) > 1).any()
     rivals = []
-    for column in _unclaimed(sheet, hints):
-        name, cells = plain(column), sheet.cells[column]
+    for column in unclaimed(sheet, hints):
+        name = plain(column)
+        cells = sheet.cells[column]
         if is_metadata(column) or name in _NOT_FORECASTS or TRADE_DETAILS.fullmatch(name):
             continue
         is_named_so = bool(_PROBABILITY.search(name))
@@ -102,89 +98,17 @@ def check_option_columns(sheet: Sheet) -> None:
         raise InputError(column_an_option(sheet, columns))
 
 
-def _could_be_answer(sheet: Sheet, column: str, probability: pd.Series) -> bool:
-    cells = sheet.cells[column]
-    is_named_so = bool(_ANSWER.fullmatch(plain(column)))
-    if not holds_yes_or_no(cells):
-        texts = filled(cells)
-        return is_named_so and len(texts) > 1 and all(np.isnan(number(text)) for text in texts)
-    says_no = per_value(cells, lambda text: truth_value(text) is False, bool)
-    says_yes = per_value(cells, lambda text: truth_value(text) is True, bool)
-    values = as_fractions(probability)
-    if not says_no.any() or plain(column) in _MARKS:
-        return False
-    if plain(str(probability.name)) in CONFIDENCE:
-        return is_named_so or not _describes_people(sheet, cells)
-    only_rounds_it = not (values[says_no] > 0.5).any() and not (values[says_yes] < 0.5).any()
-    if only_rounds_it:
-        return False
-    # Nobody is less than half sure of the answer that they chose.
-    fits_confidence = bool((values < 0.5).mean() <= 0.2 and says_yes.any())
-    return is_named_so or (fits_confidence and not _describes_people(sheet, cells))
-
-
-def _could_be_outcome(sheet: Sheet, column: str) -> bool:
-    cells = sheet.cells[column]
-    if not holds_yes_or_no(cells) or len(filled(cells)) < 2:
-        return False
-    return not varies_within(cells, sheet["question"], sheet["option"])
-
-
-def _answer_readings(sheet: Sheet, column: str, value: str) -> list[str]:
-    as_answer = f"If '{value}' is the confidence in it, pass {column_option('answer', column)}."
-    as_option = f"If a forecast has a row for each of them, pass {column_option('option', column)}."
-    if not varies_within(sheet.cells[column], sheet["question"], sheet["forecaster"], sheet["time"]):
-        return [as_answer]
-    return [as_option] if "forecaster" in sheet else [as_answer, as_option]
-
-
-def check_answers(sheets: Sheets, hints: Hints) -> None:
-    """Stop at a column that may be the answer which the probability is about, or the outcome."""
-    sheet = sheets["forecasts"]
-    confidences = [column for column in sheet.ignored if plain(column) in CONFIDENCE]
-    if "probability" not in sheet and not confidences:
-        return
-    candidates = _unclaimed(sheet, hints)
-    value = sheet.roles.get("probability") or confidences[0]
-    if confidences and "probability" not in hints.columns and holds_yes_or_no(sheet["probability"]):
-        # What was taken for the probability, under a name such as "prediction", is itself an answer.
-        as_answer = f"{column_option('answer', value)} and {column_option('probability', confidences[0])}"
-        raise InputError(
-            f"{sheet.name}: '{value}' holds only yes and no. If '{confidences[0]}' is the confidence in that answer, "
-            f"pass {as_answer}. If '{value}' is the probability itself, pass {column_option('probability', value)}."
-        )
-
-    answer_is_open = not ("answer" in hints.columns or "option" in sheet)
-    outcome_is_open = not _anywhere(sheets, hints, "outcome")
-    for column in candidates:
-        readings = []
-        declined = []
-        if answer_is_open and _could_be_answer(sheet, column, sheet.cells[value]):
-            readings += _answer_readings(sheet, column, value)
-            declined.append(column_option("answer", "none"))
-        if outcome_is_open and _could_be_outcome(sheet, column):
-            readings.append(f"If it is what happened, pass {column_option('outcome', column)}.")
-            declined.append(column_option("outcome", "none"))
-        if readings:
-            if "probability" not in sheet:
-                declined.append(column_option("probability", value))
-            raise InputError(
-                f"{sheet.name}: '{column}' would be ignored, but may change the meaning. {' '.join(readings)} "
-                f"If it has no bearing on '{value}', pass {' and '.join(declined)}."
-            )
-
-
 def check_dates(sheets: Sheets, table: str, hints: Hints) -> None:
     """Stop at a column of dates that may say when rows were made, or when questions closed."""
     sheet = sheets[table]
     lacks_time = table != "questions" and "time" not in sheet and "time" not in hints.columns
     is_timed = any("time" in other and not other.survey for other in sheets.values())
-    lacks_close = is_timed and not _anywhere(sheets, hints, "closed", "deadline", "resolved")
+    lacks_close = is_timed and not is_settled(sheets, hints, "closed", "deadline", "resolved")
     if not (lacks_time or lacks_close):
         return
-    for column in _unclaimed(sheet, hints):
+    for column in unclaimed(sheet, hints):
         cells = sheet.cells[column]
-        if not holds_dates(cells) or _describes_people(sheet, cells):
+        if not holds_dates(cells) or describes_people(sheet, cells):
             continue
         varies = varies_within(cells, sheet["question"])
         if varies and lacks_time:
@@ -197,3 +121,65 @@ def check_dates(sheets: Sheets, table: str, hints: Hints) -> None:
                 f"{sheet.name}: '{column}' holds a date for each question. If forecasting ended then, pass "
                 f"{column_option('closed', column)}. If not, pass {column_option('closed', 'none')}."
             )
+
+
+def check_nameless_rows(sheet: Sheet, hints: Hints) -> None:
+    """Rows without names or times count as a crowd. Stop at a column that may make them one source's updates."""
+    is_answered = "forecaster" in hints.columns or "time" in hints.columns
+    if "forecaster" in sheet or "time" in sheet or is_answered:
+        return
+    series = pd.concat([sheet["question"], sheet["arm"], sheet["option"]], axis=1, keys=range(3))
+    if not series.duplicated().any():
+        return
+    for column in unclaimed(sheet, hints):
+        cells = sheet.cells[column]
+        if series.assign(label=cells).duplicated().any():
+            continue
+        recurs = varies_within(sheet["question"], cells) and cells.nunique() <= len(cells) / 2
+        if recurs or {word.removesuffix("s") for word in words(column)} & _TIME_WORDS:
+            one_moment = option("where", f"{column}={cells.iloc[-1]}")
+            raise InputError(
+                f"{sheet.name}: '{column}' tells a question's rows apart. If it says when each was made, add a column "
+                f"of dates called 'time', or keep one moment, as with {one_moment}. If it says who made each, pass "
+                f"{column_option('forecaster', column)}. If each row is another person, pass "
+                f"{column_option('forecaster', 'none')}."
+            )
+
+
+def _bounds(sheet: Sheet) -> list[str]:
+    """Two ignored columns that rise and fall with the probability, one below it and one above."""
+    values = pd.Series(per_value(sheet["probability"], number, float))
+    below = []
+    above = []
+    for column in sheet.ignored:
+        other = pd.Series(per_value(sheet.cells[column], number, float))
+        both = pd.concat([values, other], axis=1).dropna()
+        if is_metadata(column) or not both.corr().iloc[0, 1] > _BOUND_CORRELATION:
+            continue
+        if not (other > values).any():
+            below.append(column)
+        elif not (other < values).any():
+            above.append(column)
+    return [below[0], above[0]] if below and above else []
+
+
+def _units(sheet: Sheet) -> list[str]:
+    columns = [column for column in sheet.ignored if plain(column) in ("unit", "units", "uom")]
+    return [column for column in columns if not all(map(_UNITS_OF_PROBABILITY.search, filled(sheet.cells[column])))]
+
+
+def check_quantities(sheets: Sheets, hints: Hints) -> None:
+    """Stop where nothing but their size says that the numbers are percentages, and other columns say otherwise."""
+    sheet = sheets["forecasts"]
+    column = sheet.roles["probability"]
+    is_said = bool(hints.scale or _UNITS_OF_PROBABILITY.search(column)) or "option" in sheet or "answer" in sheet
+    is_marked = any(text.endswith("%") for text in filled(sheet["probability"]))
+    has_binary_outcomes = any(holds_yes_or_no(other["outcome"]) for other in sheets.values())
+    if is_said or is_marked or has_binary_outcomes or not holds_percentages(sheet["probability"]):
+        return
+    signs = _units(sheet) or _bounds(sheet)
+    if signs:
+        raise InputError(
+            f"{sheet.name}: beside {listing(signs)}, '{column}' may forecast a quantity. {NUMERIC} "
+            f"If it holds probabilities in percent, pass {option('scale', 'percent')}."
+        )

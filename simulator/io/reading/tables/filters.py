@@ -3,18 +3,19 @@
 import operator
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, datetime
 
 import numpy as np
 
 from simulator.arrays import Array
 from simulator.errors import InputError, suggest
-from simulator.io.reading.dates import times
+from simulator.io.reading.dates import holds_dates, times
 from simulator.io.reading.numbers import amounts, number
 from simulator.io.reading.sheet import Hints, Sheet, per_value
 from simulator.spelling import option
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_RELATIONS = _ORDERS | {"=": operator.eq, "==": operator.eq, "!=": operator.ne}
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,51 @@ class Condition:
     def column_in(self, sheet: Sheet) -> str | None:
         return sheet.find(self.column) or sheet.roles.get(self.column.lower())
 
+    def _moment(self) -> np.datetime64 | None:
+        """The value as a day or, if it has a time of day, as a moment in UTC. None if it is neither."""
+        if not re.match(r"\d{4}-", self.value):
+            return None
+        try:
+            moment = datetime.fromisoformat(self.value)
+        except ValueError:
+            return None
+        if moment.tzinfo:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+        return np.datetime64(moment) if ":" in self.value else np.datetime64(moment.date())
+
+    def is_about_dates(self, sheet: Sheet) -> bool:
+        column = self.column_in(sheet)
+        return column is not None and self._moment() is not None and holds_dates(sheet.cells[column])
+
     def holds(self, sheet: Sheet, hints: Hints) -> Array:
         column = self.column_in(sheet)
         if column is None:
             return np.ones(len(sheet), bool)
-        if self.relation not in _ORDERS:
+        view = sheet.with_role("time", column)
+        compare = _RELATIONS[self.relation]
+        if self.relation not in _ORDERS and not self.is_about_dates(sheet):
             wanted = {self.value.casefold(), *(part.strip().casefold() for part in self.value.split(","))}
             matches = per_value(sheet.cells[column], lambda text: text.casefold() in wanted, bool)
             return ~matches if self.relation == "!=" else matches
-        view = sheet.with_role("time", column)
         if not np.isnan(number(self.value)):
-            return _ORDERS[self.relation](amounts(view, "time"), number(self.value))
-        try:
-            day = np.datetime64(date.fromisoformat(self.value))
-        except ValueError:
+            return compare(amounts(view, "time"), number(self.value))
+        moment = self._moment()
+        if moment is None:
             given = option("where", self.column + self.relation + self.value)
-            raise InputError(f"{given}: compare with a number, or a date like 2024-06-30.") from None
-        return _ORDERS[self.relation](times(view, "time", hints).astype("datetime64[D]"), day)
+            raise InputError(f"{given}: compare with a number, or a date like 2024-06-30 or 2024-06-30 14:00.")
+        return compare(times(view, "time", hints).astype(moment.dtype), moment)
+
+
+def _check_values(condition: Condition, sheets: list[Sheet]) -> None:
+    """Stop at a value that no row has, as it is most likely misspelled."""
+    present = {text.casefold() for sheet in sheets for text in sheet.cells[condition.column_in(sheet)].unique()}
+    if condition.value.casefold() in present:
+        return
+    for value in condition.value.split(","):
+        if value.strip().casefold() not in present:
+            raise InputError(
+                f"{option('where')}: no row has {condition.column} '{value}'. {suggest(value, sorted(present))}"
+            )
 
 
 def conditions(hints: Hints, sheets: list[Sheet]) -> list[Condition]:
@@ -63,15 +92,8 @@ def conditions(hints: Hints, sheets: list[Sheet]) -> list[Condition]:
             raise InputError(
                 f"{option('where')}: no table has a column '{condition.column}'. {suggest(condition.column, columns)}"
             )
-        if condition.relation not in _ORDERS:
-            present = {text.casefold() for sheet in having for text in sheet.cells[condition.column_in(sheet)].unique()}
-            if condition.value.casefold() in present:
-                continue
-            for value in condition.value.split(","):
-                if value.strip().casefold() not in present:
-                    raise InputError(
-                        f"{option('where')}: no row has {condition.column} '{value}'. {suggest(value, sorted(present))}"
-                    )
+        if condition.relation not in _ORDERS and not any(map(condition.is_about_dates, having)):
+            _check_values(condition, having)
     return parsed
 
 

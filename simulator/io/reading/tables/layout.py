@@ -1,18 +1,22 @@
 """What each sheet is: forecasts or prices, long or wide. A guess stands only if no other reading fits."""
 
 from simulator.errors import InputError, listing
-from simulator.io.reading.dates import holds_dates
 from simulator.io.reading.numbers import holds_fractions
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets
-from simulator.io.reading.tables.doubts import check_answers, check_dates, check_option_columns, check_rival_values
+from simulator.io.reading.tables.answers import check_answers, check_sides, with_marked_outcomes
+from simulator.io.reading.tables.doubts import (
+    check_dates,
+    check_nameless_rows,
+    check_option_columns,
+    check_quantities,
+    check_rival_values,
+)
 from simulator.io.reading.tables.filters import Condition, kept_rows
+from simulator.io.reading.tables.time_columns import with_times
 from simulator.io.reading.tables.unsupported import refuse_hub_categories, refuse_numeric
 from simulator.io.reading.tables.wide import is_wide, lengthen
 from simulator.spelling import column_option, option
-
-# These name the time only where they hold dates: a day may also be a number or a weekday.
-_TIME_IF_DATES = {"day", "asof", "when"}
 
 
 def _by_contents(sheet: Sheet, table: str, hints: Hints) -> Sheet:
@@ -20,11 +24,7 @@ def _by_contents(sheet: Sheet, table: str, hints: Hints) -> Sheet:
     for role in ("forecaster", "team", "arm", "group"):
         if role in sheet and role not in hints.columns and holds_fractions(sheet[role]):
             sheet = sheet.without(role)
-    if table != "questions" and "time" not in sheet and "time" not in hints.columns:
-        for column in sheet.ignored:
-            if plain(column) in _TIME_IF_DATES and holds_dates(sheet.cells[column]):
-                return sheet.with_role("time", column)
-    return sheet
+    return sheet if table == "questions" else with_times(sheet, hints)
 
 
 def _without_side_bought(sheet: Sheet, has_questions: bool, hints: Hints) -> Sheet:
@@ -66,7 +66,7 @@ def _holds_prices(main: Sheet, hints: Hints) -> bool:
         return False
     if main.find(hints.columns.get("price", "")) and "probability" not in hints.columns:
         return True
-    return "probability" not in main and "price" in main.recognised("prices", hints.columns)
+    return "probability" not in main and "price" in main.recognised("prices", hints)
 
 
 def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
@@ -75,6 +75,7 @@ def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
     if "answer" in main:
         if hints.forecast_columns or "option" in main:
             raise InputError(f"{main.name}: a chosen answer needs one row a forecast, and no option column.")
+        check_answers(sheets, hints)
         return main
     if hints.forecast_columns:
         return lengthen(main, sheets.get("questions"), hints, notes)
@@ -106,21 +107,28 @@ def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
         main = sheets["forecasts"]
         _refuse_unsupported(main, hints)
         if "prices" not in sheets and _holds_prices(main, hints):
-            sheets["prices"] = sheets.pop("forecasts").recognised("prices", hints.columns)
+            sheets["prices"] = sheets.pop("forecasts").recognised("prices", hints)
             sheets["prices"].require("question")
             check_rival_values(sheets["prices"], "price", hints)
     for table in sheets.keys() & {"forecasts", "prices"}:
         sheets[table] = _without_side_bought(sheets[table], "questions" in sheets, hints)
     if "questions" in sheets:
         sheets["questions"].require("question")
+    for table in sorted(sheets.keys() & {"prices", "orders"}):
+        check_sides(sheets[table], hints)
     if "prices" in sheets:
         _check_side_traded(sheets["prices"], hints)
 
     sheets = {table: _by_contents(sheet, table, hints) for table, sheet in sheets.items()}
     if "forecasts" in sheets:
-        sheets["forecasts"] = _as_forecasts(sheets, hints, notes)
+        main = _as_forecasts(sheets, hints, notes)
+        sheets["forecasts"] = with_marked_outcomes(main) if "correct" in main else main
     for table, sheet in sheets.items():
         was_wide = sheet.roles.get("probability") == "(probability)"
-        if "question" in sheet and not was_wide:
-            check_dates(sheets, table, hints)
+        if "question" not in sheet or was_wide:
+            continue
+        check_dates(sheets, table, hints)
+        if table == "forecasts" and "probability" in sheet:
+            check_quantities(sheets, hints)
+            check_nameless_rows(sheet, hints)
     return sheets

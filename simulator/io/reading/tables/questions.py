@@ -6,7 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -28,9 +29,19 @@ _OF_QUESTIONS = {"open", "unresolved", "resolved", "closed", "settled", "finaliz
 _NO_OPTION = BLANKS - {"none"}
 
 
+# Pairs of a question and an option of it, such as NA, that is spelled like a blank.
+BlankLike: TypeAlias = set[tuple[str, str]]
+
+
+def _spelling(text: str) -> str:
+    """As `folded`, and without accents on Latin letters or spaces around a dash."""
+    unaccented = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", normalize("NFD", folded(text)))
+    return re.sub(r" ?- ?", "-", unaccented) or text
+
+
 def label(text: str) -> str:
     """What spellings of one option or outcome have in common."""
-    name = folded(text) or text
+    name = _spelling(text)
     truth = truth_value(name)
     if truth is None:
         return name
@@ -55,8 +66,31 @@ def _split_options(text: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in text.split(separator))
 
 
-def _option_names(values: pd.Series) -> Array:
-    return per_value(values, lambda text: None if text.casefold() in _NO_OPTION else text)
+def _blank_like_options(sheets: list[Sheet], listed: dict[str, str]) -> BlankLike:
+    """NA is an option where it is listed as one, or has a probability beside the question's named options."""
+    pairs = {(question, name) for question, text in listed.items() for name in _split_options(text)}
+    for sheet in sheets:
+        if "option" not in sheet:
+            continue
+        has_value = ~is_blank(sheet["probability"]) | ~is_blank(sheet["price"])
+        given = pd.concat([sheet["question"], sheet["option"]], axis=1)[has_value].drop_duplicates()
+        own = set(given.itertuples(index=False, name=None))
+        with_names = {question for question, name in own if label(name) not in {*_NO_OPTION, *BINARY}}
+        pairs |= {(question, name) for question, name in own if question in with_names}
+    return {(question, name) for question, name in pairs if name and name.casefold() in _NO_OPTION}
+
+
+def _is_blank_like(sheet: Sheet, role: str, blank_like: BlankLike) -> Array:
+    if not blank_like:
+        return np.zeros(len(sheet), bool)
+    return pd.MultiIndex.from_arrays([sheet["question"], sheet[role]]).isin(blank_like)
+
+
+def _option_names(sheet: Sheet, role: str, blank_like: BlankLike) -> Array:
+    """None where a cell names no option."""
+    is_name = per_value(sheet[role], lambda text: text.casefold() not in _NO_OPTION, bool)
+    names = sheet[role].astype(object).where(is_name | _is_blank_like(sheet, role, blank_like), None)
+    return names.to_numpy()
 
 
 def _texts(sheet: Sheet, role: str) -> Array:
@@ -71,11 +105,16 @@ def _gather(
 ) -> dict[str, Any]:
     """One value a question. Blank cells say nothing; two different values stop the reading."""
     found: dict[str, Any] = {}
-    for sheet in (sheet for sheet in sheets if role in sheet):
+    for sheet in sheets:
+        if role not in sheet:
+            continue
         part = sheet.keep(~sheet.cells.duplicated(list({sheet.roles["question"], sheet.roles[role]})).to_numpy())
         for place, (question, value) in enumerate(zip(part["question"], read(part, role), strict=True)):
-            if not pd.isna(value) and same(found.setdefault(question, value)) != same(value):
-                problem = f"question {question} has a second {role}, {{}}, after '{found[question]}'. Keep one."
+            if pd.isna(value):
+                continue
+            first = found.setdefault(question, value)
+            if same(first) != same(value):
+                problem = f"question {question} has a second {role}, {{}}, after '{first}'. Keep one."
                 part.fail(np.arange(len(part)) == place, role, problem)
     return found
 
@@ -86,35 +125,52 @@ def _per_option_outcomes(sheet: Sheet) -> bool:
         return False
     outcomes = {label(text) for text in filled(sheet["outcome"])}
     options = {label(text) for text in filled(sheet["option"])}
+    # An option may itself be called Open or Cancelled.
+    marks = outcomes - ((VOIDED | OPEN) - options)
     differing = varies_within(sheet["outcome"], sheet["question"])
-    return outcomes - VOIDED - OPEN <= set(BINARY) and (differing or not options & set(BINARY))
+    return bool(outcomes) and marks <= set(BINARY) and (differing or not options & set(BINARY))
 
 
-def _outcomes(sheets: list[Sheet]) -> dict[str, str]:
-    stated = []
+def _with_winners(sheet: Sheet, blank_like: BlankLike) -> Sheet:
+    """Put the name of the option that came true in place of the marks on each option's row."""
+    marks = per_value(sheet["outcome"], label)
+    names = _option_names(sheet, "option", blank_like)
+    winner = np.where((marks == "yes") & pd.notna(names), names, "")
+    spellings = pd.Series(per_value(sheet["option"], label))
+    single = spellings.groupby(sheet["question"].to_numpy()).transform("nunique").to_numpy() == 1
+    winner = np.where(single | np.isin(marks, list(VOIDED)), sheet["outcome"].to_numpy(object), winner)
+    return Sheet(sheet.name, sheet.cells.assign(**{sheet.roles["outcome"]: winner}), sheet.roles)
+
+
+def _check_blank_like_outcomes(sheet: Sheet, blank_like: BlankLike, hints: Hints) -> None:
+    if "outcome" not in sheet or "outcome" in hints.columns:
+        return
+    problem = (
+        "{} could be the option of that name, or no outcome yet. Leave the cell empty while a question is open. "
+        f"If the option came true, pass {column_option('outcome', sheet.roles['outcome'])}."
+    )
+    sheet.check(_is_blank_like(sheet, "outcome", blank_like), "outcome", problem)
+
+
+def _outcomes(sheets: list[Sheet], blank_like: BlankLike, hints: Hints) -> dict[str, str]:
     for sheet in sheets:
-        if _per_option_outcomes(sheet):
-            marks = per_value(sheet["outcome"], label)
-            names = _option_names(sheet["option"])
-            winner = np.where((marks == "yes") & pd.notna(names), names, "")
-            spellings = pd.Series(per_value(sheet["option"], label))
-            single = spellings.groupby(sheet["question"].to_numpy()).transform("nunique").to_numpy() == 1
-            winner = np.where(single | np.isin(marks, list(VOIDED)), sheet["outcome"].to_numpy(object), winner)
-            sheet = Sheet(sheet.name, sheet.cells.assign(**{sheet.roles["outcome"]: winner}), sheet.roles)
-        stated.append(sheet)
-    return _gather(stated, "outcome", lambda sheet, role: _option_names(sheet[role]), label)
+        _check_blank_like_outcomes(sheet, blank_like, hints)
+    stated = [_with_winners(sheet, blank_like) if _per_option_outcomes(sheet) else sheet for sheet in sheets]
+    return _gather(stated, "outcome", lambda sheet, role: _option_names(sheet, role, blank_like), label)
 
 
-def _options_seen(sheets: list[Sheet], notes: list[str]) -> dict[str, dict[str, str]]:
+def _options_seen(sheets: list[Sheet], blank_like: BlankLike, notes: list[str]) -> dict[str, dict[str, str]]:
     """For each question, the options that rows name: one spelling of each."""
     seen: dict[str, dict[str, str]] = defaultdict(dict)
     variants = set()
-    for sheet in (sheet for sheet in sheets if "option" in sheet):
+    for sheet in sheets:
+        if "option" not in sheet:
+            continue
         pairs = pd.concat([sheet["question"], sheet["option"]], axis=1).drop_duplicates()
         for question, option in sorted(pairs.itertuples(index=False)):
-            if option.casefold() in _NO_OPTION:
+            if option.casefold() in _NO_OPTION and (question, option) not in blank_like:
                 continue
-            usual = seen[question].setdefault(folded(option), option)
+            usual = seen[question].setdefault(_spelling(option), option)
             if usual != option:
                 variants.add(f"{option} is {usual}")
     if variants:
@@ -161,12 +217,15 @@ def _resolve(
     raise InputError(f"Question {question} has no option '{outcome}'.")
 
 
+def _with_padded_numbers(name: str) -> str:
+    """So that "year 2" sorts before "year 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.casefold())
+
+
 def _seasons(labels: dict[str, str], notes: list[str]) -> dict[str, int]:
     if all(number(name).is_integer() for name in labels.values()):
         return {question: int(number(name)) for question, name in labels.items()}
-    order = sorted(
-        set(labels.values()), key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.casefold())
-    )
+    order = sorted(set(labels.values()), key=_with_padded_numbers)
     notes.append(f"Seasons are taken in this order: {listing(order)}. Number them if it is wrong.")
     return {question: order.index(name) + 1 for question, name in labels.items()}
 
@@ -244,8 +303,9 @@ def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str]) -> pd.Da
             sheets[place] = sheet.without("resolved")
 
     facts = _facts(sheets, hints, notes)
-    outcomes = _outcomes(sheets)
-    seen = _options_seen(sheets, notes)
+    blank_like = _blank_like_options(sheets, facts["options"])
+    outcomes = _outcomes(sheets, blank_like, hints)
+    seen = _options_seen(sheets, blank_like, notes)
     seasons = _seasons(facts["season"], notes)
     rows = []
     for question in ids:

@@ -1,5 +1,7 @@
 """What a table's times say about it: a survey, one source's series, or a slip of the year."""
 
+from typing import NoReturn
+
 import numpy as np
 import pandas as pd
 
@@ -14,9 +16,29 @@ SITTING = pd.Timedelta(hours=6)
 # With fewer people, or answers each, a tournament's first days look like a survey by chance.
 SURVEY_PEOPLE = 10
 SURVEY_ANSWERS = 3
+# Someone who answers after such a pause, or so long after the first, may know more than the others did.
+SURVEY_PAUSE = 14 * DAY
+SURVEY_LENGTH = 60 * DAY
 # A wrong year puts a time at least this far from the rest. On a question of its own, it must lie further out.
 FAR = 300 * DAY
 FAR_ALONE = 5 * 365 * DAY
+
+
+def _ask_if_survey(sheet: Sheet, doubt: str) -> NoReturn:
+    raise InputError(
+        f"{sheet.name}: each person answered in one sitting, as in a survey, but {doubt}, as in a tournament. "
+        f"To score day by day, pass {column_option('time', sheet.roles['time'])}. To score each question once, remove "
+        f"any answers sent late or sent again, and pass {column_option('time', 'none')}."
+    )
+
+
+def check_one_occasion(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame) -> None:
+    """Stop unless a survey's answers came close together, or before a known close, and so can be scored as equals."""
+    without_close = closing(questions).isna().to_numpy()[rows["q"]]
+    by_question = rows[without_close].sort_values("time").groupby("q")["time"]
+    length = (by_question.max() - by_question.min()).max()
+    if by_question.diff().max() > SURVEY_PAUSE or length > SURVEY_LENGTH:
+        _ask_if_survey(sheet, f"some answered {length.days:,} days after others")
 
 
 def is_survey(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: Hints) -> bool:
@@ -36,12 +58,7 @@ def is_survey(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: 
         return True
     if len(people) < SURVEY_PEOPLE or people["size"].median() < SURVEY_ANSWERS or rows["time"].dt.date.nunique() == 1:
         return False
-    column = sheet.roles["time"]
-    raise InputError(
-        f"{sheet.name}: each person answered in one sitting, as in a survey, but the questions have dates, as in a "
-        f"tournament. To score day by day, pass {column_option('time', column)}. To score each question once, remove "
-        f"any answers sent late or sent again, and pass {column_option('time', 'none')}."
-    )
+    _ask_if_survey(sheet, "the questions have dates")
 
 
 def is_one_series(sheet: Sheet, rows: pd.DataFrame) -> bool:
@@ -69,15 +86,18 @@ def check_far_times(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, h
     if hints.keep_far_dates or sheet.is_published or time.isna().all():
         return
     main = _main_period(time.dropna())
-    start, end = main.iloc[0], main.iloc[-1]
+    start = main.min()
+    end = main.max()
     outside = (time < start) | (time > end)
     strays = pd.DataFrame({"who": sheet["forecaster"].to_numpy(), "when": time})[outside].drop_duplicates()
-    if len(main) < 3 * outside.sum() or len(strays) > max(2, 0.01 * len(main)):
+    if len(main) < outside.sum() or len(strays) > max(2, 0.01 * len(main)):
         return
 
     distance = np.maximum(start - time, time - end)
     shares_question = rows["q"].isin(rows["q"][main.index])
-    far = (distance > 3 * (end - start)) & (distance > np.where(shares_question, FAR, FAR_ALONE))
+    is_outnumbered = len(main) > outside.sum()
+    least = np.where(shares_question & is_outnumbered, FAR, FAR_ALONE)
+    far = (distance > 3 * (end - start)) & (distance > least)
     after_opening = time >= questions["opened"].to_numpy()[rows["q"]]
     before_close = time <= closing(questions).to_numpy()[rows["q"]]
     expected = np.where(time < start, after_opening, before_close)

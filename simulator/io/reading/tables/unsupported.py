@@ -11,7 +11,7 @@ from simulator.io.reading.numbers import holds_fractions, holds_percentages, num
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Sheet, filled, per_value, varies_within
 
-_NUMERIC = "Numeric forecasts are not supported, only probabilities of yes/no or of named options."
+NUMERIC = "Numeric forecasts are not supported, only probabilities of yes/no or of named options."
 _NUMERIC_OUTPUTS = {"quantile", "sample", "cdf", "mean", "median", "point"}
 _LEVELS = {"percentile", "level", "tau", "q"}
 _QUANTILE_HEADER = re.compile(r"(?:q|p|quantile|percentile)?[ _]?(\d*\.?\d+)(?:%|th)?(?: percentile)?", re.IGNORECASE)
@@ -53,11 +53,11 @@ def refuse_numeric(sheet: Sheet) -> None:
     """Stop at forecasts of a quantity, whose values would pass for percentages."""
     for column in sheet.ignored:
         if _holds_quantile_levels(sheet, column):
-            raise InputError(f"{sheet.name}: '{column}' says that these rows forecast a quantity. {_NUMERIC}")
+            raise InputError(f"{sheet.name}: '{column}' says that these rows forecast a quantity. {NUMERIC}")
     if "probability" not in sheet:
         columns = _quantile_columns(sheet) or [column for column in sheet.ignored if plain(column).endswith("cdf")]
         if columns:
-            raise InputError(f"{sheet.name}: {listing(columns)} forecast a quantity. {_NUMERIC}")
+            raise InputError(f"{sheet.name}: {listing(columns)} forecast a quantity. {NUMERIC}")
 
 
 def refuse_hub_categories(sheet: Sheet) -> None:

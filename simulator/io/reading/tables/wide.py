@@ -11,9 +11,9 @@ from simulator.arrays import Array
 from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import CLEARLY_PERCENT, number
 from simulator.io.reading.roles import QUESTION_ROLES, is_metadata, plain, tiers
-from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value
+from simulator.io.reading.sheet import Hints, Sheet, extra_role, is_blank, per_value
 from simulator.io.reading.tables.summaries import SUMMARIES, summaries_among
-from simulator.io.reading.tables.wide_doubts import check_guess, name_the_columns
+from simulator.io.reading.tables.wide_doubts import check_guess, check_rows_are_people, name_the_columns
 from simulator.spelling import column_option, option
 
 _ANSWER_KEY = {"answer", "key", "answerkey", "correct"}.union(*tiers("outcome", "forecasts"))
@@ -46,7 +46,8 @@ def _top(cells: pd.Series) -> float:
     cells = cells[~is_blank(cells)]
     if per_value(cells, lambda text: text.endswith("%"), bool).any():
         return 100
-    return float(np.nanquantile(per_value(cells, number, float), 0.75, method="higher" if len(cells) > 4 else "lower"))
+    values = per_value(cells, number, float)
+    return float(np.nanquantile(values, 0.75, method="higher" if len(cells) > 4 else "lower"))
 
 
 def _check_one_scale(sheet: Sheet, columns: list[str]) -> None:
@@ -74,7 +75,8 @@ def _by_question(sheet: Sheet, free: list[str], questions: Sheet) -> dict[str, s
     headers = {column: [column.casefold(), sheet.long_headers.get(column, "").casefold()] for column in free}
     matched = {column: exact[name] for column, names in headers.items() for name in reversed(names) if name in exact}
     waiting = [(name, id_) for name, id_ in pairs if id_ not in matched.values()]
-    for column in (column for column in free if column not in matched and not is_metadata(column)):
+    unmatched = [column for column in free if column not in matched and not is_metadata(column)]
+    for column in unmatched:
         header = " ".join(headers[column])
         found = [
             (name, id_)
@@ -114,6 +116,7 @@ def _row_roles(sheet: Sheet, hints: Hints) -> tuple[Sheet, str]:
     named = _by_pattern(sheet, list(sheet.cells), hints.forecast_columns) if hints.forecast_columns else []
     # A pattern such as 'Q*' also matches the column of question ids.
     roles = {role: column for role, column in sheet.roles.items() if role == "question" or column not in named}
+    roles |= {extra_role(name): column for name, column in sheet.extras.items()}
     roles.pop("probability", None)
     keys = [column for column in sheet.cells if plain(column) in _ANSWER_KEY]
     if keys and "outcome" not in roles and "outcome" not in hints.columns:
@@ -141,6 +144,7 @@ def _summary_rows(sheet: Sheet, down: str, free: list[str], key_row: Array) -> A
 
 
 def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list[str]) -> Sheet:
+    """One row a forecast. `down` is what the rows were, and `across` what the columns were."""
     sheet, down = _row_roles(original, hints)
     across = "question" if down == "forecaster" else "forecaster"
     free = _by_pattern(sheet, sheet.ignored, hints.forecast_columns) if hints.forecast_columns else sheet.ignored
@@ -161,9 +165,12 @@ def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list
         check_guess(original, body, down, columns, hints)
         _check_one_scale(body, columns)
         names = {column: column for column in columns}
+    if down == "forecaster" and sheet.roles[down] in original.cells:
+        check_rows_are_people(body, list(names), hints)
     notes.append(f"{sheet.name}: wide, one row a {down}; forecasts in {listing(names)}.")
     # Where most people answer again, the rows are waves of a time series. Otherwise it is one survey.
-    again = body[down][~is_blank(body[down])].value_counts().loc[lambda count: count > 0] > 1
+    rows_each = body[down][~is_blank(body[down])].value_counts()
+    again = rows_each[rows_each > 0] > 1
     survey = "time" in sheet and "time" not in hints.columns and not again.mean() > 0.5
 
     row_of = np.tile(np.arange(len(body)), len(names))

@@ -2,16 +2,24 @@
 
 import re
 
+import numpy as np
+
+from simulator.arrays import Array
 from simulator.errors import InputError, listing
-from simulator.io.reading.numbers import holds_percentages, holds_yes_or_no, sum_to_one
-from simulator.io.reading.roles import CONFIDENCE, QUESTION_ROLES, TRADE_DETAILS, plain
-from simulator.io.reading.sheet import Hints, Sheet, is_blank, varies_within
+from simulator.io.reading.numbers import holds_percentages, holds_yes_or_no, number, sum_to_one
+from simulator.io.reading.roles import CONFIDENCE, QUESTION_ROLES, TRADE_DETAILS, plain, words
+from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value, varies_within
+from simulator.io.reading.tables.filters import Condition, kept_rows
+from simulator.io.reading.tables.summaries import possible_summaries
 from simulator.io.reading.tables.unsupported import column_an_option
 from simulator.spelling import column_option, option
 
 # Headers that name a kind of number, and so neither a person nor a question.
 _MEASURE = re.compile(r"(yes|no|last|home|away|win|forecasted)?(prob|probability|price|odds)(before|after|yes|no)?")
+# Headers that name a number about a question.
+_PROPERTIES = {"weight", "weights", "difficulty", "importance", "prior", "baserate", "discrimination"} | CONFIDENCE
 _NUMBERED = re.compile(r"(prob|probability|price|odds)\d")
+_MOST_NAMED = 20
 
 
 def name_the_columns() -> str:
@@ -85,6 +93,44 @@ def _check_names_of_roles(sheet: Sheet, columns: list[str], hints: Hints) -> Non
             )
 
 
+def _numbers(sheet: Sheet, columns: list[str]) -> Array:
+    return np.array([per_value(sheet.cells[column], number, float) for column in columns])
+
+
+def _check_columns_are_people(sheet: Sheet, columns: list[str]) -> None:
+    properties = [column for column in columns if {plain(column), *words(column)} & _PROPERTIES]
+    doubted = list(dict.fromkeys(properties + possible_summaries(columns, _numbers(sheet, columns))))
+    if not doubted:
+        return
+    others = [column for column in columns if column not in doubted]
+    raise InputError(
+        f"{sheet.name}: {listing(doubted)} may describe the questions or sum up the other columns. If so, pass "
+        f"{option('forecast_columns', _in_short(others))}. If all are forecasters, pass "
+        f"{option('forecast_columns', _in_short(columns))}."
+    )
+
+
+def _in_short(columns: list[str]) -> str:
+    return ",".join(columns) if 0 < len(columns) <= _MOST_NAMED else "NAMES"
+
+
+def check_rows_are_people(sheet: Sheet, columns: list[str], hints: Hints) -> None:
+    """Stop at a row that may sum up the others, unless the user has dealt with it."""
+    column = sheet.roles["forecaster"]
+    if "forecaster" in hints.columns:
+        return
+    conditions = [Condition.parse(text) for text in hints.where]
+    about_names = [condition for condition in conditions if condition.column_in(sheet) == column]
+    kept = sheet.keep(kept_rows(sheet, about_names, hints))
+    doubted = possible_summaries(list(kept["forecaster"]), _numbers(kept, columns).T)
+    if doubted:
+        without = option("where", f"forecaster!={','.join(doubted)}")
+        raise InputError(
+            f"{sheet.name}: {listing(doubted)} may sum up the other rows. If so, pass {without}. "
+            f"If all are forecasters, pass {column_option('forecaster', column)}."
+        )
+
+
 def check_guess(original: Sheet, sheet: Sheet, down: str, columns: list[str], hints: Hints) -> None:
     """Stop unless `columns` can only be forecasts. `sheet` is `original` with a `down` for each row."""
     across = "question" if down == "forecaster" else "forecaster"
@@ -102,6 +148,7 @@ def check_guess(original: Sheet, sheet: Sheet, down: str, columns: list[str], hi
         measures = [column for column in columns if _is_measure(column)]
         if len(measures) > 1:
             raise InputError(f"{sheet.name}: {listing(measures)} may not be forecasters. {_as_long_table()} {as_wide}")
+        _check_columns_are_people(sheet, columns)
     elif _rows_are_unnamed(original, sheet, down):
         about_questions = any(role in original for role in QUESTION_ROLES if role not in ("group", "status"))
         if about_questions or all(_NUMBERED.fullmatch(plain(column)) for column in columns):

@@ -1,0 +1,53 @@
+"""The general reader: any table whose columns have usual names, or names that the user gives."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simulator.data.tournament import Tournament
+from simulator.errors import InputError, listing, suggest
+from simulator.io.reading.formats.files import Table, read_sheet
+from simulator.io.reading.roles import ROLES
+from simulator.io.reading.sheet import Hints, Sheet, extra_role
+from simulator.io.reading.source import RawSource
+from simulator.io.reading.tables.assemble import assemble
+from simulator.io.reading.tables.layout import laid_out
+from simulator.spelling import column_option
+
+
+class TableReader:
+    """Long and wide tables of forecasts or prices."""
+
+    def recognises(self, source: RawSource) -> bool:
+        return bool(source.tables)
+
+    def read(self, source: RawSource, **options: Any) -> Tournament:
+        return read_tables(source.sheets, Hints.of(options))
+
+
+def read_tables(tables: Mapping[str, Table], hints: Hints) -> Tournament:
+    """Read files or frames, keyed by what they hold: forecasts, questions and so on."""
+    for role, column in hints.columns.items():
+        if role not in ROLES:
+            raise InputError(f"{column_option(role, column)}: there is no role '{role}'. {suggest(role, ROLES)}")
+    sheets = {table: read_sheet(source, table, hints).recognised(table, hints) for table, source in tables.items()}
+    for role, column in hints.columns.items():
+        if column.lower() not in ("", "none") and not any(sheet.find(column) for sheet in sheets.values()):
+            headers = dict.fromkeys(header for sheet in sheets.values() for header in sheet.cells)
+            raise InputError(f"{column_option(role, column)}: no table has that column. {suggest(column, headers)}")
+
+    notes = [f"{sheet.name}: {note}" for sheet in sheets.values() for note in sheet.notes]
+    sheets = laid_out(sheets, hints, notes)
+    notes += [_columns_note(sheet) for sheet in sheets.values()]
+    return assemble(sheets, hints, notes)
+
+
+def _columns_note(sheet: Sheet) -> str:
+    extras = set(map(extra_role, sheet.extras))
+    own = {role: column for role, column in sheet.roles.items() if column != f"({role})" and role not in extras}
+    roles = [role if column == role else f"{role}={column}" for role, column in own.items()]
+    parts = [f"columns {', '.join(roles)}"]
+    if sheet.extras:
+        parts.append(f"extra: {listing(sheet.extras)}")
+    if sheet.ignored:
+        parts.append(f"ignored: {listing(sheet.ignored)}")
+    return f"{sheet.name}: {'; '.join(parts)}."
