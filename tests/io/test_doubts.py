@@ -72,6 +72,8 @@ def test_a_worded_answer_under_any_name():
 def test_marks_say_whether_the_answer_was_right(last, expected):
     source = file(f"forecaster,question,answer,confidence,hit / a,q,yes,90,1 / b,q,yes,70,1 / a,r,no,90,1 / b,r,{last}")
     assert "--column correct=hit" in refusal(source, columns={"answer": "answer"})
+    assert "--column correct=hit" in refusal(source, columns={"answer": "answer", "outcome": "hit"})
+    assert brier(source, columns={"answer": "answer", "correct": "hit", "outcome": "hit"}) == pytest.approx(expected)
     assert brier(source, columns={"answer": "answer", "correct": "hit"}) == pytest.approx(expected)
 
 

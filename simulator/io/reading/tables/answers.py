@@ -93,6 +93,25 @@ def _answer_readings(sheet: Sheet, column: str, value: str) -> list[str]:
     return [as_option] if "forecaster" in sheet else [as_answer, as_option]
 
 
+def _as_mark(column: str) -> str:
+    return f"If it says whether the answer was right, pass {column_option('correct', column)}."
+
+
+def _as_outcome(column: str, may_be_mark: bool) -> str:
+    mend = column_option("outcome", column)
+    if may_be_mark:
+        mend += f" and {column_option('correct', 'none')}"
+    return f"If it is what happened, whatever was forecast, pass {mend}."
+
+
+def _check_outcome_is_no_mark(sheet: Sheet, hints: Hints) -> None:
+    column = sheet.roles.get("outcome", "")
+    if plain(column) in _MARKS and "correct" not in hints.columns and _could_be_mark(sheet, column):
+        raise InputError(
+            f"{sheet.name}: '{column}' may not be the outcome. {_as_mark(column)} {_as_outcome(column, True)}"
+        )
+
+
 def _ask(sheet: Sheet, column: str, value: str, may_be_answer: bool, outcome_is_open: bool) -> None:
     """Stop if the column has any reading, and give the option for each."""
     readings = []
@@ -103,9 +122,9 @@ def _ask(sheet: Sheet, column: str, value: str, may_be_answer: bool, outcome_is_
     may_be_mark = outcome_is_open and _could_be_mark(sheet, column)
     may_be_outcome = outcome_is_open and _could_be_outcome(sheet, column)
     if may_be_mark:
-        readings.append(f"If it says whether the answer was right, pass {column_option('correct', column)}.")
+        readings.append(_as_mark(column))
     if may_be_outcome:
-        readings.append(f"If it is what happened, whatever was forecast, pass {column_option('outcome', column)}.")
+        readings.append(_as_outcome(column, may_be_mark))
     if may_be_mark or may_be_outcome:
         declined.append(column_option("outcome", "none"))
     if not readings:
@@ -133,6 +152,7 @@ def check_answers(sheets: Sheets, hints: Hints) -> None:
             f"pass {as_answer}. If '{value}' is the probability itself, pass {column_option('probability', value)}."
         )
 
+    _check_outcome_is_no_mark(sheet, hints)
     candidates = unclaimed(sheet, hints)
     outcome_is_open = not is_settled(sheets, hints, "outcome", "correct")
     # An answer comes first, as it changes what the other columns could be.
@@ -150,7 +170,7 @@ def with_marked_outcomes(sheet: Sheet) -> Sheet:
         raise InputError(
             f"{sheet.name}: '{sheet.roles['correct']}' marks chosen answers. Name those with {column_option('answer')}."
         )
-    if "outcome" in sheet:
+    if sheet.roles.get("outcome") not in (None, sheet.roles["correct"]):
         return sheet
     answers = sheet["answer"].astype(str)
     is_right = flags(sheet, "correct")
