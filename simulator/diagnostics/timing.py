@@ -65,7 +65,8 @@ def _mixed_effects(cases: pd.DataFrame, first: Array, second: Array) -> dict[str
     question, _ = pd.factorize(days["question"])
     coefficients, errors = fit_random_intercepts(days["brier"].to_numpy(), np.column_stack(terms), question)
     t = coefficients[-1] / errors[-1]
-    return {"test": "mixed effects (Atanasov et al.)", "interaction": coefficients[-1], "t": t, "p": 2 * norm.sf(abs(t))}
+    p = 2 * norm.sf(abs(t))
+    return {"test": "mixed effects (Atanasov et al.)", "interaction": coefficients[-1], "t": t, "p": p}
 
 
 def interaction(cases: pd.DataFrame, first: Array, second: Array) -> list[dict[str, object]]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 import pandas as pd
 
 from simulator.errors import InputError, listing
+from simulator.io.readers import Format
 from simulator.io.reading.roles import TABLES
 from simulator.spelling import option
 
@@ -33,7 +34,7 @@ class ReadOptions:
     forecast_columns: str | None = None
     sheet: str | None = None
     keep_far_dates: bool = False
-    format: Any = None
+    format: Format | None = None
 
     def __post_init__(self) -> None:
         for name, choices in {"scale": get_args(Scale), "dates": get_args(DateOrder)}.items():

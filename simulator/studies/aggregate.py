@@ -22,6 +22,7 @@ from simulator.evaluation.methods import Method, parse_methods, resolve_methods
 from simulator.evaluation.open_questions import AWAITING, OpenQuestions
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
 from simulator.output import check_file, columns_of, write_tables
 from simulator.progress import track
@@ -182,7 +183,7 @@ def aggregate(
     forecast_columns: str | None = None,
     sheet: str | None = None,
     keep_far_dates: bool = False,
-    format: Any = None,
+    format: Format | None = None,
 ) -> Aggregation:
     """Learn from the resolved questions, and give probabilities for the open ones.
 
@@ -224,9 +225,9 @@ def aggregate(
         raise InputError(f"{option('resamples')} cannot be negative.")
     day = None if as_of == "now" else as_of_text(as_of)
     specs = parse_methods(aggregators)
-    methods = resolve_methods(specs)
     if out:
         _check_files(Path(out), overwrite, data_files(source, options) + plugin_files(file_references(specs)))
+    methods = resolve_methods(specs)
 
     tournament = open_source(source, options).tournament
     if tournament.markets and not any(method.reads == "prices" for method in methods):

@@ -22,6 +22,7 @@ from simulator.execution.shipping import Parcel, code_fingerprint, fingerprint, 
 from simulator.execution.store import Store, Stored, as_stored, open_store, write_results
 from simulator.execution.workers import Workers
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
 from simulator.model.checks import check_scenario
 from simulator.model.tournament import simulate
@@ -169,7 +170,7 @@ def bootstrap(
     forecast_columns: str | None = None,
     sheet: str | None = None,
     keep_far_dates: bool = False,
-    format: Any = None,
+    format: Format | None = None,
 ) -> Bootstrap:
     """Resample forecasters and questions, and split and fit anew each time.
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from simulator.errors import InputError
 from simulator.evaluation.method_spec import Aggregators, file_references
@@ -11,6 +10,7 @@ from simulator.evaluation.methods import parse_methods, resolve_methods
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
 from simulator.sections import checked
 from simulator.spelling import option
@@ -55,7 +55,7 @@ def compare(
     forecast_columns: str | None = None,
     sheet: str | None = None,
     keep_far_dates: bool = False,
-    format: Any = None,
+    format: Format | None = None,
 ) -> Result:
     """Score aggregators on resolved questions, out of sample.
 

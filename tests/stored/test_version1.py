@@ -9,7 +9,7 @@ import pytest
 
 import simulator
 from simulator.aggregators.contract import predict
-from tests.helpers import ROOT, one_expert, scores_of
+from tests.helpers import ROOT, one_expert, predictions_of, scores_of
 
 STORED = Path(__file__).with_name("version1")
 ANSWERS = json.loads((STORED / "fits/answers.json").read_text())
@@ -36,6 +36,15 @@ def test_every_replicate_of_a_run_can_be_scored_again():
     again = scores_of(simulator.compare(STORED / "run", "mean,median"))
     for measure in ("brier", "regret"):
         assert again[measure]["team", "mean"] == pytest.approx(stored[measure]["team", "mean"])
+
+
+def test_stored_predictions_open_as_todays_long_table():
+    stored = simulator.load_result(STORED / "run")
+    again = simulator.compare(stored, "mean")
+    for key in (("team", "mean"), ("market", "last-price")):
+        pd.testing.assert_frame_equal(
+            predictions_of(stored, *key), predictions_of(again, *key), check_categorical=False, check_dtype=False
+        )
 
 
 @pytest.mark.parametrize("name", ["run", "comparison", "sweep"])
