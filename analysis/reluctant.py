@@ -2,9 +2,7 @@
 
 from math import exp
 
-from simulator import Forecaster
-from simulator.markets.venue import Venue
-from simulator.model.forecaster import LimitOrder, Visit
+from simulator import Forecaster, LimitOrder, Venue, Visit
 
 
 class Reluctant(Forecaster):
@@ -12,4 +10,6 @@ class Reluctant(Forecaster):
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
         days_left = visit.notes.question.closed + 1 - visit.time
-        return super().trade(visit, belief, venue) if self.dice.random() < exp(-days_left / 60) else []
+        if self.dice.random() >= exp(-days_left / 60):
+            return []
+        return super().trade(visit, belief, venue)

@@ -1,7 +1,6 @@
 """An agent of your own. Try: ptsim run quickstart --set population.agent=examples/contrarian.py:Contrarian"""
 
-from simulator import Forecaster
-from simulator.model.forecaster import Visit
+from simulator import Forecaster, Visit
 
 
 class Contrarian(Forecaster):

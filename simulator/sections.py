@@ -1,9 +1,20 @@
 """What scenarios and settings share: strict keys, descriptions and readable errors."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar, get_args, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    create_model,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
 
 from simulator.errors import InputError, suggest
 from simulator.plugins import Supplied, as_reference
@@ -18,10 +29,50 @@ else:
 
 
 def key(default: Any, description: str, **limits: Any) -> Any:
+    """Declare one key in the `Settings` of an agent, an institution or a venue.
+
+    Parameters
+    ----------
+    default
+        Its value where a scenario gives none; ``...`` if a scenario must give one.
+    description : str
+        What it means.
+    **limits
+        As `pydantic.Field` takes them, such as ``ge=0, le=1``.
+
+    Returns
+    -------
+    pydantic.fields.FieldInfo
+
+    Examples
+    --------
+    >>> from simulator import Forecaster, key, load_scenario
+    >>> class Stubborn(Forecaster):
+    ...     class Settings:
+    ...         patience: int = key(3, "Visits before a change of mind.", ge=1)
+    >>> load_scenario({"population": {"agent": Stubborn, "settings": {"patience": 0}}})
+    Traceback (most recent call last):
+    simulator.errors.InputError: scenario: population.settings.patience: Input should be greater than or equal to 1 (got 0).
+    """  # noqa: E501
     return Field(default=default, description=description, **limits)
 
 
+def _may_be_boolean(annotation: Any) -> bool:
+    return annotation is Any or bool in (annotation, *get_args(annotation))
+
+
 class Section(BaseModel):
+    """A group of keys that refuses unknown ones and cannot be changed. Use one for keys nested within `Settings`.
+
+    Examples
+    --------
+    >>> from simulator import Section, key
+    >>> class Fees(Section):
+    ...     entry: float = key(0.0, "Dollars to join.", ge=0)
+    >>> Fees(entry=2)
+    Fees(entry=2.0)
+    """
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -29,12 +80,60 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if given is None:
             return {}
-        for name, value in given.items() if isinstance(given, Mapping) else ():
+        if not isinstance(given, Mapping):
+            return given
+        for name, value in given.items():
             if name not in cls.model_fields:
                 raise ValueError(f"unknown key '{name}'. {suggest(name, cls.model_fields)}")
-            if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
+            if isinstance(value, bool) and not _may_be_boolean(cls.model_fields[name].annotation):
                 raise ValueError(f"'{name}' cannot be {str(value).lower()}.")
         return given
+
+
+def _check_annotated(settings: type) -> None:
+    """Without a type, a default would pass for a key that no scenario can set."""
+    annotated = get_type_hints(settings)
+    for name, value in vars(settings).items():
+        is_default = isinstance(value, FieldInfo | int | float | str | list | tuple)
+        if is_default and not name.startswith("_") and name not in annotated:
+            raise ValueError(f"give '{name}' a type, as in `{name}: float = ...`")
+
+
+@lru_cache(maxsize=256)
+def settings_of(*owners: type, base: type[Section] = Section) -> type[Section]:
+    """One section with the keys of `base`, and of the nested `Settings` of these classes and their ancestors."""
+    ancestors = [ancestor for owner in owners for ancestor in owner.__mro__]
+    declared = [vars(ancestor)["Settings"] for ancestor in ancestors if "Settings" in vars(ancestor)]
+    parts = list(dict.fromkeys([*declared, base]))
+    name = owners[0].__name__
+    try:
+        for part in parts:
+            _check_annotated(part)
+        # An ancestor of another part comes with it, and listing it too could leave no consistent order.
+        leaves = [part for part in parts if not any(part in other.__mro__[1:] for other in parts)]
+        return create_model(f"{name}Settings", __base__=tuple(leaves))
+    except Exception as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{name}.Settings cannot be used: {reason}.") from error
+
+
+def first_problem(error: ValidationError) -> tuple[list[str], str]:
+    """The path to the first wrong key, and what is wrong with it."""
+    first = error.errors()[0]
+    # Unions put their tags in the path; those are written in angle brackets.
+    path = [str(part) for part in first["loc"] if not str(part).startswith(("<", "["))]
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "missing":
+        return path, "it has no default, so give it a value."
+    if first["type"] != "value_error":
+        message += f" (got {first['input']!r:.60})."
+    return path, message
+
+
+def problem_at(path: list[str], message: str) -> ValidationError:
+    """For a validator to raise about a key below its own."""
+    details: Any = {"type": "value_error", "loc": tuple(path), "input": None, "ctx": {"error": ValueError(message)}}
+    return ValidationError.from_exception_data("section", [details])
 
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -45,10 +144,6 @@ def checked(schema: type[Checked], given: Any, origin: object) -> Checked:
     try:
         return schema.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        # Unions put their tags in the path; those are written in angle brackets.
-        where = ".".join(str(part) for part in first["loc"] if not str(part).startswith(("<", "[")))
-        message = first["msg"].removeprefix("Value error, ")
-        if first["type"] != "value_error":
-            message += f" (got {first['input']!r:.60})."
-        raise InputError(f"{origin}: {where + ': ' if where else ''}{message}") from None
+        path, message = first_problem(error)
+        where = f"{origin}: {'.'.join(path)}" if path else origin
+        raise InputError(f"{where}: {message}") from None

@@ -22,8 +22,10 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
         for name, _ in node.value:
-            if not isinstance(name, yaml.ScalarNode) or name.value in seen:
-                problem = f"the key '{name.value}' is given twice" if name.id == "scalar" else "a key must be text"
+            if not isinstance(name, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key must be text", problem_mark=name.start_mark)
+            if name.value in seen:
+                problem = f"the key '{name.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=name.start_mark)
             seen.add(name.value)
             if name.value != "<<":
@@ -31,13 +33,14 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-for _tag, _pattern in {
+_PLAIN_VALUES = {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?\d[\d_]*",
     "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
     "merge": r"<<",
-}.items():
+}
+for _tag, _pattern in _PLAIN_VALUES.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
 _Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value.replace("_", "")))
 
@@ -63,16 +66,18 @@ def _check_size(text: str | bytes) -> None:
 
 
 def parse_value(text: str | bytes, origin: object = None) -> Any:
+    """Read YAML. Errors name the `origin`, or else quote the text."""
+    where = origin or str(text)
     try:
         _check_size(text)
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin or text!s}{line}: {error.problem}.") from None
+        raise InputError(f"{where}{line}: {error.problem}.") from None
     except yaml.reader.ReaderError:
-        raise InputError(f"{origin or text!s}: this is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{where}: this is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
-        raise InputError(f"{origin or text!s}: {error}.") from None
+        raise InputError(f"{where}: {error}.") from None
 
 
 def read_mapping(path: Path) -> dict[str, Any]:

@@ -7,6 +7,21 @@ PAYOUT = 100
 
 @dataclass(slots=True, eq=False)
 class Account:
+    """A trader's money.
+
+    Attributes
+    ----------
+    name : str
+    cash : int
+        Cents that no position or resting order has tied up.
+
+    Examples
+    --------
+    >>> from simulator import Account
+    >>> Account("ann", cash=500)
+    Account(name='ann', cash=500)
+    """
+
     name: str
     cash: int = 0
 
@@ -44,8 +59,11 @@ class Position:
         self.risk(not buy, cost - PAYOUT * quantity)
 
     def settle(self, happened: bool) -> None:
-        self.account.cash += (self.if_yes if happened else self.if_no) - min(self.if_yes, self.if_no)
-        self.contracts = self.if_yes = self.if_no = 0
+        profit = self.if_yes if happened else self.if_no
+        self.account.cash += profit - min(self.if_yes, self.if_no)
+        self.contracts = 0
+        self.if_yes = 0
+        self.if_no = 0
 
 
 def stake(buy: bool, price: int) -> int:

@@ -1,17 +1,50 @@
 """The continuous double auction: order books tied to accounts."""
 
-from simulator.markets.accounts import Account, stake
+from typing import Any
+
+from simulator.markets.accounts import PAYOUT, Account, Position, stake
 from simulator.markets.book import Book, Order
-from simulator.markets.venue import Trade, Venue
+from simulator.markets.venue import MAKER, Trade, Venue
+from simulator.sections import Section, key
+
+
+class MarketMaker(Section):
+    contracts: int = key(0, "Contracts it offers at each rung when a question opens; 0 for no maker.", ge=0)
+    step: int = key(5, "Cents between the rungs of its ladder around even odds.", ge=1, le=49)
 
 
 class Auction(Venue):
+    """A continuous double auction, with an order book for each contract: the kind `cda`.
+
+    Parameters
+    ----------
+    contracts, settings
+        As for `Venue`.
+
+    Examples
+    --------
+    >>> from simulator import Account, Auction
+    >>> auction = Auction(1)
+    >>> auction.place(Account("ann", cash=1000), 0, True, 40, 10)
+    []
+    >>> auction.place(Account("bob", cash=1000), 0, False, 30, 4)
+    [Trade(buyer='ann', seller='bob', price=40, quantity=4)]
+    """
+
+    class Settings(Section):
+        market_maker: MarketMaker = key(MarketMaker(), "A maker that seeds each book and knows no evidence.")
+
     quotes: list[Book]
 
-    def __init__(self, contracts: int) -> None:
-        super().__init__()
+    def __init__(self, contracts: int, settings: Any = None) -> None:
+        super().__init__(contracts, settings)
         self.quotes = [Book() for _ in range(contracts)]
         self._resting: dict[Account, list[tuple[int, Order]]] = {}
+        maker = self.settings.market_maker
+        if maker.contracts:
+            # Enough for a rung at every cent.
+            cash = 100 * PAYOUT * maker.contracts * contracts
+            self.seed(Account(MAKER, cash), maker.contracts, maker.step)
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
         mine = self.position(account, option)
@@ -22,7 +55,7 @@ class Auction(Venue):
         trades = []
         for resting, filled in self.quotes[option].submit(order):
             theirs = resting.owner
-            assert isinstance(theirs, type(mine))
+            assert isinstance(theirs, Position)
             their_cost = stake(not buy, resting.price) * filled
             my_cost = stake(buy, resting.price) * filled
             if theirs is mine:

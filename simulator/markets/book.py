@@ -6,7 +6,8 @@ from numbers import Integral
 
 from simulator.errors import InputError
 
-NO_BID, NO_ASK = 0, 100
+NO_BID = 0
+NO_ASK = 100
 
 
 def _checked(price: int, quantity: int) -> tuple[int, int]:
@@ -26,14 +27,18 @@ class Order:
         # Nearly every order passes this quick test.
         if not (type(price) is type(quantity) is int and NO_BID < price < NO_ASK and quantity > 0):
             price, quantity = _checked(price, quantity)
-        self.owner, self.buy, self.price, self.quantity = owner, buy, price, quantity
+        self.owner = owner
+        self.buy = buy
+        self.price = price
+        self.quantity = quantity
 
 
 class Book:
     """Orders queue by price. The book is never crossed, so one queue a price serves both sides."""
 
     def __init__(self) -> None:
-        self.bid, self.ask = NO_BID, NO_ASK
+        self.bid = NO_BID
+        self.ask = NO_ASK
         self.history: list[int] = []
         self._queues: list[deque[Order] | None] = [None] * (NO_ASK + 1)
 
@@ -45,7 +50,8 @@ class Book:
         """The best bids and the best asks, as (price, quantity), best first."""
         sizes = [(price, sum(order.quantity for order in queue)) for price, queue in enumerate(self._queues) if queue]
         bids = [level for level in reversed(sizes) if level[0] <= self.bid]
-        return bids[:levels], sizes[len(bids) :][:levels]
+        asks = sizes[len(bids) :]
+        return bids[:levels], asks[:levels]
 
     def submit(self, order: Order) -> list[tuple[Order, int]]:
         """Match an order and rest what is left. Return each resting order it met, with the quantity.
@@ -54,7 +60,9 @@ class Book:
         instead, and comes back with the quantity that it still had.
         """
         met = []
-        buy, price, queues = order.buy, order.price, self._queues
+        buy = order.buy
+        price = order.price
+        queues = self._queues
         while order.quantity and (self.ask <= price if buy else self.bid >= price):
             queue = queues[self.ask if buy else self.bid]
             assert queue
@@ -73,7 +81,8 @@ class Book:
         if order.quantity:
             queue = queues[price]
             if queue is None:
-                queue = queues[price] = deque()
+                queue = deque()
+                queues[price] = queue
             queue.append(order)
             if buy and price > self.bid:
                 self.bid = price
@@ -83,7 +92,8 @@ class Book:
 
     def cancel(self, order: Order) -> int:
         """Take an order off the book, and return the quantity that it still had."""
-        quantity, order.quantity = order.quantity, 0
+        quantity = order.quantity
+        order.quantity = 0
         if quantity:
             queue = self._queues[order.price]
             assert queue

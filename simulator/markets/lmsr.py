@@ -1,46 +1,50 @@
 """Hanson's logarithmic market scoring rule: a market maker that always quotes a price."""
 
 import math
-from dataclasses import dataclass, field
+from typing import Any
 
 from simulator.errors import InputError
 from simulator.markets.accounts import PAYOUT, Account, stake
-from simulator.markets.venue import Trade, Venue
+from simulator.markets.venue import PostedPrice, Trade, Venue
+from simulator.sections import Section, key
 
-MAKER = "market maker"
-
-
-@dataclass
-class Quote:
-    last: float
-    history: list[float] = field(default_factory=list)
-
-    @property
-    def bid(self) -> float:
-        return self.last
-
-    ask = bid
-
-    def depth(self, levels: int = 6) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-        return [], []
+_NEARLY_ZERO = 1e-15
+# Cash beyond this many times the liquidity would overflow an exponential, and buys nothing that a limit allows.
+_AMPLE_CASH = 50
 
 
 class Lmsr(Venue):
-    """With q contracts sold, the maker has taken `b ln sum exp(q / b)` dollars, up to a constant.
+    """A market run by the logarithmic market scoring rule: the kind `lmsr`.
 
-    Costs round up to a whole cent, so its loss never exceeds `b ln K` dollars on K options.
+    With q contracts sold and a `liquidity` of b, the maker has taken ``b ln sum exp(q / b)`` dollars, up to a constant.
+    Costs round up to a whole cent, so its loss never exceeds ``b ln K`` dollars on K options.
+
+    Parameters
+    ----------
+    contracts, settings
+        As for `Venue`.
+
+    Examples
+    --------
+    >>> from simulator import Account, Lmsr
+    >>> market = Lmsr(1, Lmsr.Settings(liquidity=10))
+    >>> market.place(Account("ann", cash=1000), 0, True, 60, 100)[0].quantity
+    4
     """
 
-    quotes: list[Quote]
+    class Settings(Section):
+        liquidity: float = key(100.0, "b, in dollars: the maker loses at most b ln K on K options.", ge=1)
 
-    def __init__(self, contracts: int, liquidity: float) -> None:
-        super().__init__()
-        self.liquidity = liquidity
+    quotes: list[PostedPrice]
+
+    def __init__(self, contracts: int, settings: Any = None) -> None:
+        super().__init__(contracts, settings)
+        self.liquidity: float = self.settings.liquidity
         self.sold = [0] * max(2, contracts)
         self.takings = 0
-        self.quotes = [Quote(PAYOUT / len(self.sold)) for _ in range(contracts)]
 
     def prices(self) -> list[float]:
+        """Every option's price, as a probability."""
         top = max(self.sold)
         weights = [math.exp((sold - top) / self.liquidity) for sold in self.sold]
         total = sum(weights)
@@ -54,23 +58,24 @@ class Lmsr(Venue):
         if not 0 < price < PAYOUT:
             raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
         b = self.liquidity
-        position = self.position(account, option)
+        spendable = self.position(account, option).spendable(buy)
+        # A sale is a purchase of the opposite, so both prices are for the side that is bought.
         limit = stake(buy, price) / PAYOUT
-        now = self.quotes[option].last / PAYOUT
-        now = min(max(now if buy else 1 - now, 1e-15), 1 - 1e-15)
+        quoted = self.quotes[option].last / PAYOUT
+        now = quoted if buy else 1 - quoted
+        now = min(max(now, _NEARLY_ZERO), 1 - _NEARLY_ZERO)
+
         to_limit = b * math.log(limit * (1 - now) / (now * (1 - limit)))
-        affordable = b * math.log1p(math.expm1(min(position.spendable(buy) / PAYOUT / b, 50)) / now)
+        budget = min(spendable / PAYOUT / b, _AMPLE_CASH)
+        affordable = b * math.log1p(math.expm1(budget) / now)
         quantity = int(min(quantity, to_limit, affordable))
         if quantity < 1:
             return []
-        cost = min(math.ceil(PAYOUT * b * math.log1p(now * math.expm1(quantity / b))), position.spendable(buy))
-        position.risk(buy, cost)
-        position.fill(buy, quantity, cost)
+        exact_cost = PAYOUT * b * math.log1p(now * math.expm1(quantity / b))
+        cost = min(math.ceil(exact_cost), spendable)
+
         self.sold[option] += quantity if buy else -quantity
         self.takings += cost if buy else cost - PAYOUT * quantity
         for quote, probability in zip(self.quotes, self.prices(), strict=False):
-            quote.last = PAYOUT * probability
-            quote.history.append(quote.last)
-        if buy:
-            return [Trade(account.name, MAKER, cost / quantity, quantity)]
-        return [Trade(MAKER, account.name, PAYOUT - cost / quantity, quantity)]
+            quote.move_to(PAYOUT * probability)
+        return [self._fill(account, option, buy, quantity, cost)]

@@ -1,21 +1,21 @@
-"""Agents who do not try to be right, and the lookup of agent classes by name."""
+"""Agents who do not try to be right."""
 
-from simulator import plugins
-from simulator.errors import InputError, suggest
 from simulator.markets.venue import Venue
 from simulator.model.forecaster import Forecaster, LimitOrder, Visit
 from simulator.scenario.population import Manipulators
-from simulator.sections import Reference
 
 
 class ZeroIntelligence(Forecaster):
     """Forecasts and orders at random, within its budget (after Gode and Sunder 1993)."""
 
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
-        return self.dice.dirichlet([1] * max(2, len(belief))).tolist()[: len(belief)]
+        options = len(visit.notes.question.options)
+        return self.dice.dirichlet([1] * options).tolist()[: len(belief)]
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
-        option, buy, price, quantity = self.dice.integers([0, 0, 1, 1], [len(belief), 2, 100, 11]).tolist()
+        lowest = [0, 0, 1, 1]
+        past_highest = [len(belief), 2, 100, 11]
+        option, buy, price, quantity = self.dice.integers(lowest, past_highest).tolist()
         return [LimitOrder(option, bool(buy), price, quantity)]
 
     def look(self, visit: Visit, released: object) -> None:
@@ -42,30 +42,18 @@ class Manipulator(ZeroIntelligence):
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
         cost = self.plan.forecast_cost
         # A first forecast on each question comes before refreshing any.
-        if (self.left if visit.notes.forecast is None else self._allowance()) < cost:
+        available = self.left if visit.notes.forecast is None else self._allowance()
+        if available < cost:
             return None
         self.left -= cost
         others = len(belief) - 1
-        return [self.plan.target, *[(1 - self.plan.target) / max(others, 1)] * others]
+        return [self.plan.target] + [(1 - self.plan.target) / others for _ in range(others)]
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
-        target, quotes = min(max(round(100 * self.plan.target), 1), 99), venue.quotes[0]
+        target = min(max(round(100 * self.plan.target), 1), 99)
+        quotes = venue.quotes[0]
         buy = target > (quotes.bid + quotes.ask) / 2
         each = target if buy else 100 - target
         quantity = int(100 * self._allowance() / each)
         self.left -= quantity * each / 100
         return [LimitOrder(0, buy, target, quantity)] if quantity else []
-
-
-AGENTS = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
-
-
-def agent_class(name: Reference) -> type[Forecaster]:
-    if not plugins.is_users(name):
-        if name not in AGENTS:
-            raise InputError(f"There is no agent '{name}'. {suggest(name, AGENTS)} Or give file.py:Class.")
-        return AGENTS[str(name)]
-    found = plugins.load(name)
-    if not (isinstance(found, type) and issubclass(found, Forecaster)):
-        raise InputError(f"{name} must be a subclass of simulator.Forecaster.")
-    return found

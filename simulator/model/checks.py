@@ -3,14 +3,14 @@
 from simulator.errors import InputError
 from simulator.evaluation.baseline import choose_key
 from simulator.evaluation.methods import resolve_methods
-from simulator.model.agents import agent_class
+from simulator.model.lookup import agent_classes, institution_class
 from simulator.scenario.schema import Scenario
 
 
 def check_scenario(scenario: Scenario) -> None:
-    agent_class(scenario.population.agent)
-    for kind in scenario.population.types.values():
-        agent_class(kind.agent or scenario.population.agent)
+    agent_classes(scenario.population)
+    for arm in scenario.arms.values():
+        institution_class(arm.kind)
     methods = resolve_methods(scenario.aggregators)
     choose_key(scenario.evaluation.baseline, scenario.polls, scenario.markets, methods)
     if scenario.questions.one_shot and scenario.evaluation.protocol == "walk-forward":

@@ -1,20 +1,17 @@
-"""What every arm does: keep members, open and close questions, and receive the day's visits."""
+"""The protocol of an arm: what happens when its members visit."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from operator import itemgetter
+from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simulator.arrays import Array
 from simulator.errors import InputError
-from simulator.model.agents import Manipulator, agent_class
-from simulator.model.forecaster import Forecaster, Traits, Visit
-from simulator.model.people import draw_people
+from simulator.model.crowd import Crowd
+from simulator.model.forecaster import Forecaster, Visit
 from simulator.model.questions import Question
-from simulator.model.records import Records
-from simulator.model.visits import Roster, plan_visits, trait_arrays
 from simulator.scenario.arms import BaseArm
 
 if TYPE_CHECKING:
@@ -22,93 +19,120 @@ if TYPE_CHECKING:
 
 
 class Institution(ABC):
-    sharing = encouragement = 0.0
+    """The rules of an arm. Subclass it, write `receive`, and give the class as an arm's `kind`.
 
-    def __init__(self, model: "TournamentModel", name: str, rules: BaseArm) -> None:
-        self.model, self.name, self.size = model, name, rules.size
-        self.trained, self.first_season, self.participation = (rules.trained, rules.first_season, rules.participation)
-        self.streams = model.streams.within("arm", name)
-        self.records = Records(name)
-        self.members: dict[int, Forecaster] = {}
-        self._manipulators: list[Forecaster] = []
-        self._rosters: dict[str, Roster] = {}
-        self._agenda: dict[int, list[Visit]] = defaultdict(list)
-        self._first_seen: dict[Question, Array] = {}
+    The model recruits the members and plans their visits. It calls `start_season`; each day, `open` for each new
+    question, `start_day`, `receive` for each visit, `end_day`, and `close` for each question that ends; and then
+    `end_season`. A nested class `Settings` declares keys for the arm, beside those of the class that it extends.
 
-    @abstractmethod
-    def receive(self, visit: Visit, released: Array) -> None:
-        """Take an agent through its steps."""
+    Attributes
+    ----------
+    name : str
+    settings
+        The arm's checked keys.
+    model : TournamentModel
+    agents : list of Forecaster
+        This season's members.
+    dice : numpy.random.Generator
+
+    Examples
+    --------
+    >>> import simulator
+    >>> class FirstImpressions(simulator.Institution):
+    ...     def receive(self, visit, released):
+    ...         if visit.notes.forecast is None:
+    ...             belief = self.consider(visit, released)
+    ...             self.submit(visit, visit.agent.report(visit, belief))
+    >>> scenario = {"questions": {"count": 2, "season_days": 20}, "arms": {"once": {"kind": FirstImpressions}}}
+    >>> tournament, _ = simulator.simulate(scenario)
+    >>> tournament.polls
+    ['once']
+    """
+
+    Settings: Any = BaseArm
+    # What the planning of visits needs to know of teams.
+    sharing = 0.0
+    encouragement = 0.0
+
+    def __init__(self, model: "TournamentModel", name: str, settings: Any) -> None:
+        self.model = model
+        self.name = name
+        self.settings = settings
+        self.crowd = Crowd(model, name, settings)
 
     @property
     def agents(self) -> list[Forecaster]:
-        return [agent for roster in self._rosters.values() for agent in roster.agents]
+        return self.crowd.agents
 
-    def _enrol(self, kind: type[Forecaster], name: str, seat: int, person: dict[str, Any]) -> Forecaster:
-        agent = kind(self.model, name, Traits(*(person[trait] for trait in Traits._fields)), self.streams)
-        agent.seat = seat
-        self.records.traits.append({"forecaster": name, **{k: v for k, v in person.items() if k != "agent"}})
-        return agent
+    @cached_property
+    def dice(self) -> np.random.Generator:
+        """This arm's own random stream."""
+        return self.crowd.streams("institution")
 
-    def recruit(self, season: int) -> None:
-        """Fill the empty seats with newcomers."""
-        people = draw_people(self.model.design, self.size, self.trained, self.streams.within("people", season))
-        classes = {name: agent_class(name) for name in people["agent"].unique()}
-        for seat, person in enumerate(people.to_dict("records")):
-            if seat not in self.members:
-                name = f"{self.name}-{seat + 1:04d}" + (f"-s{season}" if season > self.first_season else "")
-                self.members[seat] = self._enrol(classes[person["agent"]], name, seat, person)
+    @abstractmethod
+    def receive(self, visit: Visit, released: Array) -> None:
+        """Take an agent through its steps. `released` marks the pieces of evidence that are out."""
 
-    def start_season(self, season: int) -> None:
-        self.recruit(season)
-        agents, days = [self.members[seat] for seat in sorted(self.members)], self.model.design.questions.days
-        traits, part = trait_arrays(agents), self.participation
-        quitting, when = self.streams("attrition", season).random((len(agents), 2)).T
-        quits = np.where(quitting < traits["attrition"] * part.attrition, (season - 1 + when) * days, np.inf)
-        daily = np.minimum(traits["activity"] ** part.skew * part.activity / 100, 1)
-        self._rosters = {"members": Roster(agents, traits, traits["coverage"] * part.coverage, daily, quits)}
+    def start_season(self, season: int) -> None:  # noqa: B027
+        """Called before a season's first day, with its members in place."""
 
-        plan = self.model.design.manipulators
-        if plan.count and (plan.arms is None or self.name in plan.arms):
-            person = dict.fromkeys(Traits._fields, 0.0) | {"type": "manipulator", "trained": False}
-            self._manipulators = self._manipulators or [
-                self._enrol(Manipulator, f"{self.name}-manipulator-{n + 1}", n * 7919 % self.size, person)
-                for n in range(plan.count)
-            ]
-            ones = np.ones(plan.count)
-            self._rosters["manipulators"] = Roster(
-                self._manipulators, trait_arrays(self._manipulators), ones, ones * plan.activity / 100, ones * np.inf
-            )
-        for agent in self.agents:
-            agent.start_season()
+    def open(self, question: Question) -> None:  # noqa: B027
+        """Called on a question's first day."""
 
-    def end_season(self, season: int) -> None:
-        roster = self._rosters["members"]
-        for agent, quits in zip(roster.agents, roster.quits, strict=True):
-            if np.isfinite(quits):
-                self.members.pop(agent.seat).remove()
+    def start_day(self, day: int) -> None:  # noqa: B027
+        """Called before the day's visits."""
 
-    def open(self, question: Question) -> None:
-        self._first_seen[question] = np.full(len(question.release), question.closed + 1)
-        for group, roster in self._rosters.items():
-            streams = self.streams.within(group, question.season, question.number)
-            population = self.model.design.population
-            for visit in plan_visits(question, roster, population, streams, self.sharing, self.encouragement):
-                self._agenda[int(visit.time)].append(visit)
+    def end_day(self, day: int) -> None:  # noqa: B027
+        """Called after the day's visits."""
 
-    def run_day(self, day: int, released: dict[Question, Array]) -> None:
-        seen: dict[Question, list[Array]] = defaultdict(list)
-        for visit in sorted(self._agenda.pop(day, ()), key=itemgetter(0)):
-            notes = visit.notes
-            try:
-                self.receive(visit, released[notes.question])
-            except (Exception, SystemExit) as error:
-                if type(visit.agent).__module__.startswith("simulator."):
-                    raise
-                raise InputError(f"The agent class {type(visit.agent).__name__} failed: {error!r}") from error
-            seen[notes.question].append(notes.seen)
-        for question, masks in seen.items():
-            first_seen = self._first_seen[question]
-            first_seen[np.logical_or.reduce(masks) & (first_seen > day)] = day
+    def close(self, question: Question, outcome: int) -> None:  # noqa: B027
+        """Called after a question's last day, with the index of the option that came true."""
 
-    def close(self, question: Question, outcome: int) -> None:
-        self.records.note_posteriors(question, self._first_seen.pop(question))
+    def end_season(self, season: int) -> None:  # noqa: B027
+        """Called after a season's last day."""
+
+    def consider(self, visit: Visit, released: Array) -> list[float]:
+        """Have the visitor look at the evidence, and return their new belief."""
+        visit.agent.look(visit, released)
+        belief = visit.agent.believe(visit)
+        visit.notes.belief = belief
+        return belief
+
+    def submit(self, visit: Visit, forecast: list[float] | None, *, team: str | None = None) -> None:
+        """Record a forecast on one of today's visits, with the agent's extra fields. None lets the last one stand."""
+        if forecast is None:
+            return
+        time, agent, notes, _, _, _ = visit
+        question = notes.question
+        # A forecast that was dated earlier than it was made could hold later evidence, or the outcome.
+        if int(time) != self.model.day or question not in self.crowd.notes:
+            raise InputError("A forecast can be submitted only on the day of its visit, before its question closes.")
+        if len(forecast) != question.width:
+            raise InputError(f"A forecast on {question.name} is a list of {question.width}, not {forecast!r:.60}.")
+        records = self.crowd.records
+        rows = records.events["forecasts"]
+        for option, probability in enumerate(forecast):
+            if not 0 <= probability <= 1:
+                raise InputError(f"Probabilities must lie between 0 and 1, not {probability}.")
+            rows.append((time, question.name, question.options[option], agent.name, team, probability))
+        notes.forecast = list(forecast)
+        extra = agent.report_extra(visit, forecast)
+        if extra:
+            records.note_extra(extra, question.width)
+
+    def recall(self, visits: Iterable[Visit]) -> None:
+        """Have these visitors come again, with the same luck: today if called before the day's visits, else tomorrow.
+
+        It passes over those who have quit or are coming anyway, and questions that have closed.
+        """
+        self.crowd.recall(visits)
+
+    def standing_forecasts(self, question: Question) -> dict[Forecaster, list[float]]:
+        """Each member's latest forecast on an open question."""
+        visitors = self.crowd.notes[question]
+        return {agent: list(notes.forecast) for agent, notes in visitors.items() if notes.forecast is not None}
+
+    def consensus(self, question: Question) -> list[float] | None:
+        """The mean of the standing forecasts on an open question, or None if there are none."""
+        forecasts = list(self.standing_forecasts(question).values())
+        return np.mean(forecasts, axis=0).tolist() if forecasts else None

@@ -1,77 +1,146 @@
 """Market arms: traders, their income, and one venue a question in each parallel market."""
 
 from math import nan
-from typing import TYPE_CHECKING
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from simulator.arrays import Array
-from simulator.markets.accounts import Account
+from simulator.errors import InputError
 from simulator.markets.auction import Auction
-from simulator.markets.lmsr import MAKER, Lmsr
-from simulator.markets.venue import Venue
+from simulator.markets.venue import Quotes, Venue
 from simulator.model.forecaster import Visit
 from simulator.model.institution import Institution
+from simulator.model.odds import normalised
 from simulator.model.questions import Question
 from simulator.model.records import end_of
-from simulator.scenario.arms import AuctionArm, LmsrArm
+from simulator.scenario.arms import MarketArm
 
 if TYPE_CHECKING:
     from simulator.model.tournament import TournamentModel
 
 
+def as_probabilities(quotes: Quotes) -> list[float]:
+    """The last price, the bid and the ask, with NaN where there is none."""
+    probabilities = []
+    for cents in (quotes.last, quotes.bid, quotes.ask):
+        if cents is None or cents == 0 or cents == 100:
+            probabilities.append(nan)
+        elif 0 < cents < 100:
+            probabilities.append(cents / 100)
+        else:
+            raise InputError(f"A quote must lie between 0 and 100 cents, not {cents}.")
+    return probabilities
+
+
 class Market(Institution):
-    def __init__(self, model: "TournamentModel", name: str, rules: AuctionArm | LmsrArm) -> None:
-        super().__init__(model, name, rules)
-        self.rules = rules
+    """An arm of traders. Every kind that is a `Venue` runs in one; subclass it to change the rules around the venue.
+
+    A subclass that overrides one of `Institution`'s methods calls ``super()`` in it.
+
+    Attributes
+    ----------
+    venue : type
+        The class of its venues, whose settings become keys of the arm.
+    venues : dict
+        For each open question, the venue in each parallel market.
+    running : int
+        How many of those have not been merged away.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> class Stipends(simulator.Market):
+    ...     venue = simulator.Lmsr
+    ...     def start_day(self, day):
+    ...         super().start_day(day)
+    ...         for agent in self.agents:
+    ...             agent.account.cash += 100
+    >>> simulator.load_scenario({"arms": {"paid": {"kind": Stipends, "liquidity": 20}}}).markets
+    ['paid']
+    """
+
+    Settings = MarketArm
+    venue: type[Venue] = Auction
+
+    def __init__(self, model: "TournamentModel", name: str, settings: Any) -> None:
+        super().__init__(model, name, settings)
         self.venues: dict[Question, list[Venue]] = {}
+        self.running: int = settings.parallel
+        self._granted = 0
+        # The markets whose prices are to be recorded tonight; a dict keeps them in order.
         self._changed: dict[tuple[Question, int], None] = {}
 
     def start_season(self, season: int) -> None:
-        super().start_season(season)
-        self._running, self._granted = self.rules.parallel, 0
+        self.running = self.settings.parallel
+        self._granted = 0
         for agent in self.agents:
-            agent.account.cash = agent.income(round(100 * self.rules.cash), first=True)
-
-    def end_season(self, season: int) -> None:
-        self.records.accounts += [
-            {"forecaster": agent.name, "season": season, "net_worth": agent.account.cash / 100} for agent in self.agents
-        ]
-        super().end_season(season)
-
-    def _new_venue(self, contracts: int) -> Venue:
-        if isinstance(self.rules, LmsrArm):
-            return Lmsr(contracts, self.rules.liquidity)
-        auction, maker = Auction(contracts), self.rules.market_maker
-        if maker.contracts:
-            auction.seed(Account(MAKER, 100 * 100 * maker.contracts * contracts), maker.contracts, maker.step)
-        return auction
+            agent.account.cash = agent.income(round(100 * self.settings.cash), first=True)
 
     def open(self, question: Question) -> None:
-        super().open(question)
-        self.venues[question] = [self._new_venue(question.width) for _ in range(self._running)]
-        self._changed |= {(question, market): None for market in range(self._running)}
+        self.venues[question] = [self.venue(question.width, self.settings) for _ in range(self.running)]
+        for market in range(self.running):
+            self._changed[question, market] = None
+
+    def start_day(self, day: int) -> None:
+        season_days = self.model.design.questions.days
+        day_of_season = day % season_days
+        self._pay_grants(elapsed=(day_of_season + 1) / season_days)
+        if day_of_season == self.settings.merge_day:
+            self._merge()
+
+    def receive(self, visit: Visit, released: Array) -> None:
+        time, agent, notes, _, _, _ = visit
+        question = notes.question
+        market = agent.seat % self.running
+        venue = self.venues[question][market]
+        events = self.crowd.records.events
+        belief = self.consider(visit, released)
+        venue.withdraw(agent.account)
+        orders = agent.trade(visit, belief, venue)
+        for option, buy, price, quantity in orders:
+            notes.orders = orders
+            where = time, question.name, question.options[option], str(market + 1)
+            events["orders"].append((*where, agent.name, buy, price / 100, quantity))
+            for buyer, seller, paid, filled in venue.place(agent.account, option, buy, price, quantity):
+                events["trades"].append((*where, buyer, seller, paid / 100, filled))
+        self._changed[question, market] = None
+
+    def end_day(self, day: int) -> None:
+        rows = self.crowd.records.events["prices"]
+        for question, market in self._changed:
+            is_merged_away = market >= self.running
+            for option, quotes in zip(question.options, self.venues[question][market].quotes, strict=False):
+                where = end_of(day), question.name, option, str(market + 1)
+                rows.append((*where, *as_probabilities(quotes), is_merged_away))
+        self._changed.clear()
 
     def close(self, question: Question, outcome: int) -> None:
-        super().close(question, outcome)
         for venue in self.venues.pop(question):
             venue.settle(outcome)
 
-    def run_day(self, day: int, released: dict[Question, Array]) -> None:
-        season_days = self.model.design.questions.days
-        self._pay_grants((day % season_days + 1) / season_days)
-        if day % season_days == self.rules.merge_day:
-            self._merge()
-        super().run_day(day, released)
-        for question, market in self._changed:
-            for option, quotes in zip(question.options, self.venues[question][market].quotes, strict=False):
-                cents = [
-                    price / 100 if price and price < 100 else nan for price in (quotes.last, quotes.bid, quotes.ask)
-                ]
-                row = end_of(day), question.name, option, str(market + 1), *cents, market >= self._running
-                self.records.events["prices"].append(row)
-        self._changed.clear()
+    def end_season(self, season: int) -> None:
+        for agent in self.agents:
+            account = {"forecaster": agent.name, "season": season, "net_worth": agent.account.cash / 100}
+            self.crowd.records.accounts.append(account)
+
+    def submit(self, visit: Visit, forecast: list[float] | None, *, team: str | None = None) -> None:
+        raise InputError("A market records prices, not forecasts.")
+
+    def consensus(self, question: Question) -> list[float] | None:
+        """Last prices, averaged over the running markets and normalised; None until every option has one."""
+        running = self.venues[question][: self.running]
+        prices = []
+        for option in range(question.width):
+            last_prices = [venue.quotes[option].last for venue in running]
+            known = [price / 100 for price in last_prices if price is not None]
+            if not known:
+                return None
+            prices.append(fmean(known))
+        return normalised(prices)
 
     def _pay_grants(self, elapsed: float) -> None:
-        total, step = round(100 * self.rules.grants), round(100 * self.rules.grant_step)
+        total = round(100 * self.settings.grants)
+        step = round(100 * self.settings.grant_step)
         due = total if elapsed == 1 else int(total * elapsed) // step * step
         if due > self._granted:
             for agent in self.agents:
@@ -80,24 +149,11 @@ class Market(Institution):
 
     def _merge(self) -> None:
         """Close the higher-numbered markets. Their traders move on; what they hold is paid as usual."""
-        self._running = self.rules.merge_into
+        self.running = self.settings.merge_into
         for question, venues in self.venues.items():
             for market, venue in enumerate(venues):
                 for agent in self.agents:
-                    if agent.seat % self.rules.parallel == market != agent.seat % self._running:
+                    was_here = agent.seat % self.settings.parallel == market
+                    if was_here and agent.seat % self.running != market:
                         venue.withdraw(agent.account)
                 self._changed[question, market] = None
-
-    def receive(self, visit: Visit, released: Array) -> None:
-        time, agent, notes, _, _, _ = visit
-        question, market, events = notes.question, agent.seat % self._running, self.records.events
-        venue = self.venues[question][market]
-        agent.look(visit, released)
-        notes.belief = agent.believe(visit)
-        venue.withdraw(agent.account)
-        for option, buy, price, quantity in agent.trade(visit, notes.belief, venue):
-            where = time, question.name, question.options[option], str(market + 1)
-            events["orders"].append((*where, agent.name, buy, price / 100, quantity))
-            for buyer, seller, paid, filled in venue.place(agent.account, option, buy, price, quantity):
-                events["trades"].append((*where, buyer, seller, paid / 100, filled))
-        self._changed[question, market] = None

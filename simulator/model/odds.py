@@ -6,7 +6,10 @@ TINY = 1e-12
 
 
 def logit(p: float) -> float:
-    p = TINY if p < TINY else 1 - TINY if p > 1 - TINY else p
+    if p < TINY:
+        p = TINY
+    elif p > 1 - TINY:
+        p = 1 - TINY
     return log(p / (1 - p))
 
 
@@ -15,11 +18,15 @@ def sigmoid(z: float) -> float:
 
 
 def normalised(values: list[float]) -> list[float]:
+    """`QuestionType.normalise` in plain floats."""
     if len(values) == 1:
         return values
     total = sum(values)
-    return [value / total if total else 1 / len(values) for value in values]
+    if not total:
+        return [1 / len(values)] * len(values)
+    return [value / total for value in values]
 
 
 def chances(belief: list[float]) -> list[float]:
-    return [sigmoid(belief[0])] if len(belief) == 1 else normalised(list(map(sigmoid, belief)))
+    """The probabilities that a belief in log-odds stands for."""
+    return normalised(list(map(sigmoid, belief)))

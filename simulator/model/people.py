@@ -12,7 +12,7 @@ TYPICAL = "typical"
 
 
 def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams) -> pd.DataFrame:
-    """One row a person: `type`, `agent`, `trained` and the traits."""
+    """One row a person: `type`, `trained`, the traits, and `type_number`, which is past the last for people of none."""
     population = scenario.population
     independent = np.column_stack([streams("trait", name).normal(size=count) for name in RANGES])
     mixing = np.linalg.cholesky(population.correlation_matrix())
@@ -24,7 +24,7 @@ def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams
     which = np.searchsorted(np.cumsum([kind.share for kind in types]), type_luck, side="right")
     people = {
         "type": np.array([*population.types, TYPICAL])[which],
-        "agent": np.array([*(kind.agent or population.agent for kind in types), population.agent])[which],
+        "type_number": which,
         "trained": training_luck < trained,
     }
     for (name, (low, high)), z in zip(RANGES.items(), scores.T, strict=True):

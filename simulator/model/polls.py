@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from operator import sub
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simulator.arrays import Array
 from simulator.model.forecaster import Forecaster, Visit
 from simulator.model.institution import Institution
+from simulator.model.promotion import ranking
 from simulator.model.questions import Question
-from simulator.scenario.arms import BaseTeamArm, EliteArm, PollArm
+from simulator.scenario.arms import EliteArm, PollArm, TeamArm
 
 if TYPE_CHECKING:
     from simulator.model.tournament import TournamentModel
@@ -27,6 +29,10 @@ class Board:
     forecasters: int = 0
     last_post: float = -1.0
 
+    @classmethod
+    def blank(cls, question: Question) -> "Board":
+        return cls(np.zeros(len(question.release), bool), [0.0] * question.width)
+
     def mean_of_others(self, own: list[float] | None) -> list[float] | None:
         if own is None:
             return [total / self.forecasters for total in self.totals] if self.forecasters else None
@@ -34,77 +40,125 @@ class Board:
         return [total / others for total in map(sub, self.totals, own)] if others else None
 
     def post(self, time: float, old: list[float] | None, new: list[float]) -> None:
-        self.forecasters += old is None
+        if old is None:
+            self.forecasters += 1
         for option, p in enumerate(new):
-            self.totals[option] = self.totals[option] + p - (old[option] if old else 0.0)
+            replaced = old[option] if old else 0.0
+            self.totals[option] = self.totals[option] + p - replaced
         self.last_post = time
 
 
-class Poll(Institution):
-    def __init__(self, model: "TournamentModel", name: str, rules: PollArm | BaseTeamArm) -> None:
-        super().__init__(model, name, rules)
-        self.herding, self.team_size = rules.herding, 0
-        if isinstance(rules, BaseTeamArm):
-            self.team_size, self.sharing, self.encouragement = (rules.team_size, rules.sharing, rules.encouragement)
-        self._social = isinstance(rules, BaseTeamArm) or rules.shows_crowd
-        self._boards: dict[Question, dict[str | None, Board]] = {}
-        self._teams: dict[Forecaster, str] = {}
+def _report_in_company(
+    arm: Institution, visit: Visit, belief: list[float], board: Board, team: str | None = None
+) -> None:
+    """Lean toward the others on the board, report, and post the forecast there."""
+    agent = visit.agent
+    last = visit.notes.forecast
+    others = board.mean_of_others(last)
+    if others:
+        belief = agent.lean(visit, belief, others, arm.settings.herding)
+    forecast = agent.report(visit, belief)
+    if forecast is not None:
+        arm.submit(visit, forecast, team=team)
+        board.post(visit.time, last, forecast)
 
-    def start_season(self, season: int) -> None:
-        super().start_season(season)
-        if self.team_size:
-            self._teams = {agent: f"{self.name}-team-{agent.seat // self.team_size + 1:03d}" for agent in self.agents}
+
+class Poll(Institution):
+    """An opinion poll, in which members forecast alone or see the mean of the others: the kind `poll`.
+
+    A subclass that overrides one of `Institution`'s methods calls ``super()`` in it.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> class ClosedOnSundays(simulator.Poll):
+    ...     def receive(self, visit, released):
+    ...         if self.model.date.day_name() != "Sunday":
+    ...             super().receive(visit, released)
+    >>> simulator.load_scenario({"arms": {"poll": {"kind": ClosedOnSundays, "shows_crowd": True}}}).polls
+    ['poll']
+    """
+
+    Settings = PollArm
+
+    def __init__(self, model: "TournamentModel", name: str, settings: Any) -> None:
+        super().__init__(model, name, settings)
+        self._boards: dict[Question, Board] = {}
 
     def open(self, question: Question) -> None:
-        super().open(question)
-        self._boards[question] = defaultdict(
-            lambda: Board(np.zeros(len(question.release), bool), [0.0] * question.width)
-        )
+        self._boards[question] = Board.blank(question)
 
     def close(self, question: Question, outcome: int) -> None:
-        super().close(question, outcome)
+        del self._boards[question]
+
+    def receive(self, visit: Visit, released: Array) -> None:
+        visit.notes.last_visit = visit.time
+        belief = self.consider(visit, released)
+        if self.settings.shows_crowd:
+            _report_in_company(self, visit, belief, self._boards[visit.notes.question])
+        else:
+            self.submit(visit, visit.agent.report(visit, belief))
+
+
+class Teams(Institution):
+    """A poll in teams, whose members share evidence and see each other's forecasts: the kind `team`.
+
+    A subclass that overrides one of `Institution`'s methods calls ``super()`` in it.
+
+    Attributes
+    ----------
+    teams : dict
+        The name of each agent's team this season.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> model = simulator.TournamentModel({"arms": {"pairs": {"kind": "team", "size": 4, "team_size": 2}}})
+    >>> list(model.arms["pairs"].teams.values())
+    ['pairs-team-001', 'pairs-team-001', 'pairs-team-002', 'pairs-team-002']
+    """
+
+    Settings = TeamArm
+
+    def __init__(self, model: "TournamentModel", name: str, settings: Any) -> None:
+        super().__init__(model, name, settings)
+        self.sharing = settings.sharing
+        self.encouragement = settings.encouragement
+        self.teams: dict[Forecaster, str] = {}
+        self._boards: dict[Question, dict[str, Board]] = {}
+
+    def start_season(self, season: int) -> None:
+        team_size = self.settings.team_size
+        self.teams = {agent: f"{self.name}-team-{agent.seat // team_size + 1:03d}" for agent in self.agents}
+
+    def open(self, question: Question) -> None:
+        self._boards[question] = defaultdict(partial(Board.blank, question))
+
+    def close(self, question: Question, outcome: int) -> None:
         del self._boards[question]
 
     def receive(self, visit: Visit, released: Array) -> None:
         time, agent, notes, _, _, prompted = visit
-        question, team = notes.question, self._teams.get(agent)
-        board = self._boards[question][team] if self._social else None
-        if prompted and board and board.last_post <= notes.last_visit:
+        team = self.teams[agent]
+        board = self._boards[notes.question][team]
+        if prompted and board.last_post <= notes.last_visit:
             return
         notes.last_visit = time
         agent.look(visit, released)
-        if board and self.sharing:
+        if self.sharing:
             board.evidence |= notes.seen & notes.tells
             notes.seen |= board.evidence
-        belief = notes.belief = agent.believe(visit)
-        if board and (others := board.mean_of_others(notes.forecast)):
-            belief = agent.lean(visit, belief, others, self.herding)
-        if (forecast := agent.report(visit, belief)) is None:
-            return
-        if board:
-            board.post(time, notes.forecast, forecast)
-        notes.forecast = list(forecast)
-        rows = self.records.events["forecasts"]
-        for option, probability in enumerate(forecast):
-            rows.append((time, question.name, question.options[option], agent.name, team, probability))
+        notes.belief = agent.believe(visit)
+        _report_in_company(self, visit, notes.belief, board, team)
 
 
-class ElitePoll(Poll):
-    """Recruits nobody new: it takes the top of each other poll's leaderboard from the season before."""
+class EliteTeams(Teams):
+    """Takes no newcomers, but the top of each other poll's leaderboard from the season before."""
 
-    def __init__(self, model: "TournamentModel", name: str, rules: EliteArm) -> None:
-        super().__init__(model, name, rules)
-        self.share = rules.share
+    Settings = EliteArm
 
-    def recruit(self, season: int) -> None:
-        """Its seats are filled by `promote`."""
-
-    def promote(self, source: Poll, ranking: list[str]) -> None:
-        stayers = {agent.name: agent for agent in source.members.values()}
-        best = [stayers[name] for name in ranking if name in stayers][: ceil(self.share * source.size)]
-        free = [seat for seat in range(self.size) if seat not in self.members]
-        people = {person["forecaster"]: person for person in source.records.traits}
-        for agent, seat in zip(best, free, strict=False):
-            self.members[seat] = source.members.pop(agent.seat)
-            agent.seat = seat
-            self.records.traits.append(people[agent.name])
+    def promote(self, source: Institution, outcomes: dict[Question, int]) -> None:
+        stayers = {agent.name for agent in source.crowd.members.values()}
+        best_first = [name for name in ranking(source.crowd.records, outcomes) if name in stayers]
+        places = ceil(self.settings.share * source.settings.size)
+        self.crowd.promote(source.crowd, best_first[:places])

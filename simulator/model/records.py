@@ -1,11 +1,16 @@
 """What happened, kept as plain rows until the run ends."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
+from simulator.data.columns import COLUMNS
+from simulator.errors import InputError
 from simulator.model.questions import Question
 
 START = np.datetime64("2001-01-01", "s")
@@ -17,6 +22,7 @@ _COLUMNS = {
     "trades": ["market", "buyer", "seller", "price", "quantity"],
     "posteriors": ["probability"],
 }
+_NUMBERS = ("probability", "price", "bid", "ask", "quantity")
 
 
 def end_of(day: int) -> float:
@@ -27,6 +33,16 @@ def timestamps(days: Any) -> Array:
     return START + (np.asarray(days, float) * DAY).astype("timedelta64[s]")
 
 
+def _by_option(name: str, value: Any, width: int) -> list[Any]:
+    """An extra field's value for each row of its forecast."""
+    if not isinstance(name, str) or name in COLUMNS["forecasts"]:
+        raise InputError(f"An extra field cannot be called {name!r}. Rename it.")
+    values = list(value) if isinstance(value, list | tuple | np.ndarray) else [value] * width
+    if len(values) != width or not all(isinstance(each, Real | np.bool_ | str | None) for each in values):
+        raise InputError(f"The extra field '{name}' must be a number, a text or a list of {width}, not {value!r:.60}.")
+    return [each if isinstance(each, str | None) else float(each) for each in values]
+
+
 class Records:
     """Event rows are tuples of immutable values: time, question, option, then the table's own columns."""
 
@@ -35,16 +51,31 @@ class Records:
         self.events: dict[str, list[tuple[Any, ...]]] = {name: [] for name in _COLUMNS}
         self.traits: list[dict[str, Any]] = []
         self.accounts: list[dict[str, Any]] = []
+        # Each extra field's values, by row of the forecasts.
+        self.extra: dict[str, dict[int, Any]] = defaultdict(dict)
+
+    def note_extra(self, fields: Mapping[str, Any], width: int) -> None:
+        """Attach these fields to the latest forecast."""
+        first_row = len(self.events["forecasts"]) - width
+        for name, value in fields.items():
+            for row, each in enumerate(_by_option(name, value, width), first_row):
+                if each is not None:
+                    self.extra[name][row] = each
 
     def note_posteriors(self, question: Question, known_from: Array) -> None:
         """Record the posterior on each day it changed, given the day each piece became known."""
-        for day in np.union1d(known_from[known_from <= question.closed], [question.opened]).tolist():
-            for option, probability in zip(question.options, question.posterior(known_from <= day), strict=False):
+        changes = np.union1d(known_from[known_from <= question.closed], [question.opened])
+        for day in changes.tolist():
+            posterior = question.posterior(known_from <= day)
+            for option, probability in zip(question.options, posterior, strict=False):
                 self.events["posteriors"].append((day, question.name, option, probability))
 
     def table(self, name: str) -> pd.DataFrame:
         if name not in _COLUMNS:
             return pd.DataFrame(getattr(self, name)).assign(arm=self.arm)
         table = pd.DataFrame(self.events[name], columns=["time", "question", "option", *_COLUMNS[name]], dtype=object)
-        numbers = {column: float for column in table if column in ("probability", "price", "bid", "ask", "quantity")}
-        return table.astype(numbers).assign(time=timestamps(table["time"]), arm=self.arm)
+        table = table.astype({column: float for column in table if column in _NUMBERS})
+        if name == "forecasts":
+            for field, values in self.extra.items():
+                table[field] = pd.Series(values)
+        return table.assign(time=timestamps(table["time"]), arm=self.arm)

@@ -15,7 +15,8 @@ class Streams:
     """Draws for a crowd put people on the first axis: one more person then only adds a row."""
 
     def __init__(self, seed: int, *keys: int | str) -> None:
-        self.seed, self.keys = seed, keys
+        self.seed = seed
+        self.keys = keys
 
     def within(self, *keys: int | str) -> "Streams":
         return Streams(self.seed, *self.keys, *keys)

@@ -2,6 +2,12 @@
 
 import gc
 from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import partial
+from math import nan
+from numbers import Integral
+from statistics import fmean
 from typing import Any
 
 import mesa
@@ -10,133 +16,341 @@ import pandas as pd
 
 from simulator.data.tournament import Tournament, origin_of
 from simulator.data.truth import Truth
+from simulator.errors import InputError
+from simulator.markets.venue import Venue
+from simulator.model import state
+from simulator.model.blame import blamed_on
 from simulator.model.institution import Institution
+from simulator.model.lookup import agent_classes, institution_class
 from simulator.model.markets import Market
-from simulator.model.polls import ElitePoll, Poll
-from simulator.model.promotion import ranking
+from simulator.model.polls import EliteTeams
 from simulator.model.questions import Future, Question, draw_season
-from simulator.model.records import Records, end_of, timestamps
+from simulator.model.records import START
+from simulator.model.results import tournament_of, truth_of
 from simulator.model.streams import Streams
 from simulator.progress import track
 from simulator.scenario.loading import ScenarioLike, load_scenario
 from simulator.scenario.schema import Scenario
 
-INSTITUTIONS: dict[str, Any] = {"poll": Poll, "team": Poll, "elite": ElitePoll, "cda": Market, "lmsr": Market}
+
+def _seed_override(seed: int | None, rng: Any) -> dict[str, Any]:
+    if rng is None:
+        return {} if seed is None else {"seed": seed}
+    if seed is not None:
+        raise InputError("Give either seed or rng, not both.")
+    if isinstance(rng, Integral):
+        return {"seed": rng}
+    return {"seed": int(np.random.default_rng(rng).integers(2**63))}
+
+
+def _count_open(model: "TournamentModel") -> int:
+    return len(model.open_questions)
+
+
+def _count_resolved(model: "TournamentModel") -> int:
+    return len(model.outcomes)
+
+
+def _closing_brier(arm: str, model: "TournamentModel") -> float:
+    scores = model.closing_briers[arm]
+    return fmean(scores) if scores else nan
 
 
 class TournamentModel(mesa.Model):
-    def __init__(self, design: Scenario, replicate: int = 1) -> None:
-        self.streams = Streams(design.seed, replicate)
+    """A tournament as a Mesa model, which advances one day a step.
+
+    Parameters
+    ----------
+    scenario : path, str, dict or Scenario, optional
+        As for `run`. By default, every key has its default.
+    overrides : dict, optional
+        Values by dotted key.
+    replicate : int
+        Each has its own questions and people. A seed and a replicate always give the same run.
+    seed, rng : optional
+        Mesa's two names for a seed, to use in place of the scenario's. From a generator, one is drawn.
+    model_reporters, agent_reporters : dict, optional
+        More for `datacollector` to record, as `mesa.DataCollector` takes them.
+    collect : bool
+        Whether `datacollector` records the end of each day.
+    **keys
+        More overrides, as `mesa.batch_run` passes its parameters.
+
+    Attributes
+    ----------
+    design : Scenario
+    day : int
+        Days finished, which is also the number of the day that runs next.
+    date : Timestamp
+        The start of that day.
+    season : int
+    agents : mesa.agent.AgentSet
+    arms : dict
+        Each `Institution`, by name.
+    open_questions : list of Question
+    outcomes : dict
+        For each closed question, the index of the option that came true.
+    closing_briers : dict
+        While collecting: by arm, the Brier score (0 to 2) of its consensus on each closed question, at the close.
+        Where it had none, even odds are scored.
+    datacollector : mesa.DataCollector
+        A row a day: `date`, `season`, `open_questions`, `resolved_questions`, and `closing_brier.ARM`, the mean so far.
+        If you replace it with your own, call its `collect` yourself.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> model = simulator.TournamentModel("quickstart", {"arms.team": None})
+    >>> for _ in range(10):
+    ...     model.step()
+    >>> model.date, len(model.agents)
+    (Timestamp('2001-01-11 00:00:00'), 180)
+    >>> model.consensus().columns.tolist()
+    ['arm', 'question', 'option', 'probability']
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioLike | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        replicate: int = 1,
+        seed: int | None = None,
+        rng: Any = None,
+        model_reporters: Mapping[str, Any] | None = None,
+        agent_reporters: Mapping[str, Any] | None = None,
+        collect: bool = True,
+        **keys: Any,
+    ) -> None:
+        if not isinstance(replicate, Integral) or replicate < 0:
+            raise InputError(f"replicate must be a whole number, such as 1, not {replicate!r}.")
+        changes = {**(overrides or {}), **keys, **_seed_override(seed, rng)}
+        if isinstance(scenario, Scenario) and not changes:
+            self.design = scenario
+        else:
+            self.design = load_scenario({} if scenario is None else scenario, changes)
+        self.streams = Streams(self.design.seed, replicate)
         super().__init__(rng=int(self.streams("mesa").integers(2**31)))
-        self.design, self.day = design, 0
-        self.arms: list[Institution] = [INSTITUTIONS[arm.kind](self, name, arm) for name, arm in design.arms.items()]
-        self.origin = origin_of(design.seed, replicate)
+
+        self.origin = origin_of(self.design.seed, replicate)
+        self.day = 0
+        self.season = 0
+        self.open_questions: list[Question] = []
+        self.outcomes: dict[Question, int] = {}
+        self.closing_briers: dict[str, list[float]] = {name: [] for name in self.design.arms}
         self._futures: dict[Question, Future] = {}
-        self._outcomes: dict[Question, int] = {}
         self._opening: dict[int, list[Question]] = defaultdict(list)
-        self._open: list[Question] = []
-        self._unclosed = 0
+        self._questions_left = 0
+
+        self.datacollector = mesa.DataCollector({**self._reporters(), **(model_reporters or {})}, agent_reporters)
+        self._collector = self.datacollector if collect else None
+        self.agent_classes = agent_classes(self.design.population)
+        self._kinds = {name: institution_class(arm.kind) for name, arm in self.design.arms.items()}
+        self.arms = {name: self._institution(name) for name in self.design.arms}
+        self._start_season()
+
+    def __repr__(self) -> str:
+        questions = f"{len(self.open_questions):,} questions open, {len(self.outcomes):,} resolved"
+        return f"<{type(self).__name__} at {self.date:%Y-%m-%d}: {len(self.agents):,} agents, {questions}>"
+
+    @property
+    def date(self) -> pd.Timestamp:
+        return pd.Timestamp(START) + pd.Timedelta(days=self.day)
 
     def questions_left(self) -> int:
         """How many of this season's questions have yet to close."""
-        return self._unclosed
+        return self._questions_left
 
-    def step(self) -> None:
-        finished, day_of_season = divmod(self.day, self.design.questions.days)
-        season = finished + 1
-        arms = [arm for arm in self.arms if arm.first_season <= season]
-        if day_of_season == 0:
-            self._start_season(season, arms)
-        for question in self._opening.pop(self.day, ()):
-            self._open.append(question)
-            for arm in arms:
-                arm.open(question)
-        released = {question: self._futures[question].release(question, self.day) for question in self._open}
-        for arm in arms:
-            arm.run_day(self.day, released)
-        for question in [question for question in self._open if question.closed == self.day]:
-            self._open.remove(question)
-            self._unclosed -= 1
-            self._outcomes[question] = self._futures.pop(question).outcome
-            for arm in arms:
-                arm.close(question, self._outcomes[question])
-        self.day += 1
-        if self.day % self.design.questions.days == 0:
-            for arm in arms:
-                arm.end_season(season)
-            self.running = season < self.design.seasons
+    def standing_forecasts(self) -> pd.DataFrame:
+        """The latest forecasts on open questions: `arm`, `forecaster`, `question`, `option`, `probability`."""
+        return state.standing_forecasts(self._started_arms(), self.open_questions)
 
-    def _start_season(self, season: int, arms: list[Institution]) -> None:
-        for elite in (arm for arm in arms if isinstance(arm, ElitePoll)):
-            last_season = {q: outcome for q, outcome in self._outcomes.items() if q.season == season - 1}
-            for source in (arm for arm in arms if type(arm) is Poll):
-                elite.promote(source, ranking(source.records, last_season))
-        for arm in arms:
-            arm.start_season(season)
-        self._unclosed = self.design.questions.count
-        for question, future in draw_season(self.design, self.streams, season):
-            self._futures[question] = future
-            self._opening[question.opened].append(question)
+    def consensus(self) -> pd.DataFrame:
+        """Each arm's mean forecast or last price on each open question: `arm`, `question`, `option`, `probability`."""
+        return state.consensus(self._started_arms(), self.open_questions)
 
-    def _table(self, name: str) -> pd.DataFrame:
-        tables = [arm.records.table(name) for arm in self.arms]
-        return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+    def quotes(self) -> pd.DataFrame:
+        """Each open contract: `arm`, `market`, `question`, `option`, the last `price`, `bid` and `ask`."""
+        return state.quotes(self._started_arms())
 
-    def _question_table(self) -> pd.DataFrame:
-        asked = [*self._outcomes, *self._open]
-        outcomes = [question.options[outcome] for question, outcome in self._outcomes.items()]
-        questions = pd.DataFrame(
-            {
-                "question": [question.name for question in asked],
-                "outcome": outcomes + [None] * len(self._open),
-                "options": [question.options for question in asked],
-                "ordered": [question.ordered for question in asked],
-                "season": [question.season for question in asked],
-                "opened": timestamps([question.opened for question in asked]),
-                "deadline": timestamps([end_of(question.closed) for question in asked]),
-            }
-        )
-        closed = questions["deadline"].where(questions["outcome"].notna())
-        return questions.assign(closed=closed, resolved=closed)
-
-    def _oracle(self) -> pd.DataFrame:
-        records = Records("oracle")
-        for question in self._outcomes:
-            records.note_posteriors(question, question.release)
-        return records.table("posteriors").drop(columns="arm")
+    def books(self) -> pd.DataFrame:
+        """The orders resting at each price: `arm`, `market`, `question`, `option`, `buy`, `price`, `quantity`."""
+        return state.books(self._started_arms())
 
     def results(self) -> tuple[Tournament, Truth]:
         """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""
-        questions = self._question_table()
-        tables = {name: self._table(name) for name in ("forecasts", "prices", "orders", "trades", "accounts")}
-        if self.design.questions.one_shot:
-            questions = questions.drop(columns=["opened", "deadline", "closed", "resolved"])
-            orders = tables["orders"].sort_values("time")
-            tables["orders"] = orders.drop_duplicates(["arm", "forecaster", "question", "option"], keep="last")
-            for name in ("forecasts", "prices", "orders", "trades"):
-                tables[name] = tables[name].assign(time=np.datetime64("NaT", "us"))
-        silent = [
-            arm.name for arm in self.arms if not (arm.records.events["forecasts"] or arm.records.events["prices"])
-        ]
-        notes = tuple(f"Nobody in arm '{name}' made a forecast, so it is not scored." for name in silent)
-        truth = Truth(self._oracle(), self._table("posteriors"), self._table("traits"))
-        return Tournament(questions, **tables, notes=notes, origin=self.origin), truth
+        records = [arm.crowd.records for arm in self.arms.values()]
+        one_shot = self.design.questions.one_shot
+        tournament = tournament_of(records, self.outcomes, self.open_questions, one_shot, self.origin)
+        return tournament, truth_of(records, self.outcomes)
+
+    def step(self) -> None:
+        """Run one day. After the last, it does nothing."""
+        season_days = self.design.questions.days
+        last_day = self.design.seasons * season_days
+        if self.day == last_day:
+            # Mesa has counted this call already.
+            self.steps = self.day
+            return
+        if self.day == self.season * season_days:
+            self._start_season()
+        self._run_day()
+        self.day += 1
+        if self.day == self.season * season_days:
+            self._end_season()
+        if self.day == last_day:
+            self.running = False
+            self._release_from_mesa()
+        if self.datacollector is self._collector:
+            self._collect()
+
+    def _reporters(self) -> dict[str, Any]:
+        reporters = {
+            "date": "date",
+            "season": "season",
+            "open_questions": _count_open,
+            "resolved_questions": _count_resolved,
+        }
+        return reporters | {f"closing_brier.{name}": partial(_closing_brier, name) for name in self.design.arms}
+
+    def _collect(self) -> None:
+        # `batch_run` joins row n of the model's values to the agents' values at step n, and ends at `steps - 1`.
+        # Filing each day under its own number, from 0, lines them up and lets it see the last day.
+        self.steps -= 1
+        self.datacollector.collect(self)
+        self.steps += 1
+
+    def _release_from_mesa(self) -> None:
+        # Mesa numbers agents in a class-level table, which would keep every finished model alive.
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+
+    def _within(self, arm: str) -> AbstractContextManager[None]:
+        """Wrap whatever may run a user's code for this arm."""
+        kind = self._kinds[arm]
+        venues = [kind.venue] if issubclass(kind, Market) else []
+        return blamed_on(arm, [kind, *venues, *(agent.kind for agent in self.agent_classes)])
+
+    def _institution(self, name: str) -> Institution:
+        kind = self._kinds[name]
+        settings = self.design.arms[name]
+        with self._within(name):
+            if issubclass(kind, Venue):
+                market = Market(self, name, settings)
+                market.venue = kind
+                return market
+            institution = kind(self, name, settings)
+            if not hasattr(institution, "crowd"):
+                raise InputError("Its __init__ must call super().__init__.")
+            return institution
+
+    def _started_arms(self) -> list[Institution]:
+        return [arm for name, arm in self.arms.items() if self.design.arms[name].first_season <= self.season]
+
+    def _start_season(self) -> None:
+        for arm in self._started_arms():
+            arm.crowd.dismiss_leavers()
+        self.season += 1
+        self._promote()
+        for arm in self._started_arms():
+            with self._within(arm.name):
+                if not isinstance(arm, EliteTeams):
+                    arm.crowd.recruit(self.season)
+                arm.crowd.start_season(self.season)
+                arm.start_season(self.season)
+        self._questions_left = self.design.questions.count
+        for question, future in draw_season(self.design, self.streams, self.season):
+            self._futures[question] = future
+            self._opening[question.opened].append(question)
+
+    def _promote(self) -> None:
+        last_season = {asked: outcome for asked, outcome in self.outcomes.items() if asked.season == self.season - 1}
+        for arm in self._started_arms():
+            if isinstance(arm, EliteTeams):
+                for source in self.design.open_polls:
+                    arm.promote(self.arms[source], last_season)
+
+    def _run_day(self) -> None:
+        arms = self._started_arms()
+        opening = self._opening.pop(self.day, [])
+        self.open_questions += opening
+        released = {question: self._futures[question].release(question, self.day) for question in self.open_questions}
+        for arm in arms:
+            with self._within(arm.name):
+                for question in opening:
+                    arm.crowd.open(question, arm.sharing, arm.encouragement)
+                    arm.open(question)
+        for arm in arms:
+            with self._within(arm.name):
+                arm.start_day(self.day)
+                arm.crowd.run_day(self.day, released, arm.receive)
+                arm.end_day(self.day)
+        closing = [question for question in self.open_questions if question.closed == self.day]
+        for question in closing:
+            self._close(question, arms)
+
+    def _close(self, question: Question, arms: list[Institution]) -> None:
+        outcome = self._futures.pop(question).outcome
+        if self._collector:
+            self._score_consensus(question, outcome, arms)
+        # Every arm stops taking forecasts before any is told.
+        news = {arm: arm.crowd.close(question, outcome) for arm in arms}
+        self.open_questions.remove(question)
+        self.outcomes[question] = outcome
+        self._questions_left -= 1
+        for arm in arms:
+            with self._within(arm.name):
+                arm.close(question, outcome)
+                for agent, resolution in news[arm].items():
+                    agent.on_resolved(resolution)
+
+    def _score_consensus(self, question: Question, outcome: int, arms: list[Institution]) -> None:
+        even_odds = [1 / len(question.options)] * question.width
+        for arm in arms:
+            with self._within(arm.name):
+                forecast = arm.consensus(question) or even_odds
+                self.closing_briers[arm.name].append(question.brier(forecast, outcome))
+
+    def _end_season(self) -> None:
+        for arm in self._started_arms():
+            with self._within(arm.name):
+                arm.end_season(self.season)
 
 
 def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Truth]:
-    """Run one replicate of a scenario."""
-    design = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
-    model = TournamentModel(design, replicate)
+    """Run one replicate of a scenario, without scoring it.
+
+    Parameters
+    ----------
+    scenario : path, str, dict or Scenario
+        As for `run`.
+    replicate : int
+        Each has its own questions and people.
+
+    Returns
+    -------
+    tournament : Tournament
+        What an organiser would have recorded.
+    truth : Truth
+        The exact posteriors, and everyone's traits.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> tournament, truth = simulator.simulate({"questions": {"count": 3, "season_days": 20}})
+    >>> tournament.polls, tournament.markets, len(truth.traits)
+    (['independent', 'team'], ['market'], 300)
+    """
+    model = TournamentModel(scenario, replicate=replicate, collect=False)
+    days = model.design.seasons * model.design.questions.days
     # Visits and records hold no cycles, and scanning millions of them would double the time.
-    collecting = gc.isenabled()
+    was_collecting = gc.isenabled()
     gc.disable()
     try:
-        for _ in track(range(design.seasons * design.questions.days), "Simulating days"):
+        for _ in track(range(days), "Simulating days"):
             model.step()
         return model.results()
     finally:
-        # Mesa numbers agents in a class-level table, which would keep every finished model alive.
-        getattr(mesa.Agent, "_ids", {}).pop(model, None)
+        model._release_from_mesa()
         model.arms.clear()
-        if collecting:
+        if was_collecting:
             gc.enable()

@@ -1,6 +1,5 @@
 """Who will look at a question, when, and with what luck."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,37 +31,70 @@ def trait_arrays(agents: list[Forecaster]) -> dict[str, Array]:
     return dict(zip(Traits._fields, table.T, strict=True))
 
 
-def plan_visits(
-    question: Question, roster: Roster, population: Population, streams: Streams, sharing: float, encouragement: float
-) -> Iterator[Visit]:
-    """All the visits that a question will get from one arm, at most one a person a day."""
-    count, width, traits = len(roster.agents), question.width, roster.traits
-    luck = streams("people").random((count, 3 + width + len(question.release)))
-    takes, prompt, delay = luck[:, :3].T
+def _first_visits(question: Question, is_prompt: Array, delay: Array) -> Array:
+    """Soon after the opening for the prompt, and at any time for the rest. `delay` is a uniform draw."""
     days = question.closed + 1 - question.opened
     soon = -PROMPT_DELAY * np.log1p(delay * np.expm1(-days / PROMPT_DELAY))
-    first = question.opened + np.where(prompt < population.promptness, soon, delay * days)
-    left = question.closed + 1 - first
-    returns = streams("returns").poisson(roster.daily_visits * (1 + encouragement) * left * (days > 1))
+    return question.opened + np.where(is_prompt, soon, delay * days)
 
-    person = np.repeat(np.arange(count), 1 + returns)
+
+def _one_a_day(person: Array, time: Array, last_day: int) -> Array:
+    """The position of the first of each person's draws on each day."""
+    person_day = person * (last_day + 1) + time.astype(int)
+    _, positions = np.unique(person_day, return_index=True)
+    return positions
+
+
+def _blank_notes(question: Question, skill: Array, search: Array, sharing: float) -> list[Notes]:
+    """`search` has a uniform draw for each person and piece of evidence."""
+    chance = 1 - (1 - skill[:, None]) ** question.prominence
+    findable = search < chance
+    tells = search < chance * sharing
+    seen = np.zeros(search.shape, bool)
+    return [Notes(question, *masks) for masks in zip(findable, tells, seen, strict=True)]
+
+
+def plan_visits(
+    question: Question, roster: Roster, population: Population, streams: Streams, sharing: float, encouragement: float
+) -> tuple[list[Visit], dict[Forecaster, Notes]]:
+    """All the visits that a question will get from a roster, at most one a person a day, and the visitors' notes."""
+    people = len(roster.agents)
+    width = question.width
+    traits = roster.traits
+    luck = streams("people").random((people, 3 + width + len(question.release)))
+    take_up, promptness, delay = luck[:, :3].T
+    lasting_luck = luck[:, 3 : 3 + width]
+    search = luck[:, 3 + width :]
+
+    first = _first_visits(question, promptness < population.promptness, delay)
+    days_left = question.closed + 1 - first
+    expected_returns = roster.daily_visits * (1 + encouragement) * days_left
+    if question.opened == question.closed:
+        expected_returns = np.zeros(people)
+    returns = streams("returns").poisson(expected_returns)
+
+    # From here on, arrays have a row a visit.
+    person = np.repeat(np.arange(people), 1 + returns)
     is_first = np.diff(person, prepend=-1) > 0
     draws = streams("visits").random((len(person), 3 + width))
-    time = first[person] + np.where(is_first, 0, draws[:, 0] * left[person])
+    time = first[person] + np.where(is_first, 0, draws[:, 0] * days_left[person])
     prompted = ~is_first & (draws[:, 1] * (1 + encouragement) > 1)
-    happens = np.flatnonzero((takes < roster.coverage)[person] & (time < roster.quits[person]))
-    kept = happens[np.unique(person[happens] * (question.closed + 1) + time[happens].astype(int), return_index=True)[1]]
-    person, time, prompted, normal = person[kept], time[kept], prompted[kept], ndtri(draws[kept, 2:])
+    happens = np.flatnonzero((take_up < roster.coverage)[person] & (time < roster.quits[person]))
+    kept = happens[_one_a_day(person[happens], time[happens], question.closed)]
+    person = person[kept]
+    slip = ndtri(draws[kept, 2])
 
-    lasting, passing = np.sqrt([population.persistence, 1 - population.persistence])
-    error = traits["noise"][person, None] * (lasting * ndtri(luck[person, 3 : 3 + width]) + passing * normal[:, 1:])
-    error += traits["susceptibility"][person, None] * question.lure + traits["bias"][person, None] * (width == 1)
+    lasting = np.sqrt(population.persistence) * ndtri(lasting_luck[person])
+    passing = np.sqrt(1 - population.persistence) * ndtri(draws[kept, 3:])
+    sway = traits["susceptibility"][person, None] * question.lure
+    if question.binary:
+        sway += traits["bias"][person, None]
+    error = traits["noise"][person, None] * (lasting + passing) + sway
 
-    takers, taker = np.unique(person, return_inverse=True)
-    chance = 1 - (1 - traits["skill"][takers, None]) ** question.prominence
-    search = luck[takers, 3 + width :]
-    masks = zip(search < chance, search < chance * sharing, np.zeros(search.shape, bool), strict=True)
-    notes = [Notes(question, *row) for row in masks]
-    agents, their_notes = [roster.agents[i] for i in person.tolist()], [notes[i] for i in taker.tolist()]
-    columns = time.tolist(), agents, their_notes, error.tolist(), normal[:, 0].tolist(), prompted.tolist()
-    return map(Visit._make, zip(*columns, strict=True))
+    visitors = np.unique(person)
+    blank = _blank_notes(question, traits["skill"][visitors], search[visitors], sharing)
+    notes = {roster.agents[visitor]: own for visitor, own in zip(visitors.tolist(), blank, strict=True)}
+    agents = [roster.agents[index] for index in person.tolist()]
+    their_notes = [notes[agent] for agent in agents]
+    columns = time[kept].tolist(), agents, their_notes, error.tolist(), slip.tolist(), prompted[kept].tolist()
+    return list(map(Visit._make, zip(*columns, strict=True))), notes

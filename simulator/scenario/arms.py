@@ -1,10 +1,17 @@
-"""The institutions. Arms differ in rules, participation and training, never in accuracy."""
+"""An arm's keys. Arms differ in rules, participation and training, never in accuracy."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self, Union
 
-from pydantic import Discriminator, Tag, model_validator
+from pydantic import PlainSerializer, PlainValidator, SerializationInfo, create_model, model_validator
 
-from simulator.sections import Section, key
+from simulator import plugins
+from simulator.errors import listing
+from simulator.markets.auction import Auction
+from simulator.markets.lmsr import Lmsr
+from simulator.markets.venue import Venue
+from simulator.sections import Reference, Section, key, problem_at, settings_of
 
 
 class Participation(Section):
@@ -15,36 +22,35 @@ class Participation(Section):
 
 
 class BaseArm(Section):
+    kind: Reference = key("poll", "Or an institution or a venue of your own, as file.py:Class, with its own keys.")
     size: int = key(100, "People in the arm. Newcomers replace leavers each season.", ge=1, le=100_000)
     trained: float = key(0.0, "Each member's chance of being trained.", ge=0, le=1)
     first_season: int = key(1, "The season in which the arm starts.", ge=1)
     participation: Participation = key(Participation(), "How much this institution gets people to take part.")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An arm's class is put together for its kind, so another process cannot import it.
+        return checked_arm, (self.model_dump(),)
+
 
 class PollArm(BaseArm):
-    kind: Literal["poll"] = key("poll", "An opinion poll.")
     shows_crowd: bool = key(False, "Whether members see the mean of the others' forecasts.")
     herding: float = key(0.5, "With shows_crowd, others weigh this times what a price would.", ge=0)
 
 
-class BaseTeamArm(BaseArm):
+class TeamArm(BaseArm):
     team_size: int = key(15, "People in a team.", ge=1)
     sharing: float = key(0.13, "The chance that a member tells the team of a piece they found.", ge=0, le=1)
     herding: float = key(0.5, "Teammates weigh this times what a price would, up to 1.", ge=0)
     encouragement: float = key(0.4, "Extra visits after a teammate's forecast, relative to one's own.", ge=0, le=20)
 
 
-class TeamArm(BaseTeamArm):
-    kind: Literal["team"] = key("team", "A poll in teams.")
-
-
-class EliteArm(BaseTeamArm):
-    kind: Literal["elite"] = key("elite", "Teams promoted from the other polls; `size` is the most it holds.")
+class EliteArm(TeamArm):
     first_season: int = key(2, "The season in which the arm starts.", ge=2)
     share: float = key(0.02, "The share of each other poll that is promoted after a season.", gt=0, le=1)
 
 
-class BaseMarketArm(BaseArm):
+class MarketArm(BaseArm):
     parallel: int = key(1, "The number of separate markets that the traders are split into.", ge=1, le=100)
     merge_day: int | None = key(None, "The day of each season on which they merge, if they do.", ge=1)
     merge_into: int = key(1, "The number of markets after the merger.", ge=1)
@@ -53,36 +59,69 @@ class BaseMarketArm(BaseArm):
     grant_step: float = key(5.0, "Dollars in each payment.", ge=0.01)
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check_merger(self) -> Self:
         if self.merge_into > self.parallel:
             raise ValueError("merge_into is more than parallel.")
         return self
 
 
-class MarketMaker(Section):
-    contracts: int = key(0, "Contracts it offers at each rung when a question opens; 0 for no maker.", ge=0)
-    step: int = key(5, "Cents between the rungs of its ladder around even odds.", ge=1, le=49)
+@lru_cache(maxsize=256)
+def _keys_of(kind: type) -> type[Section]:
+    """An institution's keys, with those of the venue that it runs; or a venue's, with those of any market."""
+    if issubclass(kind, Venue):
+        return settings_of(kind, base=MarketArm)
+    venue = getattr(kind, "venue", None)
+    return settings_of(kind, venue) if isinstance(venue, type) else settings_of(kind)
 
 
-class AuctionArm(BaseMarketArm):
-    kind: Literal["cda"] = key("cda", "A continuous double auction.")
-    market_maker: MarketMaker = key(MarketMaker(), "A maker that seeds each book and knows no evidence.")
+def _built_in(kind: str, keys: type[Section], description: str) -> type[Section]:
+    only_this_kind: Any = (Literal[kind], key(kind, description))
+    return create_model(f"{kind.title()}Arm", __base__=keys, kind=only_this_kind)
 
 
-class LmsrArm(BaseMarketArm):
-    kind: Literal["lmsr"] = key("lmsr", "A market run by the logarithmic market scoring rule.")
-    liquidity: float = key(100.0, "b, in dollars: the maker loses at most b ln K on K options.", ge=1)
+BUILT_IN = {
+    "poll": _built_in("poll", PollArm, "An opinion poll."),
+    "team": _built_in("team", TeamArm, "A poll in teams."),
+    "elite": _built_in("elite", EliteArm, "Teams promoted from the other polls; `size` is the most it holds."),
+    "cda": _built_in("cda", _keys_of(Auction), "A continuous double auction."),
+    "lmsr": _built_in("lmsr", _keys_of(Lmsr), "A market run by the logarithmic market scoring rule."),
+}
 
 
-def _kind(given: Any) -> str:
-    return f"<{given.get('kind', 'poll') if isinstance(given, dict) else getattr(given, 'kind', 'poll')}>"
+def _keys_for(kind: Reference) -> type[Section]:
+    if isinstance(kind, str) and kind in BUILT_IN:
+        return BUILT_IN[kind]
+    if not plugins.is_users(kind):
+        raise ValueError(f"kind must be {listing(BUILT_IN)} or file.py:Class, not '{kind}'.")
+    found = plugins.load(kind)
+    if isinstance(found, type) and issubclass(_keys_of(found), BaseArm):
+        return _keys_of(found)
+    raise ValueError(f"{kind} must be a subclass of simulator.Institution or of simulator.Venue.")
 
 
+def checked_arm(given: Any) -> Any:
+    """Check an arm against the keys that its kind declares."""
+    if isinstance(given, BaseArm):
+        given = dict(given)
+    kind = given.get("kind", "poll") if isinstance(given, Mapping) else "poll"
+    try:
+        keys = _keys_for(plugins.as_reference(kind))
+    except ValueError as error:
+        raise problem_at(["kind"], str(error)) from error
+    return keys.model_validate(given)
+
+
+def _with_its_own_keys(arm: BaseArm, how: SerializationInfo) -> Any:
+    return arm.model_dump(mode=how.mode, exclude_defaults=how.exclude_defaults)
+
+
+class _UsersArm(BaseArm, extra="allow"):
+    """For editors, which cannot know the keys of a user's class."""
+
+    kind: str = key(..., "An institution or a venue of your own, as file.py:Class.", pattern=r"\.py:")
+
+
+_ANY_ARM: Any = Union[*BUILT_IN.values(), _UsersArm]
 Arm = Annotated[
-    Annotated[PollArm, Tag("<poll>")]
-    | Annotated[TeamArm, Tag("<team>")]
-    | Annotated[EliteArm, Tag("<elite>")]
-    | Annotated[AuctionArm, Tag("<cda>")]
-    | Annotated[LmsrArm, Tag("<lmsr>")],
-    Discriminator(_kind, custom_error_type="kind", custom_error_message="kind must be poll, team, elite, cda or lmsr"),
+    BaseArm, PlainValidator(checked_arm, json_schema_input_type=_ANY_ARM), PlainSerializer(_with_its_own_keys)
 ]

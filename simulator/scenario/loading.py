@@ -10,12 +10,15 @@ from simulator.errors import InputError, suggest
 from simulator.evaluation.method_spec import Aggregators, MethodSpec, listed
 from simulator.scenario.schema import Scenario
 from simulator.sections import checked
+from simulator.spelling import option
 from simulator.yaml_text import parse_value, read_mapping
 
 ScenarioLike = str | Path | Mapping[str, Any] | Scenario
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the folder inside the package; a checkout has it alongside.
 BUNDLED = _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent / "scenarios"
+# The keys whose values may name a class in a file.
+_CLASS_KEYS = ("agent", "kind")
 
 
 def bundled(folder: str = "") -> dict[str, Path]:
@@ -42,25 +45,31 @@ def anchored(content: Any, folder: Path) -> Any:
 
     result = {}
     for name, value in content.items():
+        last_part = str(name).rpartition(".")[2]
         if name == "aggregators":
             methods = [checked(MethodSpec, each, "aggregators").model_dump() for each in listed(value)]
             result[name] = [method | {"name": absolute(method["name"])} for method in methods]
+        elif last_part in _CLASS_KEYS and isinstance(value, str):
+            result[name] = absolute(value)
         else:
-            result[name] = absolute(value) if name.rpartition(".")[2] == "agent" else anchored(value, folder)
+            result[name] = anchored(value, folder)
     return result
 
 
 def _merged(base: Any, changes: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return deepcopy(changes)
-    if changes.get("distribution", base.get("distribution")) != base.get("distribution") or not changes:
+    family = base.get("distribution")
+    is_another_family = changes.get("distribution", family) != family
+    if is_another_family or not changes:
         return deepcopy(changes)
     return base | {name: _merged(base.get(name), value) for name, value in changes.items()}
 
 
 def _extended(content: dict[str, Any], folder: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
     content = anchored(content, folder)
-    if (parent := content.pop("extends", None)) is None:
+    parent = content.pop("extends", None)
+    if parent is None:
         return content
     path = find(str(parent), folder).resolve()
     if path in chain:
@@ -69,23 +78,34 @@ def _extended(content: dict[str, Any], folder: Path, chain: tuple[Path, ...] = (
     return _merged(inherited | {"description": ""}, content)
 
 
+def _defaults() -> dict[str, Any]:
+    """Of an arm, only the kind: its other keys would not suit a new kind."""
+    scenario = Scenario()
+    arms = {name: {"kind": arm.kind} for name, arm in scenario.arms.items()}
+    return scenario.model_dump(exclude={"arms"}) | {"arms": arms}
+
+
+def _override_parameter(methods: list[dict[str, Any]], dotted: str, value: Any) -> None:
+    _, *between, parameter = dotted.split(".")
+    label = ".".join(part for part in between if part != "params")
+    labels = [method["label"] for method in methods]
+    if label not in labels:
+        raise InputError(f"{dotted}: no aggregator is labelled '{label}'. {suggest(label, labels)}")
+    methods[labels.index(label)]["params"][parameter] = value
+
+
 def _override(content: dict[str, Any], dotted: str, value: Any) -> None:
-    *path, last = dotted.split(".")
-    defaults: Any = Scenario().model_dump(exclude={"arms"})
-    defaults["arms"] = {name: {"kind": arm.kind} for name, arm in Scenario().arms.items()}
-    if path[:1] == ["aggregators"]:
-        methods = content.setdefault("aggregators", defaults["aggregators"])
-        label = ".".join(part for part in path[1:] if part != "params")
-        chosen = [method for method in methods if method["label"] == label]
-        if not chosen:
-            labels = [method["label"] for method in methods]
-            raise InputError(f"{dotted}: no aggregator is labelled '{label}'. {suggest(label, labels)}")
-        chosen[0]["params"][last] = value
+    defaults: Any = _defaults()
+    if dotted.startswith("aggregators."):
+        _override_parameter(content.setdefault("aggregators", defaults["aggregators"]), dotted, value)
         return
+    *path, last = dotted.split(".")
     for depth, part in enumerate(path):
         defaults = defaults.get(part, {}) if isinstance(defaults, dict) else {}
         if content.get(part) is None:
-            if path[0] == "arms" and depth == 1 and [*path[2:], last] != ["kind"]:
+            # Giving its kind adds an arm. With any other key, the name is more likely misspelt.
+            is_arm = path[0] == "arms" and depth == 1
+            if is_arm and dotted != f"arms.{part}.kind":
                 raise InputError(f"{dotted}: there is no arm '{part}'. {suggest(part, content)}")
             content[part] = deepcopy(defaults)
         content = content[part]
@@ -106,20 +126,41 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not equals:
-            raise InputError(f"--set {pair}: write KEY=VALUE, as in arms.market.size=200.")
-        overrides[name.strip()] = parse_value(value, f"--set {name}")
+            raise InputError(f"{option('set')} {pair}: write KEY=VALUE, as in arms.market.size=200.")
+        overrides[name.strip()] = parse_value(value, f"{option('set')} {name}")
     return overrides
 
 
 def load_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """Load a file, a bundled name or a mapping, and apply overrides given by dotted key."""
+    """Load a scenario and check it.
+
+    Parameters
+    ----------
+    source : path, str, dict or Scenario
+        A YAML file, a bundled scenario's name, the same keys in a dict, or a scenario to copy.
+    overrides : dict, optional
+        Values by dotted key. An agent or an arm's kind may be a class.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = simulator.load_scenario("quickstart", {"arms.market.kind": "lmsr", "arms.market.liquidity": 20})
+    >>> scenario.arms["market"].liquidity
+    20.0
+    """
+    origin = "scenario"
     if isinstance(source, Scenario):
-        origin, content = "scenario", source.model_dump(exclude={"extends"})
+        content = source.model_dump(exclude={"extends"})
     elif isinstance(source, Mapping):
-        origin, content = "scenario", _extended(dict(source), Path())
+        content = _extended(dict(source), Path())
     else:
+        origin = str(source)
         path = find(source)
-        origin, content = str(source), _extended(read_mapping(path), path.parent, (path.resolve(),))
+        content = _extended(read_mapping(path), path.parent, (path.resolve(),))
     for dotted, value in anchored(dict(overrides or {}), Path()).items():
         _override(content, dotted, value)
     if isinstance(content.get("arms"), dict):

@@ -1,14 +1,15 @@
 """Who takes part: traits, types, training and manipulators."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from simulator import plugins
 from simulator.arrays import Array
 from simulator.errors import suggest
 from simulator.scenario.distributions import Beta, Choice, LogNormal, Normal, Trait, Uniform, values_at
-from simulator.sections import Reference, Section, key
+from simulator.sections import Reference, Section, first_problem, key, problem_at, settings_of
 
 # Draws are clipped to these ranges. New traits go last: the order keys the random draws.
 RANGES = {
@@ -40,13 +41,25 @@ def _check_traits(traits: dict[str, Trait]) -> None:
     _check_names(list(traits))
     for name, trait in traits.items():
         low, high = RANGES[name]
-        if not low <= (median := values_at(trait, np.zeros(1))[0]) <= high:
+        median = values_at(trait, np.zeros(1))[0]
+        if not low <= median <= high:
             raise ValueError(f"{name} must lie between {low} and {high}, but is centred on {median:g}.")
+
+
+def _agent_keys(agent: Reference) -> type[Section]:
+    """The keys that an agent class declares. The built-in ones have none."""
+    if not plugins.is_users(agent):
+        return Section
+    found = plugins.load(agent)
+    if not isinstance(found, type):
+        raise ValueError(f"{agent} must be a subclass of simulator.Forecaster.")
+    return settings_of(found)
 
 
 class Type(Section):
     share: float = key(0.1, "Each person's chance of being of this type.", ge=0, le=1)
     agent: Reference | None = key(None, "The agent class, if not the population's.")
+    settings: dict[str, Any] = key({}, "The agent class's own keys, where they differ from the population's.")
     traits: dict[str, Trait] = key({}, "Traits that differ from the population's.")
 
     @model_validator(mode="after")
@@ -81,6 +94,7 @@ class Population(Section):
         "Correlations between traits' normal scores, as trait: {other: value}.",
     )
     agent: Reference = key("forecaster", "The agent class: forecaster, zero-intelligence or file.py:Class.")
+    settings: dict[str, Any] = key({}, "The keys that the agent class declares in its Settings.")
     types: dict[str, Type] = key({}, "Named types. People of none of them have the traits above.")
 
     @model_validator(mode="after")
@@ -90,10 +104,31 @@ class Population(Section):
             raise ValueError("the types' shares add up to more than 1.")
         if np.linalg.eigvalsh(self.correlation_matrix()).min() <= 1e-9:
             raise ValueError("these correlations contradict each other. Weaken some.")
+        self._check_agent(None, path=[])
+        for name, kind in self.types.items():
+            self._check_agent(kind, path=["types", name])
         return self
 
+    def _check_agent(self, kind: Type | None, path: list[str]) -> None:
+        try:
+            self.agent_of(kind)
+        except ValidationError as error:
+            within, message = first_problem(error)
+            raise problem_at([*path, "settings", *within], message) from None
+        except ValueError as error:
+            raise problem_at([*path, "agent"], str(error)) from error
+
+    def agent_of(self, kind: Type | None) -> tuple[Reference, Section]:
+        """The agent class and its checked settings, for people of a type or of none."""
+        if kind is None:
+            return self.agent, _agent_keys(self.agent).model_validate(self.settings)
+        agent = kind.agent or self.agent
+        inherited = self.settings if agent == self.agent else {}
+        return agent, _agent_keys(agent).model_validate(inherited | kind.settings)
+
     def correlation_matrix(self) -> Array:
-        matrix, names = np.eye(len(RANGES)), list(RANGES)
+        names = list(RANGES)
+        matrix = np.eye(len(names))
         for first, others in self.correlations.items():
             _check_names([first, *others])
             for second, value in others.items():

@@ -3,47 +3,90 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import get_args
 
 import pandas as pd
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from simulator.evaluation.method_spec import MethodSpec
-from simulator.scenario.arms import Arm
-from simulator.scenario.population import RANGES, Type
+from simulator.scenario.arms import BUILT_IN, BaseArm
+from simulator.scenario.population import RANGES, Population, Type
 from simulator.scenario.schema import Scenario
 
+# A key, its default and its description.
 Row = tuple[str, str, str]
-_ARMS = [get_args(tagged)[0] for tagged in get_args(get_args(Arm)[0])]
+
+_LONG_DEFAULTS = {"arms": "independent (poll), team (team), market (cda)", "aggregators": "[mean, gjp]"}
+# What stands in a dotted key for one of several sections.
+_PLACEHOLDERS: dict[type, str] = {Type: "NAME", MethodSpec: "LABEL"}
 
 
 def _arm_keys() -> Iterator[Row]:
-    kinds: dict[Row, list[str]] = defaultdict(list)
-    for arm in _ARMS:
+    for kind, arm in BUILT_IN.items():
+        yield "arms.NAME.kind", kind, arm.model_fields["kind"].description or ""
+    yield "arms.NAME.kind", "file.py:Class", BaseArm.model_fields["kind"].description or ""
+
+    kinds_with: dict[Row, list[str]] = defaultdict(list)
+    for kind, arm in BUILT_IN.items():
         for row in _keys(arm, "arms.NAME."):
-            kinds[row].append(arm().kind)
-    for (name, default, description), having in sorted(kinds.items(), key=lambda pair: -len(pair[1])):
-        everywhere = len(having) == len(_ARMS) or name.endswith(".kind")
-        yield name, default, description + f" For {', '.join(having)}." * (not everywhere)
+            if row[0] != "arms.NAME.kind":
+                kinds_with[row].append(kind)
+    commonest_first = sorted(kinds_with, key=lambda row: -len(kinds_with[row]))
+    for row in commonest_first:
+        name, default, description = row
+        if len(kinds_with[row]) < len(BUILT_IN):
+            description += f" For {', '.join(kinds_with[row])}."
+        yield name, default, description
+
+
+def _section_within(field: FieldInfo) -> type[BaseModel] | None:
+    for annotation in (field.annotation, *get_args(field.annotation)):
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            return annotation
+    return None
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    text = json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
+    return text.replace('"', "") or '""'
 
 
 def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[Row]:
     for name, field in section.model_fields.items():
-        kinds: Any = (field.annotation, *get_args(field.annotation))
-        inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
-        if inner and inner not in (Type, MethodSpec) and not (name in RANGES and prefix == "population."):
-            yield from _keys(inner, f"{prefix}{name}.")
+        dotted = prefix + name
+        is_trait = section is Population and name in RANGES
+        inner = None if is_trait else _section_within(field)
+        if inner and inner not in _PLACEHOLDERS:
+            yield from _keys(inner, f"{dotted}.")
             continue
-        short = {"arms": "independent (poll), team (team), market (cda)", "aggregators": "[mean, gjp]"}
-        default = json.dumps(to_jsonable_python(field.default)).replace('"', "") or '""'
-        yield prefix + name, short.get(prefix + name, default), field.description or ""
-        if inner in (Type, MethodSpec):
-            yield from _keys(inner, f"{prefix}{name}.{'NAME' if inner is Type else 'LABEL'}.")
-        if prefix + name == "arms":
+        yield dotted, _LONG_DEFAULTS.get(dotted) or _default(field), field.description or ""
+        if inner:
+            yield from _keys(inner, f"{dotted}.{_PLACEHOLDERS[inner]}.")
+        if dotted == "arms":
             yield from _arm_keys()
 
 
 def schema(section: type[BaseModel] = Scenario) -> pd.DataFrame:
-    """key, default and description of everything that a scenario can set."""
+    """List everything that a scenario can set.
+
+    Parameters
+    ----------
+    section : type, optional
+        Another group of keys to list instead, such as ``type(scenario.arms["delphi"])``.
+
+    Returns
+    -------
+    DataFrame
+        `key` (dotted), `default` and `description`.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> simulator.schema().set_index("key").loc["questions.count", "default"]
+    '114'
+    """
     return pd.DataFrame(_keys(section), columns=["key", "default", "description"])

@@ -10,7 +10,7 @@ from simulator import plugins
 from simulator.errors import suggest
 from simulator.evaluation.method_spec import MethodSpec, file_references, listed
 from simulator.evaluation.settings import Settings
-from simulator.scenario.arms import Arm, AuctionArm, BaseMarketArm, BaseTeamArm, PollArm, TeamArm
+from simulator.scenario.arms import Arm, BaseArm, EliteArm, MarketArm, TeamArm, checked_arm
 from simulator.scenario.distributions import values_at
 from simulator.scenario.population import Manipulators, Population, Training
 from simulator.sections import Section, key
@@ -55,7 +55,27 @@ class Evidence(Section):
     lure: float = key(0.3, "The standard deviation, in log-odds, of a cue that means nothing.", ge=0)
 
 
+_DEFAULT_KINDS = {"independent": "poll", "team": "team", "market": "cda"}
+
+
 class Scenario(Section):
+    """A checked design of a tournament, which cannot be changed. `load_scenario` makes one, or a changed copy.
+
+    Its attributes are the keys of a scenario file, which `schema` lists.
+
+    Attributes
+    ----------
+    polls, markets : list of str
+        The names of the arms that give forecasts, and of those that give prices.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = simulator.load_scenario("quickstart")
+    >>> scenario.questions.count, scenario.polls, scenario.markets
+    (40, ['independent', 'team'], ['market'])
+    """
+
     extends: str | None = key(None, "A scenario to start from: a file, or a bundled name.")
     description: str = key("", "A line about the scenario.")
     caveat: str = key("", "A warning to print with every result.")
@@ -68,7 +88,7 @@ class Scenario(Section):
     training: Training = key(Training(), "What training does to traits.")
     manipulators: Manipulators = key(Manipulators(), "People who push toward a target.")
     arms: dict[str, Arm] = key(
-        {"independent": PollArm(), "team": TeamArm(), "market": AuctionArm()},
+        {name: checked_arm({"kind": kind}) for name, kind in _DEFAULT_KINDS.items()},
         "The arms, by name.",
         min_length=1,
         max_length=100,
@@ -87,44 +107,59 @@ class Scenario(Section):
             if name not in self.arms:
                 raise ValueError(f"manipulators.arms: there is no arm '{name}'. {suggest(name, self.arms)}")
         for name, arm in self.arms.items():
-            if arm.first_season > self.seasons:
-                raise ValueError(f"arms.{name} starts in season {arm.first_season}. Raise seasons to that.")
-            if arm.kind == "elite" and not any(other.kind in ("poll", "team") for other in self.arms.values()):
-                raise ValueError(f"arms.{name} needs a poll or team arm to promote from.")
-            if isinstance(arm, BaseMarketArm) and arm.parallel > arm.size:
-                raise ValueError(f"arms.{name} has more parallel markets than traders.")
+            self._check_arm(name, arm)
         if self.evaluation.protocol == "prior-season" and self.seasons < 2:
             raise ValueError("evaluation.protocol prior-season needs seasons: 2 or more.")
-        if (visits := self.rough_visits()) > MAX_VISITS:
+        visits = self.rough_visits()
+        if visits > MAX_VISITS:
             raise ValueError(
                 f"a replicate would take about {visits:,.0f} visits; the limit is {MAX_VISITS:,}. "
                 "Use fewer questions, people or seasons, or less activity."
             )
         return self
 
+    def _check_arm(self, name: str, arm: BaseArm) -> None:
+        if arm.first_season > self.seasons:
+            raise ValueError(f"arms.{name} starts in season {arm.first_season}. Raise seasons to that.")
+        if isinstance(arm, EliteArm) and not self.open_polls:
+            raise ValueError(f"arms.{name} needs a poll or team arm to promote from.")
+        if isinstance(arm, MarketArm) and arm.parallel > arm.size:
+            raise ValueError(f"arms.{name} has more parallel markets than traders.")
+
     @property
     def markets(self) -> list[str]:
-        return [name for name, arm in self.arms.items() if isinstance(arm, BaseMarketArm)]
+        return [name for name, arm in self.arms.items() if isinstance(arm, MarketArm)]
 
     @property
     def polls(self) -> list[str]:
         return [name for name in self.arms if name not in self.markets]
 
+    @property
+    def open_polls(self) -> list[str]:
+        """The polls that take newcomers, from which elite teams are promoted."""
+        return [name for name in self.polls if not isinstance(self.arms[name], EliteArm)]
+
     def file_references(self) -> list[str]:
         """The users' files that it names."""
         agents = [self.population.agent, *(kind.agent for kind in self.population.types.values())]
-        return [*filter(plugins.is_file, agents), *file_references(self.aggregators)]
+        institutions = [arm.kind for arm in self.arms.values()]
+        classes = filter(plugins.is_file, [*agents, *institutions])
+        return [*classes, *file_references(self.aggregators)]
 
     def to_yaml(self) -> str:
+        """The text of a scenario file that gives every key."""
         return dump(self.model_dump(exclude={"extends"}))
 
     def rough_visits(self) -> float:
         """Visits in a replicate if everyone took up every question."""
-        rates = values_at(self.population.activity, ndtri(np.linspace(0.01, 0.99, 50))).clip(0, 100)
+        percentiles = ndtri(np.linspace(0.01, 0.99, 50))
+        activity = values_at(self.population.activity, percentiles).clip(0, 100)
         days = min(self.questions.median_days, self.questions.days) - 1
         visits = 0.0
         for arm in self.arms.values():
-            rate = np.minimum(rates**arm.participation.skew * arm.participation.activity, 100).mean()
-            rate *= 1 + (arm.encouragement if isinstance(arm, BaseTeamArm) else 0)
+            rates = activity**arm.participation.skew * arm.participation.activity
+            rate = np.minimum(rates, 100).mean()
+            if isinstance(arm, TeamArm):
+                rate *= 1 + arm.encouragement
             visits += (arm.size + self.manipulators.count) * (1 + rate * days / 100)
         return visits * self.questions.count * self.seasons

@@ -17,7 +17,8 @@ from simulator.scenario.schema import Scenario
 from simulator.sections import Section, checked, key
 from simulator.yaml_text import read_mapping
 
-MAX_CELLS, MAX_RUNS = 20_000, 1_000_000
+MAX_CELLS = 20_000
+MAX_RUNS = 1_000_000
 
 
 class Sample(Section):
@@ -33,9 +34,13 @@ class Sample(Section):
         for name, (low, high) in self.ranges.items():
             if low >= high:
                 raise ValueError(f"ranges.{name}: low must be below high.")
-        if self.method == "sobol" and self.count & (self.count - 1):
+        if self.method == "sobol" and self.count.bit_count() != 1:
             raise ValueError("for sobol, count must be a power of 2.")
         return self
+
+    @property
+    def cells(self) -> int:
+        return self.count if self.method == "lhs" else self.count * (len(self.ranges) + 2)
 
     @property
     def problem(self) -> dict[str, Any]:
@@ -65,9 +70,8 @@ class Sweep(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(design is not None for design in (self.grid, self.cases, self.sample)) != 1 or not (
-            self.grid or self.cases or self.sample
-        ):
+        designs = [design for design in (self.grid, self.cases, self.sample) if design is not None]
+        if len(designs) != 1 or not designs[0]:
             raise ValueError("give one design, not empty: grid, cases or sample.")
         for name, values in (self.grid or {}).items():
             if not isinstance(values, list) or not values:
@@ -76,39 +80,45 @@ class Sweep(Section):
                 raise ValueError(f"grid.{name} lists a value twice.")
         if "replicates" in (self.grid or {}) or any("replicates" in case for case in self.cases or ()):
             raise ValueError("replicates cannot be swept. Give it at the top of the file.")
-        sampled = (
-            self.sample.count * (1 if self.sample.method == "lhs" else len(self.sample.ranges) + 2)
-            if self.sample
-            else 0
-        )
-        if (cells := max(prod(map(len, (self.grid or {}).values())), len(self.cases or ()), sampled)) > MAX_CELLS:
-            raise ValueError(f"the design has {cells:,} cells; the limit is {MAX_CELLS:,}.")
+        if self.cells > MAX_CELLS:
+            raise ValueError(f"the design has {self.cells:,} cells; the limit is {MAX_CELLS:,}.")
         return self
+
+    @property
+    def cells(self) -> int:
+        if self.grid:
+            return prod(len(values) for values in self.grid.values())
+        return self.sample.cells if self.sample else len(self.cases or ())
 
 
 class Design:
     """A checked sweep: `cells` are its scenarios, and `labels` their swept values."""
 
     def __init__(self, source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> None:
-        path = None if isinstance(source, Mapping) else find(source, folder="sweeps")
-        self.name, self._folder = (path.stem, path.parent) if path else ("sweep", Path())
-        content = read_mapping(path) if path else dict(source)  # type: ignore[arg-type]
-        self.sweep = sweep = checked(Sweep, content, path or "sweep")
-        self._base = (
-            find(sweep.scenario, self._folder)
-            if isinstance(sweep.scenario, str)
-            else anchored(sweep.scenario, self._folder)
-        )
-        self._fixed = anchored(sweep.set, self._folder) | dict(overrides or {})
+        overrides = dict(overrides or {})
+        if isinstance(source, Mapping):
+            self.name = "sweep"
+            self._folder = Path()
+            self.sweep = checked(Sweep, dict(source), "sweep")
+        else:
+            path = find(source, folder="sweeps")
+            self.name = path.stem
+            self._folder = path.parent
+            self.sweep = checked(Sweep, read_mapping(path), path)
+        scenario = self.sweep.scenario
+        self._base = find(scenario, self._folder) if isinstance(scenario, str) else anchored(scenario, self._folder)
+        self._fixed = anchored(self.sweep.set, self._folder) | overrides
 
         changes = self._changes()
-        if (both := self._fixed.keys() & {name for change in changes for name in change}) and not sweep.cases:
-            raise InputError(f"{self.name}: {both.pop()} is both fixed and swept. Keep one.")
-        self.cells = [self._cell(change) for change in changes]
-        self.replicates = (overrides or {}).get("replicates") or sweep.replicates or self.cells[0].replicates
-        if len(changes) * self.replicates > MAX_RUNS:
-            raise InputError(f"{self.name}: {len(changes) * self.replicates:,} runs; the limit is {MAX_RUNS:,}.")
         self.keys = list(dict.fromkeys(name for change in changes for name in change))
+        also_fixed = [name for name in self.keys if name in self._fixed]
+        if also_fixed and not self.sweep.cases:
+            raise InputError(f"{self.name}: {also_fixed[0]} is both fixed and swept. Keep one.")
+        self.cells = [self._cell(change) for change in changes]
+        self.replicates = overrides.get("replicates") or self.sweep.replicates or self.cells[0].replicates
+        runs = len(changes) * self.replicates
+        if runs > MAX_RUNS:
+            raise InputError(f"{self.name}: {runs:,} runs; the limit is {MAX_RUNS:,}.")
         self.labels = [
             {"cell": number} | {name: _shown(change.get(name)) for name in self.keys}
             for number, change in enumerate(changes, 1)
@@ -122,16 +132,19 @@ class Design:
             raise InputError(f"{self.name}, cell {_shown(change)}: {error}") from None
 
     def _takes_whole_numbers(self, name: str, low: float, high: float) -> bool:
+        fraction_near_the_middle = low + (high - low) / 2.0001
         try:
-            self._cell({name: low + (high - low) / 2.0001})
+            self._cell({name: fraction_near_the_middle})
         except InputError:
             return True
         return False
 
     def _changes(self) -> list[dict[str, Any]]:
-        if grid := self.sweep.grid:
+        grid = self.sweep.grid
+        if grid:
             return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-        if not (sample := self.sweep.sample):
+        sample = self.sweep.sample
+        if not sample:
             return self.sweep.cases or []
         whole = {name: self._takes_whole_numbers(name, *pair) for name, pair in sample.ranges.items()}
         return [

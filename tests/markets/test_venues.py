@@ -63,7 +63,7 @@ def test_a_seeding_maker_quotes_both_sides():
 
 
 def test_an_lmsr_trade_costs_what_the_formula_says():
-    market, account = Lmsr(1, liquidity=100), Account("a", 10_000)
+    market, account = Lmsr(1, Lmsr.Settings(liquidity=100)), Account("a", 10_000)
     market.place(account, 0, True, 99, 10)
     assert account.cash == 10_000 - 513  # 100 ln((e^0.1 + 1) / 2) = $5.1249
     assert market.quotes[0].last == pytest.approx(52.498, abs=0.001)
@@ -71,7 +71,7 @@ def test_an_lmsr_trade_costs_what_the_formula_says():
 
 @given(ORDERS, st.sampled_from([1, 3]), st.floats(1, 200), st.integers(0, 2))
 def test_lmsr_prices_sum_to_one_and_its_loss_is_bounded(orders, contracts, b, outcome):
-    market, accounts = Lmsr(contracts, b), [Account(str(n), 20_000) for n in range(4)]
+    market, accounts = Lmsr(contracts, Lmsr.Settings(liquidity=b)), [Account(str(n), 20_000) for n in range(4)]
     options = max(2, contracts)
     for who, option, buy, price, quantity in orders:
         market.place(accounts[who], option % contracts, buy, price, 20 * quantity)
@@ -83,7 +83,7 @@ def test_lmsr_prices_sum_to_one_and_its_loss_is_bounded(orders, contracts, b, ou
 
 
 @pytest.mark.parametrize("whole", [np.int64, np.int8, np.uint8])
-@pytest.mark.parametrize("make", [lambda: Auction(1), lambda: Lmsr(1, 100)])
+@pytest.mark.parametrize("make", [lambda: Auction(1), lambda: Lmsr(1, Lmsr.Settings(liquidity=100))])
 def test_numpy_integers_trade_as_pythons_do(make, whole):
     def trade(number):
         venue = make()
@@ -97,7 +97,7 @@ def test_numpy_integers_trade_as_pythons_do(make, whole):
 
 
 @pytest.mark.parametrize("price", [0, 100, float("nan")])
-@pytest.mark.parametrize("make", [lambda: Auction(1), lambda: Lmsr(1, 100)])
+@pytest.mark.parametrize("make", [lambda: Auction(1), lambda: Lmsr(1, Lmsr.Settings(liquidity=100))])
 def test_an_impossible_price_is_a_mistake_in_the_input(make, price):
     with pytest.raises(InputError, match="1 to 99"):
         make().place(Account("a", 1000), 0, True, price, 1)

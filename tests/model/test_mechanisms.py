@@ -1,4 +1,3 @@
-import mesa
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +7,6 @@ import simulator
 from simulator.evaluation.differences import mean_estimate
 from simulator.model.questions import draw_question, race
 from simulator.model.streams import Streams
-from simulator.model.tournament import TournamentModel
 from tests.helpers import ROOT, scores_of, simulated, small, write
 
 PERFECT = {"skill": 1, "calibration": 1, "coverage": 1} | dict.fromkeys(
@@ -18,15 +16,6 @@ PERFECT = {"skill": 1, "calibration": 1, "coverage": 1} | dict.fromkeys(
 
 def rows_of(table, arm):
     return table[table["arm"] == arm].astype(object).reset_index(drop=True)
-
-
-def test_it_is_a_mesa_model_of_one_step_a_day():
-    model = TournamentModel(small())
-    model.step()
-    assert isinstance(model, mesa.Model)
-    assert (len(model.agents), model.day, model.running) == (60, 1, True)
-    model.run_model()
-    assert model.day == 40
 
 
 def test_the_race_agrees_with_a_multivariate_normal():

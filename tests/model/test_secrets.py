@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import simulator
-from simulator import InputError
-from simulator.model.tournament import TournamentModel
+from simulator import InputError, Institution, TournamentModel
 from tests.helpers import scores_of, small, write
 
 PEEKER = """import numpy as np, simulator
@@ -52,3 +51,44 @@ def test_an_agent_that_exits_is_an_error():
     write("a.py", "import sys, simulator\nclass Quitter(simulator.Forecaster):\n    def look(self, *_): sys.exit(0)")
     with pytest.raises(InputError, match="Quitter failed"):
         simulator.simulate(small(population__agent="a.py:Quitter"))
+
+
+class Hoarder(Institution):
+    """Keeps the latest visit to each question, to forecast on it later."""
+
+    def start_season(self, season):
+        self.visits = {}
+
+    def receive(self, visit, released):
+        self.visits[visit.notes.question] = visit
+
+
+class AfterTheClose(Hoarder):
+    def close(self, question, outcome):
+        today = self.visits[question]._replace(time=question.closed + 0.5)
+        self.submit(today, [float(option == outcome) for option in range(question.width)])
+
+
+class Backdated(Hoarder):
+    def start_day(self, day):
+        for question, visit in self.visits.items():
+            self.submit(visit, question.posterior(question.release <= day))
+
+
+@pytest.mark.parametrize("kind", [AfterTheClose, Backdated])
+def test_an_institution_cannot_forecast_with_hindsight(kind):
+    with pytest.raises(InputError, match=f"{kind.__name__} failed.*only on the day of its visit"):
+        simulator.simulate(small(arms={"late": {"kind": kind, "size": 20}}))
+
+
+def test_an_institution_finds_no_evidence_or_outcome_before_its_day():
+    hidden = []
+
+    class Snoop(Hoarder):
+        def end_day(self, day):
+            assert all(question.closed < day for question in self.model.outcomes)
+            for question in self.model.open_questions:
+                hidden.extend(question.pieces[question.release > day].ravel())
+
+    simulator.simulate(small(arms={"snoop": {"kind": Snoop, "size": 1}}, evidence__early=0.5))
+    assert set(hidden) == {0}

@@ -1,0 +1,46 @@
+"""From the names in a scenario to the classes of its agents and institutions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simulator import plugins
+from simulator.errors import InputError, suggest
+from simulator.markets.auction import Auction
+from simulator.markets.lmsr import Lmsr
+from simulator.markets.venue import Venue
+from simulator.model.agents import ZeroIntelligence
+from simulator.model.crowd import AgentClass
+from simulator.model.forecaster import Forecaster
+from simulator.model.institution import Institution
+from simulator.model.polls import EliteTeams, Poll, Teams
+from simulator.scenario.population import Population
+from simulator.sections import Reference
+
+AGENTS: dict[str, type] = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
+INSTITUTIONS: dict[str, type] = {"poll": Poll, "team": Teams, "elite": EliteTeams, "cda": Auction, "lmsr": Lmsr}
+
+
+def _find(name: Reference, what: str, built_in: Mapping[str, type], bases: tuple[type, ...]) -> Any:
+    if plugins.is_users(name):
+        found = plugins.load(name)
+    elif name in built_in:
+        found = built_in[str(name)]
+    else:
+        raise InputError(f"There is no {what} '{name}'. {suggest(name, built_in)} Or give file.py:Class.")
+    if not (isinstance(found, type) and issubclass(found, bases)):
+        wanted = " or of ".join(f"simulator.{base.__name__}" for base in bases)
+        raise InputError(f"{name} must be a subclass of {wanted}.")
+    return found
+
+
+def institution_class(kind: Reference) -> type[Institution] | type[Venue]:
+    return _find(kind, "institution", INSTITUTIONS, (Institution, Venue))
+
+
+def agent_classes(population: Population) -> list[AgentClass]:
+    """One for each type in order, and a last one for people of no type."""
+    classes = []
+    for kind in [*population.types.values(), None]:
+        name, settings = population.agent_of(kind)
+        classes.append(AgentClass(_find(name, "agent", AGENTS, (Forecaster,)), settings))
+    return classes

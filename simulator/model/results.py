@@ -1,0 +1,75 @@
+"""From the arms' records to a `Tournament` and its `Truth`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from simulator.data.tournament import Tournament
+from simulator.data.truth import Truth
+from simulator.model.questions import Question
+from simulator.model.records import Records, end_of, timestamps
+
+_EVENTS = ("forecasts", "prices", "orders", "trades")
+
+
+class _Unstarted(Tournament):
+    """Before the first question opens. Anywhere else, a tournament with no questions is a mistake."""
+
+    def _checked_questions(self) -> pd.DataFrame:
+        return self.questions
+
+
+def _joined(arms: Sequence[Records], name: str) -> pd.DataFrame:
+    tables = [records.table(name) for records in arms]
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled or tables[:1], ignore_index=True)
+
+
+def _question_table(outcomes: dict[Question, int], still_open: Sequence[Question]) -> pd.DataFrame:
+    asked = [*outcomes, *still_open]
+    came_true = {question: question.options[outcome] for question, outcome in outcomes.items()}
+    questions = pd.DataFrame(
+        {
+            "question": [question.name for question in asked],
+            "outcome": [came_true.get(question) for question in asked],
+            "options": [question.options for question in asked],
+            "ordered": [question.ordered for question in asked],
+            "season": [question.season for question in asked],
+            "opened": timestamps([question.opened for question in asked]),
+            "deadline": timestamps([end_of(question.closed) for question in asked]),
+        }
+    )
+    closed = questions["deadline"].where(questions["outcome"].notna())
+    return questions.assign(closed=closed, resolved=closed)
+
+
+def _without_times(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    untimed = dict(tables)
+    untimed["questions"] = tables["questions"].drop(columns=["opened", "deadline", "closed", "resolved"])
+    orders = tables["orders"].sort_values("time")
+    untimed["orders"] = orders.drop_duplicates(["arm", "forecaster", "question", "option"], keep="last")
+    for name in _EVENTS:
+        untimed[name] = untimed[name].assign(time=np.datetime64("NaT", "us"))
+    return untimed
+
+
+def tournament_of(
+    arms: Sequence[Records], outcomes: dict[Question, int], still_open: Sequence[Question], one_shot: bool, origin: str
+) -> Tournament:
+    tables = {name: _joined(arms, name) for name in (*_EVENTS, "accounts")}
+    tables["questions"] = _question_table(outcomes, still_open)
+    if one_shot:
+        tables = _without_times(tables)
+    extra = [field for records in arms for field in records.extra]
+    silent = [records.arm for records in arms if not (records.events["forecasts"] or records.events["prices"])]
+    notes = tuple(f"Nobody in arm '{name}' made a forecast, so it is not scored." for name in silent)
+    kind = Tournament if outcomes or still_open else _Unstarted
+    return kind(**tables, extra=extra, notes=notes, origin=origin)
+
+
+def truth_of(arms: Sequence[Records], outcomes: dict[Question, int]) -> Truth:
+    oracle = Records("oracle")
+    for question in outcomes:
+        oracle.note_posteriors(question, question.release)
+    return Truth(oracle.table("posteriors").drop(columns="arm"), _joined(arms, "posteriors"), _joined(arms, "traits"))
