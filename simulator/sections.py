@@ -62,7 +62,9 @@ def _may_be_boolean(annotation: Any) -> bool:
 
 
 class Section(BaseModel):
-    """A group of keys that refuses unknown ones and cannot be changed. Use one for keys nested within `Settings`.
+    """A group of keys that refuses unknown ones and cannot be changed.
+
+    Subclass it for keys nested within `Settings`, or for `Settings` that have pydantic validators.
 
     Examples
     --------
@@ -90,13 +92,16 @@ class Section(BaseModel):
         return given
 
 
-def _check_annotated(settings: type) -> None:
-    """Without a type, a default would pass for a key that no scenario can set."""
+def _check_declarations(settings: type) -> None:
     annotated = get_type_hints(settings)
     for name, value in vars(settings).items():
+        # Without a type, a default would pass for a key that no scenario can set.
         is_default = isinstance(value, FieldInfo | int | float | str | list | tuple)
         if is_default and not name.startswith("_") and name not in annotated:
             raise ValueError(f"give '{name}' a type, as in `{name}: float = ...`")
+        # Pydantic unwraps its decorators only within a model, and workers cannot be sent one that is still wrapped.
+        if hasattr(value, "decorator_info"):
+            raise ValueError(f"to have the validator '{name}', write `class Settings(simulator.Section)`")
 
 
 @lru_cache(maxsize=256)
@@ -108,7 +113,7 @@ def settings_of(*owners: type, base: type[Section] = Section) -> type[Section]:
     name = owners[0].__name__
     try:
         for part in parts:
-            _check_annotated(part)
+            _check_declarations(part)
         # An ancestor of another part comes with it, and listing it too could leave no consistent order.
         leaves = [part for part in parts if not any(part in other.__mro__[1:] for other in parts)]
         return create_model(f"{name}Settings", __base__=tuple(leaves))

@@ -29,4 +29,6 @@ def normalised(values: list[float]) -> list[float]:
 
 def chances(belief: list[float]) -> list[float]:
     """The probabilities that a belief in log-odds stands for."""
+    if len(belief) == 1:
+        return [sigmoid(belief[0])]
     return normalised(list(map(sigmoid, belief)))

@@ -1,7 +1,6 @@
 """Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import erfc, sqrt
 
@@ -69,6 +68,16 @@ class Question:
     release: Array
     prominence: Array
     lure: Array
+    type: QuestionType = field(init=False)
+    binary: bool = field(init=False)
+    width: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        # Plain attributes, as every visit reads them.
+        kind = question_type(len(self.options), self.ordered)
+        object.__setattr__(self, "type", kind)
+        object.__setattr__(self, "binary", isinstance(kind, Binary))
+        object.__setattr__(self, "width", kind.width)
 
     def __repr__(self) -> str:
         return f"<Question {self.name}: {'/'.join(self.options)}, days {self.opened} to {self.closed}>"
@@ -76,18 +85,6 @@ class Question:
     @property
     def ordered(self) -> bool:
         return len(self.cuts) > 1
-
-    @cached_property
-    def type(self) -> QuestionType:
-        return question_type(len(self.options), self.ordered)
-
-    @cached_property
-    def binary(self) -> bool:
-        return isinstance(self.type, Binary)
-
-    @cached_property
-    def width(self) -> int:
-        return self.type.width
 
     def brier(self, forecast: list[float], outcome: int) -> float:
         """A forecast's Brier score, from 0 to 2, if the option with this index comes true."""

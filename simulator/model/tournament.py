@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from math import nan
-from numbers import Integral
 from statistics import fmean
 from typing import Any
 
@@ -38,7 +37,7 @@ def _seed_override(seed: int | None, rng: Any) -> dict[str, Any]:
         return {} if seed is None else {"seed": seed}
     if seed is not None:
         raise InputError("Give either seed or rng, not both.")
-    if isinstance(rng, Integral):
+    if isinstance(rng, int | np.integer):
         return {"seed": rng}
     return {"seed": int(np.random.default_rng(rng).integers(2**63))}
 
@@ -122,13 +121,12 @@ class TournamentModel(mesa.Model):
         collect: bool = True,
         **keys: Any,
     ) -> None:
-        if not isinstance(replicate, Integral) or replicate < 0:
+        if not isinstance(replicate, int | np.integer) or replicate < 0:
             raise InputError(f"replicate must be a whole number, such as 1, not {replicate!r}.")
         changes = {**(overrides or {}), **keys, **_seed_override(seed, rng)}
-        if isinstance(scenario, Scenario) and not changes:
-            self.design = scenario
-        else:
-            self.design = load_scenario({} if scenario is None else scenario, changes)
+        if changes or not isinstance(scenario, Scenario):
+            scenario = load_scenario({} if scenario is None else scenario, changes)
+        self.design = scenario
         self.streams = Streams(self.design.seed, replicate)
         super().__init__(rng=int(self.streams("mesa").integers(2**31)))
 

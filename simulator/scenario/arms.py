@@ -66,12 +66,12 @@ class MarketArm(BaseArm):
 
 
 @lru_cache(maxsize=256)
-def _keys_of(kind: type) -> type[Section]:
+def _keys_of(kind: Any) -> type[Section]:
     """An institution's keys, with those of the venue that it runs; or a venue's, with those of any market."""
     if issubclass(kind, Venue):
         return settings_of(kind, base=MarketArm)
-    venue = getattr(kind, "venue", None)
-    return settings_of(kind, venue) if isinstance(venue, type) else settings_of(kind)
+    venues = [kind.venue] if hasattr(kind, "venue") else []
+    return settings_of(kind, *venues)
 
 
 def _built_in(kind: str, keys: type[Section], description: str) -> type[Section]:

@@ -9,7 +9,7 @@ import pytest
 
 import simulator
 from simulator import InputError, TournamentModel
-from tests.helpers import ROOT, SMALL, simulated, small, write
+from tests.helpers import ROOT, SMALL, simulated, small
 
 YES_OR_NO = {"questions.ordered": 0, "questions.multi_option": 0}
 
@@ -119,9 +119,7 @@ def test_batch_run_varies_keys_and_seeds_on_several_processes():
 
 def test_seed_and_rng_take_the_place_of_the_scenarios_seed():
     def seed_with(**options):
-        return TournamentModel(
-            write("s.yaml", "seed: 3\narms: {a: {size: 1}}\nquestions: {count: 1}"), **options
-        ).design.seed
+        return TournamentModel(SMALL, {"seed": 3}, **options).design.seed
 
     assert [seed_with(seed=None), seed_with(seed=np.int64(7)), seed_with(rng=7)] == [3, 7, 7]
     assert seed_with(rng=np.random.default_rng(1)) == seed_with(rng=np.random.default_rng(1)) != 3

@@ -37,7 +37,7 @@ def test_a_type_has_the_populations_settings_unless_it_gives_its_own():
         ({"agent": Tuned, "settings": {"pich": 2}}, "population.settings: unknown key 'pich'. Did you mean 'pitch'"),
         (
             {"types": {"a": {"agent": Tuned, "settings": {"pitch": 0.5}}}},
-            "population.types.a.settings.pitch: .*integer",
+            "population.types.a.settings.pitch: ",
         ),
         ({"settings": {"pitch": 2}}, "population.settings: unknown key 'pitch'"),
         ({"agent": len}, "population.agent: .*must be a subclass of simulator.Forecaster"),

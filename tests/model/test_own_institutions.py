@@ -21,7 +21,7 @@ MOMENTUM = f"{ROOT}/examples/momentum.py:Momentum"
 
 
 class Bookmaker(Venue):
-    class Settings:
+    class Settings(simulator.Section):
         tick: float = key(0.1, "Cents that a contract moves the price.", gt=0)
 
         @model_validator(mode="after")
@@ -126,6 +126,13 @@ class Untyped(simulator.Poll):
         rounds = 3
 
 
+class Unchecked(simulator.Poll):
+    class Settings:
+        @model_validator(mode="after")
+        def _check(self):
+            return self
+
+
 class Needy(simulator.Poll):
     class Settings:
         rounds: int
@@ -142,6 +149,7 @@ class Needy(simulator.Poll):
         ({"kind": Bookmaker, "merge_into": 2}, "merge_into is more than parallel"),
         ({"kind": Needy}, "arms.a.rounds: it has no default"),
         ({"kind": Untyped}, "arms.a.kind: Untyped.Settings cannot be used: give 'rounds' a type"),
+        ({"kind": Unchecked}, "arms.a.kind: .*simulator.Section"),
         ({"kind": MOMENTUM}, "arms.a.kind: .*must be a subclass of simulator.Institution"),
         ({"kind": "absent.py:Delphi"}, "arms.a.kind: .*there is no file"),
         ({"kind": ["poll"]}, "arms.a.kind: expected a name"),
