@@ -18,8 +18,10 @@ class Auction(Venue):
 
     Parameters
     ----------
-    contracts, settings
+    contracts : int
         As for `Venue`.
+    settings : Auction.Settings, optional
+        Its `market_maker`.
 
     Examples
     --------

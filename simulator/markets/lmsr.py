@@ -21,8 +21,10 @@ class Lmsr(Venue):
 
     Parameters
     ----------
-    contracts, settings
+    contracts : int
         As for `Venue`.
+    settings : Lmsr.Settings, optional
+        Its `liquidity`.
 
     Examples
     --------

@@ -70,8 +70,9 @@ def _keys_of(kind: Any) -> type[Section]:
     """An institution's keys, with those of the venue that it runs; or a venue's, with those of any market."""
     if issubclass(kind, Venue):
         return settings_of(kind, base=MarketArm)
-    venues = [kind.venue] if hasattr(kind, "venue") else []
-    return settings_of(kind, *venues)
+    venue: Any = getattr(kind, "venue", None)
+    runs_a_venue = isinstance(venue, type)
+    return settings_of(kind, venue) if runs_a_venue else settings_of(kind)
 
 
 def _built_in(kind: str, keys: type[Section], description: str) -> type[Section]:
