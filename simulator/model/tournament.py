@@ -31,15 +31,24 @@ from simulator.progress import track
 from simulator.scenario.loading import ScenarioLike, load_scenario
 from simulator.scenario.schema import Scenario
 
+# Mesa passes `rng=None` to ask for a run unlike any other, so leaving it out needs a value of its own.
+_SCENARIOS_SEED = "the scenario's seed"
 
-def _seed_override(seed: int | None, rng: Any) -> dict[str, Any]:
-    if rng is None:
-        return {} if seed is None else {"seed": seed}
-    if seed is not None:
+
+def _with_seed(changes: dict[str, Any], rng: Any, replicate: int | None) -> dict[str, Any]:
+    """The overrides, with the seed that `rng` asks for."""
+    has_seed = changes.get("seed") is not None
+    is_pinned = has_seed or replicate is not None
+    if rng is _SCENARIOS_SEED or (rng is None and is_pinned):
+        return changes
+    if has_seed:
         raise InputError("Give either seed or rng, not both.")
-    if isinstance(rng, int | np.integer):
-        return {"seed": rng}
-    return {"seed": int(np.random.default_rng(rng).integers(2**63))}
+    is_seed = isinstance(rng, int | np.integer)
+    return changes | {"seed": rng if is_seed else int(np.random.default_rng(rng).integers(2**53))}
+
+
+def _seed(model: "TournamentModel") -> int:
+    return model.design.seed
 
 
 def _count_open(model: "TournamentModel") -> int:
@@ -64,16 +73,17 @@ class TournamentModel(mesa.Model):
         As for `run`. By default, every key has its default.
     overrides : dict, optional
         Values by dotted key.
-    replicate : int
-        Each has its own questions and people. A seed and a replicate always give the same run.
-    seed, rng : optional
-        Mesa's two names for a seed, to use in place of the scenario's. From a generator, one is drawn.
+    replicate : int, optional
+        Each has its own questions and people; 1 by default. A seed and a replicate always give the same run.
+    rng : int, Generator or None, optional
+        A seed in place of the scenario's, or a generator to draw one from. As in Mesa, None draws a new seed each
+        time, unless `seed` or `replicate` is given.
     model_reporters, agent_reporters : dict, optional
         More for `datacollector` to record, as `mesa.DataCollector` takes them.
     collect : bool
         Whether `datacollector` records the end of each day.
     **keys
-        More overrides, as `mesa.batch_run` passes its parameters.
+        More overrides, such as `seed`, as `mesa.batch_run` passes its parameters.
 
     Attributes
     ----------
@@ -93,8 +103,8 @@ class TournamentModel(mesa.Model):
         While collecting: by arm, the Brier score (0 to 2) of its consensus on each closed question, at the close.
         Where it had none, even odds are scored.
     datacollector : mesa.DataCollector
-        A row a day: `date`, `season`, `open_questions`, `resolved_questions`, and `closing_brier.ARM`, the mean so far.
-        If you replace it with your own, call its `collect` yourself.
+        A row a day: `seed`, `date`, `season`, `open_questions`, `resolved_questions`, and `closing_brier.ARM`, the
+        mean so far. If you replace it with your own, call its `collect` yourself.
 
     Examples
     --------
@@ -113,17 +123,17 @@ class TournamentModel(mesa.Model):
         scenario: ScenarioLike | None = None,
         overrides: Mapping[str, Any] | None = None,
         *,
-        replicate: int = 1,
-        seed: int | None = None,
-        rng: Any = None,
+        replicate: int | None = None,
+        rng: Any = _SCENARIOS_SEED,
         model_reporters: Mapping[str, Any] | None = None,
         agent_reporters: Mapping[str, Any] | None = None,
         collect: bool = True,
         **keys: Any,
     ) -> None:
+        changes = _with_seed({**(overrides or {}), **keys}, rng, replicate)
+        replicate = 1 if replicate is None else replicate
         if not isinstance(replicate, int | np.integer) or replicate < 0:
             raise InputError(f"replicate must be a whole number, such as 1, not {replicate!r}.")
-        changes = {**(overrides or {}), **keys, **_seed_override(seed, rng)}
         if changes or not isinstance(scenario, Scenario):
             scenario = load_scenario({} if scenario is None else scenario, changes)
         self.design = scenario
@@ -204,6 +214,7 @@ class TournamentModel(mesa.Model):
 
     def _reporters(self) -> dict[str, Any]:
         reporters = {
+            "seed": _seed,
             "date": "date",
             "season": "season",
             "open_questions": _count_open,

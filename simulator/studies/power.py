@@ -20,6 +20,7 @@ from simulator.execution.batch import Batch
 from simulator.execution.store import open_store, write_results
 from simulator.execution.workers import Workers
 from simulator.model.checks import check_scenario
+from simulator.scenario.arms import EliteArm
 from simulator.scenario.loading import ScenarioLike, load_scenario, with_aggregators
 from simulator.scenario.schema import Scenario
 from simulator.spelling import option
@@ -114,7 +115,7 @@ def _only_the_sides(scenario: Scenario, first: Key, second: Key) -> dict[str, An
         "evaluation.baseline": str(second),
     }
     compared = {first.arm, second.arm}
-    needs_other_arms = scenario.manipulators.arms or any(scenario.arms[arm].kind == "elite" for arm in compared)
+    needs_other_arms = scenario.manipulators.arms or any(isinstance(scenario.arms[arm], EliteArm) for arm in compared)
     if not needs_other_arms:
         overrides |= {f"arms.{arm}": None for arm in scenario.arms if arm not in compared}
     return overrides

@@ -100,7 +100,7 @@ def test_a_collector_of_ones_own_records_each_step_once():
 
 def test_batch_run_ends_with_every_agent_after_the_last_day():
     reporters = {"name": "name", "cash": lambda agent: agent.account.cash / 100}
-    parameters = {"scenario": [SMALL], "agent_reporters": [reporters]}
+    parameters = {"scenario": [SMALL], "replicate": 1, "agent_reporters": [reporters]}
     rows = pd.DataFrame(mesa.batch_run(TournamentModel, parameters, display_progress=False))
     last_day = rows[rows["name"].str.startswith("market")]
     assert set(last_day["resolved_questions"]) == {16}
@@ -119,14 +119,25 @@ def test_batch_run_varies_keys_and_seeds_on_several_processes():
 
 def test_seed_and_rng_take_the_place_of_the_scenarios_seed():
     def seed_with(**options):
-        return TournamentModel(SMALL, {"seed": 3}, **options).design.seed
+        return TournamentModel(small(seed=3), **options).design.seed
 
-    assert [seed_with(seed=None), seed_with(seed=np.int64(7)), seed_with(rng=7)] == [3, 7, 7]
+    assert [seed_with(), seed_with(seed=np.int64(7)), seed_with(rng=7)] == [3, 7, 7]
+    assert [seed_with(rng=None, replicate=2), seed_with(rng=None, seed=7)] == [3, 7]
     assert seed_with(rng=np.random.default_rng(1)) == seed_with(rng=np.random.default_rng(1)) != 3
     with pytest.raises(InputError, match="not both"):
         seed_with(seed=1, rng=1)
     with pytest.raises(InputError, match="Did you mean 'seasons'"):
         seed_with(season=2)
+
+
+@pytest.mark.filterwarnings("ignore:The `iterations` keyword")
+def test_unseeded_iterations_differ_and_record_their_seeds():
+    scenario = small(arms={"poll": {"size": 6}})
+    parameters = {"scenario": [scenario], "rng": None}
+    first, second = mesa.batch_run(TournamentModel, parameters, iterations=2, display_progress=False)
+    assert first["closing_brier.poll"] != second["closing_brier.poll"]
+    again = stepped(40, scenario, seed=second["seed"])
+    assert np.mean(again.closing_briers["poll"]) == pytest.approx(second["closing_brier.poll"])
 
 
 def test_a_pickled_model_carries_on():
