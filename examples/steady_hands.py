@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from simulator import Aggregator, Snapshot
-from simulator.aggregators.panel import Panel
+from simulator import Aggregator, Panel, Snapshot
 
 
 def midhinge(probabilities: np.ndarray) -> float:
@@ -30,9 +29,11 @@ class SteadyHands(Aggregator):
         return panel.mean(logit(entries.probability.clip(0.01, 0.99)), weights)
 
     def fit(self, history: Snapshot) -> "SteadyHands":
-        if len(training := history.training):
-            z = self.log_odds(history, training)
-            self.slope_ = min(np.linspace(0.5, 3, 26), key=lambda slope: training.brier(expit(slope * z)))
+        training = history.training
+        if len(training):
+            log_odds = self.log_odds(history, training)
+            slopes = np.linspace(0.5, 3, 26)
+            self.slope_ = min(slopes, key=lambda slope: training.brier(expit(slope * log_odds)))
         return self
 
     def predict(self, snapshot: Snapshot) -> np.ndarray:

@@ -24,15 +24,40 @@ MIN_GROUPS = 3
 
 
 class Aggregator:
-    """Parameters go in the constructor; learned state ends in `_`.
+    """The base of a method that combines forecasts.
 
-    Most methods need only `pool`, and `learn` if they have parameters to fit. Override `fit` and
-    `predict` to reach the whole history. Each option is pooled against the rest and the result
-    is renormalised, so a method deals with one probability at a time.
+    Most methods need only `pool(panel)`, and `learn(training)` if they have parameters to fit. Override
+    `fit(history)` and `predict(snapshot)` to reach the whole history. Each option is pooled against the rest and the
+    result is renormalised, so a method deals with one probability at a time.
+
+    Parameters go in the constructor. Learned state goes on `self`, under names that end in `_`. Each fold fits a
+    fresh copy.
+
+    Attributes
+    ----------
+    reads : {"forecasts", "prices"}
+        What the method combines. Set it on the class.
+    learns_lean : bool
+        Set it on a class that can learn a lean toward yes or no. Questions that resolve early lean toward yes, so
+        `learn` then gets only those past their deadline.
+    fitted_ : bool
+        Whether `learn` has run. It needs three groups of questions, and `pool` must also work without it.
+    trained_on_ : tuple of str
+        The questions that it learned from, on which it is never scored.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import simulator
+    >>> class TrustRecords(simulator.Aggregator):
+    ...     def pool(self, panel):
+    ...         return panel.mean(panel.entries.probability, weights=np.exp(-panel.entries.record))
+    >>> crowd, _ = simulator.simulate({"questions": {"count": 10, "one_shot": True}, "arms": {"poll": {"size": 5}}})
+    >>> simulator.compare(crowd, TrustRecords).aggregator_scores["aggregator"].tolist()
+    ['mean', 'TrustRecords']
     """
 
     reads: ClassVar[str] = "forecasts"
-    # Questions that resolve early lean toward yes, so a lean is learned only from those past their deadline.
     learns_lean: ClassVar[bool] = False
     fitted_ = False
     trained_on_: tuple[str, ...] = ()
@@ -42,15 +67,22 @@ class Aggregator:
         return type(self).learn is not Aggregator.learn
 
     def fit(self, history: Snapshot) -> Self:
+        """Learn from what was known at one moment."""
         return self.fit_panel(history.training) if self.learns else self
 
     def fit_panel(self, training: Panel) -> Self:
+        """Call `learn`, if there is enough to learn from."""
         if self.learns_lean and not training.rows.matured.all():
             training = training.where(training.rows.matured)
-        if self.learns and len(np.unique(training.rows.group)) >= MIN_GROUPS:
+        if self.learns and self.can_learn_from(training):
             self.learn(training)
-            self.fitted_, self.trained_on_ = True, tuple(training.questions)
+            self.fitted_ = True
+            self.trained_on_ = tuple(training.questions)
         return self
+
+    def can_learn_from(self, training: Panel) -> bool:
+        """Whether these questions are enough for `learn`. If not, the method runs unfitted and is counted so."""
+        return len(np.unique(training.rows.group)) >= MIN_GROUPS
 
     def predict(self, snapshot: Snapshot) -> Array:
         """One probability for each row of `snapshot.standing`."""
@@ -60,6 +92,7 @@ class Aggregator:
         """Set the learned state from resolved questions."""
 
     def pool(self, panel: Panel) -> Array:
+        """One probability for each of the panel's rows."""
         raise NotImplementedError(f"{type(self).__name__} needs a pool or a predict method.")
 
 
@@ -85,8 +118,12 @@ class FromFunction(Aggregator):
         return pooled
 
 
+def is_learned(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("__")
+
+
 def has_learned(aggregator: Any) -> bool:
-    return any(name.endswith("_") for name in getattr(aggregator, "__dict__", ()))
+    return any(map(is_learned, getattr(aggregator, "__dict__", ())))
 
 
 def fit(aggregator: Any, history: Snapshot) -> None:
@@ -112,16 +149,26 @@ def check_unseen(aggregator: Any, questions: Array, origin: str) -> None:
         raise ValueError(f"it was fitted on question {min(seen)}, so it knows that outcome. {mend}")
 
 
+def _in_row_order(answer: Any, panel: Panel) -> Array:
+    """An answer may be labelled by question, or by question and option."""
+    if isinstance(answer, dict):
+        answer = pd.Series(answer)
+    if isinstance(answer, pd.Series) and not isinstance(answer.index, pd.RangeIndex):
+        rows = panel.rows
+        by_option = answer.index.nlevels == 2
+        labels = pd.MultiIndex.from_arrays([rows.question, rows.option]) if by_option else rows.question
+        answer = answer.reindex(labels)
+    return np.asarray(answer, float)
+
+
 def predict(aggregator: Any, snapshot: Snapshot) -> Array:
     """Ask any aggregator, check its answer, and make each question's options sum to one."""
-    panel, answer = snapshot.standing, aggregator.predict(snapshot)
-    if isinstance(answer, pd.Series | dict) and not isinstance(getattr(answer, "index", None), pd.RangeIndex):
-        answer, rows = pd.Series(answer), panel.rows
-        by_option = answer.index.nlevels == 2
-        answer = answer.reindex(pd.MultiIndex.from_arrays([rows.question, rows.option]) if by_option else rows.question)
-    answer = np.asarray(answer, float)
+    panel = snapshot.standing
+    answer = _in_row_order(aggregator.predict(snapshot), panel)
     if answer.shape != (len(panel),):
         raise ValueError(f"it returned shape {answer.shape} for {len(panel)} rows")
-    if (wrong := ~((answer >= -1e-9) & (answer <= 1 + 1e-9))).any():
-        raise ValueError(f"it returned {answer[wrong][0]:g} for question {panel.rows.question[wrong][0]}")
+    in_range = (answer >= -1e-9) & (answer <= 1 + 1e-9)
+    if not in_range.all():
+        first = np.flatnonzero(~in_range)[0]
+        raise ValueError(f"it returned {answer[first]:g} for question {panel.rows.question[first]}")
     return panel.layout.normalise(answer.clip(0, 1))

@@ -15,6 +15,21 @@ MAX_DENSE_CELLS = 50_000_000
 _FIELDS = ("team", "time", "count", "record", "resolved")
 
 
+class MissingColumn(LookupError):
+    """An aggregator asked for a column that the data lacks."""
+
+    def __init__(self, column: str, present: list[str]) -> None:
+        super().__init__(column, present)
+        self.column = column
+        self.present = present
+
+    def __str__(self) -> str:
+        return (
+            f"there is no column '{self.column}'. These are here: {listing(self.present)}. "
+            f"To carry another from your data, name it with {option('extra')}"
+        )
+
+
 def check_dense(forecasters: int, rows: int) -> None:
     """Call this before making a table with a cell for every forecaster on every row."""
     if forecasters * rows > MAX_DENSE_CELLS:
@@ -58,9 +73,39 @@ class Entries(Columns):
     extra: Array  # a record array of the user's own columns: the forecast's, and its author's as of that day
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Panel:
-    """Rows, and at least one entry for each."""
+    """Standing forecasts as flat, read-only arrays: what an aggregator's `pool` and `learn` receive.
+
+    A row needs one probability. It is a two-option question on one day, or one option of a question with more.
+    An entry is one person's standing forecast on one row, and every row has at least one.
+
+    Attributes
+    ----------
+    rows : Rows
+        Arrays with a value a row, such as `question`, `option` and `outcome` (NaN while open).
+    entries : Entries
+        Arrays with a value an entry: `row`, `forecaster`, `team`, `probability`, `time`, `count`, `record` and
+        `resolved`. They are in order of row, and then of time.
+    names : ndarray
+        The forecasters' ids, in which `entries.forecaster` is a position.
+    sizes : ndarray
+        Each row's number of entries.
+    weights : ndarray
+        Each row's weight in a fit: its question's, shared among its days and options.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> class Curious(simulator.Aggregator):
+    ...     def pool(self, panel):
+    ...         print(panel, panel.column("forecaster"))
+    ...         return panel.mean(panel.entries.probability)
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.9, 0.5], "outcome": 1})
+    >>> result = simulator.compare(table, Curious)
+    <Panel: 1 rows of 1 questions, 2 entries by 2 forecasters> ['ann' 'bob']
+    """
 
     rows: Rows
     entries: Entries
@@ -68,6 +113,15 @@ class Panel:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __repr__(self) -> str:
+        people = len(np.unique(self.entries.forecaster))
+        extra = self.entries.extra.dtype.names
+        columns = f"; extra: {listing(extra, 5)}" if extra else ""
+        return (
+            f"<Panel: {len(self):,} rows of {len(self.questions):,} questions, "
+            f"{len(self.entries):,} entries by {people:,} forecasters{columns}>"
+        )
 
     @cached_property
     def sizes(self) -> Array:
@@ -106,21 +160,21 @@ class Panel:
             return self.names[self.entries.forecaster]
         if name in _FIELDS:
             return getattr(self.entries, name)
-        raise LookupError(
-            f"there is no column '{name}'. These are here: {listing([*extra, 'forecaster', *_FIELDS])}. "
-            f"To carry another from your data, name it with {option('extra')}"
-        )
+        raise MissingColumn(name, [*extra, "forecaster", *_FIELDS])
 
     def sum(self, values: Array) -> Array:
         """Add up one value an entry into one a row."""
         return np.add.reduceat(values, self.starts) if len(self) else np.zeros(0)
 
     def mean(self, values: Array, weights: Array | None = None) -> Array:
-        """Where all of a row's weights are zero, they count as equal."""
+        """Average one value an entry into one a row. Where all of a row's weights are zero, they count as equal."""
         plain = self.sum(values) / self.sizes
-        return plain if weights is None else ratio(self.sum(values * weights), self.sum(weights), plain)
+        if weights is None:
+            return plain
+        return ratio(self.sum(values * weights), self.sum(weights), plain)
 
     def by_forecaster(self, values: Array) -> Array:
+        """Add up one value an entry into one for each of `names`."""
         return np.bincount(self.entries.forecaster, values, len(self.names))
 
     def losses(self, probabilities: Array) -> Array:
@@ -128,15 +182,19 @@ class Panel:
         return self.case_weights * self.layout.brier(self.layout.normalise(probabilities), self.rows.outcome)
 
     def brier(self, probabilities: Array) -> float:
+        """The weighted mean Brier score (0 to 2) of one probability a row."""
         return float(self.losses(probabilities).sum() / self.case_weights.sum())
 
     def accuracy(self, probabilities: Array) -> float:
+        """The weighted share of right calls."""
         right = self.layout.accuracy(self.layout.normalise(probabilities), self.rows.outcome)
         return float(np.average(right, weights=self.case_weights))
 
     def look_up(self, names: Array, values: Array, otherwise: float) -> Array:
         """For each of this panel's forecasters, the value learned under that name."""
-        return np.append(values, otherwise)[pd.Index(names, dtype=object).get_indexer(self.names)]
+        position = pd.Index(names, dtype=object).get_indexer(self.names)
+        # An unknown name has position -1.
+        return np.append(values, otherwise)[position]
 
     def where(self, keep: Array) -> "Panel":
         """The rows marked in `keep`."""
@@ -152,7 +210,9 @@ class Panel:
         entries = self.entries.take(np.repeat(np.arange(len(each)), each), forecaster=clones)
         panel = Panel(self.rows, entries, np.repeat(self.names, copies))
         answered = panel.sizes > 0
-        return (panel if answered.all() else panel.where(answered)), answered
+        if not answered.all():
+            panel = panel.where(answered)
+        return panel, answered
 
     def matrix(self, people: Array | None = None) -> Array:
         """Forecasters by rows, with NaN for gaps. `people` lists the forecasters wanted, in order; all by default."""

@@ -2,14 +2,10 @@
 
 import re
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from simulator.aggregators.contract import is_another_world
 from simulator.aggregators.snapshot import Snapshot
-from simulator.arrays import Array, read_only
 
 # What the readers call people who have no id. Such a name means nothing outside its own file.
 _INVENTED = re.compile(r"row \d+|\(anonymous \d+\)")
@@ -27,11 +23,7 @@ class Saved:
     def predict(self, snapshot: Snapshot) -> Any:
         all_are_strangers = is_another_world(self, snapshot.origin)
 
-        def disguised(names: Array) -> Array:
-            shown = [f"stranger: {name}" if all_are_strangers or _INVENTED.match(name) else name for name in names]
-            return read_only(np.array(shown, object))
+        def disguised(name: str) -> str:
+            return f"stranger: {name}" if all_are_strangers or _INVENTED.match(name) else name
 
-        standing = replace(snapshot.standing, names=disguised(snapshot.standing.names))
-        training = replace(snapshot._training, names=disguised(snapshot._training.names))
-        everyone = disguised(snapshot._names)
-        return self.inner.predict(replace(snapshot, standing=standing, _training=training, _names=everyone))
+        return self.inner.predict(snapshot.renamed(disguised))

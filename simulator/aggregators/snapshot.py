@@ -1,5 +1,6 @@
 """The read-only view of a tournament as of one moment. It holds nothing from later."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, Columns, fields_of
+from simulator.arrays import Array, Columns, fields_of, read_only
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +48,39 @@ class OpenedQuestions(Columns):
 
 
 def _dates(days: Array) -> pd.DatetimeIndex:
-    return pd.to_datetime(np.where(np.isfinite(days), days * 86_400, np.nan), unit="s").round("ms")
+    seconds = np.where(np.isfinite(days), days * 86_400, np.nan)
+    return pd.to_datetime(seconds, unit="s").round("ms")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
-    """`standing` has the open questions and `training` the resolved ones that the last fit could use."""
+    """A read-only view of one crowd as of one moment: what an aggregator's `fit` and `predict` receive.
+
+    Attributes
+    ----------
+    standing : Panel
+        The open questions. `predict` returns a probability for each of its rows.
+    training : Panel
+        The resolved questions that the last fit could use, a few days of each.
+    forecasts, questions, forecasters : DataFrame
+        All that is known so far, as tables.
+    now : float
+        The moment, in days since 1970.
+    timed : bool
+        Whether the forecasts have times.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> class Curious:
+    ...     def predict(self, snapshot):
+    ...         print(snapshot)
+    ...         return snapshot.forecasts.groupby("question")["probability"].median()
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.9, 0.5], "outcome": 1})
+    >>> result = simulator.compare(table, Curious)
+    <Snapshot without times: 1 open questions, 0 to learn from, 2 forecasters>
+    """
 
     now: float
     timed: bool
@@ -64,6 +92,18 @@ class Snapshot:
     origin: str
     _names: Array
     _copies: Array | None = None
+
+    def __repr__(self) -> str:
+        if not self.timed:
+            moment = "without times"
+        elif np.isinf(self.now):
+            moment = "in hindsight"
+        else:
+            moment = f"at the end of {np.datetime64(int(self.now) - 1, 'D')}"
+        return (
+            f"<Snapshot {moment}: {len(self.standing.questions):,} open questions, "
+            f"{len(self.training.questions):,} to learn from, {len(self._names):,} forecasters>"
+        )
 
     @cached_property
     def training(self) -> Panel:
@@ -103,11 +143,28 @@ class Snapshot:
 
     def days_ago(self, panel: Panel, days: float) -> Array:
         """For each entry, its author's forecast as it stood that many days earlier, or NaN."""
-        position, then = panel.entries.source, panel.rows.now[panel.entries.row] - days
-        while (newer := (position >= 0) & (self.log.time[position] >= then)).any():
-            position = np.where(newer, self.log.replaces[position], position)
-        return np.where(position >= 0, self.log.probability[position], np.nan)
+        then = panel.rows.now[panel.entries.row] - days
+        position = panel.entries.source
+        while True:
+            too_new = (position >= 0) & (self.log.time[position] >= then)
+            if not too_new.any():
+                return np.where(position >= 0, self.log.probability[position], np.nan)
+            position = np.where(too_new, self.log.replaces[position], position)
 
     def with_crowd(self, copies: Array) -> tuple["Snapshot", Array]:
+        """The view with `copies[i]` separate copies of forecaster i, and which open rows still have someone."""
         standing, answered = self.standing.with_crowd(copies)
         return replace(self, standing=standing, _copies=copies), answered
+
+    def renamed(self, new_name: Callable[[str], str]) -> "Snapshot":
+        """The same view, with each forecaster under another id."""
+
+        def new_names(names: Array) -> Array:
+            return read_only(np.array([new_name(name) for name in names], object))
+
+        return replace(
+            self,
+            standing=replace(self.standing, names=new_names(self.standing.names)),
+            _training=replace(self._training, names=new_names(self._training.names)),
+            _names=new_names(self._names),
+        )

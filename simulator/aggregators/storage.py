@@ -29,7 +29,10 @@ _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError
 def _built_in_name(kind: type) -> str:
     """Empty for any other class."""
     where = f"{kind.__module__}.{kind.__name__}"
-    return next((name for name, entry in BUILT_IN.items() if where == f"simulator.aggregators.{entry.where}"), "")
+    for name, entry in BUILT_IN.items():
+        if where == f"simulator.aggregators.{entry.where}":
+            return name
+    return ""
 
 
 def _refusal(value: Any, where: str) -> InputError:
@@ -154,7 +157,30 @@ def _class_of(saved: dict[str, Any], plugin: str | type | None) -> type:
 
 
 def save_aggregator(aggregator: Any, path: str | Path) -> None:
-    """Save a fitted aggregator. One that would not load as it is raises `InputError`, and nothing is written."""
+    """Save a fitted aggregator as a NumPy archive, with no pickle.
+
+    Parameters
+    ----------
+    aggregator
+        A fit, such as one of a result's `fitted`. Its state must be numbers, text, arrays, and plain lists, tuples,
+        sets and dicts of those.
+    path : path
+        The file to write, usually ending in `.npz`.
+
+    Raises
+    ------
+    InputError
+        If it would not load as it is. Nothing is written then.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> crowd, _ = simulator.simulate({"questions": {"count": 10, "one_shot": True}, "arms": {"poll": {"size": 5}}})
+    >>> fit = simulator.compare(crowd, "platt").fitted["poll", "platt"]
+    >>> simulator.save_aggregator(fit, "platt.npz")
+    >>> simulator.load_aggregator("platt.npz").slope_ == fit.slope_
+    True
+    """
     if isinstance(aggregator, FromFunction):
         raise InputError("A function has no fit to save.")
     encoder = _Encoder()
@@ -169,7 +195,30 @@ def save_aggregator(aggregator: Any, path: str | Path) -> None:
 
 
 def load_aggregator(path: str | Path, plugin: str | type | None = None) -> Any:
-    """Load what `save_aggregator` saved. For a plug-in's fit, `plugin` is its class, or `file.py:Class`."""
+    """Load a fit that `save_aggregator` or a run saved.
+
+    Parameters
+    ----------
+    path : path
+        The `.npz` file.
+    plugin : class or str, optional
+        For a fit of your own, its class or ``"file.py:Class"``. A file never chooses what code runs.
+
+    Returns
+    -------
+    aggregator
+        A finished fit. It is never fitted again, and is refused on any question that it was fitted on.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> world = {"questions": {"count": 10, "one_shot": True}, "arms": {"poll": {"size": 5}}}
+    >>> first = simulator.run(world, aggregators="platt")
+    >>> simulator.save_aggregator(first.fitted["poll", "platt"], "platt.npz")
+    >>> second = simulator.run(world, {"seed": 2}, aggregators={"saved": simulator.load_aggregator("platt.npz")})
+    >>> second.aggregator_scores["aggregator"].tolist()
+    ['mean', 'saved']
+    """
     try:
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].item())

@@ -13,9 +13,22 @@ from simulator.yaml_text import read_mapping
 
 
 def catalogue() -> pd.DataFrame:
-    """kind, name and description of each bundled scenario and sweep, named data set and aggregator."""
-    files = {"scenario": bundled(), "sweep": bundled("sweeps")}
-    rows = [(kind, name, read_mapping(path)["description"]) for kind in files for name, path in files[kind].items()]
+    """List what comes with the package.
+
+    Returns
+    -------
+    DataFrame
+        The `kind`, `name` and `description` of each bundled scenario and sweep, named data set and aggregator.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> simulator.catalogue().set_index("name").loc["median"].tolist()
+    ['aggregator', 'The median']
+    """
+    rows = []
+    for kind, files in {"scenario": bundled(), "sweep": bundled("sweeps")}.items():
+        rows += [(kind, name, read_mapping(path)["description"]) for name, path in files.items()]
     rows += [("data set", name, named.summary) for name, named in NAMED.items()]
     for name, entry in BUILT_IN.items():
         caveat = " (depends on which side is yes)" if entry.sided else ""
@@ -24,7 +37,28 @@ def catalogue() -> pd.DataFrame:
 
 
 def init(file: str | Path, source: str = "quickstart", overwrite: bool = False) -> str:
-    """Copy a bundled scenario or sweep, and return the command that runs it."""
+    """Copy a bundled scenario or sweep to a file of your own, to edit.
+
+    Parameters
+    ----------
+    file : path
+        The YAML file to write.
+    source : str
+        A scenario or a sweep in `catalogue()`.
+    overwrite : bool
+        Replace the file if it exists.
+
+    Returns
+    -------
+    str
+        What runs the file: ``"run"`` or ``"sweep"``.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> simulator.init("mine.yaml", "worlds")
+    'sweep'
+    """
     files = bundled() | bundled("sweeps")
     if source not in files:
         raise InputError(f"Nothing bundled is called '{source}'. {suggest(source, files)}")
