@@ -1,156 +1,295 @@
 """Checks that any aggregator must pass before its scores mean anything."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from simulator.aggregators.contract import fit, predict
+from simulator.aggregators.panel import MissingColumn
 from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament
-from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.methods import AVERAGE, Method
+from simulator.errors import InputError
+from simulator.evaluation.methods import Method
+from simulator.evaluation.plan import Plan
+from simulator.evaluation.protocols import Fold, history
+from simulator.evaluation.replay import Replay
 from simulator.evaluation.settings import Settings
 from simulator.model.tournament import simulate
 from simulator.progress import track
+from simulator.spelling import command, option
 
 # Single precision, as in the networks and MHK, is enough to pass.
 TOLERANCE = 1e-5
-_CROWD = {"arms": {"crowd": {"kind": "team", "size": 14, "team_size": 5}}}
+_ARM = "crowd"
+_CROWD = {"arms": {_ARM: {"kind": "team", "size": 14, "team_size": 5}}}
 _TIMED = _CROWD | {
     "questions": {"count": 26, "season_days": 40, "median_days": 8, "batch_days": 2},
     "population": {"activity": 15},
 }
 _ONE_SHOT = _CROWD | {"questions": {"count": 24, "one_shot": True, "multi_option": 0, "ordered": 0}}
+_SETTINGS = Settings(folds=2, first_fit=6, snapshots=2)
+# Late enough for the first of two fits to have something to learn from.
+_TWO_FITS = Settings(first_fit=12, refit_growth=1.5, snapshots=2)
+_KEEP_ON_SELF = "Keep what it learns on self, not in a class attribute, a global or a cache"
+_SKIPPED = ("skipped", "It needs valid, repeatable answers.")
+_renamings = itertools.count(1)
 
 
 class Failure(Exception):
     """What a check found."""
 
 
-class Shuffled:
-    """Shows an aggregator the same forecasts in another order."""
+class Skipped(Exception):
+    """A check compares answers, and cannot if they are not repeatable."""
 
-    def __init__(self, inner: Any) -> None:
+
+def _missing_column(error: BaseException) -> object:
+    """The column that a panel or a table was asked for and lacks, if that is what went wrong."""
+    if isinstance(error, MissingColumn):
+        return error.column
+    called = [frame.f_code for frame, _ in walk_tb(error.__traceback__)]
+    if isinstance(error, KeyError) and pd.DataFrame.__getitem__.__code__ in called:
+        return error.args[0]
+    return None
+
+
+class Watched:
+    """Notes the columns that an aggregator asks for in vain."""
+
+    def __init__(self, inner: Any, missing: list[object]) -> None:
         self.inner = inner
+        self.missing = missing
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        try:
+            yield
+        except LookupError as error:
+            column = _missing_column(error)
+            if column is not None:
+                self.missing.append(column)
+            raise
 
     def fit(self, history: Snapshot) -> None:
-        if hasattr(self.inner, "fit"):
-            self.inner.fit(history)
+        with self._watching():
+            fit(self.inner, history)
+
+    def predict(self, snapshot: Snapshot) -> Any:
+        with self._watching():
+            return self.inner.predict(snapshot)
+
+
+class Shuffled(Watched):
+    """Shows an aggregator the same forecasts in another order."""
 
     def predict(self, snapshot: Snapshot) -> Any:
         entries = snapshot.standing.entries
-        order = np.lexsort([np.random.default_rng(0).random(len(entries)), entries.time, entries.row])
-        return self.inner.predict(replace(snapshot, standing=replace(snapshot.standing, entries=entries.take(order))))
+        luck = np.random.default_rng(0).random(len(entries))
+        order = np.lexsort([luck, entries.time, entries.row])
+        standing = replace(snapshot.standing, entries=entries.take(order))
+        return super().predict(replace(snapshot, standing=standing))
 
 
-def _require_same(a: Array | pd.Series, b: Array | pd.Series, problem: str) -> None:
-    if (gap := np.abs(np.asarray(a) - np.asarray(b)).max()) > TOLERANCE:
-        raise Failure(f"{problem} (by up to {gap:.2g})")
+@cache
+def _simulated() -> tuple[Tournament, Tournament]:
+    return simulate(_TIMED)[0], simulate(_ONE_SHOT)[0]
+
+
+def _crowd(questions: pd.DataFrame, forecasts: pd.DataFrame) -> Tournament:
+    # The origin tells a saved fit that these are not the people it knows.
+    return Tournament(questions, forecasts, origin="the conformance checks")
+
+
+def _with_new_ids(tournament: Tournament) -> Tournament:
+    """The same data under ids that no aggregator has met in this process, so that none has them in a cache."""
+    prefix = f"check{next(_renamings)}-"
+
+    def prefixed(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        return table.assign(**{column: prefix + table[column].astype(str) for column in columns})
+
+    questions = prefixed(tournament.questions, "question", "group")
+    return _crowd(questions, prefixed(tournament.forecasts, "question", "forecaster"))
+
+
+def _mirrored(tournament: Tournament) -> Tournament:
+    """Yes and no change places."""
+    outcome = tournament.questions["outcome"].map({"yes": "no", "no": "yes"})
+    probability = 1 - tournament.forecasts["probability"]
+    return _crowd(tournament.questions.assign(outcome=outcome), tournament.forecasts.assign(probability=probability))
+
+
+def _first_day(plan: Plan, fold: Fold) -> tuple[Snapshot, Snapshot]:
+    """What a fold's fit is shown, and what it is first asked."""
+    timeline = plan.timelines[_ARM, "forecasts"]
+    asked = fold.test & (plan.cases.day == fold.day) & (timeline.totals(plan.cases) > 0)
+    questions = plan.cases.question[asked]
+    past = history(timeline, plan.examples, fold, plan.settings.snapshots, questions)
+    return past, timeline.snapshot(questions, plan.cases.day[asked], fold.allowed, past.training)
+
+
+def _are_same(first: Array, second: Array) -> bool:
+    return bool(abs(first - second).max() <= TOLERANCE)
+
+
+def _require_same(first: Array, second: Array, problem: str, mend: str) -> None:
+    if not _are_same(first, second):
+        raise Failure(f"{problem} (by up to {abs(first - second).max():.2g}). {mend}.")
 
 
 class Checks:
+    """Each check raises `Failure`, and its docstring is what the user reads when it passes."""
+
     def __init__(self, method: Method) -> None:
-        # A price method is checked on the same crowds, each forecaster standing in for a parallel market.
-        self.method = replace(method, label="checked", reads="forecasts")
-        self.timed, self.one_shot = simulate(_TIMED)[0], simulate(_ONE_SHOT)[0]
+        self.method = method
+        timed, one_shot = _simulated()
+        self.timed = _with_new_ids(timed)
+        self.one_shot = _with_new_ids(one_shot)
+        self.mirrored = _mirrored(self.one_shot)
 
-    def forecasts(self, tournament: Tournament, method: Method | None = None) -> pd.DataFrame:
-        settings = Settings(folds=2, first_fit=6, snapshots=2, baseline=AVERAGE)
-        # The checks score nothing, so a saved fit may meet these questions whatever it was fitted on.
-        tournament = replace(tournament, origin="the conformance checks")
-        evaluation = evaluate(tournament, [method or self.method], settings)
-        if error := evaluation.methods["error"].max():
-            raise Failure(error)
-        return evaluation.predictions.rename(columns={"probability": "p"})
-
-    @cached_property
-    def reference(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self.forecasts(self.timed), self.forecasts(self.one_shot)
-
-    def _changed(self, forecasts: pd.DataFrame) -> pd.DataFrame:
-        return self.forecasts(Tournament(self.one_shot.questions, forecasts))
+    def answers(self, tournament: Tournament, wrapper: type[Watched] = Watched) -> Array:
+        """A price method meets the same crowds, each forecaster standing in for a parallel market."""
+        missing: list[object] = []
+        watched = replace(self.method, create=lambda: wrapper(self.method.create(), missing))
+        plan = Plan(tournament, _SETTINGS, _ARM)
+        replay = Replay(plan.timelines[_ARM, "forecasts"], plan)
+        replay.run([watched], _ARM, plan.scored)
+        run = replay.runs[0]
+        if missing:
+            raise InputError(
+                f"{self.method.label} needs a column '{missing[0]}', which the simulated crowds of "
+                f"{command('validate')} lack, so it cannot be checked here. To score it on data that has the column, "
+                f"use {command('compare')} with {option('extra', missing[0])}."
+            )
+        if run.error:
+            raise Failure(run.error)
+        return run.forecast
 
     def range(self) -> None:
         """A probability for every row: timed or not, two options or more, with or without a history."""
-        _ = self.reference
+        # The later checks compare with these.
+        self.timed_answers = self.answers(self.timed)
+        self.one_shot_answers = self.answers(self.one_shot)
+        self.mirrored_answers = self.answers(self.mirrored)
 
     def determinism(self) -> None:
-        """The same data gives the same answer."""
-        for tournament, before in zip((self.timed, self.one_shot), self.reference, strict=True):
-            _require_same(
-                self.forecasts(tournament)["p"], before["p"], "a second run gave other answers; seed any randomness"
-            )
+        """The same data gives the same answer, whatever was run before."""
+        second_run = "a second run gave other answers", f"Seed any randomness. {_KEEP_ON_SELF}"
+        _require_same(self.answers(self.timed), self.timed_answers, *second_run)
+
+        # The mirrored crowd came second under the same ids, as replicates do.
+        with_no_past = self.answers(_with_new_ids(self.mirrored))
+        if _are_same(with_no_past, self.mirrored_answers):
+            return
+        _require_same(self.answers(self.mirrored), self.mirrored_answers, *second_run)
+        # Ids may matter to an honest method too, as seeds.
+        ignores_ids = _are_same(self.answers(_with_new_ids(self.one_shot)), self.one_shot_answers)
+        if ignores_ids:
+            problem = "an earlier run with the same ids changed the answers"
+            _require_same(with_no_past, self.mirrored_answers, problem, _KEEP_ON_SELF)
 
     def row_order(self) -> None:
         """The order of forecasts made at one moment does not matter."""
-        shuffled = replace(self.method, create=lambda: Shuffled(self.method.create()))
-        _require_same(self.forecasts(self.one_shot, shuffled)["p"], self.reference[1]["p"], "the answers changed")
+        shuffled = self.answers(self.one_shot, Shuffled)
+        mend = "Treat forecasts with the same time alike"
+        _require_same(shuffled, self.one_shot_answers, "the answers changed", mend)
+
+    def _fitted(self, past: Snapshot) -> Any:
+        aggregator = self.method.create()
+        fit(aggregator, past)
+        return aggregator
 
     def no_look_ahead(self) -> None:
-        """Later forecasts and outcomes change no earlier answer."""
-        before, questions, forecasts = self.reference[0], self.timed.questions, self.timed.forecasts
-        day = before["date"].quantile(0.75).normalize()
-        moment = day + pd.Timedelta(days=1)
-        other = [
-            options[options.index(outcome) - 1]
-            for options, outcome in zip(questions["options"], questions["outcome"], strict=True)
-        ]
-        questions = questions.assign(outcome=questions["outcome"].mask(questions["resolved"] > day, other))
-        later = (forecasts["time"] >= moment) & (forecasts["option"] == "yes")
-        after = self.forecasts(
-            Tournament(questions, forecasts.assign(probability=forecasts["probability"].mask(later, 0.123)))
-        )
-        _require_same(after["p"][after["date"] <= day], before["p"][before["date"] <= day], "earlier answers changed")
+        """A fit on later outcomes changes no earlier answer."""
+        # A snapshot holds no future. That can arrive only through what a method's copies share.
+        plan = Plan(_with_new_ids(self.timed), _TWO_FITS, _ARM)
+        early_past, early_day = _first_day(plan, plan.folds[1])
+        late_past, late_day = _first_day(plan, plan.folds[-1])
+        early_fit = self._fitted(early_past)
+        before = predict(early_fit, early_day)
+        if not _are_same(predict(early_fit, early_day), before):
+            raise Skipped
+        fits_repeat = _are_same(predict(self._fitted(early_past), early_day), before)
+        # That second fit may itself have changed what the copies share.
+        before = predict(early_fit, early_day)
+
+        predict(self._fitted(late_past), late_day)
+        problem = "earlier answers changed once another copy had seen later outcomes"
+        _require_same(predict(early_fit, early_day), before, problem, _KEEP_ON_SELF)
+        if not fits_repeat:
+            raise Skipped
+        _require_same(predict(self._fitted(early_past), early_day), before, problem, _KEEP_ON_SELF)
+
+    def _survives(self, crowds: dict[str, pd.DataFrame]) -> None:
+        for description, forecasts in crowds.items():
+            try:
+                self.answers(_crowd(self.one_shot.questions, forecasts))
+            except Failure as failure:
+                raise Failure(f"With {description}: {failure}") from None
 
     def gaps(self) -> None:
         """Sparse crowds, a lone forecaster, and people never seen in training."""
         forecasts = self.one_shot.forecasts
-        self._changed(forecasts.iloc[::4])
-        self._changed(forecasts.drop_duplicates("question").assign(forecaster="alone"))
-        self._changed(forecasts.assign(forecaster=forecasts.index.astype(str)))
+        crowds = {
+            "a sparse crowd": forecasts.iloc[::4],
+            "a lone forecaster": forecasts.drop_duplicates("question").assign(forecaster="alone"),
+            "people never seen in training": forecasts.assign(forecaster=forecasts.index.astype(str)),
+        }
+        self._survives(crowds)
 
     def extremes(self) -> None:
         """Everyone at 0, at 1 or at one half, and a crowd split between 0 and 1."""
         forecasts = self.one_shot.forecasts
-        for value in (0.0, 1.0, 0.5, forecasts.index % 2):
-            self._changed(forecasts.assign(probability=value))
+        crowds = {f"everyone at {value:g}": forecasts.assign(probability=value) for value in (0.0, 1.0, 0.5)}
+        crowds["a crowd split between 0 and 1"] = forecasts.assign(probability=forecasts.index % 2)
+        self._survives(crowds)
 
-    def is_symmetric(self) -> bool:
-        questions, forecasts = self.one_shot.questions, self.one_shot.forecasts
-        swapped = questions.assign(outcome=questions["outcome"].map({"yes": "no", "no": "yes"}))
-        mirrored = self.forecasts(Tournament(swapped, forecasts.assign(probability=1 - forecasts["probability"])))
-        return bool((abs(1 - mirrored["p"] - self.reference[1]["p"]) < 1e-3).all())
+    def symmetry(self) -> str:
+        is_symmetric = abs(1 - self.mirrored_answers - self.one_shot_answers).max() < 1e-3
+        finding = "mirrors the answer" if is_symmetric else "matters: the answer is not simply mirrored"
+        return f"Swapping yes and no {finding}."
+
+
+def _outcome(check: Callable[[], None]) -> tuple[str, str]:
+    try:
+        check()
+    except InputError:
+        raise
+    except Skipped:
+        return _SKIPPED
+    except Failure as failure:
+        return "FAIL", str(failure)
+    except (Exception, SystemExit) as error:
+        return "FAIL", f"{type(error).__name__}: {error}"
+    return "pass", check.__doc__ or ""
 
 
 def check_conformance(method: Method) -> pd.DataFrame:
     """One row a check, with `result` pass, FAIL, skipped or note."""
-    checks, rows = Checks(method), list[tuple[str, str, str]]()
-    steps: list[Callable[[], None]] = [
-        checks.range,
-        checks.determinism,
-        checks.row_order,
-        checks.no_look_ahead,
-        checks.gaps,
-        checks.extremes,
+    checks = Checks(method)
+    # Each check, and the earlier one that must have passed.
+    steps = [
+        ("range", checks.range, None),
+        ("determinism", checks.determinism, "range"),
+        ("row order", checks.row_order, "determinism"),
+        ("no look-ahead", checks.no_look_ahead, "range"),
+        ("gaps", checks.gaps, "determinism"),
+        ("extremes", checks.extremes, "determinism"),
     ]
-    for step in track(steps, "Conformance checks"):
-        name = step.__name__.replace("_", " ").replace("look ahead", "look-ahead")
-        try:
-            if any(result == "FAIL" for _, result, _ in rows[:2]):
-                rows.append((name, "skipped", "It needs valid, repeatable answers."))
-                continue
-            step()
-            rows.append((name, "pass", step.__doc__ or ""))
-        except Failure as failure:
-            rows.append((name, "FAIL", str(failure)))
-    if all(result == "pass" for _, result, _ in rows):
-        try:
-            finding = "mirrors the answer" if checks.is_symmetric() else "matters: the answer is not simply mirrored"
-            rows.append(("symmetry", "note", f"Swapping yes and no {finding}."))
-        except Failure as failure:
-            rows.append(("symmetry", "FAIL", str(failure)))
+    outcomes: dict[str, tuple[str, str]] = {}
+    with threadpool_limits(1):
+        for name, check, needed in track(steps, "Conformance checks"):
+            can_run = needed is None or outcomes[needed][0] == "pass"
+            outcomes[name] = _outcome(check) if can_run else _SKIPPED
+    if not any(result == "FAIL" for result, _ in outcomes.values()):
+        outcomes["symmetry"] = ("note", checks.symmetry())
+    rows = [(name, result, detail) for name, (result, detail) in outcomes.items()]
     return pd.DataFrame(rows, columns=["check", "result", "detail"])
