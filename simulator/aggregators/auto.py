@@ -33,8 +33,12 @@ PRIOR = np.array([weight for _, _, weight in MEMBERS.values()])
 SLOPE_PENALTY = 25.0
 
 
+def _new_members() -> list[Aggregator]:
+    return [create(name, **params) for name, params, _ in MEMBERS.values()]
+
+
 def _fit_members(training: Panel) -> list[Aggregator]:
-    return [create(name, **params).fit_panel(training) for name, params, _ in MEMBERS.values()]
+    return [member.fit_panel(training) for member in _new_members()]
 
 
 def _ask(members: list[Aggregator], panel: Panel) -> Array:
@@ -50,9 +54,12 @@ def blend(forecasts: Array, outcome: Array, weights: Array, caution: float) -> A
         shares = softmax(scores)
         log_ratio = np.log(shares / PRIOR + 1e-300)
         slope = 2 * products @ shares + caution * log_ratio
-        return shares @ products @ shares + caution * shares @ log_ratio, shares * (slope - shares @ slope)
+        loss = shares @ products @ shares + caution * shares @ log_ratio
+        gradient = shares * (slope - shares @ slope)
+        return loss, gradient
 
-    return softmax(minimize(objective, np.log(PRIOR), jac=True, method="L-BFGS-B").x)
+    solution = minimize(objective, np.log(PRIOR), jac=True, method="L-BFGS-B")
+    return softmax(solution.x)
 
 
 @dataclass
@@ -65,20 +72,22 @@ class Auto(Aggregator):
     def learn(self, training: Panel) -> None:
         held_out = np.empty((len(training), len(MEMBERS)))
         for test in kfold(training.rows.group, 5):
-            held_out[test] = _ask(_fit_members(training.where(~test)), training.where(test))
+            members = _fit_members(training.where(~test))
+            held_out[test] = _ask(members, training.where(test))
         # Questions of one group are less evidence than as many separate ones.
         weights = training.weights * len(np.unique(training.rows.group)) / len(training.questions)
         shares = blend(held_out, training.rows.outcome, weights, self.caution)
         log_odds = logit((held_out @ shares).clip(1e-4, 1 - 1e-4))[:, None]
-        self.slope_ = float(
-            logistic(log_odds, training.rows.outcome, weights, np.ones(1), np.array([SLOPE_PENALTY]))[0]
-        )
-        self.members_, self.shares_ = _fit_members(training), dict(zip(MEMBERS, shares.tolist(), strict=True))
+        slope = logistic(log_odds, training.rows.outcome, weights, np.ones(1), np.array([SLOPE_PENALTY]))
+        self.slope_ = slope.item()
+        self.members_ = _fit_members(training)
+        self.shares_ = dict(zip(MEMBERS, shares.tolist(), strict=True))
 
     def pool(self, panel: Panel) -> Array:
         if not self.fitted_:
-            return _ask([create(name, **params) for name, params, _ in MEMBERS.values()], panel) @ PRIOR
-        return extremize(_ask(self.members_, panel) @ list(self.shares_.values()), self.slope_)
+            return _ask(_new_members(), panel) @ PRIOR
+        blended = _ask(self.members_, panel) @ list(self.shares_.values())
+        return extremize(blended, self.slope_)
 
 
 def reliance(shares: dict[str, float]) -> str:

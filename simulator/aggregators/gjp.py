@@ -30,11 +30,12 @@ STRENGTHS = (0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
 
 def _rescaled(panel: Panel, values: Array, kept: Array) -> Array:
     """The kept entries' values, with each row's range mapped onto [0.1, 1]."""
-    low, high = (extreme.reduceat(values, panel.starts) for extreme in (np.minimum, np.maximum))
+    lowest = np.minimum.reduceat(values, panel.starts)
+    highest = np.maximum.reduceat(values, panel.starts)
+    spread = np.where(highest - lowest > 1e-9, highest - lowest, 0)
+    scale = ratio(np.full(len(spread), 0.9), spread, 0)
     row = panel.entries.row[kept]
-    return 1 - ratio(np.full(len(low), 0.9), np.where(high - low > 1e-9, high - low, 0), 0)[row] * (
-        high[row] - values[kept]
-    )
+    return 1 - scale[row] * (highest[row] - values[kept])
 
 
 def recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
@@ -49,10 +50,14 @@ def recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
 def weigh(panel: Panel, decay: float, gamma: float, beta: float, min_kept: float = 1) -> tuple[Array, Array]:
     """The entries that count, and their weights."""
     kept = recent(panel, decay, min_kept)
-    weights = _rescaled(panel, panel.entries.count, kept) ** beta if beta else np.ones(len(kept))
+    weights = np.ones(len(kept))
+    if beta:
+        frequency = _rescaled(panel, panel.entries.count, kept)
+        weights *= frequency**beta
     if gamma:
-        started = (panel.rows.season_resolved >= RECORDS_START_AT)[panel.entries.row[kept]]
-        weights *= np.where(started, _rescaled(panel, -panel.entries.record, kept) ** gamma, 1)
+        accuracy = _rescaled(panel, -panel.entries.record, kept)
+        records_count = panel.rows.season_resolved >= RECORDS_START_AT
+        weights *= np.where(records_count[panel.entries.row[kept]], accuracy**gamma, 1)
     return kept, weights
 
 
@@ -68,10 +73,13 @@ def _elastic_net_choice(losses: Array, weights: Array, distance: Array, folds: l
     penalty = (abs(distance) + distance**2) / 2
 
     def choose(cases: Array, strength: float) -> int:
-        return int(np.argmin(losses[:, cases].sum(axis=1) / weights[cases].sum() + strength * penalty))
+        mean_loss = losses[:, cases].sum(axis=1) / weights[cases].sum()
+        return int(np.argmin(mean_loss + strength * penalty))
 
-    held_out = [sum(losses[choose(~test, strength), test].sum() for test in folds) for strength in STRENGTHS]
-    return choose(weights > 0, STRENGTHS[int(np.argmin(held_out))])
+    def held_out_loss(strength: float) -> float:
+        return sum(losses[choose(~test, strength), test].sum() for test in folds)
+
+    return choose(weights > 0, min(STRENGTHS, key=held_out_loss))
 
 
 @dataclass
@@ -105,14 +113,15 @@ class Gjp(Aggregator):
                 mean = gjp(training, **values)
                 candidates = [extremize(mean, a) for a in grid]
             else:
-                candidates = [gjp(training, **values | {name: value}) for value in grid]
+                candidates = [gjp(training, **(values | {name: value})) for value in grid]
             losses = np.array([training.losses(candidate) for candidate in candidates])
             distance = (grid - NO_EFFECT[name]) / np.ptp(grid)
-            values[name] = float(grid[_elastic_net_choice(losses, training.case_weights, distance, folds)])
+            best = _elastic_net_choice(losses, training.case_weights, distance, folds)
+            values[name] = float(grid[best])
         self.values_ = values
 
     def pool(self, panel: Panel) -> Array:
         if self.fitted_:
             return gjp(panel, **self.values_)
         defaults = UNFITTED if self.decay is None else UNFITTED | {"min_kept": 1}
-        return gjp(panel, **defaults | self._given())
+        return gjp(panel, **(defaults | self._given()))

@@ -47,7 +47,8 @@ class Mean(Aggregator):
     clip: Clip = CLIP
 
     def pool(self, panel: Panel) -> Array:
-        return TRANSFORMS[self.variant].back(panel.mean(transformed(panel, self.variant, self.clip)))
+        values = transformed(panel, self.variant, self.clip)
+        return TRANSFORMS[self.variant].back(panel.mean(values))
 
 
 @dataclass

@@ -14,14 +14,19 @@ TOLERANCE = 1e-9
 
 
 def _order(row: Array, probability: Array) -> Array:
+    """By row, and then by probability."""
     return np.argsort(2 * row + probability)
 
 
 def weighted_median(row: Array, probability: Array, weight: Array) -> Array:
     """Each row's value with half the weight on either side; midway between two where the halves tie."""
-    order, total = _order(row, probability), np.bincount(row, weight)
-    climb, half = np.cumsum((weight / total[row])[order]), np.arange(len(total)) + 0.5
-    low, high = (order[np.searchsorted(climb, half + slack)] for slack in (-TOLERANCE, TOLERANCE))
+    order = _order(row, probability)
+    total = np.bincount(row, weight)
+    # Each row's shares add up to 1, so the running total passes r + 0.5 at row r's median.
+    running_share = np.cumsum((weight / total[row])[order])
+    halfway = np.arange(len(total)) + 0.5
+    low = order[np.searchsorted(running_share, halfway - TOLERANCE)]
+    high = order[np.searchsorted(running_share, halfway + TOLERANCE)]
     return (probability[low] + probability[high]) / 2
 
 
@@ -40,13 +45,16 @@ class TeamMedian(Aggregator):
         teams = entries.team.max() + 2
         cells, cell = np.unique(entries.row * teams + entries.team + 1, return_inverse=True)
         medians = weighted_median(cell, entries.probability, np.ones(len(cell)))
-        return np.bincount(cells // teams, medians) / np.bincount(cells // teams)
+        row = cells // teams
+        return np.bincount(row, medians) / np.bincount(row)
 
 
 def share_ties(panel: Panel, values: Array) -> Array:
     """Give forecasts made at one moment the mean of their values."""
     entries = panel.entries
-    moment = np.cumsum((np.diff(entries.row, prepend=-1) != 0) | (np.diff(entries.time, prepend=0) != 0)) - 1
+    new_row = np.diff(entries.row, prepend=-1) != 0
+    new_time = np.diff(entries.time, prepend=0) != 0
+    moment = np.cumsum(new_row | new_time) - 1
     return (np.bincount(moment, values) / np.bincount(moment))[moment]
 
 
@@ -78,7 +86,9 @@ class Trimmed(Aggregator):
         _, sums = _sorted_sums(panel)
         leaving_the_median = (panel.sizes - 1) // 2
         cut = np.minimum(np.round(self.share * panel.sizes).astype(int), leaving_the_median)
-        return (sums[panel.starts + panel.sizes - cut] - sums[panel.starts + cut]) / (panel.sizes - 2 * cut)
+        first = panel.starts + cut
+        kept = panel.sizes - 2 * cut
+        return (sums[first + kept] - sums[first]) / kept
 
 
 @dataclass
@@ -90,7 +100,8 @@ class HighestDensityTrimmed(Aggregator):
     def pool(self, panel: Panel) -> Array:
         values, sums = _sorted_sums(panel)
         windows = (self.share * panel.sizes + TOLERANCE).astype(int) + 1
-        row, first = np.repeat(np.arange(len(panel)), windows), ranges(panel.starts, windows)
+        row = np.repeat(np.arange(len(panel)), windows)
+        first = ranges(panel.starts, windows)
         length = (panel.sizes - windows + 1)[row]
         width = values[first + length - 1] - values[first]
         narrowest = width <= np.minimum.reduceat(width, starts_of(windows))[row] + TOLERANCE

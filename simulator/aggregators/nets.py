@@ -1,4 +1,4 @@
-"""The stages paper's networks. Weights have a leading axis, so many initialisations train as one batch."""
+"""Networks with one input a forecaster. Weights have a leading axis, so many initialisations train as one batch."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +20,8 @@ from simulator.progress import track
 
 Weights = dict[str, Tensor]
 Sizes = Annotated[tuple[Count, ...], Field(min_length=1)]
+# Few enough for their weights to stay in the processor's cache.
+RUNS_AT_A_TIME = 20
 
 
 @contextmanager
@@ -65,22 +67,27 @@ class Network(Aggregator):
         raise NotImplementedError
 
     def _inputs(self, panel: Panel) -> Tensor:
-        entries, known = panel.entries, len(self.names_)
+        entries = panel.entries
+        known = len(self.names_)
         check_dense(known, len(panel))
-        x = np.repeat(panel.mean(entries.probability)[:, None].astype(np.float32), known + 1, axis=1)
+        mean = panel.mean(entries.probability).astype(np.float32)
+        # Newcomers' forecasts go to a spare last column, which is dropped.
+        x = np.repeat(mean[:, None], known + 1, axis=1)
         column = panel.look_up(self.names_, np.arange(known), known)[entries.forecaster]
         x[entries.row, column] = entries.probability
         return torch.from_numpy(x[:, :known].copy())
 
     def _train(self, training: Panel, runs: int, rng: np.random.Generator) -> dict[str, Array]:
-        x, y = self._inputs(training), torch.tensor(training.rows.outcome, dtype=torch.float32)
+        x = self._inputs(training)
+        y = torch.tensor(training.rows.outcome, dtype=torch.float32)
         importance = torch.tensor(training.weights / training.weights.mean(), dtype=torch.float32)
         start = self.initial(rng, runs, x.shape[1])
         weights = {name: torch.tensor(value, dtype=torch.float32, requires_grad=True) for name, value in start.items()}
         optimiser = self.optimiser(weights)
+        in_order = np.tile(np.arange(len(x)), (runs, 1))
         with one_thread():
             for _ in track(range(self.epochs), "Training epochs"):
-                orders = torch.from_numpy(rng.permuted(np.tile(np.arange(len(x)), (runs, 1)), axis=1))
+                orders = torch.from_numpy(rng.permuted(in_order, axis=1))
                 for rows in orders.split(self.batch, dim=1):
                     inputs = x.index_select(0, rows.flatten()).view(*rows.shape, -1)
                     logits = self.forward(weights, inputs, rng)
@@ -97,10 +104,11 @@ class Network(Aggregator):
     def retrained(self, training: Panel, runs: int) -> list[Self]:
         """Copies of this fitted network, each trained from its own starting weights and batch order."""
         copies = [copy(self) for _ in range(runs)]
+        if not self.fitted_:
+            return copies
         training = training.where(training.rows.matured)
-        # Few enough at a time for their weights to stay in the processor's cache.
-        for first in track(range(0, runs if self.fitted_ else 0, 20), "Initialisations, 20 at a time"):
-            part = copies[first : first + 20]
+        for first in track(range(0, runs, RUNS_AT_A_TIME), f"Initialisations, {RUNS_AT_A_TIME} at a time"):
+            part = copies[first : first + RUNS_AT_A_TIME]
             trained = self._train(training, len(part), np.random.default_rng([self.seed, first + 1]))
             for run, network in enumerate(part):
                 network.weights_ = {name: value[run : run + 1] for name, value in trained.items()}
@@ -111,7 +119,8 @@ class Network(Aggregator):
             return panel.mean(panel.entries.probability)
         weights = {name: torch.from_numpy(value) for name, value in self.weights_.items()}
         with one_thread():
-            return self.forward(weights, self._inputs(panel)[None])[0].double().sigmoid().numpy()
+            logits = self.forward(weights, self._inputs(panel)[None])
+            return logits[0].double().sigmoid().numpy()
 
 
 @dataclass
@@ -121,7 +130,8 @@ class Mlp(Network):
     def initial(self, rng: np.random.Generator, runs: int, inputs: int) -> dict[str, Array]:
         weights: dict[str, Array] = {}
         for layer, (wide, narrow) in enumerate(pairwise([inputs, *self.hidden, 1])):
-            weights |= {f"w{layer}": _glorot(rng, runs, wide, narrow), f"b{layer}": np.zeros((runs, 1, narrow))}
+            weights[f"w{layer}"] = _glorot(rng, runs, wide, narrow)
+            weights[f"b{layer}"] = np.zeros((runs, 1, narrow))
         return weights
 
     def forward(self, weights: Weights, x: Tensor, rng: np.random.Generator | None = None) -> Tensor:
@@ -142,12 +152,16 @@ class Lstm(Network):
     steps: Count = 5
 
     def initial(self, rng: np.random.Generator, runs: int, inputs: int) -> dict[str, Array]:
-        weights, last = {}, len(self.hidden)
+        weights = {}
         for layer, (wide, size) in enumerate(pairwise([inputs, *self.hidden])):
             weights[f"w{layer}"] = _glorot(rng, runs, wide, 4 * size)
             weights[f"r{layer}"] = _glorot(rng, runs, size, 4 * size)
-            weights[f"b{layer}"] = np.tile(np.repeat([0.0, 1, 0, 0], size), (runs, 1, 1))  # forget gates start open
-        return weights | {f"w{last}": _glorot(rng, runs, self.hidden[-1], 1), f"b{last}": np.zeros((runs, 1, 1))}
+            forget_gates_open = np.repeat([0.0, 1, 0, 0], size)
+            weights[f"b{layer}"] = np.tile(forget_gates_open, (runs, 1, 1))
+        last = len(self.hidden)
+        weights[f"w{last}"] = _glorot(rng, runs, self.hidden[-1], 1)
+        weights[f"b{last}"] = np.zeros((runs, 1, 1))
+        return weights
 
     def forward(self, weights: Weights, x: Tensor, rng: np.random.Generator | None = None) -> Tensor:
         inputs = [_dense(weights, 0, x)] * self.steps
@@ -155,9 +169,10 @@ class Lstm(Network):
             state = cell = x.new_zeros(*x.shape[:2], size)
             states = []
             for step in inputs:
-                admit, forget, content, emit = torch.baddbmm(step, state, weights[f"r{layer}"]).chunk(4, dim=2)
-                cell = forget.sigmoid() * cell + admit.sigmoid() * content.tanh()
-                state = emit.sigmoid() * cell.tanh()
+                gates = torch.baddbmm(step, state, weights[f"r{layer}"])
+                input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=2)
+                cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+                state = output_gate.sigmoid() * cell.tanh()
                 states.append(state)
             inputs = [_dense(weights, layer + 1, state) for state in states]
         return inputs[-1][..., 0]

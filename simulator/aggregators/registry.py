@@ -12,6 +12,8 @@ from simulator.sections import Reference
 
 @dataclass(frozen=True)
 class Entry:
+    """`where` is its class, below this package. `fixed` has the arguments that the name settles."""
+
     where: str
     stage: str
     summary: str
@@ -24,12 +26,12 @@ _MEANS = dict(zip(TRANSFORMS, ("arithmetic", "geometric", "harmonic", "log-odds"
 
 
 def _four(prefix: str, where: str, stage: str, summary: str) -> dict[str, Entry]:
-    return {
-        prefix + variant: Entry(
-            where, stage, summary.format(word), {"variant": variant}, word in ("geometric", "harmonic")
-        )
-        for variant, word in _MEANS.items()
-    }
+    """An entry for each of the four generalised means."""
+    entries = {}
+    for variant, word in _MEANS.items():
+        sided = variant in ("geometric", "harmonic")
+        entries[prefix + variant] = Entry(where, stage, summary.format(word), {"variant": variant}, sided)
+    return entries
 
 
 BUILT_IN = {

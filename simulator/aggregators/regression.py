@@ -17,6 +17,14 @@ from simulator.scoring.splits import kfold
 # A unit Gaussian prior on slope and intercept keeps a fit finite when the few outcomes are all called right.
 CALIBRATION_PENALTY = 1.0
 RIDGE_PENALTIES = (10_000, 3000, 1000, 300, 100, 30, 10, 3)
+# Weaker penalties are not tried once the held-out log loss is this far above its lowest.
+HOPELESS = 4
+# With more than this share of cells filled, a dense table is quicker.
+DENSE_SHARE = 0.15
+
+
+def _log_losses(log_odds: Array, outcome: Array) -> Array:
+    return np.logaddexp(0, log_odds) - outcome * log_odds
 
 
 def logistic(x: Any, y: Array, weights: Array, centre: Array, penalty: Array, start: Array | None = None) -> Array:
@@ -27,12 +35,14 @@ def logistic(x: Any, y: Array, weights: Array, centre: Array, penalty: Array, st
 
     def objective(scaled: Array) -> tuple[float, Array]:
         shift = scaled * scale
-        z = x @ (centre + shift)
-        loss = weights @ (np.logaddexp(0, z) - y * z) + penalty @ shift**2 / 2
-        return loss, scale * (transposed @ (weights * (expit(z) - y)) + penalty * shift)
+        log_odds = x @ (centre + shift)
+        loss = weights @ _log_losses(log_odds, y) + penalty @ shift**2 / 2
+        gradient = transposed @ (weights * (expit(log_odds) - y)) + penalty * shift
+        return loss, scale * gradient
 
     first = np.zeros(len(centre)) if start is None else (start - centre) / scale
-    return centre + scale * minimize(objective, first, jac=True, method="L-BFGS-B", options={"gtol": 1e-3}).x
+    solution = minimize(objective, first, jac=True, method="L-BFGS-B", options={"gtol": 1e-3})
+    return centre + scale * solution.x
 
 
 @dataclass
@@ -45,13 +55,14 @@ class Platt(Aggregator):
     intercept_ = 0.0
 
     def features(self, panel: Panel) -> Array:
-        return np.column_stack(
-            [panel.mean(transformed(panel, "logodds", self.clip)), panel.layout.binary * self.learns_lean]
-        )
+        mean_log_odds = panel.mean(transformed(panel, "logodds", self.clip))
+        has_intercept = panel.layout.binary & self.learns_lean
+        return np.column_stack([mean_log_odds, has_intercept])
 
     def learn(self, training: Panel) -> None:
-        prior = np.array([1.0, 0.0]), np.full(2, CALIBRATION_PENALTY)
-        fitted = logistic(self.features(training), training.rows.outcome, training.weights, *prior)
+        no_change = np.array([1.0, 0.0])
+        penalties = np.full(2, CALIBRATION_PENALTY)
+        fitted = logistic(self.features(training), training.rows.outcome, training.weights, no_change, penalties)
         self.slope_, self.intercept_ = fitted.tolist()
 
     def pool(self, panel: Panel) -> Array:
@@ -74,16 +85,46 @@ class BetaPool(Aggregator):
     b_ = 1.0
 
     def learn(self, training: Panel) -> None:
-        mean, y = training.mean(training.entries.probability).clip(0, 1), training.rows.outcome
+        mean = training.mean(training.entries.probability).clip(0, 1)
+        outcome = training.rows.outcome
 
         def objective(log_shapes: Array) -> float:
-            p = betainc(*np.exp(log_shapes), mean).clip(1e-6, 1 - 1e-6)
-            return -training.weights @ (xlogy(y, p) + xlogy(1 - y, 1 - p)) + log_shapes @ log_shapes / 4
+            pooled = betainc(*np.exp(log_shapes), mean).clip(1e-6, 1 - 1e-6)
+            log_likelihood = xlogy(outcome, pooled) + xlogy(1 - outcome, 1 - pooled)
+            penalty = log_shapes @ log_shapes / 4
+            return -training.weights @ log_likelihood + penalty
 
-        self.a_, self.b_ = np.exp(minimize(objective, np.zeros(2), bounds=[(-5, 6)] * 2).x).tolist()
+        solution = minimize(objective, np.zeros(2), bounds=[(-5, 6)] * 2)
+        self.a_, self.b_ = np.exp(solution.x).tolist()
 
     def pool(self, panel: Panel) -> Array:
         return betainc(self.a_, self.b_, panel.mean(panel.entries.probability).clip(0, 1))
+
+
+def _solve_ridge(x: Any, training: Panel, rows: Array, penalty: float, start: Array | None = None) -> Array:
+    """The slope, the intercept and a coefficient a forecaster, from the marked rows."""
+    people = len(training.names)
+    no_change = np.append([1.0, 0.0], np.zeros(people))
+    penalties = np.append(np.full(2, CALIBRATION_PENALTY), np.full(people, penalty))
+    return logistic(x[rows], training.rows.outcome[rows], training.weights[rows], no_change, penalties, start)
+
+
+def _cross_validated_penalty(x: Any, training: Panel) -> float:
+    """Average the penalties by held-out likelihood: with few questions, the single best is mostly luck."""
+    folds = kfold(training.rows.group, 5)
+    last_fits: dict[int, Array] = {}
+    losses = []
+    for penalty in RIDGE_PENALTIES:
+        log_odds = np.empty(len(training))
+        for fold, test in enumerate(folds):
+            last_fits[fold] = _solve_ridge(x, training, ~test, penalty, last_fits.get(fold))
+            log_odds[test] = x[test] @ last_fits[fold]
+        losses.append(float(training.weights @ _log_losses(log_odds, training.rows.outcome)))
+        if losses[-1] > min(losses) + HOPELESS:
+            break
+    shares = softmax(-np.array(losses))
+    tried = RIDGE_PENALTIES[: len(losses)]
+    return float(np.exp(shares @ np.log(tried)))
 
 
 @dataclass
@@ -93,42 +134,28 @@ class Ridge(Platt):
     penalty: Positive | None = None
 
     def _gaps(self, panel: Panel) -> Array:
-        z = transformed(panel, "logodds", self.clip)
-        return z - panel.mean(z)[panel.entries.row]
+        log_odds = transformed(panel, "logodds", self.clip)
+        return log_odds - panel.mean(log_odds)[panel.entries.row]
+
+    def _design_matrix(self, training: Panel) -> Any:
+        cells = (training.entries.row, training.entries.forecaster)
+        gaps = sparse.csr_array((self._gaps(training), cells), shape=(len(training), len(training.names)))
+        x = sparse.hstack([self.features(training), gaps], format="csr")
+        is_dense = x.nnz > DENSE_SHARE * np.prod(x.shape)
+        return x.toarray() if is_dense else sparse.csr_array(x)
 
     def learn(self, training: Panel) -> None:
-        entries, y, people = training.entries, training.rows.outcome, len(training.names)
-        gaps = sparse.csr_array((self._gaps(training), (entries.row, entries.forecaster)), (len(y), people))
-        x = sparse.hstack([self.features(training), gaps], format="csr")
-        x = x.toarray() if x.nnz > 0.15 * np.prod(x.shape) else sparse.csr_array(x)
-        centre = np.append(1.0, np.zeros(people + 1))
-
-        def solve(rows: Array, penalty: float, start: Array | None = None) -> Array:
-            penalties = np.append(np.full(2, CALIBRATION_PENALTY), np.full(people, penalty))
-            return logistic(x[rows], y[rows], training.weights[rows], centre, penalties, start)
-
-        def cross_validated() -> float:
-            """Average the penalties by held-out likelihood: with few questions, the single best is mostly luck."""
-            folds, losses = kfold(training.rows.group, 5), list[float]()
-            fits: list[Any] = [None] * len(folds)
-            for penalty in RIDGE_PENALTIES:
-                z = np.empty(len(y))
-                for fold, test in enumerate(folds):
-                    fits[fold] = solve(~test, penalty, fits[fold])
-                    z[test] = x[test] @ fits[fold]
-                losses.append(float(training.weights @ (np.logaddexp(0, z) - y * z)))
-                if losses[-1] > min(losses) + 4:
-                    break
-            return float(np.exp(softmax(-np.array(losses)) @ np.log(RIDGE_PENALTIES[: len(losses)])))
-
-        self.penalty_ = self.penalty or cross_validated()
-        fitted = solve(np.ones(len(y), bool), self.penalty_)
+        x = self._design_matrix(training)
+        self.penalty_ = self.penalty or _cross_validated_penalty(x, training)
+        every_row = np.ones(len(training), bool)
+        fitted = _solve_ridge(x, training, every_row, self.penalty_)
         self.slope_, self.intercept_ = fitted[:2].tolist()
-        self.names_, self.coefficient_ = training.names, fitted[2:]
+        self.names_ = training.names
+        self.coefficient_ = fitted[2:]
 
     def pool(self, panel: Panel) -> Array:
-        z = self.features(panel) @ [self.slope_, self.intercept_]
+        log_odds = self.features(panel) @ [self.slope_, self.intercept_]
         if self.fitted_:
             coefficients = panel.look_up(self.names_, self.coefficient_, 0)
-            z += panel.sum(coefficients[panel.entries.forecaster] * self._gaps(panel))
-        return expit(z)
+            log_odds += panel.sum(coefficients[panel.entries.forecaster] * self._gaps(panel))
+        return expit(log_odds)

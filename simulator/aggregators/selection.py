@@ -19,16 +19,24 @@ class Contribution(Aggregator):
     learns_lean = True
 
     def learn(self, training: Panel) -> None:
-        row, p = training.entries.row, training.entries.probability
-        mean, size, y = training.mean(p)[row], training.sizes[row], training.rows.outcome[row]
-        gain = (ratio(mean * size - p, size - 1, mean) - y) ** 2 - (mean - y) ** 2
+        row = training.entries.row
+        own = training.entries.probability
+        outcome = training.rows.outcome[row]
+        size = training.sizes[row]
+        mean = training.mean(own)[row]
+        mean_of_others = ratio(mean * size - own, size - 1, mean)
+        gain = (mean_of_others - outcome) ** 2 - (mean - outcome) ** 2
+
         weights = training.weights[row]
-        average = ratio(training.by_forecaster(gain * weights), training.by_forecaster(weights), 0)
-        self.names_, self.weight_ = training.names, np.where(average > 1e-12, average, 0)
+        mean_gain = ratio(training.by_forecaster(gain * weights), training.by_forecaster(weights), 0)
+        self.names_ = training.names
+        self.weight_ = np.where(mean_gain > 1e-12, mean_gain, 0)
 
     def pool(self, panel: Panel) -> Array:
-        weights = panel.look_up(self.names_, self.weight_, 0)[panel.entries.forecaster] if self.fitted_ else None
-        return panel.mean(panel.entries.probability, weights)
+        if not self.fitted_:
+            return panel.mean(panel.entries.probability)
+        weights = panel.look_up(self.names_, self.weight_, 0)
+        return panel.mean(panel.entries.probability, weights[panel.entries.forecaster])
 
 
 @dataclass
@@ -42,7 +50,10 @@ class SelectCrowd(Aggregator):
 
     def pool(self, panel: Panel) -> Array:
         entries = panel.entries
-        record = self.fitted_ * entries.record * entries.resolved / (entries.resolved + PRIOR_QUESTIONS)
+        if not self.fitted_:
+            return panel.mean(entries.probability)
+        record = entries.record * entries.resolved / (entries.resolved + PRIOR_QUESTIONS)
         ranked = record[np.lexsort([record, entries.row])]
         worst_kept = ranked[panel.starts + np.minimum(self.k, panel.sizes) - 1]
-        return panel.mean(entries.probability, 1.0 * (record <= worst_kept[entries.row] + 1e-9))
+        selected = record <= worst_kept[entries.row] + 1e-9
+        return panel.mean(entries.probability, selected.astype(float))

@@ -14,6 +14,9 @@ from simulator.aggregators.panel import Panel
 from simulator.arrays import Array
 
 Fitter = Literal["gradient", "borg"]
+LOG_WEIGHT_BOUNDS = (-8, 8)
+# Added to Borg's weights, so that no row's are all zero.
+LEAST_WEIGHT = 1e-9
 
 
 @dataclass
@@ -28,31 +31,35 @@ class WeightedMean(Mean):
 
     def learn(self, training: Panel) -> None:
         present, person = np.unique(training.entries.forecaster, return_inverse=True)
-        values, answered = (
-            sparse.csr_array((data, (training.entries.row, person)))
-            for data in (transformed(training, self.variant, self.clip), np.ones(len(person)))
-        )
-        _, back, back_slope = TRANSFORMS[self.variant]
+        cells = (training.entries.row, person)
+        values = sparse.csr_array((transformed(training, self.variant, self.clip), cells))
+        answered = sparse.csr_array((np.ones(len(person)), cells))
+        transform = TRANSFORMS[self.variant]
 
-        def model(log_weights: Array, row_weights: Array) -> tuple[Array, Array]:
+        def pool_with_gradient(log_weights: Array, row_weights: Array) -> tuple[Array, Array]:
             weights = np.exp(log_weights)
             total = answered @ weights
             mean = values @ weights / total
-            p = back(mean)
-            pull = row_weights * (p - training.rows.outcome) * back_slope(p) / total
-            return p, weights * (values.T @ pull - answered.T @ (pull * mean))
+            pooled = transform.back(mean)
+            pull = row_weights * (pooled - training.rows.outcome) * transform.back_slope(pooled) / total
+            gradient = weights * (values.T @ pull - answered.T @ (pull * mean))
+            return pooled, gradient
 
         def pool(weights: Array) -> Array:
-            return back(values @ (weights + 1e-9) / (answered @ (weights + 1e-9)))
+            positive = weights + LEAST_WEIGHT
+            return transform.back(values @ positive / (answered @ positive))
 
         if self.fitter == "borg":
-            weights = evolve(pool, len(present), training, self.evaluations, self.seed) + 1e-9
+            weights = evolve(pool, len(present), training, self.evaluations, self.seed) + LEAST_WEIGHT
         else:
-            weights = np.exp(descend(model, np.zeros(len(present)), (-8, 8), training, self.steps))
-        self.names_, self.weight_ = training.names[present], weights / weights.mean()
+            log_weights = descend(pool_with_gradient, np.zeros(len(present)), LOG_WEIGHT_BOUNDS, training, self.steps)
+            weights = np.exp(log_weights)
+        self.names_ = training.names[present]
+        self.weight_ = weights / weights.mean()
 
     def pool(self, panel: Panel) -> Array:
         if not self.fitted_:
             return super().pool(panel)
-        weights = panel.look_up(self.names_, self.weight_, np.median(self.weight_))[panel.entries.forecaster]
-        return TRANSFORMS[self.variant].back(panel.mean(transformed(panel, self.variant, self.clip), weights))
+        weights = panel.look_up(self.names_, self.weight_, np.median(self.weight_))
+        values = transformed(panel, self.variant, self.clip)
+        return TRANSFORMS[self.variant].back(panel.mean(values, weights[panel.entries.forecaster]))

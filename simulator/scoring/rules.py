@@ -17,7 +17,8 @@ def brier(f: Array, hit: Array, ordered: bool = False) -> Array:
     """
     error = f - hit
     if ordered:
-        return 2 * (np.cumsum(error, axis=1)[:, :-1] ** 2).mean(axis=1)
+        error_at_splits = np.cumsum(error, axis=1)[:, :-1]
+        return 2 * (error_at_splits**2).mean(axis=1)
     return (error**2).sum(axis=1)
 
 

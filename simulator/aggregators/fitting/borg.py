@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from simulator.aggregators.panel import Panel
 from simulator.arrays import Array
 from simulator.progress import track
 
-MIN_POPULATION, MAX_POPULATION = 100, 10_000
+MIN_POPULATION = 100
+MAX_POPULATION = 10_000
 POPULATION_TO_ARCHIVE = 4
 TOURNAMENT_SHARE = 0.02
 RESTART_WINDOW = 200
@@ -42,12 +43,17 @@ class Archive:
         box = np.floor(solution.objectives / self.epsilons)
         if dominates(self._boxes, box).any():
             return
-        for same in np.flatnonzero((self._boxes == box).all(axis=1)):
-            rivals = self.solutions[same], solution
-            self.solutions[same] = min(rivals, key=lambda s: ((s.objectives / self.epsilons - box) ** 2).sum())
+
+        def distance_to_corner(rival: Solution) -> float:
+            return ((rival.objectives / self.epsilons - box) ** 2).sum()
+
+        in_same_box = (self._boxes == box).all(axis=1)
+        if in_same_box.any():
+            place = in_same_box.argmax()
+            self.solutions[place] = min(self.solutions[place], solution, key=distance_to_corner)
             return
         kept = ~dominates(box, self._boxes)
-        self.solutions = [*(s for s, keep in zip(self.solutions, kept, strict=True) if keep), solution]
+        self.solutions = [*compress(self.solutions, kept), solution]
         self._boxes = np.vstack([self._boxes[kept], box])
         self.progress += 1
 
@@ -56,7 +62,8 @@ class Borg:
     def __init__(
         self, objectives: Callable[[Array], Sequence[float]], length: int, epsilons: Sequence[float], seed: int = 0
     ) -> None:
-        self.objectives, self.length = objectives, length
+        self.objectives = objectives
+        self.length = length
         self.rng = np.random.default_rng(seed)
         self.archive = Archive(epsilons)
         self.population: list[Solution] = []
@@ -85,24 +92,34 @@ class Borg:
             self.population.append(self._evaluate(self.rng.random(self.length)))
             yield
         while True:
-            progress, scores = (self.archive.progress, np.array([member.objectives for member in self.population]))
+            progress = self.archive.progress
+            scores = np.array([member.objectives for member in self.population])
             for _ in range(RESTART_WINDOW):
                 self._insert(self._offspring(), scores)
                 yield
-            wanted = min(max(POPULATION_TO_ARCHIVE * len(self.archive.solutions), MIN_POPULATION), MAX_POPULATION)
-            if self.archive.progress == progress or abs(len(self.population) - wanted) > 0.25 * wanted:
-                self.restarts += 1
-                self.population = list(self.archive.solutions)
-                while len(self.population) < wanted:
-                    self.population.append(self._evaluate(um(self._from_archive().x[None], self.rng)))
-                    yield
+            wanted = int(np.clip(POPULATION_TO_ARCHIVE * len(self.archive.solutions), MIN_POPULATION, MAX_POPULATION))
+            stalled = self.archive.progress == progress
+            wrong_size = abs(len(self.population) - wanted) > 0.25 * wanted
+            if stalled or wrong_size:
+                yield from self._restart(wanted)
+
+    def _restart(self, size: int) -> Iterator[None]:
+        """A new population: the archive, and mutants of it."""
+        self.restarts += 1
+        self.population = list(self.archive.solutions)
+        while len(self.population) < size:
+            parent = self._from_archive()
+            mutant = um(parent.x[None], self.rng)
+            self.population.append(self._evaluate(mutant))
+            yield
 
     def _from_archive(self) -> Solution:
         return self.archive.solutions[self.rng.integers(len(self.archive.solutions))]
 
     def _tournament(self) -> Solution:
         size = max(2, int(TOURNAMENT_SHARE * len(self.population)))
-        winner, *rivals = (self.population[i] for i in self.rng.integers(len(self.population), size=size))
+        drawn = self.rng.integers(len(self.population), size=size)
+        winner, *rivals = (self.population[place] for place in drawn)
         for rival in rivals:
             if dominates(rival.objectives, winner.objectives):
                 winner = rival
@@ -116,17 +133,25 @@ class Borg:
         return self.rng.permutation([parent.x for parent in chosen])
 
     def _offspring(self) -> Solution:
-        name = list(OPERATORS)[self.rng.choice(len(OPERATORS), p=self.operator_chances())]
+        drawn = self.rng.choice(len(OPERATORS), p=self.operator_chances())
+        name = list(OPERATORS)[drawn]
         operator, count = OPERATORS[name]
         child = operator(self.parents(count), self.rng)
-        return self._evaluate(child if name == "um" else polynomial_mutation(child, self.rng), name)
+        if name != "um":
+            child = polynomial_mutation(child, self.rng)
+        return self._evaluate(child, name)
 
     def _insert(self, child: Solution, scores: Array) -> None:
         """Steady state: replace a member that the child dominates, or any if none dominates it."""
         beaten = np.flatnonzero(dominates(child.objectives, scores))
-        if len(beaten) or not dominates(scores, child.objectives).any():
-            place = self.rng.choice(beaten) if len(beaten) else self.rng.integers(len(scores))
-            self.population[place], scores[place] = child, child.objectives
+        if len(beaten):
+            place = self.rng.choice(beaten)
+        elif dominates(scores, child.objectives).any():
+            return
+        else:
+            place = self.rng.integers(len(scores))
+        self.population[place] = child
+        scores[place] = child.objectives
 
 
 def evolve(pool: Callable[[Array], Array], length: int, training: Panel, evaluations: int, seed: int) -> Array:
@@ -136,5 +161,5 @@ def evolve(pool: Callable[[Array], Array], length: int, training: Panel, evaluat
         probabilities = pool(x)
         return training.brier(probabilities) / 2, 1 - training.accuracy(probabilities)
 
-    archive = Borg(objectives, length, (1e-4, 1e-3), seed).run(evaluations)
+    archive = Borg(objectives, length, epsilons=(1e-4, 1e-3), seed=seed).run(evaluations)
     return min(archive, key=lambda solution: solution.objectives[0]).x

@@ -12,32 +12,50 @@ from simulator.scoring.splits import kfold
 
 # From parameters and row weights, to every row's probability and the gradient of the weighted squared error.
 Model = Callable[[Array, Array], tuple[Array, Array]]
-STEP, MOMENTUM, PATIENCE = 0.1, 0.6, 8
+STEP = 0.1
+MOMENTUM = 0.6
+# Steps without a gain on held-out questions, before the search stops.
+PATIENCE = 8
 # With this many questions, one validation fold is steady enough.
 PLENTY = 400
 
 
 def _path(model: Model, start: Array, bounds: tuple[float, float], weights: Array) -> Iterator[tuple[Array, Array]]:
-    point, velocity = start, np.zeros(len(start))
+    """Each point on the way down, without end, and the probabilities there."""
+    lowest, highest = bounds
+    point = start
+    velocity = np.zeros(len(start))
     while True:
         probabilities, gradient = model(point, weights)
         yield point, probabilities
-        blocked = np.where(gradient > 0, point <= bounds[0], point >= bounds[1])
+        blocked = np.where(gradient > 0, point <= lowest, point >= highest)
         gradient = np.where(blocked, 0, gradient)
         # One scale for all: people with few answers have small gradients, and should move little.
         velocity = MOMENTUM * velocity + gradient / (np.sqrt(np.mean(gradient**2)) + 1e-12)
-        point = (point - STEP * velocity).clip(*bounds)
+        point = (point - STEP * velocity).clip(lowest, highest)
+
+
+def _best_step_count(model: Model, start: Array, bounds: tuple[float, float], training: Panel, most: int) -> int:
+    folds = kfold(training.rows.group, 4)
+    if len(training.questions) >= PLENTY:
+        folds = folds[:1]
+    paths = [_path(model, start, bounds, np.where(test, 0, training.weights)) for test in folds]
+    held_out_losses = []
+    for step in track(range(most + 1), "Gradient steps"):
+        loss = 0.0
+        for path, test in zip(paths, folds, strict=True):
+            _, probabilities = next(path)
+            test_cases = test[training.layout.starts]
+            loss += training.losses(probabilities)[test_cases].sum()
+        held_out_losses.append(loss)
+        if step - np.argmin(held_out_losses) >= PATIENCE:
+            break
+    return int(np.argmin(held_out_losses))
 
 
 def descend(model: Model, start: Array, bounds: tuple[float, float], training: Panel, steps: int) -> Array:
-    folds = kfold(training.rows.group, 4)[: 1 if len(training.questions) >= PLENTY else None]
-    paths = [_path(model, start, bounds, training.weights * ~test) for test in folds]
-    cases = [test[training.layout.starts] for test in folds]
-    held_out: list[float] = []
-    for step in track(range(steps + 1), "Gradient steps"):
-        held_out.append(
-            sum(training.losses(next(path)[1])[test].sum() for path, test in zip(paths, cases, strict=True))
-        )
-        if step - np.argmin(held_out) >= PATIENCE:
-            break
-    return next(islice(_path(model, start, bounds, training.weights), int(np.argmin(held_out)), None))[0]
+    """The parameters after as many steps on all the questions as did best on held-out ones."""
+    count = _best_step_count(model, start, bounds, training, steps)
+    path = _path(model, start, bounds, training.weights)
+    point, _ = next(islice(path, count, None))
+    return point

@@ -14,7 +14,8 @@ def sbx(parents: Array, rng: Generator, index: float = 15) -> Array:
     first, second = parents
     u, crosses, swaps = rng.random((3, len(first)))
     spread = np.where(u < 0.5, 2 * u, 1 / (2 * (1 - u))) ** (1 / (index + 1))
-    child = (first + second + np.where(swaps < 0.5, spread, -spread) * (first - second)) / 2
+    signed_spread = np.where(swaps < 0.5, spread, -spread)
+    child = (first + second + signed_spread * (first - second)) / 2
     return np.where(crosses < 0.5, child, first)
 
 
@@ -36,7 +37,8 @@ def pcx(parents: Array, rng: Generator, along: float = 0.1, across: float = 0.1)
     offsets = parents - parents.mean(axis=0)
     others = _across(offsets[1:], orth(offsets[:1].T))
     basis = orth(others.T, rcond=1e-9)
-    sideways = basis @ rng.normal(0, across, basis.shape[1]) * np.linalg.norm(others, axis=1).mean()
+    distance = np.linalg.norm(others, axis=1).mean()
+    sideways = basis @ rng.normal(0, across, basis.shape[1]) * distance
     return parents[0] + rng.normal(0, along) * offsets[0] + sideways
 
 
@@ -48,7 +50,8 @@ def spx(parents: Array, rng: Generator, expansion: float = 3) -> Array:
 
 def undx(parents: Array, rng: Generator, along: float = 0.5, across: float = 0.35) -> Array:
     """Unimodal normal distribution crossover (Kita, Ono and Kobayashi 1999)."""
-    centre, length = parents[:-1].mean(axis=0), parents.shape[1]
+    length = parents.shape[1]
+    centre = parents[:-1].mean(axis=0)
     offsets = parents[:-1] - centre
     basis = orth(offsets.T, rcond=1e-9)
     distance = np.linalg.norm(_across(parents[-1] - centre, basis))

@@ -21,11 +21,14 @@ from simulator.progress import track
 
 # Memory grows with the number of pairs.
 MAX_AGENTS = 10_000
-UNFITTED_ALPHA, OPEN_MINDED = 0.5, 1.0
+UNFITTED_ALPHA = 0.5
+# No distance exceeds this bound, so everyone is a peer.
+OPEN_MINDED = 1.0
 EPS_LEVELS = (0.3, 0.1, 0.03)
 HK_LEVELS = (OPEN_MINDED, 0.2, 0.1, 0.05, 0.02)
 # The gradient fitter moves log(1 / (1 - alpha)): an agent's pull on the consensus is about 1 / (1 - alpha).
-START_STUBBORNNESS, MAX_STUBBORNNESS = 1.5, 7.0
+START_STUBBORNNESS = 1.5
+MAX_STUBBORNNESS = 7.0
 
 
 @dataclass
@@ -67,7 +70,8 @@ class OpinionDynamics(Aggregator):
     def pool(self, panel: Panel, alongside: Panel | None = None) -> Array:
         dynamics, present = self.dynamics(panel, alongside)
         alpha, eps, classic = self.settings(panel)
-        return dynamics.pool(alpha[present], eps[present], self.iterations, classic)[: len(panel)].clip(0, 1)
+        pooled = dynamics.pool(alpha[present], eps[present], self.iterations, classic)
+        return pooled[: len(panel)].clip(0, 1)
 
 
 @dataclass
@@ -83,13 +87,19 @@ class Hk(OpinionDynamics):
 
     def learn(self, training: Panel) -> None:
         dynamics, present = self.dynamics(training, self._alongside)
-        zeros = np.zeros(present.sum())
-        results = [dynamics.pool(zeros, zeros + eps, self.iterations, classic=True) for eps in HK_LEVELS]
-        self.eps_ = HK_LEVELS[np.argmin([round(training.brier(p[: len(training)]), 5) for p in results])]
+        people = present.sum()
+
+        def brier(eps: float) -> float:
+            pooled = dynamics.pool(np.zeros(people), np.full(people, eps), self.iterations, classic=True)
+            # Rounded, so that the widest bound wins a near tie.
+            return round(training.brier(pooled[: len(training)]), 5)
+
+        self.eps_ = min(HK_LEVELS, key=brier)
 
     def settings(self, panel: Panel) -> tuple[Array, Array, bool]:
-        zeros = np.zeros(len(panel.names))
-        return zeros, zeros + (self.eps_ if self.eps is None else self.eps), True
+        people = len(panel.names)
+        eps = self.eps_ if self.eps is None else self.eps
+        return np.zeros(people), np.full(people, eps), True
 
 
 @dataclass
@@ -113,39 +123,51 @@ class Mhk(OpinionDynamics):
         else:
             alpha = self._descend(training)[present]
             eps = _search_eps(lambda eps: training.brier(pool(alpha, eps)), alpha)
-        self.names_, self.alpha_, self.eps_ = training.names[present], alpha, eps
+        self.names_ = training.names[present]
+        self.alpha_ = alpha
+        self.eps_ = eps
 
     def _descend(self, training: Panel) -> Array:
         """Fit alpha with everyone open-minded, where the model is smooth."""
         start = clipped(training.entries.probability, self.variant, self.clip).astype(np.float32)
-        bounds, variant = np.append(training.starts, len(start)), list(TRANSFORMS).index(self.variant)
+        bounds = np.append(training.starts, len(start))
+        variant = list(TRANSFORMS).index(self.variant)
 
-        def model(stubbornness: Array, weights: Array) -> tuple[Array, Array]:
-            alpha = -np.expm1(-stubbornness)
-            each = alpha.astype(np.float32)[training.entries.forecaster]
-            arguments = start, bounds, each, training.rows.outcome, weights, variant, self.iterations
-            result, gradient = open_minded_gradient(*arguments)
-            return result, training.by_forecaster(gradient) * (1 - alpha)
+        def pool_with_gradient(stubbornness: Array, weights: Array) -> tuple[Array, Array]:
+            alpha = _alpha_of(stubbornness)
+            by_entry = alpha.astype(np.float32)[training.entries.forecaster]
+            pooled, gradient = open_minded_gradient(
+                start, bounds, by_entry, training.rows.outcome, weights, variant, self.iterations
+            )
+            return pooled, training.by_forecaster(gradient) * (1 - alpha)
 
         first = np.full(len(training.names), START_STUBBORNNESS)
-        return -np.expm1(-descend(model, first, (0, MAX_STUBBORNNESS), training, self.steps))
+        return _alpha_of(descend(pool_with_gradient, first, (0, MAX_STUBBORNNESS), training, self.steps))
 
     def settings(self, panel: Panel) -> tuple[Array, Array, bool]:
         if not self.fitted_:
             return np.full(len(panel.names), UNFITTED_ALPHA), np.full(len(panel.names), OPEN_MINDED), False
-        alpha, eps = (panel.look_up(self.names_, values, np.median(values)) for values in (self.alpha_, self.eps_))
+        alpha = panel.look_up(self.names_, self.alpha_, np.median(self.alpha_))
+        eps = panel.look_up(self.names_, self.eps_, np.median(self.eps_))
         return alpha, eps, False
+
+
+def _alpha_of(stubbornness: Array) -> Array:
+    return -np.expm1(-stubbornness)
 
 
 def _search_eps(brier: Callable[[Array], float], alpha: Array) -> Array:
     """Narrow the bounds of the most stubborn tenth, then of the rest, while the exact model gains by it."""
     eps = np.full(len(alpha), OPEN_MINDED)
-    best, stubborn = brier(eps), alpha > np.quantile(alpha, 0.9)
+    best = brier(eps)
+    stubborn = alpha > np.quantile(alpha, 0.9)
     for chosen in track([stubborn, ~stubborn], "Confidence bounds"):
         for level in EPS_LEVELS:
             candidate = np.where(chosen, level, eps)
-            if (score := brier(candidate)) > best * 1.001:
+            score = brier(candidate)
+            if score > best * 1.001:
                 break
             if score < best * 0.999:
-                best, eps = score, candidate
+                best = score
+                eps = candidate
     return eps

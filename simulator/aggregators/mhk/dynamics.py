@@ -3,6 +3,10 @@
 Two things make them fast. The triangle inequality through the crowd's centre settles most pairs
 without measuring their distance. And most agents see nearly everyone, so a peer sum is the column
 total less the few who are left out.
+
+Throughout, `i` and `j` are agents and `q` is a question. `x` holds opinions, and `u` the same after the f-mean's
+transform. `has` is 1 where an agent answered; without gaps, one row serves all. `overlap` counts the questions that
+two agents share, and peers need `least` of them. `radius` is an agent's distance from the crowd's centre.
 """
 
 from typing import Any
@@ -19,13 +23,17 @@ SETTLED = 1e-7
 
 @compiled
 def _find_peers(i: int, x: Any, has: Any, overlap: Any, radius: Any, eps: float, least: int, peers: Any) -> None:
+    """Mark agent i and its peers. Only those whom the radii leave in doubt are measured."""
     dense = len(has) == 1
     for j in range(len(peers)):
         peers[j] = (overlap[i, j] >= least) & ((radius[i] + radius[j]) ** 2 <= eps * overlap[i, j])
     for j in range(len(peers)):
-        limit, distance = eps * overlap[i, j], ZERO
-        if peers[j] or overlap[i, j] < least or (dense and (radius[i] - radius[j]) ** 2 > limit):
+        limit = eps * overlap[i, j]
+        if peers[j] or overlap[i, j] < least:
             continue
+        if dense and (radius[i] - radius[j]) ** 2 > limit:
+            continue
+        distance = ZERO
         if dense:
             for q in range(x.shape[1]):
                 distance += (x[i, q] - x[j, q]) * (x[i, q] - x[j, q])
@@ -40,11 +48,15 @@ def _find_peers(i: int, x: Any, has: Any, overlap: Any, radius: Any, eps: float,
 def _sum_peers(peers: Any, values: Any, total: Any, sums: Any) -> None:
     """Add up the peers' values, or take the others' off the total, whichever are fewer."""
     count = peers.sum()
+    one_row_serves_all = len(values) < len(peers)
+    if one_row_serves_all:
+        sums[:] = np.float32(count)
+        return
     most = 2 * count > len(peers)
-    base, sign = (ONE, -ONE) if most else (ZERO, ONE)
+    sign = -ONE if most else ONE
     for q in range(len(sums)):
-        sums[q] = np.float32(count) if len(values) < len(peers) else base * total[q]
-    for j in range(len(peers) if len(values) == len(peers) else 0):
+        sums[q] = total[q] if most else ZERO
+    for j in range(len(peers)):
         if peers[j] != most:
             for q in range(len(sums)):
                 sums[q] += sign * values[j, q]
@@ -58,14 +70,18 @@ def _strangers(has: Any, overlap: Any, least: int) -> tuple[Any, Any]:
     for i in range(agents):
         shared = overlap[i].astype(np.int64)
         bounds[i + 1] = bounds[i] + shared[shared < least].sum()
-    cells, filled = np.empty((bounds[-1], 2), np.uint32), 0
-    for i in range(agents if len(cells) else 0):
+    cells = np.empty((bounds[-1], 2), np.uint32)
+    if len(cells) == 0:
+        return bounds, cells
+    filled = 0
+    for i in range(agents):
         answered = np.flatnonzero(has[i])
         for j in range(agents):
             if 0 < overlap[i, j] < least:
                 for q in answered:
                     if has[j, q]:
-                        cells[filled, 0], cells[filled, 1] = j, q
+                        cells[filled, 0] = j
+                        cells[filled, 1] = q
                         filled += 1
     return bounds, cells
 
@@ -74,9 +90,11 @@ def _strangers(has: Any, overlap: Any, least: int) -> tuple[Any, Any]:
 def _sum_acquaintances(i: int, strangers: Any, u: Any, total: Any, answers: Any, sums: Any, counts: Any) -> None:
     """The totals without the strangers. Agent i itself stays in, as in `_sum_peers`."""
     for q in range(len(sums)):
-        sums[q], counts[q] = total[q], answers[q]
+        sums[q] = total[q]
+        counts[q] = answers[q]
     for cell in range(len(strangers)):
-        j, q = strangers[cell, 0], strangers[cell, 1]
+        j = strangers[cell, 0]
+        q = strangers[cell, 1]
         if j != i:
             sums[q] -= u[j, q]
             counts[q] -= ONE
@@ -98,6 +116,7 @@ def _mean_of_peers(sums: Any, shares: Any, mine: Any, own: Any, out: Any) -> Non
 
 @compiled
 def _move(x: Any, target: Any, shares: Any, pull: Any) -> Any:
+    """Move one agent's opinions toward its peers', and return how far in all."""
     change = ZERO
     for q in range(len(x)):
         shift = (pull if shares[q] > ZERO else ZERO) * (target[q] - x[q])
@@ -107,14 +126,14 @@ def _move(x: Any, target: Any, shares: Any, pull: Any) -> Any:
 
 
 @compiled
-def _enter(x: Any, has: Any, centre: Any, u: Any, total: Any, column: Any) -> Any:
-    """Add one agent to the totals of transformed and plain opinions. Return its distance from the centre."""
+def _enter(x: Any, has: Any, centre: Any, u: Any, total: Any, drift: Any) -> Any:
+    """Add one agent to the totals of transformed opinions and of gaps to the centre, and return its radius."""
     distance = ZERO
     for q in range(len(x)):
         u[q] *= has[q]
         total[q] += u[q]
         gap = (x[q] - centre[q]) * has[q]
-        column[q] += gap
+        drift[q] += gap
         distance += gap * gap
     return np.sqrt(distance)
 
@@ -123,21 +142,35 @@ def _enter(x: Any, has: Any, centre: Any, u: Any, total: Any, column: Any) -> An
 def _iterate(
     x: Any, has: Any, overlap: Any, alpha: Any, eps: Any, variant: int, steps: int, least: int, classic: bool
 ) -> None:
-    """Update `x` in place. `has` is 1 where an agent answered; without gaps, one row serves all."""
+    """Update `x` in place."""
     agents, width = x.shape
-    u, sums, counts = np.empty_like(x), np.empty_like(x), np.empty_like(x)
-    peers, picky, radius = np.empty(agents, np.bool_), np.empty(agents, np.bool_), np.empty(agents, np.float32)
-    total, column, mean, target, shares = [np.zeros(width, np.float32) for _ in range(5)]
+    # What to take off a sum over an agent and its peers: in the classic model, one is one's own peer.
+    own = ZERO if classic else ONE
+    answers = has.sum(axis=0) * np.float32(agents // len(has))
     fewest_shared = np.array([max(overlap[i].min(), least) for i in range(agents)])
     bounds, strangers = _strangers(has, overlap, least)
-    answers, own = has.sum(axis=0) * np.float32(agents // len(has)), ZERO if classic else ONE
+
+    # A picky agent leaves someone out, and so needs sums and counts of its own.
+    picky = np.empty(agents, np.bool_)
+    sums = np.empty_like(x)
+    counts = np.empty_like(x)
+    # Room to work in, for one agent at a time.
+    peers = np.empty(agents, np.bool_)
+    shares = np.zeros(width, np.float32)
+    mean = np.zeros(width, np.float32)
+    target = np.zeros(width, np.float32)
+
+    u = np.empty_like(x)
+    radius = np.empty(agents, np.float32)
+    total = np.zeros(width, np.float32)
+    drift = np.zeros(width, np.float32)
     centre = (x * has).sum(axis=0) / answers
     for i in range(agents):
         forward(variant, x[i], centre, u[i])
-        radius[i] = _enter(x[i], has[i % len(has)], centre, u[i], total, column)
+        radius[i] = _enter(x[i], has[i % len(has)], centre, u[i], total, drift)
 
     for step in range(steps):
-        widest, change = radius.max(), ZERO
+        widest = radius.max()
         for i in range(agents):
             # No distance exceeds 1.
             narrow = eps[i] < 1 and (radius[i] + widest) ** 2 > eps[i] * fewest_shared[i]
@@ -148,10 +181,17 @@ def _iterate(
                 _sum_peers(peers, has, answers, counts[i])
             elif picky[i]:
                 _sum_acquaintances(i, strangers[bounds[i] : bounds[i + 1]], u, total, answers, sums[i], counts[i])
-        old_total, old_centre, centre = total.copy(), centre, centre + column / answers
-        total[:], column[:] = 0, 0
+
+        old_total = total.copy()
+        old_centre = centre
+        centre = centre + drift / answers
+        total[:] = 0
+        drift[:] = 0
+        change = ZERO
         for i in range(agents):
-            opinions, mine, answered = x[i], u[i], has[i % len(has)]
+            opinions = x[i]
+            mine = u[i]
+            answered = has[i % len(has)]
             # Without gaps, those who see everyone all have the same shares.
             if i == 0 or picky[i] or picky[i - 1] or len(has) > 1:
                 _shares(counts[i] if picky[i] else answers, answered, own, shares)
@@ -159,7 +199,7 @@ def _iterate(
             back(variant, mean, old_centre, target)
             change += _move(opinions, target, shares, ONE - alpha[i])
             forward(variant, opinions, centre, mine)
-            radius[i] = _enter(opinions, answered, centre, mine, total, column)
+            radius[i] = _enter(opinions, answered, centre, mine, total, drift)
         if change * (steps - step) < SETTLED * answers.sum():
             break
 
@@ -168,18 +208,20 @@ class Dynamics:
     """Opinions as forecasters by questions, with NaN for gaps, ready to be run under any parameters."""
 
     def __init__(self, opinions: Array, variant: str, min_overlap: int = 1) -> None:
-        self.variant, self.min_overlap = list(TRANSFORMS).index(variant), min(min_overlap, opinions.shape[1])
+        self.variant = list(TRANSFORMS).index(variant)
+        self.min_overlap = min(min_overlap, opinions.shape[1])
         self.has = np.ascontiguousarray(np.isfinite(opinions))
         self.start = np.ascontiguousarray(np.where(self.has, opinions, 0.5), np.float32)
-        self._answered = self.has.astype(np.float32)
-        self.overlap = self._answered @ self._answered.T
-        self._answered = self._answered[: 1 if self.has.all() else None]
+        answered = self.has.astype(np.float32)
+        self.overlap = answered @ answered.T
+        self._answered = answered[:1] if self.has.all() else answered
 
     def opinions(self, alpha: Array, eps: Array, iterations: int, classic: bool = False) -> Array:
         """Everyone's final opinions; gaps hold 0.5. In the classic model, one is one's own peer."""
-        parameters = alpha.astype(np.float32), eps.astype(np.float32), self.variant, iterations
+        alpha = alpha.astype(np.float32)
+        eps = eps.astype(np.float32)
         x = self.start.copy()
-        _iterate(x, self._answered, self.overlap, *parameters, self.min_overlap, classic)
+        _iterate(x, self._answered, self.overlap, alpha, eps, self.variant, iterations, self.min_overlap, classic)
         return x
 
     def pool(self, alpha: Array, eps: Array, iterations: int, classic: bool = False) -> Array:

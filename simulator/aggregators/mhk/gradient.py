@@ -15,32 +15,51 @@ def open_minded_gradient(
 
     Entries `bounds[r]` to `bounds[r + 1]` belong to row r. The gradient comes from running the steps backward.
     """
-    result, gradient = np.empty(len(outcome)), np.zeros(len(start), np.float32)
+    # This is one function because the loops over people run at half the speed in separate ones.
+    result = np.empty(len(outcome))
+    gradient = np.zeros(len(start), np.float32)
     for row in range(len(outcome)):
-        first, n = bounds[row], bounds[row + 1] - bounds[row]
-        keep, slopes = alpha[first : first + n], gradient[first : first + n]
-        x, targets = np.empty((steps + 1, n), np.float32), np.empty((steps, n), np.float32)
-        u, centre, share = np.empty(n, np.float32), np.full(n, HALF), ONE / np.float32(max(n - 1, 1))
-        x[0] = start[first : first + n]
-        last = steps if n > 1 else 0
-        for step in range(last):
-            old, new, target, total = x[step], x[step + 1], targets[step], ZERO
-            forward(variant, old, centre, u)
-            for i in range(n):
-                total += u[i]
-            for i in range(n):
-                u[i] = (total - u[i]) * share
-            back(variant, u, centre, target)
-            for i in range(n):
-                new[i] = target[i] + keep[i] * (old[i] - target[i])
-        result[row] = x[last].mean()
-        blame = np.full(n, np.float32(weight[row] * (result[row] - outcome[row]) / n))
-        for step in range(last - 1 if weight[row] else -1, -1, -1):
-            old, target, total = x[step], targets[step], ZERO
-            for i in range(n):
-                slopes[i] += blame[i] * (old[i] - target[i])
-                u[i] = blame[i] * (ONE - keep[i]) * share / slope(variant, target[i])
-                total += u[i]
-            for i in range(n):
-                blame[i] = blame[i] * keep[i] + slope(variant, old[i]) * (total - u[i])
+        first = bounds[row]
+        people = bounds[row + 1] - first
+        own_alpha = alpha[first : first + people]
+        own_gradient = gradient[first : first + people]
+        share = ONE / np.float32(max(people - 1, 1))
+        centre = np.full(people, HALF)
+        # Everyone's opinions before and after each step, and the peers' means toward which they moved.
+        opinions = np.empty((steps + 1, people), np.float32)
+        targets = np.empty((steps, people), np.float32)
+        terms = np.empty(people, np.float32)
+
+        opinions[0] = start[first : first + people]
+        # Someone alone has no peers, and never moves.
+        moves = steps if people > 1 else 0
+        for step in range(moves):
+            old = opinions[step]
+            new = opinions[step + 1]
+            target = targets[step]
+            total = ZERO
+            forward(variant, old, centre, terms)
+            for i in range(people):
+                total += terms[i]
+            for i in range(people):
+                terms[i] = (total - terms[i]) * share
+            back(variant, terms, centre, target)
+            for i in range(people):
+                new[i] = target[i] + own_alpha[i] * (old[i] - target[i])
+        result[row] = opinions[moves].mean()
+        if not weight[row]:
+            continue
+
+        # The error's derivative in each opinion, from the last step back to the first.
+        blame = np.full(people, np.float32(weight[row] * (result[row] - outcome[row]) / people))
+        for step in range(moves - 1, -1, -1):
+            old = opinions[step]
+            target = targets[step]
+            total = ZERO
+            for i in range(people):
+                own_gradient[i] += blame[i] * (old[i] - target[i])
+                terms[i] = blame[i] * (ONE - own_alpha[i]) * share / slope(variant, target[i])
+                total += terms[i]
+            for i in range(people):
+                blame[i] = blame[i] * own_alpha[i] + slope(variant, old[i]) * (total - terms[i])
     return result, gradient

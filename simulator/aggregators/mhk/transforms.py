@@ -15,6 +15,7 @@ ZERO, HALF, ONE, TWO = np.array([0, 0.5, 1, 2], np.float32)
 _LN2, _LOG2E = np.array([np.log(2), np.log2(np.e)], np.float32)
 _BIAS_AND_HALF = np.float32(127.5)
 _SQRT_HALF_BITS = 0x3F3504F3
+# The coefficients of the series for the log and for the exponential.
 _L3, _L5, _L7 = np.array([1 / 3, 1 / 5, 1 / 7], np.float32)
 _E3, _E4, _E5, _E6 = np.array([1 / 6, 1 / 24, 1 / 120, 1 / 720], np.float32)
 

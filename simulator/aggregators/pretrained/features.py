@@ -16,8 +16,10 @@ from simulator.arrays import Array
 SHRINKAGE = 5
 # Beyond the sizes met in training, crowds and histories count as this large.
 LARGEST = 400
-ENTRY_ODD, ROW_ODD = 6, 7
-ENTRY_FEATURES, ROW_FEATURES = ENTRY_ODD + 6, ROW_ODD + 8
+ENTRY_ODD = 6
+ENTRY_FEATURES = ENTRY_ODD + 6
+ROW_ODD = 7
+ROW_FEATURES = ROW_ODD + 8
 
 
 class Features(NamedTuple):
@@ -30,76 +32,109 @@ class Features(NamedTuple):
 
 def remember(training: Panel) -> dict[str, Any]:
     """What resolved questions say about the crowd's lean and about each forecaster."""
-    row, person, y = training.entries.row, training.entries.forecaster, training.rows.outcome
-    weight, binary = training.weights[row], training.weights * training.layout.binary
+    row = training.entries.row
+    outcome = training.rows.outcome
+    weight = training.weights[row]
+    answered = training.by_forecaster(weight)
     platt = Platt().fit_panel(training)
 
     def total(values: Array) -> Array:
         return training.by_forecaster(weight * values)
 
-    z, answered = transformed(training, "logodds", CLIP), training.by_forecaster(weight)
-    gap = z - training.mean(z)[row]
+    log_odds = transformed(training, "logodds", CLIP)
+    gap = log_odds - training.mean(log_odds)[row]
     lean = total(gap) / (answered + SHRINKAGE)
-    gap -= lean[person]
-    surprise = y - platt.pool(training)
+
     # How clearly a person's departures from the crowd have pointed toward the outcome, as a t statistic.
-    insight = total(gap * surprise[row]) / np.sqrt(total((gap * surprise[row]) ** 2) + 0.1 * SHRINKAGE)
-    error = (training.entries.probability - y[row]) ** 2
+    departure = gap - lean[training.entries.forecaster]
+    surprise = outcome - platt.pool(training)
+    agreement = departure * surprise[row]
+    insight = total(agreement) / np.sqrt(total(agreement**2) + 0.1 * SHRINKAGE)
+
+    error = (training.entries.probability - outcome[row]) ** 2
     advantage = total(training.mean(error)[row] - error) / (answered + SHRINKAGE)
+
+    binary_weights = training.weights * training.layout.binary
+    base_rate = (binary_weights @ outcome + SHRINKAGE) / (binary_weights.sum() + 2 * SHRINKAGE)
     return {
         "names": training.names,
         "people": np.column_stack([lean, insight, 10 * advantage, answered]),
         "slope": platt.slope_,
         "intercept": platt.intercept_,
-        "base_rate": float(logit((binary @ y + SHRINKAGE) / (binary.sum() + 2 * SHRINKAGE))),
+        "base_rate": float(logit(base_rate)),
         "questions": len(training.questions),
         "insight_spread": float(np.sqrt(np.average(insight**2, weights=answered))),
     }
 
 
-NOTHING = {"names": np.array([], object), "people": np.zeros((0, 4)), "slope": 1.0} | dict.fromkeys(
-    ("intercept", "base_rate", "questions", "insight_spread"), 0.0
-)
+# The memory of an unfitted network.
+NOTHING = {
+    "names": np.array([], object),
+    "people": np.zeros((0, 4)),
+    "slope": 1.0,
+    "intercept": 0.0,
+    "base_rate": 0.0,
+    "questions": 0.0,
+    "insight_spread": 0.0,
+}
 
 
 def _size(count: Any) -> Array:
     return np.log1p(np.minimum(count, LARGEST)) / 3
 
 
-def describe(panel: Panel, memory: dict[str, Any]) -> Features:
-    entries, row, ones = panel.entries, panel.entries.row, np.ones(len(panel))
+def _age(panel: Panel) -> Array:
+    """How much older each entry is than its row's newest, on a log scale."""
+    time = panel.entries.time
+    newest = time[panel.starts + panel.sizes - 1]
+    return np.log1p(newest[panel.entries.row] - time) / 3
+
+
+def _entry_features(panel: Panel, memory: dict[str, Any], log_odds: Array, gap: Array, age: Array) -> Array:
+    entries = panel.entries
     lean, insight, advantage, answered = (
         panel.look_up(memory["names"], column, 0)[entries.forecaster] for column in memory["people"].T
     )
-    z, p, binary = transformed(panel, "logodds", CLIP), entries.probability, panel.layout.binary
-    mean = panel.mean(z)
-    gap = z - mean[row]
-    pointer = insight * (gap - lean)
-    age = np.log1p(entries.time[panel.starts + panel.sizes - 1][row] - entries.time) / 3
-    recency = share_ties(panel, (np.arange(len(row)) - panel.starts[row] + 0.5) / panel.sizes[row]) - 0.5
-    odd = [z / 2, 2 * p - 1, gap / 2, lean, pointer / 3, recency * gap]
+    telling_departure = insight * (gap - lean)
+    rank = np.arange(len(entries)) - panel.starts[entries.row]
+    recency = share_ties(panel, (rank + 0.5) / panel.sizes[entries.row]) - 0.5
+    odd = [log_odds / 2, 2 * entries.probability - 1, gap / 2, lean, telling_departure / 3, recency * gap]
     even = [insight / 2, advantage, _size(answered), age, 2 * recency, _size(entries.count - 1)]
+    return np.column_stack(odd + even).astype(np.float32)
 
-    intercept = memory["intercept"] * binary
-    row_odd = [
-        mean / 2,
-        2 * panel.mean(p) - 1,
+
+def _row_features(panel: Panel, memory: dict[str, Any], log_odds: Array, gap: Array, age: Array) -> Array:
+    mean_log_odds = panel.mean(log_odds)
+    intercept = np.where(panel.layout.binary, memory["intercept"], 0)
+    odd = [
+        mean_log_odds / 2,
+        2 * panel.mean(panel.entries.probability) - 1,
         2 * Median().pool(panel) - 1,
         np.log(np.maximum(panel.rows.width - 1, 1)),
         intercept,
-        memory["base_rate"] * binary,
-        np.tanh((memory["slope"] * mean + intercept) / 3),
+        np.where(panel.layout.binary, memory["base_rate"], 0),
+        np.tanh((memory["slope"] * mean_log_odds + intercept) / 3),
     ]
-    row_even = [
+    even = [
         _size(panel.sizes),
         1 / panel.sizes,
         np.sqrt(panel.mean(gap**2)) / 2,
-        panel.mean(abs(z)) / 2,
+        panel.mean(abs(log_odds)) / 2,
         panel.mean(age),
-        ones * (memory["slope"] - 1),
-        ones * _size(memory["questions"]),
-        ones * memory["insight_spread"] / 2,
+        np.full(len(panel), memory["slope"] - 1),
+        np.full(len(panel), _size(memory["questions"])),
+        np.full(len(panel), memory["insight_spread"] / 2),
     ]
+    return np.column_stack(odd + even).astype(np.float32)
+
+
+def describe(panel: Panel, memory: dict[str, Any]) -> Features:
+    """The network's inputs, each scaled to about 1. The trained weights depend on their order and scale."""
+    log_odds = transformed(panel, "logodds", CLIP)
+    gap = log_odds - panel.mean(log_odds)[panel.entries.row]
+    age = _age(panel)
     return Features(
-        np.column_stack(odd + even).astype(np.float32), np.column_stack(row_odd + row_even).astype(np.float32), row
+        entries=_entry_features(panel, memory, log_odds, gap, age),
+        rows=_row_features(panel, memory, log_odds, gap, age),
+        row=panel.entries.row,
     )

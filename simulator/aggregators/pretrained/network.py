@@ -24,7 +24,8 @@ from simulator.aggregators.pretrained.features import (
 from simulator.arrays import Array
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-WIDTH, HEADS = 32, 4
+WIDTH = 32
+HEADS = 4
 
 
 def _mirrored(features: Tensor, odd: int) -> Tensor:
@@ -34,8 +35,10 @@ def _mirrored(features: Tensor, odd: int) -> Tensor:
 class SetNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.entry, self.context = (nn.Linear(ENTRY_FEATURES, WIDTH), nn.Linear(ROW_FEATURES, WIDTH, bias=False))
-        self.deeper, self.attention = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, HEADS)
+        self.entry = nn.Linear(ENTRY_FEATURES, WIDTH)
+        self.context = nn.Linear(ROW_FEATURES, WIDTH, bias=False)
+        self.deeper = nn.Linear(WIDTH, WIDTH)
+        self.attention = nn.Linear(WIDTH, HEADS)
         self.head = nn.Sequential(
             nn.Linear(WIDTH + HEADS + ROW_FEATURES, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 1)
         )
@@ -44,18 +47,21 @@ class SetNetwork(nn.Module):
         def total(values: Tensor) -> Tensor:
             return values.new_zeros(len(rows), values.shape[1]).index_add(0, row, values)
 
-        hidden = self.deeper((self.entry(entries) + self.context(rows).index_select(0, row)).relu()).relu()
+        context = self.context(rows).index_select(0, row)
+        hidden = (self.entry(entries) + context).relu()
+        hidden = self.deeper(hidden).relu()
         attention = self.attention(hidden).clamp(-8, 8).exp()
-        weighted_log_odds = total(attention * entries[:, :1]) / total(attention)
-        mean = total(hidden) / total(torch.ones_like(entries[:, :1]))
+        log_odds = entries[:, :1]
+        weighted_log_odds = total(attention * log_odds) / total(attention)
+        mean = total(hidden) / total(torch.ones_like(log_odds))
         return self.head(torch.cat([mean, weighted_log_odds, rows], dim=1))[:, 0]
 
     def forward(self, features: Features) -> Tensor:
         """Log-odds. Taking off the answer to the mirrored question makes the symmetry exact."""
         entries, rows, row = (torch.tensor(part) for part in features)
-        return self._one_way(entries, rows, row) - self._one_way(
-            _mirrored(entries, ENTRY_ODD), _mirrored(rows, ROW_ODD), row
-        )
+        as_asked = self._one_way(entries, rows, row)
+        mirrored = self._one_way(_mirrored(entries, ENTRY_ODD), _mirrored(rows, ROW_ODD), row)
+        return as_asked - mirrored
 
 
 @cache
@@ -76,5 +82,8 @@ class Pretrained(Aggregator):
         self.memory_ = remember(training)
 
     def pool(self, panel: Panel) -> Array:
+        memory = self.memory_ if self.fitted_ else NOTHING
+        network = _trained()
         with one_thread():
-            return _trained()(describe(panel, self.memory_ if self.fitted_ else NOTHING)).double().sigmoid().numpy()
+            log_odds = network(describe(panel, memory))
+            return log_odds.double().sigmoid().numpy()

@@ -29,6 +29,20 @@ TOLERANCES = {
     "gain from early to late": 0.006,
     "Brier of the market": 0.006,
 }
+# Reported beside them, but not fitted to.
+_METHODS = {
+    "Brier of the mean": Mean(),
+    "Brier of the median": Median(),
+    "Brier of the geometric mean": Mean("geometric"),
+    "Brier of the log-odds mean": Mean("logodds"),
+    "Brier of neyman": Neyman(),
+}
+DAYS_A_QUESTION = 3
+
+
+def _brier(forecast: Array, outcome: Array) -> Array:
+    """The squared error; its expectation, where the outcome is a probability."""
+    return forecast**2 - 2 * forecast * outcome + outcome
 
 
 class Crowd:
@@ -38,74 +52,89 @@ class Crowd:
     """
 
     def __init__(self, tournament: Tournament, truth: Truth | None, as_of: str | None) -> None:
-        poll, market = tournament.polls[0], next(iter(tournament.markets), None)
-        self.world = world = Plan(tournament, Settings(protocol="kfold", as_of=as_of), poll)
-        self.timeline, cases = world.timelines[poll, "forecasts"], world.cases
-        prices = world.timelines[market, "prices"] if market and market in world.arms else None
-        picked = spread_out(cases, world.scored & (prices.totals(cases) > 0 if prices else True), 3)
-        asked = cases.question[picked], cases.day[picked], np.zeros(len(world.calendar), bool), np.inf
-        self.panel, rows = self.timeline.panel(*asked), cases.rows(picked)
-        self.outcome = (posterior_path(tournament, truth.oracle, cases) if truth else cases.hit)[rows]
-        self.price = Mean().pool(prices.panel(*asked)) if prices else None
-        life = (cases.day - cases.first[cases.question]) / np.maximum(cases.last - cases.first, 1)[cases.question]
-        self.life = life[cases.layout.case][rows]
+        poll = tournament.polls[0]
+        market = next(iter(tournament.markets), None)
+        plan = Plan(tournament, Settings(protocol="kfold", as_of=as_of), poll)
+        cases = plan.cases
+        self.calendar = plan.calendar
+        self.timeline = plan.timelines[poll, "forecasts"]
+        prices = plan.timelines[market, "prices"] if market and market in plan.arms else None
+
+        usable = plan.scored & (prices.totals(cases) > 0) if prices else plan.scored
+        picked = spread_out(cases, usable, DAYS_A_QUESTION)
+        question = cases.question[picked]
+        day = cases.day[picked]
+        no_records = np.zeros(len(plan.calendar), bool)
+        self.panel = self.timeline.panel(question, day, no_records, np.inf)
+        self.price = Mean().pool(prices.panel(question, day, no_records, np.inf)) if prices else None
+
+        rows = cases.rows(picked)
+        outcome = posterior_path(tournament, truth.oracle, cases) if truth else cases.hit
+        self.outcome = outcome[rows]
+        duration = np.maximum(cases.last - cases.first, 1)
+        share_elapsed = (cases.day - cases.first[cases.question]) / duration[cases.question]
+        self.share_elapsed = share_elapsed[cases.layout.case][rows]
 
     def moments(self, rows: Array | None = None) -> dict[str, float]:
         """All the statistics, on the marked rows or on all."""
         rows = np.ones(len(self.panel), bool) if rows is None else rows
-        panel, y = self.panel.where(rows), self.outcome[rows]
-        p, row, n = panel.entries.probability, panel.entries.row, panel.sizes
+        panel = self.panel.where(rows)
+        outcome = self.outcome[rows]
+        probability = panel.entries.probability
+        row = panel.entries.row
 
-        def average(values: Array, weights: Array | float = 1.0) -> float:
-            return float(ratio((panel.weights * weights) @ values, (panel.weights * weights).sum(), 0))
+        def average(values: Array, among: Array | bool = True) -> float:
+            weights = np.where(among, panel.weights, 0)
+            return float(ratio(weights @ values, weights.sum(), 0))
 
-        def brier(forecast: Array) -> Array:
-            return forecast**2 - 2 * forecast * y + y
+        def share_of_forecasts(marked: Array) -> float:
+            return average(panel.mean(marked.astype(float)))
 
-        mean, loss = panel.mean(p), p**2 - 2 * p * y[row] + y[row]
-        variance = ratio(panel.sum((p - mean[row]) ** 2), n - 1, 0)
+        mean = panel.mean(probability)
+        brier_of_mean = _brier(mean, outcome)
+        own_brier = _brier(probability, outcome[row])
+        extremeness = abs(probability - 0.5)
+        variance = ratio(panel.sum((probability - mean[row]) ** 2), panel.sizes - 1, 0)
+        variance_of_mean = variance / panel.sizes
+        lean = (outcome - mean) * (mean - average(mean)) + variance_of_mean
         found = {
-            "Brier of the mean, were the crowd endless": average(brier(mean) - variance / n),
-            "Brier of the average individual": average(panel.mean(loss)),
-            "spread of individual accuracy": _personal_spread(panel, loss),
-            "share of outcomes that are yes": average(y),
+            "Brier of the mean, were the crowd endless": average(brier_of_mean - variance_of_mean),
+            "Brier of the average individual": average(panel.mean(own_brier)),
+            "spread of individual accuracy": _personal_spread(panel, own_brier),
+            "share of outcomes that are yes": average(outcome),
             "mean forecast": average(mean),
-            "extremeness": average(panel.mean(abs(p - 0.5))),
-            "spread of individual extremeness": _personal_spread(panel, abs(p - 0.5)),
-            "spread of individual bias": _personal_spread(panel, p),
-            "disagreement within a question": np.sqrt(average(variance, n > 1)),
-            "calibration: lean of outcomes on the mean": average((y - mean) * (mean - average(mean)) + variance / n),
+            "extremeness": average(panel.mean(extremeness)),
+            "spread of individual extremeness": _personal_spread(panel, extremeness),
+            "spread of individual bias": _personal_spread(panel, probability),
+            "disagreement within a question": np.sqrt(average(variance, among=panel.sizes > 1)),
+            "calibration: lean of outcomes on the mean": average(lean),
         }
-        if self.timeline.timed and np.ptp(life := self.life[rows]) > 0:
+        elapsed = self.share_elapsed[rows]
+        if self.timeline.timed and np.ptp(elapsed) > 0:
+            early = average(brier_of_mean, among=elapsed < 0.5)
+            late = average(brier_of_mean, among=elapsed > 0.5)
             found["forecasts per person and question"] = average(panel.mean(panel.entries.count))
-            found["gain from early to late"] = average(brier(mean), life < 0.5) - average(brier(mean), life > 0.5)
+            found["gain from early to late"] = early - late
         if self.price is not None:
-            found["Brier of the market"] = average(brier(self.price[rows]))
-        unfitted = {
-            "mean": Mean(),
-            "median": Median(),
-            "geometric mean": Mean("geometric"),
-            "log-odds mean": Mean("logodds"),
-            "neyman": Neyman(),
-        }
-        found |= {
-            f"Brier of {'' if name == 'neyman' else 'the '}{name}": average(brier(method.pool(panel)))
-            for name, method in unfitted.items()
-        }
+            found["Brier of the market"] = average(_brier(self.price[rows], outcome))
+        for name, method in _METHODS.items():
+            found[name] = average(_brier(method.pool(panel), outcome))
         return found | {
-            "accuracy of the mean": average(np.where(mean > 0.5, y, 1 - y)),
-            "share of forecasts within 0.02 of certainty": average(panel.mean(1.0 * (abs(p - 0.5) >= 0.48))),
-            "share of forecasts at 0.5": average(panel.mean(1.0 * (abs(p - 0.5) < 0.005))),
-            "forecasters per question": average(1.0 * n),
+            "accuracy of the mean": average(np.where(mean > 0.5, outcome, 1 - outcome)),
+            "share of forecasts within 0.02 of certainty": share_of_forecasts(extremeness >= 0.48),
+            "share of forecasts at 0.5": share_of_forecasts(extremeness < 0.005),
+            "forecasters per question": average(panel.sizes),
         }
 
 
 def _personal_spread(panel: Panel, values: Array) -> float:
     """The standard deviation of people's lasting departures from the crowd, with sampling noise taken out."""
     row = panel.entries.row
-    gap = (values - panel.mean(values)[row]) * ratio(panel.sizes, panel.sizes - 1, 0)[row] ** 0.5
+    person = panel.entries.forecaster
+    small_crowd_correction = ratio(panel.sizes, panel.sizes - 1, 0) ** 0.5
+    gap = (values - panel.mean(values)[row]) * small_crowd_correction[row]
     # Products of one person's gaps on different questions have the lasting part's variance as their mean.
-    cell = np.unique(panel.rows.group[row] * len(panel.names) + panel.entries.forecaster, return_inverse=True)[1]
-    products = (panel.by_forecaster(gap) ** 2).sum() - (np.bincount(cell, gap) ** 2).sum()
-    pairs = (np.bincount(panel.entries.forecaster) ** 2).sum() - (np.bincount(cell) ** 2).sum()
+    _, person_in_group = np.unique(panel.rows.group[row] * len(panel.names) + person, return_inverse=True)
+    products = (panel.by_forecaster(gap) ** 2).sum() - (np.bincount(person_in_group, gap) ** 2).sum()
+    pairs = (np.bincount(person) ** 2).sum() - (np.bincount(person_in_group) ** 2).sum()
     return float(np.sqrt(max(products, 0) / pairs)) if pairs else np.nan

@@ -5,15 +5,24 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from simulator.arrays import Array
 from simulator.data.tournament import Tournament
+from simulator.evaluation.calendar import Calendar
 from simulator.studies.twin.moments import Crowd
 
 # Fitting uses a stand-in crowd: many people and questions, for steady statistics, but few answers each, for speed.
-FIT_PEOPLE, FIT_QUESTIONS, FIT_ANSWERS, FIT_TRADES = 300, 500, 24, 40
+FIT_PEOPLE = 300
+FIT_QUESTIONS = 500
+FIT_ANSWERS = 24
+FIT_TRADES = 40
 
 
 def _beta(mean: float, concentration: float) -> dict[str, Any]:
     return {"distribution": "beta", "a": mean * concentration, "b": (1 - mean) * concentration}
+
+
+def _lognormal(median: float, sigma: float) -> dict[str, Any]:
+    return {"distribution": "lognormal", "median": median, "sigma": sigma}
 
 
 def _rounded(content: Any) -> Any:
@@ -24,37 +33,63 @@ def _rounded(content: Any) -> Any:
     return float(f"{content:.4g}") if isinstance(content, float) else content
 
 
+def _share(marked: Array) -> float:
+    """Rounded down, so that shares never add up to more than 1."""
+    return float(np.floor(1000 * marked.mean()) / 1000)
+
+
+def _questions(calendar: Calendar, used: Array, timed: bool) -> dict[str, Any]:
+    several_options = np.array([len(options) > 2 for options in calendar.options[used]])
+    ordered = calendar.ordered[used]
+    questions: dict[str, Any] = {
+        "count": int(used.sum()),
+        "one_shot": not timed,
+        "multi_option": _share(several_options & ~ordered),
+        "ordered": _share(several_options & ordered),
+    }
+    if timed:
+        season_days = calendar.last[used].max() - calendar.first[used].min() + 1
+        days_open = calendar.days_open[used]
+        questions["season_days"] = int(np.clip(season_days, 2, 3650))
+        questions["median_days"] = float(np.median(days_open))
+        questions["duration_sigma"] = float(np.log(days_open).std())
+    return questions
+
+
+def _rounding(probabilities: Array) -> float:
+    """The coarsest step on which most forecasts lie, or 0."""
+    for step in (0.1, 0.05, 0.01):
+        in_steps = probabilities / step
+        on_a_step = abs(in_steps - np.round(in_steps)) < 1e-6
+        if on_a_step.mean() > 0.8:
+            return step
+    return 0.0
+
+
+def _trades_per_question(tournament: Tournament) -> float:
+    prices = tournament.prices[tournament.prices["arm"] == tournament.markets[0]]
+    return len(prices) / max(prices["question"].nunique(), 1)
+
+
 class Shape:
+    """The counts and habits that can be read straight from the data."""
+
     def __init__(self, tournament: Tournament, crowd: Crowd) -> None:
-        timeline, calendar = crowd.timeline, crowd.world.calendar
-        used = np.isin(calendar.ids, crowd.panel.questions)
-        pairs = timeline.answer_start[used[timeline.question[timeline.answer_start]]]
-        shares = np.unique(timeline.person[pairs], return_counts=True)[1] / used.sum()
-        self.timed, self.people, self.coverage = timeline.timed, len(shares), float(shares.mean())
+        timeline = crowd.timeline
+        used = np.isin(crowd.calendar.ids, crowd.panel.questions)
+        self.timed = timeline.timed
+        self.questions = _questions(crowd.calendar, used, self.timed)
+        self.rounding = _rounding(crowd.panel.entries.probability)
+        self.trades = 0 if crowd.price is None else _trades_per_question(tournament)
+
+        first_forecasts = timeline.answer_start[used[timeline.question[timeline.answer_start]]]
+        _, questions_answered = np.unique(timeline.person[first_forecasts], return_counts=True)
+        coverages = questions_answered / used.sum()
+        self.people = len(coverages)
+        self.coverage = float(coverages.mean())
         # The variance in coverage beyond what chance gives.
         chance = self.coverage * (1 - self.coverage)
-        self.coverage_variance = min(shares.var() - chance / used.sum(), 0.9 * chance)
-
-        several, days = calendar.widths[used] > 1, calendar.days_open[used]
-        self.questions: dict[str, Any] = {
-            "count": int(used.sum()),
-            "one_shot": not self.timed,
-            "multi_option": float(np.floor(1000 * (several & ~calendar.ordered[used]).mean()) / 1000),
-            "ordered": float(np.floor(1000 * (several & calendar.ordered[used]).mean()) / 1000),
-        }
-        if self.timed:
-            season = int(np.clip(calendar.last[used].max() - calendar.first[used].min() + 1, 2, 3650))
-            self.questions |= {
-                "season_days": season,
-                "median_days": float(np.median(days)),
-                "duration_sigma": float(np.log(days).std()),
-            }
-        p = crowd.panel.entries.probability
-        self.rounding = next(
-            (step for step in (0.1, 0.05, 0.01) if (abs(p / step - np.round(p / step)) < 1e-6).mean() > 0.8), 0.0
-        )
-        prices = tournament.prices[tournament.prices["arm"] == next(iter(tournament.markets), None)]
-        self.trades = len(prices) / max(prices["question"].nunique(), 1) if crowd.price is not None else 0
+        self.coverage_variance = min(coverages.var() - chance / used.sum(), 0.9 * chance)
 
     def _arms(self, people: int, coverage: float, trades: float) -> dict[str, Any]:
         arms: dict[str, Any] = {"poll": {"kind": "poll", "size": people}}
@@ -63,47 +98,51 @@ class Shape:
             arms["market"] = {"kind": "cda", "size": people, "participation": {"coverage": float(share)}}
         return arms
 
-    def scenario(self, values: dict[str, float], for_fitting: bool = False) -> dict[str, Any]:
-        people, coverage, trades, questions = self.people, self.coverage, self.trades, dict(self.questions)
-        spread_out: Any = coverage
-        if for_fitting:
-            people, trades = FIT_PEOPLE, min(trades, FIT_TRADES)
-            spread_out = coverage = min(self.people * coverage, FIT_ANSWERS) / people
-            questions["count"] = FIT_QUESTIONS // (2 if self.timed else 1)
-        elif self.coverage_variance > 1e-4:
-            spread_out = _beta(coverage, coverage * (1 - coverage) / self.coverage_variance - 1)
-        ends = logit(values["base rate"]) + values["prior width"] * np.array([-1.5, 1.5])
+    def _coverage_distribution(self) -> float | dict[str, Any]:
+        if self.coverage_variance <= 1e-4:
+            return self.coverage
+        concentration = self.coverage * (1 - self.coverage) / self.coverage_variance - 1
+        return _beta(self.coverage, concentration)
+
+    def _population(self, values: dict[str, float], coverage: float | dict[str, Any]) -> dict[str, Any]:
         population = {
             "skill": _beta(values["skill"], values["skill concentration"]),
-            "calibration": {
-                "distribution": "lognormal",
-                "median": values["calibration"],
-                "sigma": values["calibration spread"],
-            },
+            "calibration": _lognormal(values["calibration"], values["calibration spread"]),
             "bias": {"distribution": "normal", "mean": values["bias"], "sd": values["bias spread"]},
-            "noise": {"distribution": "lognormal", "median": values["noise"], "sigma": values["noise spread"]},
-            "coverage": spread_out,
+            "noise": _lognormal(values["noise"], values["noise spread"]),
+            "coverage": coverage,
             "attrition": 0.0,
             "rounding": self.rounding,
             "correlations": {"skill": {"noise": -0.3}},
         }
         if "activity" in values:
-            population["activity"] = {
-                "distribution": "lognormal",
-                "median": min(values["activity"] * 100 / questions["median_days"] / 2, 100),
-                "sigma": 1.0,
-            }
+            median = values["activity"] * 100 / self.questions["median_days"] / 2
+            population["activity"] = _lognormal(min(median, 100), 1.0)
         if "conformity" in values:
             population["conformity"] = _beta(values["conformity"], 7)
-        evidence = {name: values[name] for name in ("remainder", "overlap", "lure")} | {
-            "early": values.get("early", 1.0)
+        return population
+
+    def scenario(self, values: dict[str, float], for_fitting: bool = False) -> dict[str, Any]:
+        """The twin with these fitted values: at the real size, or as the stand-in crowd."""
+        questions = dict(self.questions)
+        if for_fitting:
+            questions["count"] = FIT_QUESTIONS // 2 if self.timed else FIT_QUESTIONS
+            coverage = min(self.people * self.coverage, FIT_ANSWERS) / FIT_PEOPLE
+            population = self._population(values, coverage)
+            arms = self._arms(FIT_PEOPLE, coverage, min(self.trades, FIT_TRADES))
+        else:
+            population = self._population(values, self._coverage_distribution())
+            arms = self._arms(self.people, self.coverage, self.trades)
+
+        prior_log_odds = logit(values["base rate"]) + values["prior width"] * np.array([-1.5, 1.5])
+        questions["prior"] = expit(prior_log_odds).clip(0.001, 0.999).tolist()
+        evidence = {name: values[name] for name in ("remainder", "overlap", "lure")}
+        evidence["early"] = values.get("early", 1.0)
+        scenario = {
+            "questions": questions,
+            "evidence": evidence,
+            "population": population,
+            "arms": arms,
+            "aggregators": ["mean", "median", "logodds", "neyman", "platt", "ridge"],
         }
-        return _rounded(
-            {
-                "questions": questions | {"prior": expit(ends).clip(0.001, 0.999).tolist()},
-                "evidence": evidence,
-                "population": population,
-                "arms": self._arms(people, coverage, trades),
-                "aggregators": ["mean", "median", "logodds", "neyman", "platt", "ridge"],
-            }
-        )
+        return _rounded(scenario)
