@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A user's mistake. The message names the file, the row or key, and the mend."""
+    """A user's mistake. The message names the file, the row or key, and the mend.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> simulator.load_scenario({"seasns": 2})
+    Traceback (most recent call last):
+    simulator.errors.InputError: scenario: unknown key 'seasns'. Did you mean 'seasons'?
+    """
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

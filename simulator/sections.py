@@ -28,7 +28,17 @@ else:
     ]
 
 
-def key(default: Any, description: str, **limits: Any) -> Any:
+def key(
+    default: Any,
+    description: str,
+    *,
+    ge: float | None = None,
+    gt: float | None = None,
+    le: float | None = None,
+    lt: float | None = None,
+    min_length: int | None = None,
+    max_length: int | None = None,
+) -> Any:
     """Declare one key in the `Settings` of an agent, an institution or a venue.
 
     Parameters
@@ -37,8 +47,10 @@ def key(default: Any, description: str, **limits: Any) -> Any:
         Its value where a scenario gives none; ``...`` if a scenario must give one.
     description : str
         What it means.
-    **limits
-        As `pydantic.Field` takes them, such as ``ge=0, le=1``.
+    ge, gt, le, lt : float, optional
+        A number must be at least, more than, at most or less than this.
+    min_length, max_length : int, optional
+        Limits on the length of a list or a text.
 
     Returns
     -------
@@ -54,7 +66,9 @@ def key(default: Any, description: str, **limits: Any) -> Any:
     Traceback (most recent call last):
     simulator.errors.InputError: scenario: population.settings.patience: Input should be greater than or equal to 1 (got 0).
     """  # noqa: E501
-    return Field(default=default, description=description, **limits)
+    return Field(
+        default, description=description, ge=ge, gt=gt, le=le, lt=lt, min_length=min_length, max_length=max_length
+    )
 
 
 def _may_be_boolean(annotation: Any) -> bool:

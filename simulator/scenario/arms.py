@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, Union
 
-from pydantic import PlainSerializer, PlainValidator, SerializationInfo, create_model, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo, create_model, model_validator
 
 from simulator import plugins
 from simulator.errors import listing
@@ -119,7 +119,7 @@ def _with_its_own_keys(arm: BaseArm, how: SerializationInfo) -> Any:
 class _UsersArm(BaseArm, extra="allow"):
     """For editors, which cannot know the keys of a user's class."""
 
-    kind: str = key(..., "An institution or a venue of your own, as file.py:Class.", pattern=r"\.py:")
+    kind: str = Field(description="An institution or a venue of your own, as file.py:Class.", pattern=r"\.py:")
 
 
 _ANY_ARM: Any = Union[*BUILT_IN.values(), _UsersArm]

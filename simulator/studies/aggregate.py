@@ -47,6 +47,14 @@ class Aggregation(Displayed):
         The fits, by arm and aggregator.
     files : list of Path
         What was written.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "rain", "probability": [0.9, 0.6]})
+    >>> simulator.aggregate(table, max, resamples=0).to_markdown().splitlines()[-1]
+    '| rain | 0.900 |  |  | 2 |'
     """
 
     probabilities: pd.DataFrame

@@ -52,6 +52,13 @@ class Bootstrap(Displayed):
     results : DataFrame
         Every resample's scores. Resample 0 is the data as it is.
     notes : list of str
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> simulator.bootstrap(scenario, "mean", resamples=2, workers=1).results["resample"].tolist()
+    [0, 1, 2]
     """
 
     scores: pd.DataFrame

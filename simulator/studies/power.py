@@ -44,6 +44,14 @@ class Power(Displayed):
     table : DataFrame
         For each size, the share of tournaments in which the test rejects, and in which each side wins.
     notes : list of str
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.power(scenario, aggregators="median", questions=[12, 24], replicates=2, workers=1)
+    >>> found.table["questions"].tolist()
+    [12, 24]
     """
 
     first: Key

@@ -49,6 +49,14 @@ class SweepResult(Displayed):
     failures : list of str
     estimated_seconds : float or None
         After a dry run, how long the real one would take.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.sweep({"scenario": scenario, "grid": {"aggregators.gjp.a": [1, 2]}}, workers=1)
+    >>> found.runs, found.simulations
+    (2, 1)
     """
 
     keys: list[str]

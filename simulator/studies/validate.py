@@ -38,6 +38,13 @@ class Validation(Displayed):
         Every method's mean regret (0 to 2) in each world.
     worlds : DataFrame
         The method's regret less each rival's in each world, and whether it wins or loses there.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> doubled = simulator.validate(lambda probabilities: 2 * probabilities.mean(), replicates=0)
+    >>> doubled.passed, doubled.checks["check"][0], doubled.checks["result"][0]
+    (False, 'range', 'FAIL')
     """
 
     label: str

@@ -16,6 +16,7 @@ from simulator.display import Displayed
 from simulator.errors import InputError
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
 from simulator.model.tournament import simulate
 from simulator.output import check_file, write_text
@@ -86,11 +87,9 @@ class Twin(Displayed):
     notes : list of str
         How the data was read, and what the twin leaves out.
 
-    Examples
+    See Also
     --------
-    >>> import simulator
-    >>> twin = simulator.twin("forecasts.csv")  # doctest: +SKIP
-    >>> simulator.run(twin.scenario, {"arms.poll.size": 50})  # doctest: +SKIP
+    twin : Makes one, and has an example.
     """
 
     scenario: dict[str, Any]
@@ -214,7 +213,7 @@ def twin(
     forecast_columns: str | None = None,
     sheet: str | None = None,
     keep_far_dates: bool = False,
-    format: Any = None,
+    format: Format | None = None,
 ) -> Twin:
     """Fit an ordinary scenario to a real crowd, so that simulations of it match the crowd's statistics.
 
