@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import (
     BaseModel,
@@ -75,6 +75,14 @@ def _may_be_boolean(annotation: Any) -> bool:
     return annotation is Any or bool in (annotation, *get_args(annotation))
 
 
+def _as_listed(value: Any, annotation: Any) -> Any:
+    """A choice among listed words may be typed in any letter case."""
+    literals = [part for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal]
+    words = [word for part in literals for word in get_args(part)]
+    is_other_case = isinstance(value, str) and value not in words and value.lower() in words
+    return value.lower() if is_other_case else value
+
+
 class Section(BaseModel):
     """A group of keys that refuses unknown ones and cannot be changed.
 
@@ -103,7 +111,7 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key '{name}'. {suggest(name, cls.model_fields)}")
             if isinstance(value, bool) and not _may_be_boolean(cls.model_fields[name].annotation):
                 raise ValueError(f"'{name}' cannot be {str(value).lower()}.")
-        return given
+        return {name: _as_listed(value, cls.model_fields[name].annotation) for name, value in given.items()}
 
 
 def _check_declarations(settings: type) -> None:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
-from simulator.arrays import Array
+from simulator.arrays import Array, fields_of
 
 Clip = Annotated[float, Field(gt=0, lt=0.5)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -100,18 +100,21 @@ class Aggregator:
 class FromFunction(Aggregator):
     """A plain function of one row's probabilities. It gets copies, so it may sort them in place.
 
-    `columns` are its further parameters, which receive the entries' values of those names.
+    `columns` are its further parameters, which receive the entries' values of those names. `optional` ones
+    have a default, and do so only where the data carries an extra column of that name.
     """
 
     function: Callable[..., float]
     columns: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
 
     def pool(self, panel: Panel) -> Array:
         def by_row(values: Array) -> list[Array]:
             return np.split(values.copy(), panel.starts[1:])
 
         probabilities = by_row(panel.entries.probability)
-        columns = {name: by_row(panel.column(name)) for name in self.columns}
+        carried = [name for name in self.optional if name in fields_of(panel.entries.extra)]
+        columns = {name: by_row(panel.column(name)) for name in (*self.columns, *carried)}
         pooled = np.empty(len(panel))
         for row in range(len(panel)):
             pooled[row] = self.function(probabilities[row], **{name: parts[row] for name, parts in columns.items()})

@@ -60,9 +60,11 @@ def _from_function(name: str, function: Callable[..., float], params: Parameters
     if changes:
         function = changed_copy(name, function, changes)
     arguments = {param: value for param, value in params.items() if param not in changes}
-    without_default = [each.name for each in by_keyword(further) if each.default is each.empty]
-    columns = tuple(param for param in without_default if param not in arguments)
-    return lambda: FromFunction(deepcopy(partial(function, **arguments)), columns)
+    given = {*arguments, *(function.keywords if isinstance(function, partial) else ())}
+    unset = [each for each in by_keyword(further) if each.name not in given]
+    columns = tuple(each.name for each in unset if each.default is each.empty)
+    optional = tuple(each.name for each in unset if each.default is not each.empty)
+    return lambda: FromFunction(deepcopy(partial(function, **arguments)), columns, optional)
 
 
 def _from_class(name: str, constructor: Callable[..., Any], params: Parameters) -> Factory:

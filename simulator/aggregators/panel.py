@@ -26,7 +26,7 @@ class MissingColumn(LookupError):
     def __str__(self) -> str:
         return (
             f"there is no column '{self.column}'. These are here: {listing(self.present)}. "
-            f"To carry another from your data, name it with {option('extra')}"
+            f"To carry another from a file, name it with {option('extra')}. A market's orders carry none"
         )
 
 

@@ -54,8 +54,7 @@ def _against(rival: str, rows: pd.DataFrame) -> None:
 
 
 def worlds(result: "simulator.Validation") -> None:
-    regrets = result.regrets.pivot_table("regret", "aggregator", "world", sort=False).reset_index()
-    table(regrets, "Regret: Brier distance to the oracle (0 to 2), lower is better")
+    table(result.summary(), "Regret: Brier distance to the oracle (0 to 2), lower is better")
     compared = result.worlds.dropna(subset="difference")
     best_rivals = compared.groupby("world", sort=False)["difference"].idxmax()
     _against("the mean", compared[compared["rival"] == "mean"])

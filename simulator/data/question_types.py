@@ -8,6 +8,8 @@ import numpy as np
 from simulator.arrays import Array, ratio
 from simulator.scoring import rules
 
+SUM_TOLERANCE = 1e-6
+
 
 class QuestionType(ABC):
     """What all questions of one kind, with one number of options, have in common.
@@ -53,7 +55,7 @@ class QuestionType(ABC):
         """The chances of yes/no events, and the factor that makes their squared errors the Brier score."""
 
     def is_valid(self, forecasts: Array) -> Array:
-        return abs(self.distribution(forecasts).sum(axis=1) - 1) <= 1e-6
+        return abs(self.distribution(forecasts).sum(axis=1) - 1) <= SUM_TOLERANCE
 
     def brier(self, forecasts: Array, outcomes: Array) -> Array:
         """From 0 to 2. With other forecasts in place of outcomes, it is the distance between them."""

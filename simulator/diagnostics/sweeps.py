@@ -42,9 +42,16 @@ def spans_a_plane(results: pd.DataFrame, varied: list[str]) -> bool:
     return len(pairs) == pairs.nunique().prod()
 
 
+def scored_throughout(results: pd.DataFrame) -> pd.DataFrame:
+    """A method counts in a cell only with a score in every replicate. Those that it survives are no fair sample."""
+    replicates = results.groupby("cell")["replicate"].transform("nunique")
+    scored = results.groupby(["cell", "arm", "aggregator"])["regret"].transform("count")
+    return results[scored == replicates]
+
+
 def method_rows(results: pd.DataFrame) -> pd.DataFrame:
     """The rows of the aggregators that ran. Their `method` names the arm too, if there are several."""
-    rows = results[~results["aggregator"].isin(INDIVIDUALS) & results["regret"].notna()]
+    rows = scored_throughout(results[~results["aggregator"].isin(INDIVIDUALS)])
     if rows["arm"].nunique() == 1:
         return rows.assign(method=rows["aggregator"])
     return rows.assign(method=rows["arm"] + "/" + rows["aggregator"])

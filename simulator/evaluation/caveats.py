@@ -57,6 +57,15 @@ def _on_fits(result: Evaluation) -> list[str]:
     return notes
 
 
+def _on_missing_arms(result: Evaluation) -> list[str]:
+    present = result.methods.groupby("arm", sort=False)["replicate"].nunique()
+    return [
+        f"{arm} had too few forecasts to be scored in {result.replicates - count} of {result.replicates} replicates. "
+        "Its scores and differences rest on the others."
+        for arm, count in present[present < result.replicates].items()
+    ]
+
+
 def failures(result: Evaluation) -> list[str]:
     failed = result.scores[result.scores["error"] != ""]
     return [f"FAILED {Key(row.arm, row.aggregator)}: {row.error}" for row in failed.itertuples()]
@@ -65,6 +74,7 @@ def failures(result: Evaluation) -> list[str]:
 def caveats(result: Evaluation) -> list[str]:
     markets = set(result.methods["arm"][result.methods["reads"] == "prices"])
     notes = [*result.notes, *_on_intervals(result, markets), *_on_markets(result, markets), *_on_fits(result)]
+    notes += _on_missing_arms(result)
     if BEST in result.names:
         notes.append(
             f"{BEST} is picked in hindsight. On a day without their forecast, an individual counts as average."

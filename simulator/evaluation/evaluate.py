@@ -39,7 +39,7 @@ class Evaluator:
         self.sample = Sample(plan.cases, plan.scored)
         self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self.forecasts: dict[Key, Array] = {}
-        self.fitted: dict[Key, Any] = {}
+        self.fitted: dict[tuple[str, str], Any] = {}
 
     def _add(self, name: str, rows: pd.DataFrame | list[dict[str, Any]], **labels: str) -> None:
         self.parts[name].append(pd.DataFrame(rows).assign(**labels))

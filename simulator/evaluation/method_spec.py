@@ -1,9 +1,9 @@
 """How a user names an aggregator: in a text, in YAML, or by giving the object."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from pydantic import model_validator
 
@@ -11,8 +11,13 @@ from simulator import plugins
 from simulator.sections import Reference, Section, key
 from simulator.yaml_text import parse_value
 
+
+class Predicts(Protocol):
+    def predict(self, snapshot: Any, /) -> Any: ...
+
+
 # Names with commas, one object, a sequence of names and objects, or a mapping from labels to either.
-Aggregators: TypeAlias = Any
+Aggregators: TypeAlias = str | Path | Callable[..., Any] | Predicts | Sequence[Any] | Mapping[str, Any] | None
 
 _SPELLING = re.compile(r"(?:(?P<label>[^=()]+)=)?(?P<name>[^=]+?)(?:\((?P<params>[^()]*=[^()]*|)\))?")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(\[]*[)\]])")

@@ -47,7 +47,7 @@ class Evaluation:
     protocol: str
     baseline: Key
     notes: list[str]
-    fitted: dict[Key, Any]
+    fitted: dict[tuple[str, str], Any]
     question_scores: pd.DataFrame
     methods: pd.DataFrame
     leaderboard: pd.DataFrame
@@ -131,6 +131,17 @@ def without_details(evaluation: Evaluation) -> Evaluation:
     return replace(evaluation, fitted={}, **emptied)
 
 
+def _without_occasional_individuals(table: pd.DataFrame) -> pd.DataFrame:
+    """In some replicates nobody qualifies as the best. A mean over the others would flatter them."""
+    of_the_arm = table.groupby("arm")["replicate"].transform("nunique")
+    own = table.groupby(KEYS)["replicate"].transform("nunique")
+    is_occasional = table["aggregator"].isin(INDIVIDUALS) & (own < of_the_arm)
+    return table[~is_occasional].reset_index(drop=True)
+
+
 def combine(evaluations: Sequence[Evaluation]) -> dict[str, pd.DataFrame]:
     """Each table, over all these replicates."""
-    return {name: table_of(name, [getattr(each, name) for each in evaluations]) for name in TABLES}
+    tables = {name: table_of(name, [getattr(each, name) for each in evaluations]) for name in TABLES}
+    for name in ("question_scores", "methods"):
+        tables[name] = _without_occasional_individuals(tables[name])
+    return tables

@@ -94,7 +94,8 @@ def open_source(source: Source, options: ReadOptions) -> Dataset:
     is_read_already = isinstance(source, Tournament | Result) or is_result(source)
     if is_read_already and (options.given() or options.format is not None):
         raise InputError(
-            f"A tournament or a result is taken as it is. To filter it, export it and use {option('where')} on that."
+            "A tournament or a result is taken as it is, with the extra columns that it has. Give options for reading "
+            f"with its files. To filter it, export it and use {option('where')} on that."
         )
     if isinstance(source, Tournament):
         return Dataset(title_of(source), source)

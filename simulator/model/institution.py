@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simulator.arrays import Array
+from simulator.data.question_types import SUM_TOLERANCE
 from simulator.errors import InputError
 from simulator.model.crowd import Crowd
 from simulator.model.forecaster import Forecaster, Visit
@@ -109,6 +110,8 @@ class Institution(ABC):
             raise InputError("A forecast can be submitted only on the day of its visit, before its question closes.")
         if len(forecast) != question.width:
             raise InputError(f"A forecast on {question.name} is a list of {question.width}, not {forecast!r:.60}.")
+        if len(forecast) > 1 and abs(sum(forecast) - 1) > SUM_TOLERANCE:
+            raise InputError(f"A forecast's probabilities must sum to 1, not {sum(forecast):g}.")
         records = self.crowd.records
         rows = records.events["forecasts"]
         for option, probability in enumerate(forecast):

@@ -105,6 +105,8 @@ def checked_arm(given: Any) -> Any:
     if isinstance(given, BaseArm):
         given = dict(given)
     kind = given.get("kind", "poll") if isinstance(given, Mapping) else "poll"
+    if isinstance(kind, str) and kind.lower() in BUILT_IN:
+        kind = kind.lower()
     try:
         keys = _keys_for(plugins.as_reference(kind))
     except ValueError as error:

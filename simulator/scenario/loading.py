@@ -114,10 +114,19 @@ def _override(content: dict[str, Any], dotted: str, value: Any) -> None:
     content[last] = deepcopy(value)
 
 
+def _as_dict(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(overrides, Mapping | None):
+        raise InputError(
+            "overrides must be a dict from dotted keys to values, as in {'questions.count': 20}. "
+            f"Methods go in {option('aggregators')}."
+        )
+    return dict(overrides or {})
+
+
 def with_aggregators(overrides: Mapping[str, Any] | None, aggregators: Aggregators) -> dict[str, Any]:
     """The aggregators, if any, come first, so that the other overrides can reach their parameters."""
     chosen = {} if aggregators is None else {"aggregators": aggregators}
-    return chosen | dict(overrides or {})
+    return chosen | _as_dict(overrides)
 
 
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
@@ -161,7 +170,7 @@ def load_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = No
         origin = str(source)
         path = find(source)
         content = _extended(read_mapping(path), path.parent, (path.resolve(),))
-    for dotted, value in anchored(dict(overrides or {}), Path()).items():
+    for dotted, value in anchored(_as_dict(overrides), Path()).items():
         _override(content, dotted, value)
     if isinstance(content.get("arms"), dict):
         content["arms"] = {name: arm for name, arm in content["arms"].items() if arm is not None}

@@ -8,7 +8,9 @@ from numbers import Number
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+import numpy as np
+import pandas as pd
+from pydantic import field_validator, model_validator
 
 from simulator.errors import InputError
 from simulator.plugins import Supplied
@@ -59,6 +61,13 @@ class Sample(Section):
         return sobol.sample(self.problem, self.count, calc_second_order=False, seed=self.seed + 1)
 
 
+def _as_list(values: Any) -> Any:
+    if isinstance(values, np.ndarray | pd.Series):
+        return values.tolist()
+    # One too many is enough to be refused.
+    return list(values[: MAX_CELLS + 1]) if isinstance(values, range | tuple) else values
+
+
 class Sweep(Section):
     description: str = key("", "A line about the sweep.")
     scenario: str | dict[str, Any] = key({}, "A scenario file, a bundled name, or a scenario in place.")
@@ -67,6 +76,11 @@ class Sweep(Section):
     grid: dict[str, Any] | None = key(None, "Dotted key to list of values; every combination is a cell.")
     cases: list[dict[str, Any]] | None = key(None, "One cell each: overrides, and optionally a `name`.")
     sample: Sample | None = key(None, "Cells drawn from ranges, with sensitivity indices.")
+
+    @field_validator("grid")
+    @classmethod
+    def _as_lists(cls, grid: dict[str, Any] | None) -> dict[str, Any] | None:
+        return grid and {name: _as_list(values) for name, values in grid.items()}
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -60,7 +60,7 @@ class Aggregation(Displayed):
     probabilities: pd.DataFrame
     leaderboard: pd.DataFrame
     notes: list[str]
-    fitted: dict[Key, Any]
+    fitted: dict[tuple[str, str], Any]
     files: list[Path] = field(default_factory=list)
 
     def heading(self) -> str:
@@ -248,7 +248,7 @@ def aggregate(
 
     on_fits = [_how_fitted(key, fit) for key, fit in fitted.items() if getattr(fit, "learns", False)]
     notes = [*tournament.notes, *on_fits, *_notes(table, present, day, resamples)]
-    result = Aggregation(table[_telling_columns(table, present)], present.leaderboard(), notes, fitted)
+    result = Aggregation(table[_telling_columns(table, present)], present.leaderboard(), notes, dict(fitted.items()))
     if out:
         _write(result, Path(out))
     return result

@@ -72,6 +72,9 @@ class Bootstrap(Displayed):
     def summary(self, digits: int = 3) -> pd.DataFrame:
         return self.scores
 
+    def findings(self) -> list[str]:
+        return [note for note in self.notes if note.startswith("FAILED")]
+
     def caveats(self) -> list[str]:
         return self.notes
 
@@ -119,8 +122,12 @@ def _run_resamples(
 
 
 def _spread(by_resample: pd.Series) -> list[float]:
-    draws = by_resample.drop(0, errors="ignore").dropna()
-    return [by_resample.get(0, np.nan), draws.mean(), *draws.quantile([0.025, 0.975])]
+    on_the_data = by_resample.get(0, np.nan)
+    draws = by_resample.drop(0, errors="ignore")
+    # The resamples that a method survives are no fair sample.
+    if draws.isna().any():
+        return [on_the_data, np.nan, np.nan, np.nan]
+    return [on_the_data, draws.mean(), *draws.quantile([0.025, 0.975])]
 
 
 def _summarise(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,6 +1,6 @@
 """`power`: how large a tournament must be to detect a difference."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -27,7 +27,6 @@ from simulator.spelling import option
 
 TARGET = 0.8
 LEVEL = 0.05
-MOST_FAILURES_SHOWN = 10
 _SIZES = ["forecasters", "questions"]
 
 
@@ -161,11 +160,24 @@ def _at_one_size(runs: pd.DataFrame, one_crowd: bool) -> dict[str, float]:
     }
 
 
+def _rows_of(results: pd.DataFrame, side: Key) -> pd.DataFrame:
+    return results[(results["arm"] == side.arm) & (results["aggregator"] == side.aggregator)]
+
+
+def _check_every_run(results: pd.DataFrame, failures: list[str], sides: tuple[Key, Key], runs: int) -> None:
+    """The runs that a method survives are no fair sample, so none may be left out."""
+    compared = 0 if results.empty else _rows_of(results, sides[0])["difference"].count()
+    if compared == runs:
+        return
+    reasons = list(failures)
+    if not results.empty:
+        reasons += [f"{side}: {error}" for side in sides for error in _rows_of(results, side)["error"] if error]
+    reason = reasons[0] if reasons else f"{sides[0]} had no score. Use more forecasters or more questions."
+    raise InputError(f"{runs - compared:,} of {runs:,} runs FAILED to compare the two sides. The first: {reason}")
+
+
 def _table(results: pd.DataFrame, first: Key, second: Key) -> pd.DataFrame:
-    is_first = (results["arm"] == first.arm) & (results["aggregator"] == first.aggregator)
-    runs = results[is_first & results["difference"].notna()]
-    if runs.empty:
-        raise InputError(f"No run compared the two sides. {results['error'].max()}")
+    runs = _rows_of(results, first)
     rows = []
     for (people, questions), at_this_size in runs.groupby(_SIZES):
         size = {"questions": questions, "forecasters": people}
@@ -188,12 +200,21 @@ def _notes(scenario: Scenario, first: Key, second: Key, fewest_questions: int) -
     return notes
 
 
+def _sizes(name: str, given: int | Iterable[int] | None) -> list[int]:
+    if given is None:
+        return []
+    sizes = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(size, int | np.integer) for size in sizes):
+        raise InputError(f"{option(name)} takes whole numbers, as in [40, 80].")
+    return sorted(set(map(int, sizes)))
+
+
 def power(
     scenario: ScenarioLike,
     between: Sequence[str] | None = None,
     *,
-    questions: Sequence[int] | None = None,
-    forecasters: Sequence[int] | None = None,
+    questions: int | Iterable[int] | None = None,
+    forecasters: int | Iterable[int] | None = None,
     replicates: int = 100,
     overrides: Mapping[str, Any] | None = None,
     aggregators: Aggregators = None,
@@ -209,9 +230,9 @@ def power(
         As for `run`.
     between : pair of str, optional
         The two sides, each ``"ARM/AGGREGATOR"``. By default, the first method and the baseline.
-    questions : sequence of int, optional
+    questions : int or sequence of int, optional
         Numbers of questions. By default, half to four times the scenario's.
-    forecasters : sequence of int, optional
+    forecasters : int or sequence of int, optional
         Sizes of each side's arm.
     replicates : int
         Tournaments at each size.
@@ -236,15 +257,17 @@ def power(
     check_scenario(design)
     first, second = _sides(design, between)
     planned = design.questions.count
-    if questions is None:
-        questions = [planned] if forecasters else [max(2, planned // 2), planned, 2 * planned, 4 * planned]
-    if min(replicates, *questions) < 2:
+    crowd_sizes = _sizes("forecasters", forecasters)
+    counts = _sizes("questions", questions)
+    if not counts:
+        counts = [planned] if crowd_sizes else [max(2, planned // 2), planned, 2 * planned, 4 * planned]
+    if min(replicates, *counts) < 2:
         raise InputError(f"{option('replicates')} and {option('questions')} must be 2 or more.")
 
     fixed = _only_the_sides(design, first, second)
     cells = []
     labels = []
-    for people, count in product(sorted(set(forecasters or [0])), sorted(set(questions))):
+    for people, count in product(crowd_sizes or [0], sorted(set(counts))):
         sizes = {f"arms.{side.arm}.size": people for side in (first, second)} if people else {}
         cell = load_scenario(design, fixed | sizes | {"questions.count": count})
         cells.append(cell)
@@ -252,12 +275,9 @@ def power(
 
     batch = Batch(cells, replicates, open_store(out, "power"))
     results = batch.run(Workers(workers, scheduler), labels)
-    failures = batch.failures(labels)
-    if results.empty:
-        raise InputError(f"No run compared the two sides. {failures[0]}")
+    _check_every_run(results, batch.failures(labels), (first, second), len(batch.keys))
     table = _table(results, first, second)
     if out:
         write_results(Path(out, "power.csv"), table)
-    notes = _notes(cells[0], first, second, min(questions))
-    notes += [f"FAILED {failure}" for failure in failures[:MOST_FAILURES_SHOWN]]
+    notes = _notes(cells[0], first, second, min(counts))
     return Power(first, second, planned, table, notes)

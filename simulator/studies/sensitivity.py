@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
+from simulator.diagnostics.sweeps import scored_throughout
 from simulator.scenario.sweep import Sample
 
 _INDICES = {"S1": "first_order", "S1_conf": "first_order_margin", "ST": "total", "ST_conf": "total_margin"}
@@ -27,8 +28,8 @@ def sensitivity(sample: Sample, results: pd.DataFrame) -> pd.DataFrame:
     """The share of the variance in regret that each key explains alone and, for Sobol samples, in all."""
     points = sample.points()
     tables = []
-    for (arm, aggregator), rows in results.groupby(["arm", "aggregator"], sort=False):
-        regret = rows.groupby("cell")["regret"].mean().dropna().to_numpy()
+    for (arm, aggregator), rows in scored_throughout(results).groupby(["arm", "aggregator"], sort=False):
+        regret = rows.groupby("cell")["regret"].mean().to_numpy()
         if len(regret) < len(points) or np.ptp(regret) == 0:
             continue
         found = _analyse(sample, points, regret)

@@ -57,11 +57,19 @@ class Validation(Displayed):
         return not (self.checks["result"] == "FAIL").any()
 
     def heading(self) -> str:
-        return f"{self.label}: {'all checks passed' if self.passed else 'a check FAILED'}"
+        checked = f"{self.label}: {'all checks passed' if self.passed else 'a check FAILED'}"
+        return checked if self.regrets.empty else f"{checked}. Regret (0 to 2) in each world; lower is better"
 
     def summary(self, digits: int = 3) -> pd.DataFrame:
-        """The checks."""
-        return self.checks
+        """Each method's regret in each world, best first. Where the worlds were not run, the checks."""
+        if self.regrets.empty:
+            return self.checks
+        table = self.regrets.pivot_table("regret", "aggregator", "world", sort=False)
+        best_first = table.mean(axis=1).sort_values(kind="stable").index
+        return table.loc[best_first].rename_axis(columns=None).reset_index()
+
+    def caveats(self) -> list[str]:
+        return self.checks["detail"][self.checks["result"] == "note"].tolist()
 
     def findings(self) -> list[str]:
         if self.worlds.empty:
@@ -169,6 +177,10 @@ def validate(
     if errors:
         result.checks.loc[len(result.checks)] = ["worlds", "FAIL", errors[0]]
         return result
+    failed_rivals = runs[runs["error"] != ""]
+    if len(failed_rivals):
+        rival = failed_rivals.iloc[0]
+        raise InputError(f"The rival {rival['aggregator']} failed in the world '{rival['world']}': {rival['error']}")
     result.regrets = runs.groupby(["world", "aggregator"], sort=False)["regret"].mean().reset_index()
     result.worlds = _against_rivals(runs, spec.label)
     return result

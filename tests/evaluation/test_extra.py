@@ -1,5 +1,7 @@
 """The user's own columns reach aggregators by name, as of the moment, and no others do."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,6 +40,26 @@ def by_stars(probabilities, stars):
 def test_a_forecast_brings_its_own_value():
     # (10 x 0.6 + 30 x 0.2) / 40, until Ann's longer forecast makes it (0.8 + 0.2) / 2.
     assert daily(simulator.compare(crowd(), by_words), "poll", "by_words") == pytest.approx([0.3, 0.3, 0.5, 0.5])
+
+
+def test_a_parameter_with_a_default_gets_the_column_if_it_is_carried_and_not_set():
+    def either(probabilities, words=None):
+        return np.average(probabilities, weights=words)
+
+    assert daily(simulator.compare(crowd(), either), "poll", "either")[0] == pytest.approx(0.3)
+    assert daily(simulator.compare(crowd(["stars"]), either), "poll", "either")[0] == pytest.approx(0.4)
+    assert daily(simulator.compare(crowd(), partial(either, words=None)), "poll", "either")[0] == pytest.approx(0.4)
+
+
+def test_the_reader_asks_about_dates_that_may_put_attributes_in_the_future():
+    def read(day, extra="stars"):
+        people = pd.DataFrame({"forecaster": ["ann", "bob"], "stars": [3, 1], "valid_from": day})
+        return simulator.read(FORECASTS.drop(columns="stray"), QUESTIONS, forecasters=people, extra=extra)
+
+    with pytest.raises(InputError, match="'valid_from' holds dates from after"):
+        read("2024-03-02")
+    assert read("2024-03-01").forecasters["stars"].tolist() == [3, 1]
+    assert read("2024-03-02", ["stars", "valid_from"]).forecasters["time"].isna().all()
 
 
 def test_an_attribute_holds_from_its_time_and_no_sooner():

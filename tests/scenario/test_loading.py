@@ -106,3 +106,9 @@ def test_samples_round_only_whole_number_keys():
     design = Design({"sample": {"count": 8, "ranges": {"arms.team.size": [10, 50], "evidence.lure": [0, 1]}}})
     assert sorted(int(8 * cell.evidence.lure) for cell in design.cells) == list(range(8))
     assert all(10 <= cell.arms["team"].size <= 50 for cell in design.cells)
+
+
+def test_a_listed_word_may_have_any_letter_case():
+    typed = {"arms": {"m": {"kind": "CDA"}}, "evaluation": {"weighting": "Equal", "protocol": "KFold"}}
+    clean = {"arms": {"m": {"kind": "cda"}}, "evaluation": {"weighting": "equal", "protocol": "kfold"}}
+    assert load_scenario(typed) == load_scenario(clean)

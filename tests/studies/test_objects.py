@@ -1,5 +1,6 @@
 """Functions, instances, classes and fits stand wherever a name can."""
 
+import importlib
 import subprocess
 import sys
 import threading
@@ -121,6 +122,12 @@ def test_a_sweep_reaches_the_parameters_of_an_instance():
     assert brier["Quantile", 1] == pytest.approx(brier["highest", 1])
 
 
+@pytest.mark.parametrize("sizes", [range(5, 10, 4), (5, 9), np.array([5, 9])])
+def test_a_grid_takes_any_sequence(sizes):
+    results = simulator.sweep({"scenario": ONE_SHOT, "grid": {"arms.crowd.size": sizes}}, aggregators="mean", workers=1)
+    assert results.results["arms.crowd.size"].unique().tolist() == [5, 9]
+
+
 def test_workers_get_objects_that_they_cannot_import():
     level = 1
 
@@ -149,6 +156,28 @@ def test_stored_runs_are_not_reused_once_a_value_that_the_function_reads_has_cha
     changed = again()
     assert changed.reused == 0
     assert changed.results["brier"].tolist() != first.results["brier"].tolist()
+
+
+def test_stored_runs_follow_a_module_that_the_function_imports_as_it_runs(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    write(tmp_path / "my_pools.py", "pool = max")
+
+    def mine(probabilities):
+        from my_pools import pool
+
+        return pool(probabilities)
+
+    again = partial(simulator.sweep, DESIGN, aggregators=[mine], out="sweep", workers=1, report=False)
+    again()
+    assert again().reused == 4
+    write(tmp_path / "my_pools.py", "pool = min")
+    again()
+    importlib.reload(sys.modules["my_pools"])
+    reloaded = again()
+    del sys.modules["my_pools"]
+    expected = simulator.sweep(DESIGN, aggregators={"mine": min}, workers=1)
+    assert reloaded.results["brier"].tolist() == expected.results["brier"].tolist()
 
 
 def test_a_script_resumes_its_sweep_in_another_process():
@@ -209,6 +238,8 @@ def test_a_date_may_be_an_object(given, text):
         (lambda: simulator.aggregate(CROWD), "as_of"),
         (lambda: simulator.validate([highest, quantile]), "against"),
         (lambda: simulator.power(ONE_SHOT, ["crowd/mean"]), "between"),
+        (lambda: simulator.power(ONE_SHOT, questions=[2.5]), "questions"),
+        (lambda: simulator.run(ONE_SHOT, ["mean"]), "aggregators"),
         (lambda: simulator.sweep(DESIGN, workers=0), "workers"),
     ],
 )

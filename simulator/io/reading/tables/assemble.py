@@ -11,7 +11,7 @@ from simulator.io.reading.numbers import holds_fractions, seems_percent
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
 from simulator.io.reading.tables.extras import check_extras
 from simulator.io.reading.tables.filters import conditions, kept_rows
-from simulator.io.reading.tables.forecasters import people_kept, read_forecasters
+from simulator.io.reading.tables.forecasters import check_undated, people_kept, read_forecasters
 from simulator.io.reading.tables.forecasts import ForecastReader
 from simulator.io.reading.tables.markets import MarketReader
 from simulator.io.reading.tables.questions import read_questions
@@ -162,6 +162,8 @@ def assemble(sheets: Sheets, hints: Hints, notes: list[str]) -> Tournament:
     tables = _events(sheets, questions, hints, notes)
     if forecasters is not None:
         authors = [table["forecaster"].unique() for table in tables.values() if "forecaster" in table]
+        if "forecasts" in tables:
+            check_undated(forecasters, tables["forecasts"], hints)
         tables["forecasters"] = read_forecasters(forecasters, set().union(*authors), hints, notes)
     tournament = Tournament(questions, **tables, extra=list(hints.extra))
     if "prices" in sheets and not sheets["prices"].is_published:

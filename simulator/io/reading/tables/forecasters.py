@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.errors import InputError, listing
-from simulator.io.reading.dates import times
+from simulator.io.reading.dates import holds_dates, times
 from simulator.io.reading.sheet import Hints, Sheet, is_blank
 from simulator.io.reading.tables.extras import attribute
 from simulator.io.reading.tables.filters import Condition, kept_rows
@@ -22,6 +22,23 @@ def people_kept(forecasters: Sheet, wanted: list[Condition], hints: Hints) -> se
             "Choose people by an attribute that does not change."
         )
     return kept
+
+
+def check_undated(sheet: Sheet, forecasts: pd.DataFrame, hints: Hints) -> None:
+    """Attributes without a time hold from the start. Stop at a column of dates that may say they came later."""
+    if "time" in sheet or not sheet.extras:
+        return
+    first_forecast = forecasts.groupby(forecasts["forecaster"].astype(str))["time"].min()
+    began = first_forecast.reindex(sheet["forecaster"].astype(str)).to_numpy()
+    for column in sheet.ignored:
+        if pd.isna(began).all() or not holds_dates(sheet.cells[column]):
+            continue
+        dates = np.asarray(times(sheet.with_role("time", column), "time", hints), "datetime64[D]")
+        if (dates > began).any():
+            raise InputError(
+                f"{sheet.name}: '{column}' holds dates from after people began to forecast. If they say from when each "
+                f"row holds, rename the column 'time'. If the rows held all along, add {option('extra', column)}."
+            )
 
 
 def read_forecasters(sheet: Sheet, people: set[str], hints: Hints, notes: list[str]) -> pd.DataFrame:
