@@ -41,7 +41,7 @@ class Displayed(ABC):
         table = as_text(self.summary(), most=ROWS_AT_THE_PROMPT)
         lines = [self.heading(), table, *self.findings()[:SENTENCES_AT_THE_PROMPT]]
         if self.caveats():
-            lines.append(f"caveats() has {len(self.caveats())} notes.")
+            lines.append(f"Notes: {len(self.caveats())}, in caveats().")
         return "\n".join(filter(None, lines))
 
     def _repr_html_(self) -> str:
