@@ -80,7 +80,7 @@ def test_every_spelling_gives_one_answer_and_options_sum_to_one():
     answers = {label: daily(result, "poll", label) for label in spellings}
     assert [label for label in spellings if answers[label] != answers["adapter"]] == ["default"]
     assert sum(answers["adapter"]) == pytest.approx(40)
-    assert spellings["changed"].estimator.C == 1
+    assert spellings["changed"].estimator.get_params() == LogisticRegression().get_params()
 
 
 @pytest.mark.parametrize(

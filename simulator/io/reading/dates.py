@@ -115,7 +115,7 @@ def times(sheet: Sheet, role: str, hints: Hints) -> Array:
     if unread.any():
         sheet.fail(unread, role, f"{{}} is not a date. Write it like 2024-06-30 14:00. {_mend_of_date(sheet, role)}")
     if role == "deadline":
-        values[values >= LATEST] = np.datetime64("NaT")
+        values[values >= LATEST] = np.datetime64("NaT", "us")
     sheet.check((values < EARLIEST) | (values >= LATEST), role, "{} is not a date from 1900 to 2199. Mend it.")
     return values
 
