@@ -15,7 +15,7 @@ from simulator.scoring.splits import kfold
 Exponent = Annotated[float, Field(ge=0, le=100)]
 RECORDS_START_AT = 10
 NO_EFFECT = {"decay": 1.0, "gamma": 0.0, "beta": 0.0, "a": 1.0}
-# The paper's fifth was chosen for crowds of hundreds. Without a floor, it follows one or two people in a small crowd.
+# Keeping a fifth was chosen for crowds of hundreds. Without a floor, it follows one or two people in a small crowd.
 UNFITTED = {"decay": 0.2, "gamma": 1.0, "beta": 1.0, "a": 1.5, "min_kept": 10}
 _EXPONENTS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6])
 # Each grid starts at "no effect", which therefore wins a tie.

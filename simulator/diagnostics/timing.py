@@ -70,7 +70,7 @@ def _mixed_effects(cases: pd.DataFrame, first: Array, second: Array) -> dict[str
 
 
 def interaction(cases: pd.DataFrame, first: Array, second: Array) -> list[dict[str, object]]:
-    """Is `first` less `second` different on long questions? A test by question, and the paper's mixed model."""
+    """Is `first` less `second` different on long questions? A test by question, and a mixed model."""
     # Methods that always agree leave no variance to test against.
     with warnings.catch_warnings(action="ignore"):
         return [_by_question(cases, first, second), _mixed_effects(cases, first, second)]

@@ -121,7 +121,7 @@ class Comparer:
         return estimates
 
     def paired(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
-        """The paper's test, paired by question. It holds for these particular crowds."""
+        """The plain t-test, paired by question. It holds for these particular crowds."""
         return _averaged(list(self._per_replicate(a, b, rule).values()))
 
     def difference(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:

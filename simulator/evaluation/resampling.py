@@ -121,7 +121,7 @@ def _draws(replay: Replay, run: MethodRun, sample: Sample, procedure: str, forec
 
 
 def draws_without_refitting(replay: Replay, sample: Sample, seed: int) -> list[pd.DataFrame]:
-    """The stages paper's procedures: resample forecasters, or retrain a network from other weights."""
+    """Resample forecasters, or retrain a network from other weights."""
     settings = replay.plan.settings
     networks = [run for run in replay.working() if hasattr(run.fits[0], "retrained")]
     others = [run for run in replay.working() if run not in networks]

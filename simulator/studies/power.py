@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from simulator.diagnostics.methods import rows_of
 from simulator.display import Displayed
 from simulator.errors import InputError
 from simulator.evaluation.baseline import Key, choose_key
@@ -160,24 +161,20 @@ def _at_one_size(runs: pd.DataFrame, one_crowd: bool) -> dict[str, float]:
     }
 
 
-def _rows_of(results: pd.DataFrame, side: Key) -> pd.DataFrame:
-    return results[(results["arm"] == side.arm) & (results["aggregator"] == side.aggregator)]
-
-
 def _check_every_run(results: pd.DataFrame, failures: list[str], sides: tuple[Key, Key], runs: int) -> None:
     """The runs that a method survives are no fair sample, so none may be left out."""
-    compared = 0 if results.empty else _rows_of(results, sides[0])["difference"].count()
+    compared = 0 if results.empty else rows_of(results, sides[0])["difference"].count()
     if compared == runs:
         return
     reasons = list(failures)
     if not results.empty:
-        reasons += [f"{side}: {error}" for side in sides for error in _rows_of(results, side)["error"] if error]
+        reasons += [f"{side}: {error}" for side in sides for error in rows_of(results, side)["error"] if error]
     reason = reasons[0] if reasons else f"{sides[0]} had no score. Use more forecasters or more questions."
     raise InputError(f"{runs - compared:,} of {runs:,} runs FAILED to compare the two sides. The first: {reason}")
 
 
 def _table(results: pd.DataFrame, first: Key, second: Key) -> pd.DataFrame:
-    runs = _rows_of(results, first)
+    runs = rows_of(results, first)
     rows = []
     for (people, questions), at_this_size in runs.groupby(_SIZES):
         size = {"questions": questions, "forecasters": people}

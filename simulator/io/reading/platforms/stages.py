@@ -1,4 +1,4 @@
-"""The stages paper's arrays: `ratings.npy`, claims by people, and `truths.npy`."""
+"""The arrays of the study of the stages of crowd wisdom: `ratings.npy`, claims by people, and `truths.npy`."""
 
 import io
 from pathlib import Path

@@ -30,8 +30,10 @@ def check_undated(sheet: Sheet, forecasts: pd.DataFrame, hints: Hints) -> None:
         return
     first_forecast = forecasts.groupby(forecasts["forecaster"].astype(str))["time"].min()
     began = first_forecast.reindex(sheet["forecaster"].astype(str)).to_numpy()
+    if pd.isna(began).all():
+        return
     for column in sheet.ignored:
-        if pd.isna(began).all() or not holds_dates(sheet.cells[column]):
+        if not holds_dates(sheet.cells[column]):
             continue
         dates = np.asarray(times(sheet.with_role("time", column), "time", hints), "datetime64[D]")
         if (dates > began).any():
