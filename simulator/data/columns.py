@@ -27,6 +27,7 @@ COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
         "season": (int, 1),
         "group": ("str", None),
         "text": ("str", None),
+        "weight": (float, 1.0),
     },
     "forecasts": {
         "arm": ("category", "poll"),
@@ -37,6 +38,12 @@ COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
         "withdrawn": (bool, False),
     },
     "forecasters": {"forecaster": ("category", REQUIRED), "time": (TIME, pd.NaT)},
+    "aggregates": {
+        "arm": ("category", "platform"),
+        **_WHERE,
+        "probability": (float, REQUIRED),
+        "withdrawn": (bool, False),
+    },
     "prices": {
         **_MARKET,
         **_WHERE,

@@ -42,7 +42,8 @@ class Tournament:
     ----------
     questions : DataFrame
         `question`, and optionally `outcome` (the option that came true), `options` (yes and no by default),
-        `ordered`, `voided`, `opened`, `deadline`, `closed`, `resolved`, `season`, `group` and `text`.
+        `ordered`, `voided`, `opened`, `deadline`, `closed`, `resolved`, `season`, `group`, `text` and `weight`
+        (how much it counts in every score; 1 by default).
         Times are moments: a question that is open all through 30 June closes at the start of 1 July.
     forecasts : DataFrame
         `forecaster`, `question` and `probability`, and optionally `time`, `option`, `arm`, `team` and `withdrawn`.
@@ -51,6 +52,9 @@ class Tournament:
         A market's records. Prices are probabilities.
     forecasters : DataFrame
         `forecaster` and their attributes. With a `time`, a row holds from then until that person's next.
+    aggregates : DataFrame
+        Pools that a platform published, which are entrants and never people. It is laid out as `forecasts` is, with
+        the pool's name as `arm`, and no `forecaster`.
     extra : sequence of str
         The further columns of `forecasts` and `forecasters` that aggregators may see. All others are dropped,
         since a stray one may hold the outcome.
@@ -76,6 +80,7 @@ class Tournament:
     trades: pd.DataFrame = field(default_factory=pd.DataFrame)
     accounts: pd.DataFrame = field(default_factory=pd.DataFrame)
     forecasters: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
+    aggregates: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
     extra: Sequence[str] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = ()
     origin: str = ""
@@ -86,7 +91,9 @@ class Tournament:
             check_size(len(table))
             self._set(name, conform(name, table, self.extra))
         self._set("questions", self._checked_questions())
-        self._set("forecasts", self._checked_forecasts())
+        self._set("forecasts", self._checked_forecasts(self.forecasts))
+        as_forecasts = self.aggregates.assign(forecaster=self.aggregates["arm"])
+        self._set("aggregates", self._checked_forecasts(as_forecasts).drop(columns="forecaster"))
         self._check_forecasters()
         for table in (self.prices, self.orders):
             self.locate(table)
@@ -94,12 +101,15 @@ class Tournament:
         both = set(self.polls) & set(self.markets)
         if both:
             raise InputError(f"Arm '{min(both)}' has both forecasts and prices. Give the two different names.")
+        taken = set(self.published) & {*self.polls, *self.markets}
+        if taken:
+            raise InputError(f"The aggregate '{min(taken)}' has the name of an arm. Give it another.")
 
     def __repr__(self) -> str:
         people = len({*self.forecasts["forecaster"].cat.categories, *self.orders["forecaster"].cat.categories})
         resolved = self.questions["outcome"].notna().sum()
         parts = [f"{len(self.questions):,} questions ({resolved:,} resolved), {people:,} forecasters"]
-        named = {"polls": self.polls, "markets": self.markets, "extra": self.extra}
+        named = {"polls": self.polls, "markets": self.markets, "published": self.published, "extra": self.extra}
         parts += [f"{kind}: {listing(names, 5)}" for kind, names in named.items() if names]
         return f"<Tournament: {'; '.join(parts)}>"
 
@@ -125,6 +135,11 @@ class Tournament:
     def markets(self) -> list[str]:
         """The arms that have prices."""
         return list(self.prices["arm"].cat.categories)
+
+    @property
+    def published(self) -> list[str]:
+        """The names of the platform's own aggregates."""
+        return list(self.aggregates["arm"].cat.categories)
 
     @cached_property
     def types(self) -> Array:
@@ -184,11 +199,12 @@ class Tournament:
         known = np.array([outcome in names for outcome, names in zip(questions["outcome"], options, strict=True)])
         _refuse(questions["outcome"].notna() & ~known, questions, "An outcome is not one of the options.")
         _refuse(questions["closed"] < questions["opened"], questions, "A question closes before it opens.")
-        return questions.assign(outcome=questions["outcome"].mask(questions["voided"]))
+        weight = questions["weight"].fillna(1)
+        _refuse(~np.isfinite(weight) | (weight < 0), questions, "A question's weight must be 0 or more.")
+        return questions.assign(outcome=questions["outcome"].mask(questions["voided"]), weight=weight)
 
-    def _checked_forecasts(self) -> pd.DataFrame:
+    def _checked_forecasts(self, table: pd.DataFrame) -> pd.DataFrame:
         """The forecasts in order of arm, question, forecaster, time and option."""
-        table = self.forecasts
         question, option = self.locate(table)
         in_range = table["probability"].between(0, 1) | table["withdrawn"]
         _refuse(~in_range, table, "Probabilities must lie between 0 and 1.")
