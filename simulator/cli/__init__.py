@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from simulator import spelling
-from simulator.cli import data, info, simulation
+from simulator.cli import data, info, power, simulation
 from simulator.errors import InputError
 
 
@@ -40,7 +40,7 @@ for command in (
     data.aggregate,
     simulation.validate,
     simulation.sweep,
-    simulation.power,
+    power.power,
     data.bootstrap,
     data.twin,
     data.report,
