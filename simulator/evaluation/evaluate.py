@@ -16,11 +16,12 @@ from simulator.errors import InputError
 from simulator.evaluation.activity import activity
 from simulator.evaluation.baseline import Key, choose_key
 from simulator.evaluation.differences import CrowdVariance
-from simulator.evaluation.individuals import Individuals, ranked
+from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.method_spec import Aggregators
 from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, INDIVIDUALS, Method, resolve_methods
 from simulator.evaluation.parameters import learned_values
 from simulator.evaluation.plan import Plan
+from simulator.evaluation.ranking.boards import traders
 from simulator.evaluation.replay import MethodRun, Replay
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting
 from simulator.evaluation.scorer import Scorer
@@ -142,11 +143,7 @@ class Evaluator:
 
     def describe(self, tournament: Tournament, arm: str) -> None:
         self._add("activity", [activity(tournament, arm, self.plan.cases, self.plan.scored)], arm=arm)
-        accounts = tournament.accounts[tournament.accounts["arm"] == arm]
-        last_season = accounts[accounts["season"] == accounts["season"].max()]
-        self._add(
-            "leaderboard", ranked(last_season[["forecaster", "net_worth"]], "net_worth", ascending=False), arm=arm
-        )
+        self._add("leaderboard", traders(tournament.accounts, arm), arm=arm)
 
     def tables(self, replicate: int) -> dict[str, pd.DataFrame]:
         parts = {name: [part.assign(replicate=replicate) for part in self.parts[name]] for name in TABLES}

@@ -11,12 +11,12 @@ import pandas as pd
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import Comparer, holm
 from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.ranking.boards import STANDINGS
 
 KEYS = ["arm", "aggregator"]
 RULES = ["brier", "log", "spherical", "absolute", "accuracy"]
 REGRET_PARTS = ["never_known", "lost"]
 MEASURES = [*RULES, "regret", *REGRET_PARTS]
-_STANDINGS = ["relative_brier", "questions", "coverage", "brier", "versus_crowd"]
 _DIFFERENCE = ["difference", "difference_low", "difference_high"]
 _THINNESS = ["forecasters_per_question", "days_without_trade"]
 _ACTIVITY = ["actions_per_question", "top_5_percent_share", "silent_in_last_third"]
@@ -24,8 +24,8 @@ _ACTIVITY = ["actions_per_question", "top_5_percent_share", "silent_in_last_thir
 TABLES = {
     "question_scores": ["replicate", *KEYS, "question", "group", "days", "weight", *MEASURES],
     "methods": ["replicate", *KEYS, "name", "reads", "unfitted", "error", "variance", "overlap", "df"],
-    "leaderboard": ["replicate", "arm", "rank", "forecaster", *_STANDINGS, "net_worth"],
-    "teams": ["replicate", "arm", "rank", "team", *_STANDINGS],
+    "leaderboard": ["replicate", "arm", "rank", "forecaster", *STANDINGS, "net_worth"],
+    "teams": ["replicate", "arm", "rank", "team", *STANDINGS],
     "activity": ["replicate", "arm", "people", *_THINNESS, *_ACTIVITY],
     "predictions": [*KEYS, "question", "date", "option", "probability", "outcome", "weight", "oracle"],
     "parameters": [*KEYS, "parameter", "forecaster", "value"],

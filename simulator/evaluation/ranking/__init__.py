@@ -1,0 +1,1 @@
+"""Who is good, and how sure that is."""
