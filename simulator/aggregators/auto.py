@@ -42,7 +42,12 @@ def _fit_members(training: Panel) -> list[Aggregator]:
 
 
 def _ask(members: list[Aggregator], panel: Panel) -> Array:
-    return np.column_stack([panel.layout.normalise(member.pool(panel)) for member in members])
+    distinct, place = panel.distinct()
+    answers = []
+    for member in members:
+        answer = member.pool(distinct)[place] if member.depends_on == "forecasts" else member.pool(panel)
+        answers.append(panel.layout.normalise(answer))
+    return np.column_stack(answers)
 
 
 def blend(forecasts: Array, outcome: Array, weights: Array, caution: float) -> Array:
@@ -68,6 +73,7 @@ class Auto(Aggregator):
 
     caution: NonNegative = 0.8
     learns_lean = True
+    depends_on = "records"
 
     def learn(self, training: Panel) -> None:
         held_out = np.empty((len(training), len(MEMBERS)))

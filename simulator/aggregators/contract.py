@@ -40,6 +40,10 @@ class Aggregator:
     learns_lean : bool
         Set it on a class that can learn a lean toward yes or no. Questions that resolve early lean toward yes, so
         `learn` then gets only those past their deadline.
+    depends_on : {"snapshot", "records", "forecasts"}
+        What the answer for a question on one day can depend on. `forecasts` is its standing forecasts alone, and
+        `records` adds people's track records. With either, the method is asked about many days at once, and not
+        again while nothing changes, which is far quicker. Set it on the class; subclasses do not inherit it.
     fitted_ : bool
         Whether `learn` has run. It needs three groups of questions, and `pool` must also work without it.
     trained_on_ : tuple of str
@@ -59,8 +63,14 @@ class Aggregator:
 
     reads: ClassVar[str] = "forecasts"
     learns_lean: ClassVar[bool] = False
+    depends_on: str = "snapshot"
     fitted_ = False
     trained_on_: tuple[str, ...] = ()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # A subclass may look at more than its parent does.
+        cls.depends_on = vars(cls).get("depends_on", "snapshot")
 
     @property
     def learns(self) -> bool:
@@ -108,6 +118,9 @@ class FromFunction(Aggregator):
     columns: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        self.depends_on = "records" if {"record", "resolved"} & set(self.columns) else "forecasts"
+
     def pool(self, panel: Panel) -> Array:
         def by_row(values: Array) -> list[Array]:
             return np.split(values.copy(), panel.starts[1:])
@@ -119,6 +132,16 @@ class FromFunction(Aggregator):
         for row in range(len(panel)):
             pooled[row] = self.function(probabilities[row], **{name: parts[row] for name, parts in columns.items()})
         return pooled
+
+
+def is_built_in(aggregator: Any) -> bool:
+    return type(aggregator).__module__.startswith("simulator.aggregators.")
+
+
+def depends_on(aggregator: Any) -> str:
+    """What an aggregator says that it looks at. Anything but its known words stands for a whole snapshot."""
+    claim = getattr(aggregator, "depends_on", "snapshot")
+    return claim if claim in ("forecasts", "records") else "snapshot"
 
 
 def is_learned(attribute: str) -> bool:

@@ -95,6 +95,7 @@ class Gjp(Aggregator):
     beta: Exponent | None = None
     a: Positive | None = None
     min_kept: Count | None = None
+    depends_on = "records"
 
     def _given(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in UNFITTED if getattr(self, name) is not None}

@@ -45,6 +45,7 @@ def extremize(p: Array, a: float) -> Array:
 class Mean(Aggregator):
     variant: Variant = "mean"
     clip: Clip = CLIP
+    depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
         values = transformed(panel, self.variant, self.clip)
@@ -56,6 +57,7 @@ class Neyman(Aggregator):
     """Mean log-odds times `n (sqrt(3n^2 - 3n + 1) - 2) / (n^2 - n - 1)` (Neyman and Roughgarden 2022)."""
 
     clip: Clip = CLIP
+    depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
         n = panel.sizes

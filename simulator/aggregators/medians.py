@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from simulator.aggregators.contract import Aggregator
@@ -18,33 +19,44 @@ def _order(row: Array, probability: Array) -> Array:
     return np.argsort(2 * row + probability)
 
 
-def weighted_median(row: Array, probability: Array, weight: Array) -> Array:
+def median(row: Array, probability: Array) -> Array:
+    values = probability[_order(row, probability)]
+    sizes = np.bincount(row)
+    starts = starts_of(sizes)
+    return (values[starts + (sizes - 1) // 2] + values[starts + sizes // 2]) / 2
+
+
+def weighted_median(panel: Panel, weight: Array) -> Array:
     """Each row's value with half the weight on either side; midway between two where the halves tie."""
-    order = _order(row, probability)
-    total = np.bincount(row, weight)
-    # Each row's shares add up to 1, so the running total passes r + 0.5 at row r's median.
-    running_share = np.cumsum((weight / total[row])[order])
-    halfway = np.arange(len(total)) + 0.5
-    low = order[np.searchsorted(running_share, halfway - TOLERANCE)]
-    high = order[np.searchsorted(running_share, halfway + TOLERANCE)]
-    return (probability[low] + probability[high]) / 2
+    row = panel.entries.row
+    order = _order(row, panel.entries.probability)
+    values = panel.entries.probability[order]
+    share = weight[order] / panel.sum(weight)[row]
+    running_share = pd.Series(share).groupby(row).cumsum().to_numpy()
+    low = panel.starts + panel.sum((running_share < 0.5 - TOLERANCE).astype(int))
+    high = panel.starts + panel.sum((running_share < 0.5 + TOLERANCE).astype(int))
+    return (values[low] + values[high]) / 2
 
 
 @dataclass
 class Median(Aggregator):
+    depends_on = "forecasts"
+
     def pool(self, panel: Panel) -> Array:
-        return weighted_median(panel.entries.row, panel.entries.probability, np.ones(len(panel.entries)))
+        return median(panel.entries.row, panel.entries.probability)
 
 
 @dataclass
 class TeamMedian(Aggregator):
     """The mean of each team's median. People without a team count as one team."""
 
+    depends_on = "forecasts"
+
     def pool(self, panel: Panel) -> Array:
         entries = panel.entries
         teams = entries.team.max() + 2
         cells, cell = np.unique(entries.row * teams + entries.team + 1, return_inverse=True)
-        medians = weighted_median(cell, entries.probability, np.ones(len(cell)))
+        medians = median(cell, entries.probability)
         row = cells // teams
         return np.bincount(row, medians) / np.bincount(row)
 
@@ -62,13 +74,15 @@ def share_ties(panel: Panel, values: Array) -> Array:
 class RecencyMedian(Aggregator):
     """A weighted median in which the i-th oldest of n weighs `exp(sqrt(i) - sqrt(n))`, as on Metaculus."""
 
+    depends_on = "forecasts"
+
     def pool(self, panel: Panel) -> Array:
         row = panel.entries.row
         rank = np.arange(len(row)) - panel.starts[row] + 1
         weight = share_ties(panel, np.exp(np.sqrt(rank) - np.sqrt(panel.sizes[row])))
         # Of two forecasts, the weights would always pick the later.
         weight = np.where(panel.sizes[row] > 2, weight, 1)
-        return weighted_median(row, panel.entries.probability, weight)
+        return weighted_median(panel, weight)
 
 
 def _sorted_sums(panel: Panel) -> tuple[Array, Array]:
@@ -81,6 +95,7 @@ class Trimmed(Aggregator):
     """Drop `share` of the forecasts from each end, rounded to the nearest as in the R package aggutils."""
 
     share: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
+    depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
         _, sums = _sorted_sums(panel)
@@ -96,6 +111,7 @@ class HighestDensityTrimmed(Aggregator):
     """Average the narrowest window that leaves out `share` of the forecasts, or all such windows."""
 
     share: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
         values, sums = _sorted_sums(panel)

@@ -202,6 +202,15 @@ class Panel:
         renumbered = (np.cumsum(keep) - 1)[self.entries.row[entries]]
         return Panel(self.rows.take(keep), self.entries.take(entries, row=renumbered), self.names)
 
+    def distinct(self) -> tuple["Panel", Array]:
+        """The panel without the rows that repeat another's standing forecasts, and the place of each row in it."""
+        # A newer forecast lies later in the log. So of two days with as many forecasts, a change raises this sum.
+        source = self.entries.source
+        marks = pd.DataFrame({"oldest": source[self.starts], "size": self.sizes, "sum": self.sum(source)})
+        place = marks.groupby(list(marks), sort=False).ngroup().to_numpy()
+        is_first = ~pd.Series(place).duplicated().to_numpy()
+        return (self if is_first.all() else self.where(is_first)), place
+
     def with_crowd(self, copies: Array) -> tuple["Panel", Array]:
         """The panel with `copies[i]` separate copies of forecaster i, and which rows still have someone."""
         copies = copies[: len(self.names)]

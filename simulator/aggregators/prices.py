@@ -16,6 +16,7 @@ from simulator.arrays import Array
 @dataclass
 class LastPrice(Aggregator):
     reads = "prices"
+    depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
         return panel.mean(panel.entries.probability)
@@ -24,6 +25,7 @@ class LastPrice(Aggregator):
 @dataclass
 class ExtremizedPrice(LastPrice):
     a: Positive = 1.5
+    depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
         return extremize(super().pool(panel), self.a)

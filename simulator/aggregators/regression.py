@@ -53,6 +53,7 @@ class Platt(Aggregator):
     learns_lean = True
     slope_ = 1.0
     intercept_ = 0.0
+    depends_on = "forecasts"
 
     def features(self, panel: Panel) -> Array:
         mean_log_odds = panel.mean(transformed(panel, "logodds", self.clip))
@@ -74,6 +75,7 @@ class ExtremizedLogOdds(Platt):
     """Mean log-odds with a fitted slope."""
 
     learns_lean = False
+    depends_on = "forecasts"
 
 
 @dataclass
@@ -83,6 +85,7 @@ class BetaPool(Aggregator):
     learns_lean = True
     a_ = 1.0
     b_ = 1.0
+    depends_on = "forecasts"
 
     def learn(self, training: Panel) -> None:
         mean = training.mean(training.entries.probability).clip(0, 1)
@@ -132,6 +135,7 @@ class Ridge(Platt):
     """`platt`, plus a penalised coefficient on each forecaster's gap to the mean log-odds."""
 
     penalty: Positive | None = None
+    depends_on = "forecasts"
 
     def _gaps(self, panel: Panel) -> Array:
         log_odds = transformed(panel, "logodds", self.clip)

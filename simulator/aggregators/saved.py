@@ -4,7 +4,7 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from simulator.aggregators.contract import is_another_world
+from simulator.aggregators.contract import depends_on, is_another_world, is_built_in
 from simulator.aggregators.snapshot import Snapshot
 
 # What the readers call people who have no id. Such a name means nothing outside its own file.
@@ -17,6 +17,7 @@ class Saved:
     def __init__(self, fit: Any) -> None:
         self.inner = deepcopy(fit)
         self.reads = getattr(fit, "reads", "forecasts")
+        self.depends_on = depends_on(fit) if is_built_in(fit) else "snapshot"
         self.trained_on_ = tuple(getattr(self.inner, "trained_on_", ()))
         self.origin_ = getattr(self.inner, "origin_", "")
 

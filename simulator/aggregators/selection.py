@@ -17,6 +17,7 @@ class Contribution(Aggregator):
     """Weight by mean leave-one-out gain to the crowd's Brier score, if positive (Budescu and Chen 2015)."""
 
     learns_lean = True
+    depends_on = "forecasts"
 
     def learn(self, training: Panel) -> None:
         row = training.entries.row
@@ -44,6 +45,7 @@ class SelectCrowd(Aggregator):
     """The mean of the `k` with the best records among a question's forecasters, and any who tie with them."""
 
     k: Count = 5
+    depends_on = "records"
 
     def learn(self, training: Panel) -> None:
         """Records come with each snapshot. Until there is something to learn from, this is the mean."""
@@ -53,7 +55,8 @@ class SelectCrowd(Aggregator):
         if not self.fitted_:
             return panel.mean(entries.probability)
         record = entries.record * entries.resolved / (entries.resolved + PRIOR_QUESTIONS)
-        ranked = record[np.lexsort([record, entries.row])]
+        # One sort, by row and then by record, is several times quicker than two.
+        ranked = record[np.argsort(record + (np.ptp(record) + 1) * entries.row)]
         worst_kept = ranked[panel.starts + np.minimum(self.k, panel.sizes) - 1]
         selected = record <= worst_kept[entries.row] + 1e-9
         return panel.mean(entries.probability, selected.astype(float))

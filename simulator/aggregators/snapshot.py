@@ -96,6 +96,8 @@ class Snapshot:
     def __repr__(self) -> str:
         if not self.timed:
             moment = "without times"
+        elif np.isnan(self.now):
+            moment = "of many days"
         elif np.isinf(self.now):
             moment = "in hindsight"
         else:

@@ -28,6 +28,7 @@ class WeightedMean(Mean):
     evaluations: Count = 5000
     seed: Seed = 0
     learns_lean = True
+    depends_on = "forecasts"
 
     def learn(self, training: Panel) -> None:
         present, person = np.unique(training.entries.forecaster, return_inverse=True)

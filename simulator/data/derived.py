@@ -1,9 +1,10 @@
-"""A market's prices and its traders' orders, each seen as a table of forecasts."""
+"""A market's prices, its traders' orders and a platform's aggregates, each seen as a table of forecasts."""
 
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import ratio
+from simulator.data.columns import conform
 from simulator.data.layout import Layout
 from simulator.data.question_types import Binary
 from simulator.data.tournament import Tournament, check_size
@@ -62,3 +63,9 @@ def orders_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
     """Each trader's latest limit price is their forecast."""
     table = tournament.orders[tournament.orders["arm"] == arm]
     return _as_whole_forecasts(tournament, table.assign(value=table["price"]), share_rest=True)
+
+
+def aggregate_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
+    """A platform's aggregate is the one forecaster of its own arm."""
+    table = tournament.aggregates[tournament.aggregates["arm"] == arm]
+    return conform("forecasts", table.assign(forecaster=arm), extra=())

@@ -60,6 +60,8 @@ def sensitivity(result: Result) -> pd.DataFrame:
     """Each arm's Brier score as one of the PARAMETERS varies."""
     rows = []
     for arm, panel in sampled_panels(result).items():
+        if arm in result.tournament.published:
+            continue
         variants = _poll_variants if arm in result.tournament.polls else _market_variants
         for parameter, value, forecast in variants(result, arm, panel):
             rows.append((arm, parameter, value, panel.brier(forecast)))

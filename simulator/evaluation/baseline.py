@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from simulator.aggregators.registry import BUILT_IN
 from simulator.errors import InputError, suggest
-from simulator.evaluation.methods import INDIVIDUALS, Method, resolve_methods
+from simulator.evaluation.methods import INDIVIDUALS, PUBLISHED, Method, resolve_methods
 
 
 class Key(NamedTuple):
@@ -29,18 +29,22 @@ def _reads(label: str, methods: Sequence[Method]) -> str:
     raise InputError(f"'{label}' names no aggregator. {suggest(label, [*given, *BUILT_IN, *INDIVIDUALS])}")
 
 
-def choose_key(wanted: str | None, polls: list[str], markets: list[str], methods: Sequence[Method]) -> Key:
+def choose_key(
+    wanted: str | None, polls: list[str], markets: list[str], methods: Sequence[Method], published: Sequence[str] = ()
+) -> Key:
     """Read ARM/AGGREGATOR, where either part may be left out. With neither, it is the default baseline."""
-    arms = polls + markets
+    arms = [*polls, *markets, *published]
     if not arms:
         raise InputError("There are no forecasts and no prices to score.")
     if wanted is None:
-        wanted = (markets or polls)[0]
+        wanted = (markets or arms)[0]
     if wanted in arms:
         wanted += "/"
     arm, _, label = wanted.rpartition("/")
     if arm and arm not in arms:
         raise InputError(f"'{wanted}' names no arm. {suggest(arm, arms)}")
+    if arm in published:
+        return Key(arm, label or PUBLISHED.label)
     label = label or ("last-price" if arm in markets else "mean")
     suited = markets if _reads(label, methods) == "prices" else polls
     return Key(arm or (suited or arms)[0], label)

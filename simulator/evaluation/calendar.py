@@ -42,7 +42,7 @@ def parse_day(text: str) -> int:
 
 def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
     earliest, latest = np.full((2, len(tournament.questions)), np.nan)
-    for table in (tournament.forecasts, tournament.prices, tournament.orders):
+    for table in (tournament.forecasts, tournament.aggregates, tournament.prices, tournament.orders):
         question, _ = tournament.locate(table)
         time = in_days(table["time"])
         np.fmin.at(earliest, question, time)
@@ -54,7 +54,7 @@ def _first_forecasts(tournament: Tournament) -> Array:
     """The mean chance of each question's first option on the first day with a forecast or a price."""
     prices = tournament.prices.rename(columns={"price": "probability"})
     parts = []
-    for table in (tournament.forecasts, prices):
+    for table in (tournament.forecasts, tournament.aggregates, prices):
         question, option = tournament.locate(table)
         rows = {"question": question, "day": np.floor(in_days(table["time"])), "probability": table["probability"]}
         parts.append(pd.DataFrame(rows)[option == 0].dropna())
@@ -80,6 +80,7 @@ class Calendar:
         self.types = tournament.types
         self.widths = tournament.widths
         self.ordered = questions["ordered"].to_numpy()
+        self.weight = questions["weight"].to_numpy()
         self.season = questions["season"].to_numpy()
         self.group_names = questions["group"].to_numpy(object)
         self.group, _ = pd.factorize(self.group_names, sort=True)

@@ -62,7 +62,7 @@ class Cases:
     def question_weights(self, chosen: Array) -> Array:
         """Each question's weight, when it is scored on the chosen cases."""
         days = self.days(chosen)
-        return ratio(days, days_for_full_weight(self.calendar, days, self.weighting), 0)
+        return self.calendar.weight * ratio(days, days_for_full_weight(self.calendar, days, self.weighting), 0)
 
     def weights(self, chosen: Array) -> Array:
         """Each case's part of its question's weight; 0 where it is not chosen."""
@@ -90,7 +90,7 @@ def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
         raise InputError(f"{option('as_of', settings.as_of)} needs times, and this data has none.")
 
     def cases(first: Array, last: Array, weighting: str) -> Cases:
-        counts = calendar.is_resolved & (first >= calendar.first)
+        counts = calendar.is_resolved & (calendar.weight > 0) & (first >= calendar.first)
         return Cases(calendar, first, np.where(counts, last, first - 1), weighting)
 
     last = calendar.last if settings.end == "close" else np.minimum(calendar.last, calendar.end)

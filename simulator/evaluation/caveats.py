@@ -9,12 +9,12 @@ from simulator.evaluation.scores import KEYS, Evaluation
 
 
 def _on_intervals(result: Evaluation, markets: set[str]) -> list[str]:
-    arms = result.scores["arm"].unique()
+    arms = result.methods["arm"][result.methods["reads"] != "aggregates"].unique()
     if result.replicates >= ENOUGH_REPLICATES:
         return [f"Intervals are t-intervals over {result.replicates} replicates, each with new questions and people."]
     if result.scores["difference_low"].isna().all():
         return [f"An interval or a test needs {ENOUGH_QUESTIONS} independent questions."]
-    if len(arms) == 1:
+    if len(arms) <= 1:
         return ["Intervals pair by question (by group where there is one), and hold for this crowd."]
 
     notes = ["Intervals pair by question and, between arms, also resample forecasters (whole teams)."]
@@ -75,6 +75,9 @@ def caveats(result: Evaluation) -> list[str]:
     markets = set(result.methods["arm"][result.methods["reads"] == "prices"])
     notes = [*result.notes, *_on_intervals(result, markets), *_on_markets(result, markets), *_on_fits(result)]
     notes += _on_missing_arms(result)
+    published = result.methods["arm"][result.methods["reads"] == "aggregates"].unique()
+    if len(published):
+        notes.append(f"The platform's own aggregates are scored as it published them: {listing(published)}.")
     if BEST in result.names:
         notes.append(
             f"{BEST} is picked in hindsight. On a day without their forecast, an individual counts as average."

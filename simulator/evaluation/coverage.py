@@ -10,6 +10,8 @@ from simulator.spelling import command
 
 # An arm that would leave less than this share of the questions in common is set aside.
 MIN_COMMON = 0.25
+# A platform's aggregate comes unasked, so it may cost the other arms only a little of what they are scored on.
+MIN_COVERED = 0.9
 
 
 def covered(timeline: Timeline, cases: Cases, silence: str) -> Array:
@@ -20,11 +22,13 @@ def covered(timeline: Timeline, cases: Cases, silence: str) -> Array:
     return timeline.totals(cases) > 0
 
 
-def common_cases(cases: Cases, coverage: dict[str, Array], leading: str) -> tuple[Array, list[str]]:
+def common_cases(
+    cases: Cases, coverage: dict[str, Array], leading: str, published: list[str]
+) -> tuple[Array, list[str]]:
     """The cases that the arms share, and the arms that share too few with the `leading` one."""
 
     def questions(chosen: Array) -> int:
-        return len(np.unique(cases.question[chosen]))
+        return np.count_nonzero(cases.days(chosen))
 
     common = coverage[leading]
     aside = []
@@ -33,9 +37,17 @@ def common_cases(cases: Cases, coverage: dict[str, Array], leading: str) -> tupl
             f"Nothing can be scored: arm '{leading}' has no forecast on a resolved question"
             f" on the days asked for. For open questions, use {command('aggregate')}."
         )
-    for arm in sorted(coverage, key=lambda arm: -questions(common & coverage[arm])):
+    arms = [arm for arm in coverage if arm not in published]
+    for arm in sorted(arms, key=lambda arm: -questions(common & coverage[arm])):
         could_share = min(questions(common), max(questions(coverage[arm]), 1))
         if questions(common & coverage[arm]) < MIN_COMMON * could_share:
+            aside.append(arm)
+        else:
+            common = common & coverage[arm]
+
+    least = MIN_COVERED * common.sum()
+    for arm in sorted(published, key=lambda arm: -np.sum(common & coverage[arm])):
+        if np.sum(common & coverage[arm]) < least:
             aside.append(arm)
         else:
             common = common & coverage[arm]

@@ -18,7 +18,7 @@ from simulator.evaluation.baseline import Key, choose_key
 from simulator.evaluation.differences import CrowdVariance
 from simulator.evaluation.individuals import Individuals, ranked
 from simulator.evaluation.method_spec import Aggregators
-from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, INDIVIDUALS, Method, resolve_methods
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, INDIVIDUALS, PUBLISHED, Method, resolve_methods
 from simulator.evaluation.parameters import learned_values
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.replay import MethodRun, Replay
@@ -35,7 +35,9 @@ class Evaluator:
         self.plan = plan
         self.scorer = scorer
         self.seed = seed
-        self.resamples_people = between_arms and len(plan.arms) > 1
+        # A platform's aggregate pools the same people as its poll does, so those two are simply paired.
+        own_crowds = [arm for arm in plan.arms if (arm, "aggregates") not in plan.timelines]
+        self.resamples_people = between_arms and len(own_crowds) > 1
         self.sample = Sample(plan.cases, plan.scored)
         self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self.forecasts: dict[Key, Array] = {}
@@ -157,6 +159,7 @@ class Evaluator:
 
 def _with_baselines(methods: list[Method], baseline: Key, has_markets: bool) -> list[Method]:
     needed = ["last-price", baseline.aggregator] if has_markets else [baseline.aggregator]
+    methods = [*methods, PUBLISHED]
     present = {*(method.label for method in methods), *INDIVIDUALS}
     missing = [name for name in dict.fromkeys(needed) if name not in present]
     return resolve_methods(missing) + methods
@@ -180,7 +183,7 @@ def evaluate(
     """
     settings = settings or Settings()
     methods = resolve_methods(aggregators)
-    baseline = choose_key(settings.baseline, tournament.polls, tournament.markets, methods)
+    baseline = choose_key(settings.baseline, tournament.polls, tournament.markets, methods, tournament.published)
     methods = _with_baselines(methods, baseline, bool(tournament.markets))
     plan = Plan(tournament, settings, baseline.arm, seed)
     scorer = Scorer(tournament, truth, plan.cases, plan.scored, settings.log_floor)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simulator.aggregators.factory import factory
+from simulator.aggregators.means import Mean
 from simulator.aggregators.registry import BUILT_IN
 from simulator.errors import InputError
 from simulator.evaluation.method_spec import Aggregators, MethodSpec, listed
@@ -20,12 +21,16 @@ INDIVIDUALS = (AVERAGE, BEST, BEST_ON_TRAINING)
 
 @dataclass(frozen=True)
 class Method:
-    """An aggregator as it is scored. `create` makes a fresh one; `reads` is `forecasts` or `prices`."""
+    """An aggregator as it is scored. `create` makes a fresh one; `reads` names the table that it pools."""
 
     label: str
     name: str
     create: Callable[[], Any]
     reads: str
+
+
+# A platform's own aggregate is a crowd of one, which the mean leaves as it is.
+PUBLISHED = Method("published", "published", Mean, "aggregates")
 
 
 def parse_methods(aggregators: Aggregators) -> list[MethodSpec]:

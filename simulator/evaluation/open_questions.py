@@ -15,7 +15,7 @@ from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, parse_day
 from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.individuals import Individuals
-from simulator.evaluation.methods import Method
+from simulator.evaluation.methods import PUBLISHED, Method
 from simulator.evaluation.plan import crowds
 from simulator.evaluation.protocols import Fold, training_panel
 from simulator.evaluation.scores import table_of
@@ -89,7 +89,7 @@ class OpenQuestions:
         for (arm, reads), timeline in self.timelines.items():
             snapshot = self._snapshot(timeline)
             rows = self._describe(snapshot)
-            for method in methods:
+            for method in (*methods, PUBLISHED):
                 if method.reads == reads:
                     fitted[Key(arm, method.label)], probabilities = _fit_and_predict(method, snapshot)
                     tables.append(rows.assign(arm=arm, aggregator=method.label, probability=probabilities))

@@ -3,12 +3,12 @@
 import numpy as np
 
 from simulator.arrays import Array
-from simulator.data.derived import orders_as_forecasts, prices_as_forecasts
+from simulator.data.derived import aggregate_as_forecasts, orders_as_forecasts, prices_as_forecasts
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 from simulator.evaluation.calendar import Calendar
 from simulator.evaluation.cases import scored_cases
-from simulator.evaluation.coverage import common_cases, covered
+from simulator.evaluation.coverage import MIN_COVERED, common_cases, covered
 from simulator.evaluation.protocols import make_folds
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
@@ -17,13 +17,15 @@ from simulator.spelling import command, option, setting
 
 
 def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> dict[tuple[str, str], Timeline]:
-    """A timeline for each arm and for what is read there: `forecasts` or `prices`."""
+    """A timeline for each arm and for what is read there: `forecasts`, `prices` or `aggregates`."""
     forecasts = tournament.forecasts
     tables = {(arm, "forecasts"): forecasts[forecasts["arm"] == arm] for arm in tournament.polls}
     for arm in tournament.markets:
         tables[arm, "prices"] = prices_as_forecasts(tournament, arm)
         if orders and (tournament.orders["arm"] == arm).any():
             tables[arm, "forecasts"] = orders_as_forecasts(tournament, arm)
+    for arm in tournament.published:
+        tables[arm, "aggregates"] = aggregate_as_forecasts(tournament, arm)
     return {key: Timeline(tournament, table, calendar) for key, table in tables.items()}
 
 
@@ -40,6 +42,7 @@ class Plan:
         self.timelines = crowds(tournament, self.calendar)
         own = {arm: self.timelines[arm, "forecasts"] for arm in tournament.polls}
         own |= {arm: self.timelines[arm, "prices"] for arm in tournament.markets}
+        own |= {arm: self.timelines[arm, "aggregates"] for arm in tournament.published}
         timed = [arm for arm, timeline in own.items() if timeline.timed]
         all_timed = len(timed) == len(own)
         if timed and not all_timed and not settings.as_of:
@@ -50,7 +53,7 @@ class Plan:
 
         self.cases, self.examples = scored_cases(self.calendar, settings)
         coverage = {arm: covered(timeline, self.cases, settings.silence) for arm, timeline in own.items()}
-        common, aside = common_cases(self.cases, coverage, leading)
+        common, aside = common_cases(self.cases, coverage, leading, tournament.published)
         self.arms = [arm for arm in own if arm not in aside]
 
         self.protocol = settings.protocol or ("walk-forward" if all_timed else "kfold")
@@ -58,17 +61,25 @@ class Plan:
         self.folds = make_folds(self.protocol, self.cases, common, usable, all_timed, settings, seed)
         self.scored = np.any([fold.test for fold in self.folds], axis=0)
         skipped = np.any(list(coverage.values()), axis=0) & ~common
-        self.notes = self._explain(aside, skipped)
+        self.notes = self._explain(aside, skipped, tournament.published)
 
-    def _explain(self, aside: list[str], skipped: Array) -> list[str]:
+    def _explain(self, aside: list[str], skipped: Array, published: list[str]) -> list[str]:
         calendar, as_of = self.calendar, self.settings.as_of
         notes = []
         if as_of and calendar.timed:
             warning = " A final price or forecast often knows the outcome." if as_of.lower() == "final" else ""
             notes.append(f"Each question is scored once, as of '{as_of}'.{warning}")
-        if aside:
+        arms_aside = [arm for arm in aside if arm not in published]
+        if arms_aside:
             notes.append(
-                f"Not scored, for sharing few questions with the baseline: {listing(aside)}. Use {option('where')}."
+                f"Not scored, for sharing few questions with the baseline: {listing(arms_aside)}. "
+                f"Use {option('where')}."
+            )
+        aggregates_aside = [arm for arm in aside if arm in published]
+        if aggregates_aside:
+            notes.append(
+                f"Not scored, for lacking over {1 - MIN_COVERED:.0%} of the question-days: {listing(aggregates_aside)}. "
+                f"To compare on the days that one has, use {option('baseline', aggregates_aside[0])}."
             )
         if self.protocol == "prior-season":
             season = calendar.season[self.cases.question]

@@ -1,21 +1,35 @@
-"""Fitting aggregators fold by fold and asking them day by day."""
+"""Fitting aggregators fold by fold, and asking them about question-days."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from simulator.aggregators.contract import check_unseen, fit, predict
-from simulator.aggregators.panel import Panel
+from simulator.aggregators.contract import check_unseen, depends_on, fit, is_built_in, predict
 from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array
+from simulator.evaluation.cases import Cases
 from simulator.evaluation.methods import Method
-from simulator.evaluation.plan import Plan
 from simulator.evaluation.protocols import Fold, history
+from simulator.evaluation.queries import Query, day_by_day, in_batches
+from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 from simulator.progress import track
+
+# Single precision is enough to pass.
+TOLERANCE = 1e-5
+
+
+class Schedule(Protocol):
+    """The `cases` to ask about, the `examples` to learn from, and the `folds` that divide them."""
+
+    cases: Cases
+    examples: Cases
+    folds: list[Fold]
+    settings: Settings
 
 
 @dataclass(eq=False)
@@ -39,57 +53,85 @@ class MethodRun:
 class Replay:
     """Where the crowd has nothing standing, every method gives even odds."""
 
-    def __init__(self, timeline: Timeline, plan: Plan) -> None:
+    def __init__(self, timeline: Timeline, plan: Schedule) -> None:
         self.timeline = timeline
         self.plan = plan
         self.answered = timeline.totals(plan.cases) > 0
-        self.trainings: list[Panel] = []
         self.runs: list[MethodRun] = []
+        self._histories: dict[int, Snapshot] = {}
 
-    def _by_day(self, chosen: Array) -> list[Array]:
-        """The chosen cases, in batches that one snapshot can show."""
-        index = np.flatnonzero(chosen)
-        if not len(index):
-            return []
-        if not self.timeline.timed:
-            return [index]
-        day = self.plan.cases.day
-        index = index[np.argsort(day[index], kind="stable")]
-        return np.split(index, np.flatnonzero(np.diff(day[index])) + 1)
+    def _waiting(self, number: int) -> Array:
+        return np.flatnonzero(self.plan.cases.days(self.plan.folds[number].test & self.answered))
 
-    def snapshots(self, chosen: Array, description: str) -> Iterator[tuple[int, Snapshot, Array]]:
-        """For the chosen cases: the fold's number, a snapshot, and the rows that it asks for."""
-        cases, folds = self.plan.cases, self.plan.folds
-        batches = []
-        for number, fold in enumerate(folds):
-            batches += [(number, batch) for batch in self._by_day(fold.test & chosen & self.answered)]
-        for number, batch in track(batches, description):
-            question, day = cases.question[batch], cases.day[batch]
-            snapshot = self.timeline.snapshot(question, day, folds[number].allowed, self.trainings[number])
-            yield number, snapshot, cases.rows(batch)
+    def history(self, number: int) -> Snapshot:
+        """What this fold's fits are shown. It is made only if some method needs it."""
+        if number not in self._histories:
+            plan = self.plan
+            fold, waiting = plan.folds[number], self._waiting(number)
+            self._histories[number] = history(self.timeline, plan.examples, fold, plan.settings.snapshots, waiting)
+        return self._histories[number]
+
+    def _queries(self, number: int, index: Array, needs: str) -> Iterator[Query]:
+        cases, allowed = self.plan.cases, self.plan.folds[number].allowed
+        if needs == "snapshot":
+            return day_by_day(self.timeline, cases, index, allowed, self.history(number).training)
+        return in_batches(self.timeline, cases, index, allowed, records=needs == "records")
+
+    def queries(
+        self, runs: list[MethodRun], chosen: Array, description: str
+    ) -> Iterator[tuple[int, Query, list[MethodRun]]]:
+        """Cover the chosen cases for each run. Yield a fold's number, a query, and the runs that it is for."""
+        by_need = defaultdict(list)
+        for run in runs:
+            by_need[depends_on(run.fits[0]) if self.timeline.timed else "snapshot"].append(run)
+
+        for number, fold in enumerate(track(self.plan.folds, description)):
+            index = np.flatnonzero(fold.test & chosen & self.answered)
+            if not len(index):
+                continue
+            for needs, alike in by_need.items():
+                for query in self._queries(number, index, needs):
+                    yield number, query, [run for run in alike if not run.error]
 
     def run(self, methods: list[Method], arm: str, chosen: Array) -> None:
         self.runs = [MethodRun(method, self.plan.cases.layout.even_odds()) for method in methods]
-        for fold in track(self.plan.folds, f"{arm}: folds"):
-            self._fit(fold, arm)
-        for number, snapshot, rows in self.snapshots(chosen, f"{arm}: forecasting"):
-            for run in self.working():
+        for number in track(range(len(self.plan.folds)), f"{arm}: folds"):
+            self._fit(number, arm)
+        for number, query, runs in self.queries(self.working(), chosen, f"{arm}: forecasting"):
+            for run in runs:
                 with run.failing_alone():
-                    run.forecast[rows] = predict(run.fits[number], snapshot)
+                    run.forecast[query.rows] = predict(run.fits[number], query.snapshot)[query.asked]
+        for run in self.working():
+            if not is_built_in(run.fits[0]) and depends_on(run.fits[0]) != "snapshot":
+                with run.failing_alone():
+                    self._check_batches(run, chosen)
 
     def working(self) -> list[MethodRun]:
         return [run for run in self.runs if not run.error]
 
-    def _fit(self, fold: Fold, arm: str) -> None:
-        plan = self.plan
-        waiting = np.unique(plan.cases.question[fold.test & self.answered])
-        past = history(self.timeline, plan.examples, fold, plan.settings.snapshots, waiting)
-        self.trainings.append(past.training)
+    def _fit(self, number: int, arm: str) -> None:
+        calendar = self.timeline.calendar
+        waiting = calendar.ids[self._waiting(number)]
         for run in track(self.working(), f"{arm}: fitting"):
             with run.failing_alone():
                 aggregator = run.method.create()
-                fit(aggregator, past)
-                check_unseen(aggregator, plan.calendar.ids[waiting], past.origin)
-                if getattr(aggregator, "learns", False) and not getattr(aggregator, "fitted_", True):
-                    run.unfitted_cases += int(fold.test.sum())
+                learns = getattr(aggregator, "learns", False)
+                if learns or not is_built_in(aggregator) or depends_on(aggregator) == "snapshot":
+                    fit(aggregator, self.history(number))
+                check_unseen(aggregator, waiting, calendar.origin)
+                if learns and not getattr(aggregator, "fitted_", True):
+                    run.unfitted_cases += int(self.plan.folds[number].test.sum())
                 run.fits.append(aggregator)
+
+    def _check_batches(self, run: MethodRun, chosen: Array) -> None:
+        """A batch shows later days. So a user's claim that they do not matter is tried on a day of each fold."""
+        day = self.plan.cases.day
+        for number, fold in enumerate(self.plan.folds):
+            index = np.flatnonzero(fold.test & chosen & self.answered)
+            if not len(index):
+                continue
+            middle = np.sort(day[index])[len(index) // 2]
+            for query in self._queries(number, index[day[index] == middle], "snapshot"):
+                alone = predict(run.fits[number], query.snapshot)
+                if abs(alone - run.forecast[query.rows]).max() > TOLERANCE:
+                    raise ValueError("its answers change when it is asked about one day alone. Remove its depends_on")

@@ -25,6 +25,7 @@ class Sample:
         questions = np.count_nonzero(cases.days(scored))
         stride = max(1, scored.sum() // (DAYS_A_QUESTION * questions))
         on_the_grid = (cases.day - cases.day[scored].max()) % stride == 0
+        self.scored = scored
         self.chosen = scored & on_the_grid
         self.rows = cases.rows(np.flatnonzero(self.chosen))
         self.hit = cases.hit[self.rows]
@@ -47,16 +48,18 @@ class Sample:
 
 def _with_crowds(replay: Replay, runs: list[MethodRun], sample: Sample, crowds: Sequence[Array]) -> list[Array]:
     """Each run's forecasts on the sample under each crowd. A row that loses everyone keeps its forecast."""
-    results = [np.tile(run.forecast[sample.rows], (len(crowds), 1)) for run in runs]
-    for fold, snapshot, rows in replay.snapshots(sample.chosen, "Resampling forecasters"):
-        places = np.searchsorted(sample.rows, rows)
+    results = {run: np.tile(run.forecast[sample.rows], (len(crowds), 1)) for run in runs}
+    for fold, query, alike in replay.queries(runs, sample.chosen, "Resampling forecasters"):
+        places = np.searchsorted(sample.rows, query.rows)
         for draw, copies in enumerate(track(crowds, "Crowds")):
-            redrawn, answered = snapshot.with_crowd(copies)
-            for run, result in zip(runs, results, strict=True):
+            redrawn, answered = query.snapshot.with_crowd(copies)
+            kept = answered[query.asked]
+            asked = (np.cumsum(answered) - 1)[query.asked[kept]]
+            for run in alike:
                 if answered.any() and not run.error:
                     with run.failing_alone():
-                        result[draw, places[answered]] = predict(run.fits[fold], redrawn)
-    return results
+                        results[run][draw, places[kept]] = predict(run.fits[fold], redrawn)[asked]
+    return list(results.values())
 
 
 def _jackknife_crowds(timeline: Timeline, seed: int) -> list[Array]:
@@ -101,16 +104,17 @@ def _bootstrap(replay: Replay, runs: list[MethodRun], sample: Sample, resamples:
 
 
 def _retrained(replay: Replay, run: MethodRun, sample: Sample, count: int) -> Array:
-    networks = [fit.retrained(training, count) for fit, training in zip(run.fits, replay.trainings, strict=True)]
+    networks = [fit.retrained(replay.history(fold).training, count) for fold, fit in enumerate(run.fits)]
     forecasts = np.tile(run.forecast[sample.rows], (count, 1))
-    for fold, snapshot, rows in replay.snapshots(sample.chosen, "Scoring initialisations"):
-        forecasts[:, np.searchsorted(sample.rows, rows)] = [predict(network, snapshot) for network in networks[fold]]
+    for fold, query, _ in replay.queries([run], sample.chosen, "Scoring initialisations"):
+        answers = [predict(network, query.snapshot)[query.asked] for network in networks[fold]]
+        forecasts[:, np.searchsorted(sample.rows, query.rows)] = answers
     return forecasts
 
 
 def _draws(replay: Replay, run: MethodRun, sample: Sample, procedure: str, forecasts: Array) -> pd.DataFrame:
     cases = replay.plan.cases
-    weights = cases.weights(replay.plan.scored)
+    weights = cases.weights(sample.scored)
     daily = [cases.layout.brier(run.forecast, cases.hit), cases.layout.accuracy(run.forecast, cases.hit)]
     # The sampled days give the movement; all the days give the level.
     level = np.average(daily, axis=1, weights=weights)

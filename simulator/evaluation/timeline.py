@@ -17,6 +17,16 @@ from simulator.evaluation.cases import Cases
 from simulator.evaluation.track_records import TrackRecords
 
 
+# The day of whatever has no time.
+ALWAYS = -NEVER + 1
+
+
+def _count_by(keys: Array, item: Array, day: Array) -> Array:
+    """How many of the sorted keys, from `item_and_day`, these items have up to these days."""
+    first = np.searchsorted(keys, item_and_day(np.arange(item.max(initial=0) + 1), -NEVER))
+    return np.searchsorted(keys, item_and_day(item, day), "right") - first[item]
+
+
 class Timeline:
     """Arrays here have one element a row of the forecasts table, in its order.
 
@@ -36,7 +46,7 @@ class Timeline:
         self.option = option[in_time]
         self.width = calendar.widths[self.question]
         self.time = np.nan_to_num(time[in_time])
-        self.day = np.floor(self.time).astype(int) if self.timed else np.full(len(table), -NEVER + 1)
+        self.day = np.floor(self.time).astype(int) if self.timed else np.full(len(table), ALWAYS)
         self.withdrawn = table["withdrawn"].to_numpy()
         self.probability = np.where(self.withdrawn, np.nan, table["probability"])
         self._extra = extra_of("forecasts", table)
@@ -45,14 +55,16 @@ class Timeline:
         self._link_updates()
         self._index_by_option()
         self._attributes = AttributeHistory(tournament.forecasters, self.names)
-        self.log = self._log(self._by_time)
+        self._latest_records: dict[bytes, TrackRecords] = {}
 
     def _number_people(self, table: pd.DataFrame) -> None:
         """People and teams are numbered as they first appear, so that a snapshot shows no later arrivals."""
         ids = table["forecaster"].cat
         codes = ids.codes.to_numpy()
         self._by_time = np.lexsort([self.option, self.question, codes, self.time])
-        self._place_in_log = np.argsort(self._by_time)
+        self._time_in_log = self.time[self._by_time]
+        self._place_in_log = np.empty_like(self._by_time)
+        self._place_in_log[self._by_time] = np.arange(len(codes))
 
         person, first_seen = pd.factorize(codes[self._by_time])
         self.person = person[self._place_in_log]
@@ -102,6 +114,14 @@ class Timeline:
         )
 
     @cached_property
+    def log(self) -> Log:
+        return self._log(self._by_time)
+
+    @cached_property
+    def _empty_log(self) -> Log:
+        return self._log(self._by_time[:0])
+
+    @cached_property
     def forecasts(self) -> Array:
         """The first row of each forecast."""
         return np.flatnonzero(self.option == 0)
@@ -127,19 +147,53 @@ class Timeline:
         return np.cumsum(arriving - leaving)[:-1]
 
     @cached_property
-    def _track_records(self) -> TrackRecords:
+    def _answer_briers(self) -> Array:
         since = np.maximum(self.day, self.calendar.first[self.question])
         until = np.minimum(self.until, self.calendar.last[self.question] + 1)
         days = (until - since).clip(0)[self.forecasts]
         loss = self.layout.brier(np.nan_to_num(self.probability), self.hit)
         answer = self.answer[self.forecasts]
-        brier = ratio(np.bincount(answer, days * loss), np.bincount(answer, days))
-        return TrackRecords(self.calendar, self.person[self.answer_start], self.question[self.answer_start], brier)
+        return ratio(np.bincount(answer, days * loss), np.bincount(answer, days))
+
+    def _track_records(self, allowed: Array) -> TrackRecords:
+        key = allowed.tobytes()
+        if key not in self._latest_records:
+            person, question = self.person[self.answer_start], self.question[self.answer_start]
+            records = TrackRecords(self.calendar, person, question, self._answer_briers, self._known_from(allowed))
+            self._latest_records = {key: records}
+        return self._latest_records[key]
+
+    def _known_from(self, allowed: Array) -> Array:
+        """The day from which each question's outcome may be shown; infinite if never."""
+        day = self.calendar.known_from if self.timed else ALWAYS
+        return np.where(allowed & self.calendar.is_resolved, day, np.inf)
 
     def known(self, allowed: Array, day: float) -> Array:
         """The questions whose outcome may be shown on this day."""
-        is_out = self.calendar.known_from <= day if self.timed else self.calendar.is_resolved
-        return allowed & is_out
+        return self._known_from(allowed) <= max(day, ALWAYS)
+
+    def _season_resolved(self, question: Array, day: Array, allowed: Array) -> Array:
+        """How many of these questions' seasons had resolved by these days."""
+        season = self.calendar.season
+        known_from = self._known_from(allowed)
+        ever = np.isfinite(known_from)
+        keys = np.sort(item_and_day(season[ever], known_from[ever].astype(int)))
+        return _count_by(keys, season[question], day)
+
+    @cached_property
+    def _days_by_question(self) -> Array:
+        return np.sort(item_and_day(self.question, self.day))
+
+    def rows_so_far(self, question: Array, day: Array) -> Array:
+        """How many of the table's rows these questions had by the end of these days."""
+        return _count_by(self._days_by_question, question, day)
+
+    def news_so_far(self, day: Array, allowed: Array, records: bool) -> Array:
+        """How often people's attributes, and if asked their track `records`, may have changed by these days."""
+        news = self._attributes.days
+        if records:
+            news = np.append(news, self._known_from(allowed))
+        return np.searchsorted(np.unique(news), day, "right")
 
     def _standing(self, question: Array, option: Array, day: Array) -> tuple[Array, Array]:
         """The table's rows that stood on these options at the end of these days, and which of those each is for."""
@@ -152,9 +206,16 @@ class Timeline:
         return self._by_option[made[stands]], row[stands]
 
     def panel(
-        self, question: Array, day: Array, allowed: Array, learned_by: float | None = None, weights: Array | None = None
+        self,
+        question: Array,
+        day: Array,
+        allowed: Array,
+        learned_by: float | None = None,
+        weights: Array | None = None,
+        *,
+        records: bool = True,
     ) -> Panel:
-        """What stood on these question-days, which must come in order of day.
+        """What stood on these question-days. Without `records`, people's track records are NaN.
 
         With `learned_by` it is a training panel, with outcomes and with maturity as of that moment.
         `weights` has one for each of the calendar's questions.
@@ -166,15 +227,10 @@ class Timeline:
         option = positions_within(widths)
         source, row = self._standing(question, option, day)
 
-        record, resolved = np.zeros((2, len(source)))
-        season_resolved = np.zeros(len(question), int)
-        for today in np.unique(day):
-            known = self.known(allowed, today)
-            first, stop = np.searchsorted(day, [today, today + 1])
-            theirs = slice(*np.searchsorted(row, [first, stop]))
-            record[theirs], resolved[theirs] = self._track_records.of_authors(self.answer[source[theirs]], known)
-            same_season = calendar.season[question[first:stop], None] == calendar.season[known]
-            season_resolved[first:stop] = same_season.sum(axis=1)
+        if records:
+            record, resolved = self._track_records(allowed).of_authors(self.answer[source], day[row])
+        else:
+            record = resolved = np.broadcast_to(np.nan, len(source))
 
         if learned_by is None:
             outcome = np.full(len(question), np.nan)
@@ -191,13 +247,13 @@ class Timeline:
             group=calendar.group[question],
             now=day + 1.0,
             deadline=calendar.deadline[question],
-            season_resolved=season_resolved,
+            season_resolved=self._season_resolved(question, day, allowed),
             outcome=outcome,
             matured=matured,
             weight=np.ones(len(question)) if weights is None else weights[question],
         )
         person = self.person[source]
-        extra = fields_of(self._extra[source]) | self._attributes.of(person, day[row])
+        extra = fields_of(self._extra[source]) | self._attributes.of(person, day, row)
         entries = Entries(
             row=row,
             forecaster=person,
@@ -213,7 +269,7 @@ class Timeline:
         return Panel(rows, entries, self._names_by(day.max(initial=-NEVER)))
 
     def _logged_by(self, day: float) -> int:
-        return int(np.searchsorted(self.log.time, day + 1)) if self.timed else len(self.log)
+        return int(np.searchsorted(self._time_in_log, day + 1)) if self.timed else len(self.time)
 
     def _names_by(self, day: float) -> Array:
         return self.names[: self._people_so_far[self._logged_by(day)]]
@@ -222,6 +278,22 @@ class Timeline:
         """The view at the end of one day, for these open questions. Untimed data has one view for all days."""
         today = day.max(initial=-NEVER)
         return self.view(today, self.panel(question, day, allowed), training, self.known(allowed, today))
+
+    def many_days(self, question: Array, day: Array, allowed: Array, records: bool) -> Snapshot:
+        """These question-days in one view, which belongs to no moment and so shows nothing else."""
+        standing = self.panel(question, day, allowed, records=records)
+        nothing = np.zeros(len(self.calendar), bool)
+        return Snapshot(
+            now=np.nan,
+            timed=True,
+            standing=standing,
+            _training=self.panel(question[:0], day[:0], allowed, records=False),
+            log=self._empty_log,
+            opened=self.calendar.facts(nothing, nothing),
+            attributes=self._attributes.timeless(),
+            origin=self.calendar.origin,
+            _names=standing.names,
+        )
 
     def view(self, today: float, standing: Panel, training: Panel, known: Array) -> Snapshot:
         shown = self.calendar.first <= today if self.timed else np.ones(len(known), bool)

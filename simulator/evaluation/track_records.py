@@ -2,41 +2,45 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from simulator.arrays import Array, ratio
-from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.calendar import NEVER, Calendar, item_and_day
 from simulator.scoring.standardised import standardised
 
 
 class TrackRecords:
     """Arrays here have one element an answer: all that one person said on one question.
 
-    `brier` is the answer's mean daily score, or NaN if it stood on no day.
+    `brier` is the answer's mean daily score, or NaN if it stood on no day. It counts from its question's day in
+    `known_from`.
     """
 
-    def __init__(self, calendar: Calendar, person: Array, question: Array, brier: Array) -> None:
+    def __init__(self, calendar: Calendar, person: Array, question: Array, brier: Array, known_from: Array) -> None:
         self._person = person
-        self._question = question
-        counts = np.isfinite(brier) & calendar.is_resolved[question]
-        scores = np.zeros(len(brier))
-        scores[counts] = standardised(brier[counts], question[counts])
-        self._terms = (scores, counts.astype(float))
+        self._group = calendar.group[question]
+        self._known_from = known_from[question]
+        self._counts = np.isfinite(brier) & np.isfinite(self._known_from)
+        self._scores = np.zeros(len(brier))
+        self._scores[self._counts] = standardised(brier[self._counts], question[self._counts])
 
-        people = person.max(initial=0) + 1
-        shape = (people, len(calendar))
-        self._matrices = [sparse.csr_array((values, (person, question)), shape) for values in self._terms]
-        self._person_in_group, _ = pd.factorize(calendar.group[question] * people + person)
+        counted = np.flatnonzero(self._counts)
+        keys = item_and_day(person[counted], self._known_from[counted].astype(int))
+        order = np.argsort(keys, kind="stable")
+        counted = counted[order]
+        self._keys = keys[order]
+        self._first = np.searchsorted(self._keys, item_and_day(np.arange(person.max(initial=0) + 1), -NEVER))
+        running_totals = pd.Series(self._scores[counted]).groupby(person[counted]).cumsum()
+        self._totals = np.append(0, running_totals)
 
-    def of_authors(self, answers: Array, known: Array) -> tuple[Array, Array]:
-        """The mean standardised score of these answers' authors on the known questions, and how many it rests on."""
-        total, count = ((matrix @ known.astype(float))[self._person[answers]] for matrix in self._matrices)
-        if known[self._question[answers]].any():
+    def of_authors(self, answers: Array, day: Array) -> tuple[Array, Array]:
+        """The mean standardised score of these answers' authors on these days, and how many questions it rests on."""
+        person = self._person[answers]
+        end = np.searchsorted(self._keys, item_and_day(person, day), "right")
+        count = (end - self._first[person]).astype(float)
+        total = np.where(count > 0, self._totals[end], 0)
+        if (self._known_from[answers] <= day).any():
             # Untimed training questions are themselves known, so their own group comes off the record.
-            own_total, own_count = (self._within_group(values * known[self._question]) for values in self._terms)
-            total = total - own_total[answers]
-            count = count - own_count[answers]
+            person_in_group, _ = pd.factorize(self._group * len(self._first) + self._person)
+            total -= np.bincount(person_in_group, self._scores)[person_in_group[answers]]
+            count -= np.bincount(person_in_group, self._counts)[person_in_group[answers]]
         return ratio(total, count, 0), count
-
-    def _within_group(self, values: Array) -> Array:
-        return np.bincount(self._person_in_group, values)[self._person_in_group]

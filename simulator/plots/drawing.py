@@ -55,7 +55,8 @@ def colours(arms: Iterable[str]) -> dict[str, str]:
 
 def arm_colour(result: Result, arm: str) -> str:
     """An arm has the same colour in all figures."""
-    return colours([*result.tournament.polls, *result.tournament.markets])[arm]
+    tournament = result.tournament
+    return colours([*tournament.polls, *tournament.markets, *tournament.published])[arm]
 
 
 def arm_line(result: Result, arm: str) -> dict[str, Any]:

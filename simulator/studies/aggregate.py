@@ -101,7 +101,7 @@ def _forecast(
     table["low"], table["high"] = _interval(table["probability"].to_numpy(), draws)
 
     table = table.reset_index().astype({"n_forecasters": "Int64"})
-    is_price = table["arm"].isin(tournament.markets)
+    is_price = table["arm"].isin(tournament.markets + tournament.published)
     table.loc[is_price | (table["n_forecasters"] < 2), ["low", "high"]] = np.nan
     table.loc[is_price, "n_forecasters"] = pd.NA
     return table, fitted

@@ -63,6 +63,7 @@ def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | N
         with_questions_repeated(forecasts),
         with_questions_repeated(tournament.prices),
         forecasters=_repeated(tournament.forecasters, enough_for_anyone, "forecaster"),
+        aggregates=with_questions_repeated(tournament.aggregates),
         extra=tournament.extra,
         origin=tournament.origin,
     )

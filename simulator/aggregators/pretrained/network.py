@@ -77,6 +77,7 @@ class Pretrained(Aggregator):
     """Fitting changes no weights: it only sums up the resolved questions as inputs."""
 
     learns_lean = True
+    depends_on = "forecasts"
 
     def learn(self, training: Panel) -> None:
         self.memory_ = remember(training)
