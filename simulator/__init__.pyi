@@ -9,6 +9,7 @@ from .data.question_types import QuestionType as QuestionType
 from .data.tournament import Tournament as Tournament
 from .data.truth import Truth as Truth
 from .errors import InputError as InputError
+from .evaluation.ranking.result import Ranking as Ranking
 from .evaluation.result import Result as Result
 from .io.folder import load_result as load_result
 from .io.readers import Reader as Reader
@@ -46,6 +47,8 @@ from .studies.compare import compare as compare
 from .studies.export import export as export
 from .studies.power import Power as Power
 from .studies.power import power as power
+from .studies.power_top import TopPower as TopPower
+from .studies.rank import rank as rank
 from .studies.report import rebuild_report as rebuild_report
 from .studies.run import run as run
 from .studies.sweep import SweepResult as SweepResult

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 
 from simulator import spelling
-from simulator.cli import data, info, power, simulation
+from simulator.cli import data, info, power, rank, simulation
 from simulator.errors import InputError
 
 
@@ -38,6 +38,7 @@ for command in (
     simulation.run,
     data.compare,
     data.aggregate,
+    rank.rank,
     simulation.validate,
     simulation.sweep,
     power.power,

@@ -12,6 +12,8 @@ from simulator.cli import options
 def power(
     scenario: options.Scenario,
     between: Annotated[tuple[str, str] | None, Option(metavar="A B", help="Two sides, each ARM/AGGREGATOR.")] = None,
+    top: Annotated[int | None, Option(min=1, help="Ask instead how many questions find this many best people.")] = None,
+    arm: Annotated[str | None, Option(help="The poll in which to find them. By default, the first.")] = None,
     questions: Annotated[
         str | None, Option(help="Numbers of questions, with commas. By default, half to 4 times the scenario's.")
     ] = None,
@@ -22,7 +24,7 @@ def power(
     scheduler: options.Scheduler = None,
     out: options.Out = None,
 ) -> None:
-    """Find how many questions or forecasters detect a difference with 80% power."""
+    """Find how many questions or forecasters detect a difference, or find the best people."""
     from simulator import progress
     from simulator.cli import printing
     from simulator.scenario.loading import parse_overrides
@@ -32,6 +34,8 @@ def power(
         result = simulator.power(
             scenario,
             between,
+            top=top,
+            arm=arm,
             questions=options.whole_numbers(questions, "--questions"),
             forecasters=options.whole_numbers(forecasters, "--forecasters"),
             replicates=replicates,

@@ -33,7 +33,11 @@ def _signs_of_skill(result: Result, arm: str) -> dict[str, pd.Series]:
     board = first_replicate(result.leaderboard)
     board = board[board["arm"] == arm].set_index("forecaster")
     if arm in result.tournament.polls:
-        signs = {"gjp weight": influence(result, arm), "track record": -board["versus_crowd"]}
+        signs = {
+            "gjp weight": influence(result, arm),
+            "track record": -board["versus_crowd"],
+            "estimated skill": board["skill"],
+        }
     else:
         signs = {"money staked": influence(result, arm), "wealth": board["net_worth"]}
 

@@ -1,12 +1,17 @@
 """How single forecasters did, against the crowd on the same days."""
 
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, ranges, ratio
-from simulator.evaluation.cases import Cases
+from simulator.data.tournament import Tournament
+from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.cases import Cases, scored_cases
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.boards import short_leaderboards
+from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 
 
@@ -19,6 +24,14 @@ class Individuals:
         probability = np.nan_to_num(timeline.probability, nan=0.5)
         self.scores = timeline.layout.scores(probability, timeline.hit, log_floor)
         self.crowd_size = timeline.totals(cases)
+
+    @classmethod
+    def of(cls, tournament: Tournament, arm: str, settings: Settings) -> Self:
+        """A poll's members, on all the question-days that these settings score."""
+        calendar = Calendar(tournament)
+        cases, _ = scored_cases(calendar, settings)
+        forecasts = tournament.forecasts[tournament.forecasts["arm"] == arm]
+        return cls(Timeline(tournament, forecasts, calendar), cases, settings.log_floor)
 
     def _case_means(self, values: Array) -> Array:
         return ratio(self.timeline.totals(self.cases, values), self.crowd_size)
@@ -38,12 +51,15 @@ class Individuals:
             mean[cases.layout.starts[has_option] + option] = self._case_means(probability[rows])[has_option]
         return mean
 
-    def _answers(self, chosen: Array) -> Answers:
+    def answers(self, chosen: Array | None = None) -> Answers:
+        """Their Brier scores on the chosen cases, or on all."""
+        if chosen is None:
+            chosen = np.ones(len(self.cases), bool)
         return Answers(self.timeline, self.cases, chosen, self.scores["brier"])
 
     def best(self, chosen: Array, min_coverage: float) -> int | None:
         """Who gained most on the crowd, among those who covered enough of the chosen cases and did not lose to it."""
-        answers = self._answers(chosen)
+        answers = self.answers(chosen)
         people = answers.table.groupby("person")[["weight", "lead"]].sum() / answers.total_weight
         eligible = people[(people["weight"] >= min_coverage - 1e-9) & (people["lead"] >= -1e-12)]
         if eligible.empty or len(people) < 2:
@@ -62,6 +78,6 @@ class Individuals:
         path[self.cases.rows(ranges(begin[theirs], days))] = standing
         return path
 
-    def leaderboards(self, chosen: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def leaderboards(self, chosen: Array | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The people and the teams that answered enough of the chosen cases, by skill."""
-        return short_leaderboards(self._answers(chosen))
+        return short_leaderboards(self.answers(chosen))

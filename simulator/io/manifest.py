@@ -38,7 +38,7 @@ class _Header(BaseModel):
 
 
 class _AnyResult(_Header):
-    kind: Literal["run", "compare", "sweep", "power", "bootstrap"]
+    kind: Literal["run", "compare", "sweep", "power", "bootstrap", "rank"]
     files: list[FileName] = []
 
 

@@ -8,6 +8,7 @@ from simulator.plots.comparison import plot_gjp_steps, plot_scores, plot_stages
 from simulator.plots.fits import plot_fitted_parameters, plot_trajectories
 from simulator.plots.people import plot_activity
 from simulator.plots.power import plot_power
+from simulator.plots.ranking import plot_ranking
 from simulator.plots.sensitivity import plot_crowd_size, plot_sensitivity
 from simulator.plots.sweep import plot_curves, plot_heat_map, plot_winners
 from simulator.plots.timing import plot_over_time, plot_story
@@ -24,6 +25,7 @@ __all__ = [
     "plot_heat_map",
     "plot_over_time",
     "plot_power",
+    "plot_ranking",
     "plot_regret",
     "plot_roc",
     "plot_scores",

@@ -12,16 +12,19 @@ from simulator.plots.drawing import GREY, MARKERS, PALETTE, add_legend, axes_for
 
 if TYPE_CHECKING:
     from simulator.studies.power import Power
+    from simulator.studies.power_top import TopPower
 
 USUAL_TARGET = 0.8
 
 
-def plot_power(result: Power, ax: Axes | None = None, *, against: str | None = None) -> Axes:
+def plot_power(result: Power | TopPower, ax: Axes | None = None, *, against: str | None = None) -> Axes:
     """Draw the chance of detecting a difference against the size of the tournament, with 95% intervals.
+
+    If `power` was asked for the best people, draw the share of them that is found.
 
     Parameters
     ----------
-    result : Power
+    result : Power or TopPower
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     against : {"questions", "forecasters"}, optional
@@ -44,15 +47,22 @@ def plot_power(result: Power, ax: Axes | None = None, *, against: str | None = N
     sizes = sorted(["questions", "forecasters"], key=lambda size: -table[size].nunique())
     against = choose("against", against, sizes)
     other = "forecasters" if against == "questions" else "questions"
+    if hasattr(result, "top"):
+        measure = "found"
+        title = f"Finding the best {result.top}"
+        label = f"Share of them among the first {result.top}"
+    else:
+        measure = "power"
+        title = f"{short(result.first, 28)} against {short(result.second, 28)}"
+        label = "Power of a two-sided 5% test"
 
     ax = axes_for(ax, width=7.5)
     for number, (size, curve) in enumerate(table.groupby(other)):
         colour = nth(PALETTE, number)
-        ax.plot(curve[against], curve["power"], marker=nth(MARKERS, number), color=colour, label=f"{size} {other}")
-        ax.vlines(curve[against], curve["power_low"], curve["power_high"], color=colour, linewidth=0.7)
-    ax.axhline(USUAL_TARGET, color=GREY, linestyle=":", label=f"{USUAL_TARGET:.0%} power")
+        ax.plot(curve[against], curve[measure], marker=nth(MARKERS, number), color=colour, label=f"{size} {other}")
+        ax.vlines(curve[against], curve[f"{measure}_low"], curve[f"{measure}_high"], color=colour, linewidth=0.7)
+    ax.axhline(USUAL_TARGET, color=GREY, linestyle=":", label=f"{USUAL_TARGET:.0%} {measure}")
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    ax.set_title(f"{short(result.first, 28)} against {short(result.second, 28)}")
-    ax.set(xlabel=against.capitalize(), ylabel="Power of a two-sided 5% test", ylim=(-0.02, 1.02))
+    ax.set(title=title, xlabel=against.capitalize(), ylabel=label, ylim=(-0.02, 1.02))
     add_legend(ax, beside=True)
     return ax

@@ -9,9 +9,12 @@ from simulator.evaluation.result import Result
 from simulator.report.figures import panels, share_legend
 from simulator.report.section import Section
 
-_BY_RELATIVE_BRIER = (
-    "versus_crowd is a poll member's Brier score (0 to 2) less the average individual's on the same days. "
-    "relative_brier is that times their coverage, so that absence earns nothing; lower is better. "
+ABOUT_SKILL = (
+    "Skill is the Brier score (0 to 2) that someone gains on the average forecaster, allowing for their questions, "
+    "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
+)
+_BY_SKILL = (
+    f"{ABOUT_SKILL} versus_crowd is the plain score less the average individual's on the same days. "
     "A team is its median member, and traders go by net worth in dollars. "
     "Those who answered few questions are not ranked."
 )
@@ -51,8 +54,8 @@ def leaderboards(result: Result) -> Section:
     }
     if not tables:
         raise Unsupported("Nobody answered enough questions to be ranked.")
-    by_own_brier = any("brier" in table and "relative_brier" not in table for table in tables.values())
-    return Section("Leaderboards", _BY_OWN_BRIER if by_own_brier else _BY_RELATIVE_BRIER, tables)
+    by_own_brier = any("brier" in table and "skill" not in table for table in tables.values())
+    return Section("Leaderboards", _BY_OWN_BRIER if by_own_brier else _BY_SKILL, tables)
 
 
 def questions(result: Result) -> Section:

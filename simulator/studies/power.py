@@ -25,8 +25,8 @@ from simulator.scenario.arms import EliteArm
 from simulator.scenario.loading import ScenarioLike, load_scenario, with_aggregators
 from simulator.scenario.schema import Scenario
 from simulator.spelling import option
+from simulator.studies.power_top import TARGET, TopPower, find_the_best
 
-TARGET = 0.8
 LEVEL = 0.05
 _SIZES = ["forecasters", "questions"]
 
@@ -206,10 +206,41 @@ def _sizes(name: str, given: int | Iterable[int] | None) -> list[int]:
     return sorted(set(map(int, sizes)))
 
 
+def _detect_a_difference(
+    design: Scenario,
+    between: Sequence[str] | None,
+    counts: list[int],
+    crowd_sizes: list[int],
+    replicates: int,
+    out: str | Path | None,
+    workers: Workers,
+) -> Power:
+    first, second = _sides(design, between)
+    fixed = _only_the_sides(design, first, second)
+    cells = []
+    labels = []
+    for people, count in product(crowd_sizes or [0], counts):
+        sizes = {f"arms.{side.arm}.size": people for side in (first, second)} if people else {}
+        cell = load_scenario(design, fixed | sizes | {"questions.count": count})
+        cells.append(cell)
+        labels.append({"questions": count, "forecasters": cell.arms[first.arm].size})
+
+    batch = Batch(cells, replicates, open_store(out, "power"))
+    results = batch.run(workers, labels)
+    _check_every_run(results, batch.failures(labels), (first, second), len(batch.keys))
+    table = _table(results, first, second)
+    if out:
+        write_results(Path(out, "power.csv"), table)
+    notes = _notes(cells[0], first, second, min(counts))
+    return Power(first, second, design.questions.count, table, notes)
+
+
 def power(
     scenario: ScenarioLike,
     between: Sequence[str] | None = None,
     *,
+    top: int | None = None,
+    arm: str | None = None,
     questions: int | Iterable[int] | None = None,
     forecasters: int | Iterable[int] | None = None,
     replicates: int = 100,
@@ -218,8 +249,10 @@ def power(
     out: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Power:
+) -> Power | TopPower:
     """Run whole tournaments at several sizes, with new people each time, and count how often a 5% test rejects.
+
+    With `top`, count instead how many of the best people a season's leaderboard finds.
 
     Parameters
     ----------
@@ -227,6 +260,10 @@ def power(
         As for `run`.
     between : pair of str, optional
         The two sides, each ``"ARM/AGGREGATOR"``. By default, the first method and the baseline.
+    top : int, optional
+        Ask how many questions it takes to find this many best people.
+    arm : str, optional
+        The poll in which to find them. By default, the first.
     questions : int or sequence of int, optional
         Numbers of questions. By default, half to four times the scenario's.
     forecasters : int or sequence of int, optional
@@ -240,7 +277,7 @@ def power(
 
     Returns
     -------
-    Power
+    Power or TopPower
 
     Examples
     --------
@@ -252,29 +289,21 @@ def power(
     """
     design = load_scenario(scenario, with_aggregators(overrides, aggregators))
     check_scenario(design)
-    first, second = _sides(design, between)
     planned = design.questions.count
     crowd_sizes = _sizes("forecasters", forecasters)
     counts = _sizes("questions", questions)
     if not counts:
-        counts = [planned] if crowd_sizes else [max(2, planned // 2), planned, 2 * planned, 4 * planned]
+        counts = [planned] if crowd_sizes else sorted({max(2, planned // 2), planned, 2 * planned, 4 * planned})
     if min(replicates, *counts) < 2:
         raise InputError(f"{option('replicates')} and {option('questions')} must be 2 or more.")
 
-    fixed = _only_the_sides(design, first, second)
-    cells = []
-    labels = []
-    for people, count in product(crowd_sizes or [0], sorted(set(counts))):
-        sizes = {f"arms.{side.arm}.size": people for side in (first, second)} if people else {}
-        cell = load_scenario(design, fixed | sizes | {"questions.count": count})
-        cells.append(cell)
-        labels.append({"questions": count, "forecasters": cell.arms[first.arm].size})
-
-    batch = Batch(cells, replicates, open_store(out, "power"))
-    results = batch.run(Workers(workers, scheduler), labels)
-    _check_every_run(results, batch.failures(labels), (first, second), len(batch.keys))
-    table = _table(results, first, second)
-    if out:
-        write_results(Path(out, "power.csv"), table)
-    notes = _notes(cells[0], first, second, min(counts))
-    return Power(first, second, planned, table, notes)
+    pool = Workers(workers, scheduler)
+    if top is not None:
+        if between:
+            raise InputError(f"{option('top')} and {option('between')} ask different questions. Give one of them.")
+        return find_the_best(
+            design, arm, top, counts=counts, crowd_sizes=crowd_sizes, replicates=replicates, out=out, workers=pool
+        )
+    if arm is not None:
+        raise InputError(f"{option('arm')} goes with {option('top')}. To compare arms, use {option('between')}.")
+    return _detect_a_difference(design, between, counts, crowd_sizes, replicates, out, pool)

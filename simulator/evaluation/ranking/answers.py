@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from simulator.arrays import Array
 from simulator.evaluation.cases import Cases
@@ -59,6 +61,15 @@ class Answers:
     @property
     def total_weight(self) -> float:
         return float(self.forecasts.spans.weights.sum())
+
+    def separate_crowds(self) -> int:
+        """How many sets of people there are, such that no two sets have a question in common."""
+        person = self.table["person"].to_numpy()
+        question = self.table["question"].to_numpy() + len(self.timeline.names)
+        nodes = question.max() + 1
+        links = coo_array((np.ones(len(person)), (person, question)), shape=(nodes, nodes))
+        _, crowd = connected_components(links, directed=False)
+        return len(np.unique(crowd[person]))
 
     @cached_property
     def _leads(self) -> Array:

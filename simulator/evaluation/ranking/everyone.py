@@ -6,31 +6,23 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
-from simulator.evaluation.cases import Cases
 from simulator.evaluation.ranking import platforms
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.boards import standings
 from simulator.evaluation.ranking.habits import habits
 from simulator.evaluation.ranking.places import with_places
-from simulator.evaluation.timeline import Timeline
 
 
 def full_standings(
-    timeline: Timeline,
-    cases: Cases,
-    scores: dict[str, Array],
-    questions: pd.DataFrame,
-    *,
-    over_time: bool,
-    top: int,
-    seed: int,
+    answers: Answers, scores: dict[str, Array], questions: pd.DataFrame, *, over_time: bool, top: int, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """People and teams, unranked. Unless scoring runs `over_time`, each question has one case, which counts whole."""
-    answers = Answers(timeline, cases, np.ones(len(cases), bool), scores["brier"])
     people, teams = standings(answers, partial(with_places, top=top, rng=np.random.default_rng(seed)))
     if people.empty:
         return people, teams
 
+    timeline = answers.timeline
+    cases = answers.cases
     days = platforms.by_day(timeline, cases, questions)
     moments = platforms.in_continuous_time(timeline, cases, questions) if over_time else days
     peer = platforms.peer(timeline, moments, scores["log"])

@@ -1,0 +1,122 @@
+"""The result of `rank`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from simulator.display import Displayed
+from simulator.formatting import with_interval
+
+
+class Score(NamedTuple):
+    column: str
+    title: str
+    lower_is_better: bool
+
+
+SCORES = {
+    "skill": Score("skill", "skill, the Brier score (0 to 2) gained on the average forecaster", False),
+    "peer": Score("peer", "peer score", False),
+    "baseline": Score("baseline", "baseline score", False),
+    "relative-brier": Score("relative_brier", "relative Brier score", True),
+    "adjusted-brier": Score("adjusted_brier", "difficulty-adjusted Brier score (0 to 2)", True),
+}
+PLACES = ["rank_low", "rank_high", "top_chance"]
+_SKILL = ["skill", "skill_low", "skill_high", *PLACES, "questions", "coverage", "brier", "versus_crowd"]
+_PLATFORMS = ["peer", "prize_share", "baseline", "relative_brier", "adjusted_brier"]
+_HABITS = ["calibration", "overconfidence", "lean"]
+PEOPLE_COLUMNS = ["rank", "forecaster", *_SKILL, *_HABITS, *_PLATFORMS, "net_worth", "arm"]
+TEAM_COLUMNS = ["rank", "team", *_SKILL, "arm"]
+
+
+@dataclass(eq=False, repr=False)
+class Ranking(Displayed):
+    """What `rank` found. Each arm is ranked apart.
+
+    Attributes
+    ----------
+    leaderboard : DataFrame
+        A row a person: `rank`, `skill` with its 95% interval, the range of their ranks, their chance of being among
+        the best `top`, their coverage, calibration and lean, and each platform's score. Traders have `net_worth`.
+    teams : DataFrame
+        The same for teams, as far as skill goes.
+    score : str
+        What people are ranked by.
+    top : int
+    notes : list of str
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> tournament, _ = simulator.simulate(scenario)
+    >>> chances = simulator.rank(tournament, top=3).leaderboard["top_chance"]
+    >>> round(chances.sum())
+    3
+    """
+
+    title: str
+    score: str
+    top: int
+    leaderboard: pd.DataFrame
+    teams: pd.DataFrame
+    notes: list[str]
+
+    def heading(self) -> str:
+        if self.leaderboard["skill"].isna().all() and self.leaderboard["net_worth"].notna().all():
+            return f"{self.title}: traders by net worth"
+        score = SCORES[self.score]
+        return f"{self.title}: ranked by {score.title}; {'lower' if score.lower_is_better else 'higher'} is better"
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        """The main columns, with each arm's leaders first."""
+        rows = self.leaderboard.sort_values("rank", kind="stable", ignore_index=True)
+        table = {"Arm": rows["arm"], "Rank": rows["rank"], "Forecaster": rows["forecaster"]}
+        if self.score != "skill":
+            table[self.score.capitalize().replace("-brier", " Brier")] = rows[SCORES[self.score].column]
+        if self.score == "peer":
+            table["Prize share"] = rows["prize_share"]
+        ranks = rows["rank_low"].astype(str) + " to " + rows["rank_high"].astype(str)
+        table |= {
+            "Skill [95%]": with_interval(rows, "skill", digits).where(rows["skill"].notna()),
+            "Ranks [95%]": ranks.where(rows["rank_low"].notna()),
+            f"In top {self.top}": rows["top_chance"],
+            "Questions": rows["questions"],
+            "Coverage": rows["coverage"],
+            "Calibration": rows["calibration"],
+            "Lean": rows["lean"],
+            "Net worth": rows["net_worth"],
+        }
+        shown = pd.DataFrame(table).dropna(axis=1, how="all")
+        return shown if rows["arm"].nunique() > 1 else shown.drop(columns="Arm")
+
+    def findings(self) -> list[str]:
+        has_arms = self.leaderboard["arm"].nunique() > 1
+        sentences = []
+        for arm, people in self.leaderboard.groupby("arm", sort=False):
+            prefix = f"In {arm}: " if has_arms else ""
+            sentences.append(prefix + " ".join([self._leader(people), *self._certainty(people)]))
+        return sentences
+
+    def _leader(self, people: pd.DataFrame) -> str:
+        first = people[people["rank"] == 1]
+        if len(first) > 1:
+            return f"{len(first):,} of {len(people):,} people tie for first place."
+        leader = first.iloc[0]
+        sentence = f"{leader['forecaster']} is first of {len(people):,}"
+        if pd.isna(leader["rank_low"]):
+            return f"{sentence}."
+        return f"{sentence}, and by true skill probably between {leader['rank_low']:.0f} and {leader['rank_high']:.0f}."
+
+    def _certainty(self, people: pd.DataFrame) -> list[str]:
+        if people["skill_low"].isna().all():
+            return []
+        sentences = [f"Clearly better than average: {(people['skill_low'] > 0).sum():,}."]
+        if people["top_chance"].notna().any() and self.top < len(people):
+            expected = people["top_chance"].head(self.top).sum()
+            sentences.append(f"Of the first {self.top}, expect {expected:.1f} to be truly among the best {self.top}.")
+        return sentences
+
+    def caveats(self) -> list[str]:
+        return self.notes

@@ -1,0 +1,225 @@
+"""`rank`: who is good, and how sure that is."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simulator.data.tournament import Tournament
+from simulator.errors import InputError, listing, suggest
+from simulator.evaluation.individuals import Individuals
+from simulator.evaluation.ranking.answers import Answers
+from simulator.evaluation.ranking.boards import ranked, traders
+from simulator.evaluation.ranking.everyone import full_standings
+from simulator.evaluation.ranking.result import PEOPLE_COLUMNS, PLACES, SCORES, TEAM_COLUMNS, Ranking
+from simulator.evaluation.settings import AsOf, End, Settings, Weighting
+from simulator.io.manifest import MANIFEST, write_manifest
+from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.io.publishing import check_folder, draft_of, files_in, own_files, publish
+from simulator.io.readers import Format
+from simulator.io.sources import Source, open_source
+from simulator.output import write_table
+from simulator.sections import checked
+from simulator.spelling import command, option
+from simulator.studies.inputs import checksums, data_files
+
+SETTINGS = ("as_of", "weighting", "end", "log_floor")
+
+
+def _check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{option(name, value)}: give a whole number, {least} or more.")
+
+
+def _poll_notes(arm: str, answers: Answers, people: pd.DataFrame) -> list[str]:
+    if people.empty:
+        return [f"Arm '{arm}' has no forecast on a resolved question, on the days asked for."]
+    notes = []
+    if people["skill_low"].isna().all():
+        notes.append(
+            f"Arm '{arm}' has no intervals. They need people who differ, "
+            "and someone who had rivals on two independent questions."
+        )
+    separate = answers.separate_crowds()
+    if separate > 1:
+        notes.append(
+            f"Arm '{arm}' falls into {separate:,} sets of people with no question in common. "
+            "Skill and the adjusted Brier score take those sets to be equally good on average."
+        )
+    return notes
+
+
+def _rank_poll(
+    tournament: Tournament, arm: str, settings: Settings, score: str, top: int, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """An arm's people and teams, and notes on them."""
+    is_timed = tournament.forecasts["time"][tournament.forecasts["arm"] == arm].notna().any()
+    if not is_timed and not settings.as_of:
+        # Another arm's times must not give this one days to weigh.
+        settings = settings.model_copy(update={"as_of": "final"})
+    members = Individuals.of(tournament, arm, settings)
+    answers = members.answers()
+    people, teams = full_standings(
+        answers, members.scores, tournament.questions, over_time=not settings.as_of, top=top, seed=seed
+    )
+    people = people.reindex(columns=PEOPLE_COLUMNS).drop(columns="rank")
+    if score != "skill":
+        # These describe places by skill, and would pass for places by the chosen score.
+        people[PLACES] = np.nan
+    people = ranked(people, SCORES[score].column, ascending=SCORES[score].lower_is_better)
+    return people, ranked(teams, "skill", ascending=False), _poll_notes(arm, answers, people)
+
+
+def _notes(tournament: Tournament, settings: Settings) -> list[str]:
+    notes = []
+    if len(tournament.polls) + len(tournament.markets) > 1:
+        notes.append("Each arm is ranked apart, against its own members, so skills in different arms do not compare.")
+    if tournament.published:
+        notes.append(f"The platform's own aggregates are neither ranked nor rivals: {listing(tournament.published)}.")
+    if settings.as_of and tournament.forecasts["time"].notna().any():
+        notes.append(f"Each question is scored once, on the forecasts that stood as of '{settings.as_of}'.")
+    return notes
+
+
+def _joined(parts: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    filled = [part.assign(arm=arm) for arm, part in parts.items() if len(part)]
+    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+    table = table.reindex(columns=columns)
+    return table.astype(dict.fromkeys(["rank_low", "rank_high", "questions"], "Int64"))
+
+
+def _ranking(title: str, tournament: Tournament, settings: Settings, score: str, top: int, seed: int) -> Ranking:
+    if not tournament.polls and tournament.accounts.empty:
+        raise InputError(
+            "There is nobody to rank: that takes people's forecasts, or traders' accounts, and this data has neither. "
+            f"To score its prices or aggregates, use {command('compare')}."
+        )
+    people = {}
+    teams = {}
+    notes = []
+    for arm in tournament.polls:
+        people[arm], teams[arm], own_notes = _rank_poll(tournament, arm, settings, score, top, seed)
+        notes += own_notes
+    for arm in tournament.markets:
+        people[arm] = traders(tournament.accounts, arm)
+        if people[arm].empty:
+            notes.append(f"Market '{arm}' has no accounts, so its traders are not ranked.")
+        else:
+            notes.append(f"Traders in '{arm}' are ranked by their net worth at the end of its last season.")
+
+    leaderboard = _joined(people, PEOPLE_COLUMNS)
+    if leaderboard.empty:
+        raise InputError(" ".join(["There is nobody to rank.", *notes]))
+    notes = [*tournament.notes, *_notes(tournament, settings), *notes]
+    return Ranking(title, score, top, leaderboard, _joined(teams, TEAM_COLUMNS), notes)
+
+
+def _write(result: Ranking, folder: Path, overwrite: bool, report: bool, **facts: object) -> None:
+    with draft_of(folder) as draft:
+        write_table(draft / "leaderboard.csv", result.leaderboard)
+        if len(result.teams):
+            write_table(draft / "teams.csv", result.teams)
+        if report:
+            from simulator.report.ranking import write_ranking  # Matplotlib is slow to load.
+
+            write_ranking(result, draft)
+        described = {"title": result.title, "score": result.score, "top": result.top, "notes": result.notes}
+        write_manifest(draft, "rank", **described, **facts, files=sorted([MANIFEST, *files_in(draft)]))
+        # Another command may have written here in the meantime.
+        check_folder(folder, overwrite)
+        publish(draft, folder, own_files(folder))
+
+
+def rank(
+    source: Source,
+    *,
+    score: str = "skill",
+    top: int = 10,
+    as_of: AsOf | None = None,
+    weighting: Weighting | None = None,
+    end: End | None = None,
+    log_floor: float | None = None,
+    replicate: int = 1,
+    seed: int = 1,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+    questions: Table | None = None,
+    prices: Table | None = None,
+    orders: Table | None = None,
+    forecasters: Table | None = None,
+    extra: Names = (),
+    columns: Mapping[str, str] | None = None,
+    where: Names = (),
+    scale: Scale | None = None,
+    dates: DateOrder | None = None,
+    forecast_columns: str | None = None,
+    sheet: str | None = None,
+    keep_far_dates: bool = False,
+    format: Format | None = None,
+) -> Ranking:
+    """Rank everyone who forecast on a resolved question, and say how sure the ranking is.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        Anything that `read` takes.
+    score : {"skill", "peer", "baseline", "relative-brier", "adjusted-brier"}
+        What sets the order; the leaderboard has them all. Skill is the Brier score gained on the average forecaster,
+        adjusted for difficulty, rivals and timing, and shrunk. The next two are Metaculus's, the fourth is
+        Good Judgment Open's, and the last is ForecastBench's.
+    top : int
+        Give each person's chance of being among this many best.
+    as_of : str, date or timedelta, optional
+        Score one day a question: a date, a time before the close such as ``"7d"``, or ``"final"``.
+    weighting, end, log_floor : optional
+        As for `compare`. The platforms' scores weigh questions by their own rules.
+    replicate : int
+        Which replicate of a run.
+    seed : int
+        The seed of the draws behind ranges of ranks and chances. It changes no score and no rank.
+    out, overwrite, report
+        As for `run`. The folder gets `leaderboard.csv`, and `teams.csv` if there are teams.
+    questions, prices, orders, forecasters, extra, columns, where : optional
+        As for `read`.
+    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
+        As for `read`.
+
+    Returns
+    -------
+    Ranking
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.4, 0.8], "outcome": 1})
+    >>> simulator.rank(table, score="peer").leaderboard[["forecaster", "peer", "prize_share"]].round(1)
+      forecaster  peer  prize_share
+    0        bob  69.3          1.0
+    1        ann -69.3          0.0
+    """
+    arguments = dict(locals())
+    options = ReadOptions.among(arguments)
+    given = {name: arguments[name] for name in SETTINGS if arguments[name] is not None}
+    checked(Settings, given, "rank")
+    if score not in SCORES:
+        raise InputError(f"{option('score', score)} is not a score. {suggest(score, SCORES)}")
+    _check_whole("top", top, least=1)
+    _check_whole("replicate", replicate, least=1)
+    _check_whole("seed", seed, least=0)
+    inputs = data_files(source, options) if out else []
+    if out:
+        check_folder(Path(out), overwrite, inputs, ["leaderboard.csv"])
+
+    data = open_source(source, options)
+    settings = Settings(**{**data.settings, **given})
+    tournament, _ = data.replicate(replicate)
+    result = _ranking(data.title, tournament, settings, score, int(top), seed)
+    if data.replicates > 1:
+        result.notes.append(f"This is replicate {replicate} of {data.replicates}, each of which has its own people.")
+    if out:
+        used = settings.model_dump(include=set(SETTINGS))
+        _write(result, Path(out), overwrite, report, settings=used, seed=int(seed), checksums=checksums(inputs))
+    return result
