@@ -33,6 +33,8 @@ class Luck:
         # Kish's effective sample size.
         self.draws = ratio(np.ones(len(self.weight)), np.bincount(entrant, share**2), 1)
         freedom = self.draws - 1
+        # Luck cancels from products of leads on different groups, which leaves skill squared.
+        self.cross_products = self.mean_lead**2 - np.bincount(entrant, ratio(lead, self.weight[entrant], 0) ** 2)
         squares = self.draws * np.bincount(entrant, share * self.residuals**2)
         cubes = self.draws * np.bincount(entrant, share * self.residuals**3)
 
@@ -69,18 +71,21 @@ class Skill:
         self.estimate = self._trust * luck.mean_lead
 
     def _variance_of_skill(self, owner: Array, group: Array, weight: Array) -> float:
-        """The variance of mean leads that luck does not explain, but no less than its own standard error."""
+        """How far leads carry over from one group to another, but no less than the standard error of that."""
         luck = self._luck
-        unexplained = _mean(luck.mean_lead**2 - luck.variance / luck.draws, luck.weight, 0)
+        if not luck.is_measured:
+            return 0.0
+        weight_of_pairs = luck.weight @ (1 - 1 / luck.draws)
+        covariance = luck.weight @ luck.cross_products / weight_of_pairs
         # Everyone meets the same outcomes, so their luck on one group adds up.
         influence = np.bincount(group, 2 * weight * luck.residuals * luck.mean_lead[owner])
-        standard_error = ratio(np.sqrt(influence @ influence), luck.weight.sum(), 0)
-        return max(unexplained, float(standard_error))
+        standard_error = np.sqrt(influence @ influence) / luck.weight.sum()
+        return float(max(covariance, standard_error))
 
     @property
     def has_interval(self) -> bool:
         """It takes someone with rivals on two groups of questions, and some difference between people."""
-        return self._luck.is_measured and self._variance > _ROUNDING**2
+        return self._variance > _ROUNDING**2
 
     def quantile(self, z: Array | float) -> Array:
         """The skill that lies as far out in each entrant's distribution as `z` does in the normal one."""
