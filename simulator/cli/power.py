@@ -7,6 +7,7 @@ from typer import Option
 
 import simulator
 from simulator.cli import options
+from simulator.spelling import option
 
 
 def power(
@@ -29,15 +30,16 @@ def power(
     from simulator.cli import printing
     from simulator.scenario.loading import parse_overrides
 
-    out = out or Path("runs", f"{Path(scenario).stem}-power")
+    question = "power" if top is None else f"top-{top}"
+    out = out or Path("runs", f"{Path(scenario).stem}-{question}")
     with progress.shown():
         result = simulator.power(
             scenario,
             between,
             top=top,
             arm=arm,
-            questions=options.whole_numbers(questions, "--questions"),
-            forecasters=options.whole_numbers(forecasters, "--forecasters"),
+            questions=options.whole_numbers(questions, option("questions")),
+            forecasters=options.whole_numbers(forecasters, option("forecasters")),
             replicates=replicates,
             overrides=parse_overrides(overrides or ()),
             out=out,

@@ -22,7 +22,7 @@ def test_the_worst_on_a_few_easy_questions_does_not_come_first():
     board = leaderboard(from_matrix(np.hstack([hard, easy]), [1] * 20))
     assert board.index[0] == "p0000"
     assert board["brier"].idxmin() == "p0003"
-    assert board["relative_brier"]["p0003"] > 0
+    assert board["skill"]["p0003"] < 0
 
 
 def test_a_lead_counts_only_for_the_days_on_which_it_stood():
@@ -31,9 +31,10 @@ def test_a_lead_counts_only_for_the_days_on_which_it_stood():
     board = leaderboard(write("f.csv", f"forecaster,question,probability,date\n{rows}"), questions=questions)
     # ann scores 0.08 and bob 0.72. The crowd averages 0.4 for nine days, and 0.8 / 3 on the last.
     crowd = (9 * 0.4 + 0.8 / 3) / 10
-    assert board["relative_brier"].to_dict() == pytest.approx(
-        {"ann": 0.08 - crowd, "late": -0.08 / 3, "bob": 0.72 - crowd}
+    assert board["versus_crowd"].to_dict() == pytest.approx(
+        {"ann": 0.08 - crowd, "late": -0.8 / 3, "bob": 0.72 - crowd}
     )
+    assert board.index.tolist() == ["ann", "late", "bob"]
     assert board["coverage"].tolist() == pytest.approx([1, 0.1, 1])
 
 

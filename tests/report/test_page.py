@@ -108,9 +108,9 @@ def test_a_sweep_gets_a_report(design):
 
 def test_the_leaderboard_caption_says_how_a_stored_result_was_ranked():
     old = leaderboards(simulator.load_result(ROOT / "tests/stored/version1/run"))
-    assert "relative_brier" not in old.text
-    assert "relative_brier" not in old.tables["leaderboard"]
-    assert "relative_brier" in leaderboards(full_result()).text
+    assert "skill" not in old.text
+    assert "skill" not in old.tables["leaderboard"]
+    assert "Skill is" in leaderboards(full_result()).text
 
 
 def test_a_report_needs_no_pyplot(monkeypatch):

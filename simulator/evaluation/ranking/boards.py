@@ -20,6 +20,8 @@ SHORT_QUESTIONS = 5
 def _median_members(answers: pd.DataFrame) -> pd.DataFrame:
     """A team's answer to a question has the median weight, and the median rates, of its members who answered."""
     members = answers[answers["team"] >= 0]
+    if members.empty:
+        return members
     bases = {"loss": "weight", "lead": "weight", "adjusted_lead": "contested"}
     rates = {name: ratio(members[name].to_numpy(), members[base].to_numpy(), 0) for name, base in bases.items()}
     teams = members.assign(**rates).groupby(["team", "question", "group"], as_index=False).median()

@@ -1,0 +1,165 @@
+"""The estimate of skill, its interval, and the ranks that follow."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, ndtr
+
+import simulator
+from simulator import Tournament
+from simulator.evaluation.ranking.effects import fit_effects
+from simulator.evaluation.ranking.places import with_places
+from simulator.evaluation.ranking.skill import Skill
+from simulator.evaluation.ranking.spans import Crowd, Spans
+from tests.helpers import from_matrix
+
+GAP = np.nan
+INTERVAL = ["skill", "skill_low", "skill_high"]
+
+
+def board(data, **options):
+    return simulator.rank(data, **options).leaderboard.set_index("forecaster")
+
+
+def noisy(rng, noise, questions):
+    """Each person's forecasts, as the true log-odds plus their own noise; and the true chances."""
+    log_odds = rng.normal(0, 1.5, questions)
+    return expit(log_odds + np.asarray(noise)[:, None] * rng.normal(size=(len(noise), questions))), expit(log_odds)
+
+
+def resolved(rng, matrix, chances):
+    return from_matrix(matrix, (rng.random(len(chances)) < chances).astype(int))
+
+
+def leads(matrix):
+    person, group = np.indices(np.shape(matrix)).reshape(2, -1)
+    return pd.DataFrame({"person": person, "group": group, "contested": 1.0, "lead": np.ravel(matrix)})
+
+
+def test_shrinking_by_hand():
+    # Luck has a variance of 4. Products of two different leads average 23 / 3 in two rows, and -4 / 3 in two.
+    rows = np.array([[1, 3, 5], [-1, -3, -5], [2, 0, -2], [-2, 0, 2]])
+    variance_of_skill = (2 * 23 / 3 - 2 * 4 / 3) / 4
+    # Each pattern is met in every order, so that no question's luck is shared.
+    rows = np.vstack([np.roll(rows, turn, axis=1) for turn in range(3)])
+    skill = Skill(leads(rows), "person", "lead")
+    assert skill.estimate[:4] == pytest.approx(np.array([9, -9, 0, 0]) / (3 + 4 / variance_of_skill))
+
+
+def test_effects_are_those_of_a_ridge_regression_with_a_term_a_period():
+    rng = np.random.default_rng(0)
+    begin = rng.integers(0, 9, 40)
+    end = np.minimum(begin + rng.integers(1, 5, 40), 10)
+    person = rng.integers(6, size=40)
+    values, covariate = rng.normal(size=(2, 40))
+    weights = rng.uniform(0.1, 1, 10)
+    penalty = rng.uniform(0.5, 2, 7)
+    crowd = Crowd(Spans(begin, end, weights))
+    effects, slope = fit_effects(crowd, person, crowd.leads(values), penalty, covariate, 1e-12)
+
+    span, period = np.nonzero((begin[:, None] <= np.arange(10)) & (np.arange(10) < end[:, None]))
+    design = np.column_stack([np.eye(6)[person[span]], covariate[span], np.eye(10)[period]])
+    weighted = design.T * weights[period]
+    expected = np.linalg.solve(weighted @ design + np.diag([*penalty, *[0] * 10]), weighted @ values[span])
+    assert [*effects, slope] == pytest.approx(expected[:7])
+
+
+def test_strong_rivals_do_not_count_against_anyone():
+    # p0000 beats p0001 wherever they meet, but then goes on among experts, and p0001 among novices.
+    together = np.tile([[0.72], [0.68], [0.95], [0.95], [0.4], [0.4]], 10)
+    experts = np.tile([[0.72], [GAP], [0.95], [0.95], [GAP], [GAP]], 30)
+    novices = np.tile([[GAP], [0.68], [GAP], [GAP], [0.4], [0.4]], 30)
+    people = board(from_matrix(np.hstack([together, experts, novices]), [1] * 70))
+    assert people["versus_crowd"]["p0000"] > 0 > people["versus_crowd"]["p0001"]
+    assert people["skill"]["p0000"] > people["skill"]["p0001"]
+
+
+def test_one_lucky_answer_does_not_beat_a_long_record():
+    rng = np.random.default_rng(0)
+    matrix, chances = noisy(rng, [0.1, *[1.5] * 10], 80)
+    outcomes = (rng.random(80) < chances).astype(int)
+    lucky = np.full(80, GAP)
+    hardest = np.argsort(abs(chances - 0.5))[0]
+    lucky[hardest] = outcomes[hardest]
+    people = board(from_matrix(np.vstack([matrix, lucky]), outcomes))
+    assert people["versus_crowd"].idxmin() == "p0011"
+    assert people.index[0] == "p0000"
+
+
+@pytest.mark.parametrize("day", [5, 9])
+def test_waiting_for_the_news_does_not_beat_forecasting_well(day):
+    rng = np.random.default_rng(0)
+    matrix, chances = noisy(rng, [0.1, *[1.2] * 8], 60)
+    crowd = resolved(rng, matrix, chances)
+    start = pd.Timestamp("2024-01-01")
+    questions = crowd.questions.assign(opened=start, closed=start + pd.Timedelta(days=10))
+    knowing = np.where(questions["outcome"] == "yes", 0.95, 0.05)
+    late = pd.DataFrame({"forecaster": "late", "question": questions["question"], "probability": knowing})
+    early = crowd.forecasts[["forecaster", "question", "probability"]].assign(time=start)
+    people = board(Tournament(questions, pd.concat([early, late.assign(time=start + pd.Timedelta(days=day))])))
+    assert people["versus_crowd"].idxmin() == "late"
+    assert people.index[0] == "p0000"
+
+
+def test_copies_of_a_question_in_one_group_add_no_certainty():
+    rng = np.random.default_rng(0)
+    matrix, chances = noisy(rng, np.linspace(0.2, 2, 8), 20)
+    outcomes = (rng.random(20) < chances).astype(int)
+    once = board(from_matrix(matrix, outcomes))[INTERVAL]
+    copied = from_matrix(np.tile(matrix, 5), np.tile(outcomes, 5))
+    grouped = Tournament(copied.questions.assign(group=np.tile(np.arange(20), 5).astype(str)), copied.forecasts)
+    pd.testing.assert_frame_equal(board(grouped)[INTERVAL], once, atol=1e-6)
+    assert np.ptp(board(copied)[INTERVAL], axis=1).mean() < 0.7 * np.ptp(once, axis=1).mean()
+
+
+def test_only_the_ratios_of_weights_matter_and_a_weight_of_zero_removes_a_question():
+    rng = np.random.default_rng(0)
+    crowd = resolved(rng, *noisy(rng, np.linspace(0.2, 2, 8), 20))
+    weighted = Tournament(crowd.questions.assign(weight=[3] * 15 + [0] * 5), crowd.forecasts)
+    fewer = Tournament(crowd.questions.head(15), crowd.forecasts[crowd.forecasts["question"].astype(str) < "q0015"])
+    columns = [*INTERVAL, "questions", "coverage"]
+    pd.testing.assert_frame_equal(board(weighted)[columns], board(fewer)[columns], atol=1e-6)
+
+
+def test_intervals_cover_true_skill_for_the_steady_and_the_erratic():
+    rng = np.random.default_rng(0)
+    covered = []
+    for _ in range(25):
+        noise = np.sort(rng.lognormal(0, 0.6, 30))
+        long_run, chances = noisy(rng, noise, 5000)
+        regret = 2 * ((long_run - chances) ** 2).mean(axis=1)
+        matrix, chances = noisy(rng, noise, 80)
+        matrix[rng.random(matrix.shape) > rng.uniform(0.2, 1, (30, 1))] = GAP
+        people = board(resolved(rng, matrix, chances)).sort_index()
+        truth = regret.mean() - regret
+        covered.append((people["skill_low"].to_numpy() <= truth) & (truth <= people["skill_high"].to_numpy()))
+    assert 0.92 < np.mean(covered) < 0.985
+    assert np.mean(np.array(covered)[:, -6:]) > 0.85
+
+
+def test_equals_are_seldom_called_better_than_average():
+    rng = np.random.default_rng(0)
+    people = pd.concat(board(resolved(rng, *noisy(rng, [1] * 40, 40))) for _ in range(5))
+    assert (people["skill_low"] > 0).mean() < 0.025
+    assert people["top_chance"].max() < 0.9
+
+
+def test_the_chance_of_first_place_between_two_is_the_normal_one():
+    skill = Skill(leads([[3, -1, 1, 2, 0], [-3, 1, -1, -2, 0]]), "person", "lead")
+    deviation = skill.quantile(1) - skill.estimate
+    places = with_places(skill, 1, np.random.default_rng(0))
+    expected = ndtr((skill.estimate[0] - skill.estimate[1]) / np.hypot(*deviation))
+    assert places["top_chance"].tolist() == pytest.approx([expected, 1 - expected], abs=0.02)
+
+
+def test_far_apart_people_have_sure_ranks():
+    people = board(from_matrix(np.tile([[0.9], [0.6], [0.2]], 30), [1] * 30), top=2)
+    assert people[["rank_low", "rank_high", "top_chance"]].to_numpy().tolist() == [[1, 1, 1], [2, 2, 1], [3, 3, 0]]
+
+
+@pytest.mark.parametrize("matrix", [[[0.9], [0.6]], [[0.9, 0.8]], [[0.7, 0.7], [0.7, 0.7]]])
+def test_no_interval_is_made_up(matrix):
+    result = simulator.rank(from_matrix(matrix, [1] * len(matrix[0])))
+    assert result.leaderboard["skill"].notna().all()
+    assert result.leaderboard[["skill_low", "rank_low", "top_chance"]].isna().all(axis=None)
+    assert any("no intervals" in note for note in result.notes)
