@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from set_network import SetNetwork
 from threadpoolctl import threadpool_limits
 
 import simulator
 from simulator.aggregators.pretrained.features import NOTHING, Features, describe, remember
-from simulator.aggregators.pretrained.network import WEIGHTS, SetNetwork
+from simulator.aggregators.pretrained.network import WEIGHTS, log_odds
 from simulator.arrays import Array, starts_of
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.protocols import Fold, spread_out, training_panel
@@ -132,6 +133,8 @@ def main() -> None:
         with torch.no_grad():
             print(f"epoch {epoch + 1}: held-out regret {loss_on(network, held_out):.4f} (0 to 1 scale)", flush=True)
     np.savez_compressed(WEIGHTS, **{name: value.numpy() for name, value in network.state_dict().items()})
+    features, _ = held_out[0]
+    np.testing.assert_allclose(log_odds(features), network(features).detach(), atol=1e-4)
     print(f"{WEIGHTS.stat().st_size:,} bytes in {time.perf_counter() - started:.0f} s")
 
 

@@ -24,23 +24,23 @@ def free_name(name: str) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def spare_inputs(replaced: Iterable[Path], inputs: Iterable[Path]) -> None:
+def spare_inputs(replaced: Iterable[Path], inputs: Iterable[Path], name: str = "out") -> None:
     """Refuse to replace a file that is being read, under whatever name or link."""
     existing = [path for path in replaced if path.exists()]
     for source in filter(Path.exists, inputs):
         if any(source.samefile(path) for path in existing):
-            raise InputError(f"{source} is an input, and the result would replace it. Choose another {option('out')}.")
+            raise InputError(f"{source} is an input, and the result would replace it. Choose another {option(name)}.")
 
 
-def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a place that a new file may not take."""
+def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = (), name: str = "out") -> None:
+    """Refuse a place that a new file may not take. `name` is the option that gave it."""
     if not path.exists():
         return
     if not path.is_file():
-        raise InputError(f"{path} is a folder or a device. Give {option('out')} a file name.")
-    spare_inputs([path], inputs)
+        raise InputError(f"{path} is a folder or a device. Give {option(name)} a file name.")
+    spare_inputs([path], inputs, name)
     if not overwrite:
-        raise InputError(f"{path} exists. Choose another {option('out')}, or pass {option('overwrite', True)}.")
+        raise InputError(f"{path} exists. Choose another {option(name)}, or pass {option('overwrite', True)}.")
 
 
 @contextmanager

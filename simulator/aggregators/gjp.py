@@ -1,6 +1,7 @@
 """The Good Judgment Project's algorithm (Atanasov et al. 2017, section 3.4)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -28,16 +29,6 @@ GRIDS = {
 STRENGTHS = (0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
 
 
-def _rescaled(panel: Panel, values: Array, kept: Array) -> Array:
-    """The kept entries' values, with each row's range mapped onto [0.1, 1]."""
-    lowest = np.minimum.reduceat(values, panel.starts)
-    highest = np.maximum.reduceat(values, panel.starts)
-    spread = np.where(highest - lowest > 1e-9, highest - lowest, 0)
-    scale = ratio(np.full(len(spread), 0.9), spread, 0)
-    row = panel.entries.row[kept]
-    return 1 - scale[row] * (highest[row] - values[kept])
-
-
 def recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
     """The entries of the `share` of each row's forecasters who updated last, and of any who tie with them."""
     wanted = np.maximum(min_kept, np.ceil(share * panel.sizes - 1e-9))
@@ -47,39 +38,90 @@ def recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
     return np.flatnonzero(time >= np.repeat(oldest_kept, panel.sizes))
 
 
+class Kept:
+    """The recent forecasts that gjp listens to, and the two terms of their weights."""
+
+    def __init__(self, panel: Panel, decay: float, min_kept: float = 1) -> None:
+        self.panel = panel
+        self.entries = recent(panel, decay, min_kept)
+        self._starts = np.searchsorted(self.entries, panel.starts)
+        self._sizes = np.diff(self._starts, append=len(self.entries))
+        self._probability = panel.entries.probability[self.entries]
+
+    def _log_rescaled(self, values: Array, applies: Array | bool = True) -> Array:
+        """The log of each value, once its row's range is mapped onto [0.1, 1]; 0 in rows where it does not apply."""
+        lowest = np.minimum.reduceat(values, self.panel.starts)
+        highest = np.maximum.reduceat(values, self.panel.starts)
+        spread = np.where(applies & (highest - lowest > 1e-9), highest - lowest, 0)
+        scale = ratio(np.full(len(spread), 0.9), spread, 0)
+        below_the_highest = np.repeat(highest, self._sizes) - values[self.entries]
+        return np.log(1 - np.repeat(scale, self._sizes) * below_the_highest)
+
+    @cached_property
+    def _log_frequency(self) -> Array:
+        return self._log_rescaled(self.panel.entries.count)
+
+    @cached_property
+    def _log_accuracy(self) -> Array:
+        records_count = self.panel.rows.season_resolved >= RECORDS_START_AT
+        return self._log_rescaled(-self.panel.entries.record, records_count)
+
+    def weights(self, gamma: float, beta: float) -> Array:
+        log_weights = np.zeros(len(self.entries))
+        if beta:
+            log_weights += beta * self._log_frequency
+        if gamma:
+            log_weights += gamma * self._log_accuracy
+        return np.exp(log_weights)
+
+    def mean(self, gamma: float, beta: float) -> Array:
+        if not (gamma or beta):
+            return np.add.reduceat(self._probability, self._starts) / self._sizes
+        weights = self.weights(gamma, beta)
+        return np.add.reduceat(weights * self._probability, self._starts) / np.add.reduceat(weights, self._starts)
+
+
 def weigh(panel: Panel, decay: float, gamma: float, beta: float, min_kept: float = 1) -> tuple[Array, Array]:
     """The entries that count, and their weights."""
-    kept = recent(panel, decay, min_kept)
-    weights = np.ones(len(kept))
-    if beta:
-        frequency = _rescaled(panel, panel.entries.count, kept)
-        weights *= frequency**beta
-    if gamma:
-        accuracy = _rescaled(panel, -panel.entries.record, kept)
-        records_count = panel.rows.season_resolved >= RECORDS_START_AT
-        weights *= np.where(records_count[panel.entries.row[kept]], accuracy**gamma, 1)
-    return kept, weights
+    kept = Kept(panel, decay, min_kept)
+    return kept.entries, kept.weights(gamma, beta)
 
 
 def gjp(panel: Panel, decay: float, gamma: float, beta: float, a: float, min_kept: float = 1) -> Array:
-    kept, weights = weigh(panel, decay, gamma, beta, min_kept)
-    first = np.searchsorted(kept, panel.starts)
-    total = np.add.reduceat(weights * panel.entries.probability[kept], first)
-    return extremize(total / np.add.reduceat(weights, first), a)
+    return extremize(Kept(panel, decay, min_kept).mean(gamma, beta), a)
+
+
+def _candidates(training: Panel, values: dict[str, float], name: str) -> list[Array]:
+    """The forecasts under each value on one parameter's grid, with the others as they are."""
+    if name == "decay":
+        return [gjp(training, **(values | {name: decay})) for decay in GRIDS[name]]
+    kept = Kept(training, values["decay"], values.get("min_kept", 1))
+    if name == "gamma":
+        return [extremize(kept.mean(gamma, values["beta"]), values["a"]) for gamma in GRIDS[name]]
+    if name == "beta":
+        return [extremize(kept.mean(values["gamma"], beta), values["a"]) for beta in GRIDS[name]]
+    mean = kept.mean(values["gamma"], values["beta"])
+    return [extremize(mean, a) for a in GRIDS[name]]
 
 
 def _elastic_net_choice(losses: Array, weights: Array, distance: Array, folds: list[Array]) -> int:
     """The grid point with the least penalised loss, at the strength that cross-validates best."""
     penalty = (abs(distance) + distance**2) / 2
-
-    def choose(cases: Array, strength: float) -> int:
-        mean_loss = losses[:, cases].sum(axis=1) / weights[cases].sum()
-        return int(np.argmin(mean_loss + strength * penalty))
+    in_fold = np.array(folds, float).T
+    held_out_losses = losses @ in_fold
+    training_means = losses @ (1 - in_fold) / (weights @ (1 - in_fold))
 
     def held_out_loss(strength: float) -> float:
-        return sum(losses[choose(~test, strength), test].sum() for test in folds)
+        chosen = _first_lowest(training_means + strength * penalty[:, None])
+        return held_out_losses[chosen, np.arange(len(folds))].sum()
 
-    return choose(weights > 0, min(STRENGTHS, key=held_out_loss))
+    strength = STRENGTHS[_first_lowest(np.array([held_out_loss(strength) for strength in STRENGTHS]))]
+    return int(_first_lowest(losses.sum(axis=1) / weights.sum() + strength * penalty))
+
+
+def _first_lowest(values: Array) -> Array:
+    """Along the first axis, with rounding error counted as a tie."""
+    return np.argmin(values.round(12), axis=0)
 
 
 @dataclass
@@ -110,12 +152,7 @@ class Gjp(Aggregator):
         for name, grid in GRIDS.items():
             if name in self._given():
                 continue
-            if name == "a":
-                mean = gjp(training, **values)
-                candidates = [extremize(mean, a) for a in grid]
-            else:
-                candidates = [gjp(training, **(values | {name: value})) for value in grid]
-            losses = np.array([training.losses(candidate) for candidate in candidates])
+            losses = np.array([training.losses(candidate) for candidate in _candidates(training, values, name)])
             distance = (grid - NO_EFFECT[name]) / np.ptp(grid)
             best = _elastic_net_choice(losses, training.case_weights, distance, folds)
             values[name] = float(grid[best])

@@ -9,7 +9,8 @@ from scipy.special import expit, logit
 
 from simulator.aggregators.contract import CLIP, Aggregator, Clip
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array
+from simulator.arrays import Array, read_only
+from simulator.remembering import remembered
 
 Variant = Literal["mean", "geometric", "harmonic", "logodds"]
 
@@ -32,13 +33,22 @@ def clipped(probabilities: Array, variant: str, clip: float) -> Array:
     return probabilities if variant == "mean" else probabilities.clip(clip, 1 - clip)
 
 
+@remembered
 def transformed(panel: Panel, variant: str, clip: float) -> Array:
-    return TRANSFORMS[variant].forward(clipped(panel.entries.probability, variant, clip))
+    return read_only(TRANSFORMS[variant].forward(clipped(panel.entries.probability, variant, clip)))
+
+
+@remembered
+def log_odds_gaps(panel: Panel, clip: float) -> Array:
+    """Each entry's log-odds less its row's mean."""
+    log_odds = transformed(panel, "logodds", clip)
+    return read_only(log_odds - np.repeat(panel.mean(log_odds), panel.sizes))
 
 
 def extremize(p: Array, a: float) -> Array:
     """`p^a / (p^a + (1 - p)^a)`."""
-    return expit(a * logit(p.clip(0, 1)))
+    p = p.clip(0, 1)
+    return p if a == 1 else expit(a * logit(p))
 
 
 @dataclass

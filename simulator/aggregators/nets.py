@@ -22,6 +22,7 @@ Weights = dict[str, Tensor]
 Sizes = Annotated[tuple[Count, ...], Field(min_length=1)]
 # Few enough for their weights to stay in the processor's cache.
 RUNS_AT_A_TIME = 20
+INPUTS_AT_A_TIME = 10_000_000
 
 
 @contextmanager
@@ -118,14 +119,19 @@ class Network(Aggregator):
         if not self.fitted_:
             return panel.mean(panel.entries.probability)
         weights = {name: torch.from_numpy(value) for name, value in self.weights_.items()}
+        part = np.arange(len(panel)) * len(self.names_) // INPUTS_AT_A_TIME
+        pooled = np.empty(len(panel))
         with one_thread():
-            logits = self.forward(weights, self._inputs(panel)[None])
-            return logits[0].double().sigmoid().numpy()
+            for number in np.unique(part):
+                logits = self.forward(weights, self._inputs(panel.where(part == number))[None])
+                pooled[part == number] = logits[0].double().sigmoid().numpy()
+        return pooled
 
 
 @dataclass
 class Mlp(Network):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    depends_on = "forecasts"
 
     def initial(self, rng: np.random.Generator, runs: int, inputs: int) -> dict[str, Array]:
         weights: dict[str, Array] = {}
@@ -150,6 +156,7 @@ class Mlp(Network):
 class Lstm(Network):
     hidden: Sizes = (32, 16)
     steps: Count = 5
+    depends_on = "forecasts"
 
     def initial(self, rng: np.random.Generator, runs: int, inputs: int) -> dict[str, Array]:
         weights = {}

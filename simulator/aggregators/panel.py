@@ -192,7 +192,7 @@ class Panel:
 
     def look_up(self, names: Array, values: Array, otherwise: float) -> Array:
         """For each of this panel's forecasters, the value learned under that name."""
-        position = pd.Index(names, dtype=object).get_indexer(self.names)
+        position = pd.Index(names, dtype=object).get_indexer(pd.Index(self.names, dtype=object))
         # An unknown name has position -1.
         return np.append(values, otherwise)[position]
 

@@ -9,9 +9,10 @@ from scipy.optimize import minimize
 from scipy.special import betainc, expit, softmax, xlogy
 
 from simulator.aggregators.contract import CLIP, Aggregator, Clip, Positive
-from simulator.aggregators.means import transformed
+from simulator.aggregators.means import log_odds_gaps, transformed
 from simulator.aggregators.panel import Panel
 from simulator.arrays import Array
+from simulator.remembering import remembered
 from simulator.scoring.splits import kfold
 
 # A unit Gaussian prior on slope and intercept keeps a fit finite when the few outcomes are all called right.
@@ -31,7 +32,8 @@ def logistic(x: Any, y: Array, weights: Array, centre: Array, penalty: Array, st
     """Minimise weighted log loss plus `penalty / 2 * (coefficient - centre)^2`."""
     transposed = x.T
     # L-BFGS needs far fewer steps when every coefficient has about the same curvature.
-    scale = 1 / np.sqrt(penalty + (transposed**2) @ weights / 8)
+    squares = sparse.csr_array((x.data**2, x.indices, x.indptr), x.shape) if sparse.issparse(x) else x**2
+    scale = 1 / np.sqrt(penalty + weights @ squares / 8)
 
     def objective(scaled: Array) -> tuple[float, Array]:
         shift = scaled * scale
@@ -45,6 +47,13 @@ def logistic(x: Any, y: Array, weights: Array, centre: Array, penalty: Array, st
     return centre + scale * solution.x
 
 
+@remembered
+def _slope_and_intercept(panel: Panel, clip: float, with_intercept: bool) -> Array:
+    """The two columns that they multiply."""
+    mean_log_odds = panel.mean(transformed(panel, "logodds", clip))
+    return np.column_stack([mean_log_odds, panel.layout.binary & with_intercept])
+
+
 @dataclass
 class Platt(Aggregator):
     """Mean log-odds with a fitted slope and, on two-option questions, a fitted intercept."""
@@ -56,9 +65,7 @@ class Platt(Aggregator):
     depends_on = "forecasts"
 
     def features(self, panel: Panel) -> Array:
-        mean_log_odds = panel.mean(transformed(panel, "logodds", self.clip))
-        has_intercept = panel.layout.binary & self.learns_lean
-        return np.column_stack([mean_log_odds, has_intercept])
+        return _slope_and_intercept(panel, self.clip, self.learns_lean)
 
     def learn(self, training: Panel) -> None:
         no_change = np.array([1.0, 0.0])
@@ -104,7 +111,18 @@ class BetaPool(Aggregator):
         return betainc(self.a_, self.b_, panel.mean(panel.entries.probability).clip(0, 1))
 
 
-def _solve_ridge(x: Any, training: Panel, rows: Array, penalty: float, start: Array | None = None) -> Array:
+@remembered
+def _design_matrix(training: Panel, clip: float, with_intercept: bool) -> Any:
+    entries = training.entries
+    cells = log_odds_gaps(training, clip), entries.forecaster, np.append(training.starts, len(entries))
+    gaps = sparse.csr_array(cells, shape=(len(training), len(training.names)))
+    features = sparse.csr_array(_slope_and_intercept(training, clip, with_intercept))
+    x = sparse.hstack([features, gaps], format="csr")
+    is_dense = x.nnz > DENSE_SHARE * np.prod(x.shape)
+    return x.toarray() if is_dense else x
+
+
+def _solve_ridge(x: Any, training: Panel, rows: Array | slice, penalty: float, start: Array | None = None) -> Array:
     """The slope, the intercept and a coefficient a forecaster, from the marked rows."""
     people = len(training.names)
     no_change = np.append([1.0, 0.0], np.zeros(people))
@@ -137,22 +155,10 @@ class Ridge(Platt):
     penalty: Positive | None = None
     depends_on = "forecasts"
 
-    def _gaps(self, panel: Panel) -> Array:
-        log_odds = transformed(panel, "logodds", self.clip)
-        return log_odds - panel.mean(log_odds)[panel.entries.row]
-
-    def _design_matrix(self, training: Panel) -> Any:
-        cells = (training.entries.row, training.entries.forecaster)
-        gaps = sparse.csr_array((self._gaps(training), cells), shape=(len(training), len(training.names)))
-        x = sparse.hstack([self.features(training), gaps], format="csr")
-        is_dense = x.nnz > DENSE_SHARE * np.prod(x.shape)
-        return x.toarray() if is_dense else sparse.csr_array(x)
-
     def learn(self, training: Panel) -> None:
-        x = self._design_matrix(training)
+        x = _design_matrix(training, self.clip, self.learns_lean)
         self.penalty_ = self.penalty or _cross_validated_penalty(x, training)
-        every_row = np.ones(len(training), bool)
-        fitted = _solve_ridge(x, training, every_row, self.penalty_)
+        fitted = _solve_ridge(x, training, slice(None), self.penalty_)
         self.slope_, self.intercept_ = fitted[:2].tolist()
         self.names_ = training.names
         self.coefficient_ = fitted[2:]
@@ -161,5 +167,5 @@ class Ridge(Platt):
         log_odds = self.features(panel) @ [self.slope_, self.intercept_]
         if self.fitted_:
             coefficients = panel.look_up(self.names_, self.coefficient_, 0)
-            log_odds += panel.sum(coefficients[panel.entries.forecaster] * self._gaps(panel))
+            log_odds += panel.sum(coefficients[panel.entries.forecaster] * log_odds_gaps(panel, self.clip))
         return expit(log_odds)

@@ -67,11 +67,20 @@ def aggregate(
     source: options.Source,
     aggregators: options.Aggregators = None,
     as_of: Annotated[str | None, Option(metavar="DATE", help="Use only what was known at the end of this day.")] = None,
-    resamples: Annotated[int, Option(min=0, help="Refits behind each interval; 0 for none.")] = 30,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="Measure change from a date, or from days ago. By default, 7d.")
+    ] = None,
+    history: Annotated[bool, Option(help="Work out each earlier day's probabilities, and the change.")] = True,
+    resamples: Annotated[
+        int | None,
+        Option(min=0, help="Refits behind each interval; 0 for none. By default 30, or fewer on large data."),
+    ] = None,
     seed: options.Seed = 1,
     out: Annotated[
         Path | None, Option(help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, under runs/.")
     ] = None,
+    page: Annotated[Path | None, Option(help="An .html file for a page of charts, with the leaderboard.")] = None,
+    save_fit: Annotated[Path | None, Option(help="An .npz file for the fit, to give as an aggregator later.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Give probabilities for the open questions, learning from the resolved ones."""
@@ -85,17 +94,21 @@ def aggregate(
             source,
             aggregators or "auto",
             as_of=as_of,
+            since=since,
+            history=history,
             resamples=resamples,
             seed=seed,
             out=out,
+            page=page,
+            save_fit=save_fit,
             overwrite=overwrite,
             **reading,
         )
     printing.notes(result.notes)
-    printing.table(result.probabilities, result.heading(), most=20)
+    printing.table(result.summary(), result.heading(), most=20)
     if len(result.leaderboard):
         printing.table(result.leaderboard, "Leaderboard (Brier 0 to 2)", most=10)
-    printing.sentences([f"Written to {' and '.join(map(str, result.files))}"])
+    printing.sentences([f"Written to {', '.join(map(str, result.files))}"])
 
 
 @options.reads_data

@@ -18,6 +18,7 @@ def run(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     report: options.Report = True,
+    workers: options.Workers = None,
 ) -> None:
     """Simulate a scenario and score its aggregators."""
     from simulator import output, progress
@@ -29,7 +30,9 @@ def run(
         changes["evaluation.baseline"] = baseline
     out = out or output.free_name(Path(scenario).stem)
     with progress.shown():
-        result = simulator.run(scenario, changes, aggregators=aggregators, out=out, overwrite=overwrite, report=report)
+        result = simulator.run(
+            scenario, changes, aggregators=aggregators, out=out, overwrite=overwrite, report=report, workers=workers
+        )
     printing.scores(result)
     printing.sentences([f"Written to {out / 'report.html' if report else out}"])
 

@@ -1,6 +1,6 @@
 """Forecasts on questions of different types, in one flat array."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,17 +43,17 @@ class Layout:
         return self._by_case([isinstance(kind, Binary) for kind in self._distinct], bool)[self.case]
 
     @cached_property
-    def _cases_by_type(self) -> list[Array]:
-        return [np.flatnonzero(self._code == code) for code in range(len(self._distinct))]
-
-    def _blocks(self) -> Iterator[tuple[QuestionType, Array, Array]]:
+    def _blocks(self) -> list[tuple[QuestionType, Array, Array]]:
         """Each type, with its cases and their rows as cases by columns."""
-        for kind, cases in zip(self._distinct, self._cases_by_type, strict=True):
-            yield kind, cases, self.starts[cases, None] + np.arange(kind.width)
+        blocks = []
+        for code, kind in enumerate(self._distinct):
+            cases = np.flatnonzero(self._code == code)
+            blocks.append((kind, cases, self.starts[cases, None] + np.arange(kind.width)))
+        return blocks
 
     def _per_case(self, measure: Callable[[QuestionType, Array], Array]) -> Array:
         values = np.empty(len(self.widths))
-        for kind, cases, rows in self._blocks():
+        for kind, cases, rows in self._blocks:
             values[cases] = measure(kind, rows)
         return values
 
@@ -62,7 +62,7 @@ class Layout:
 
     def normalise(self, flat: Array) -> Array:
         normalised = np.empty(len(flat))
-        for kind, _, rows in self._blocks():
+        for kind, _, rows in self._blocks:
             normalised[rows] = kind.normalise(flat[rows])
         return normalised
 
@@ -78,7 +78,7 @@ class Layout:
 
     def scores(self, forecast: Array, outcome: Array, log_floor: float) -> dict[str, Array]:
         scores = {"brier": np.empty(len(self.widths))}
-        for kind, cases, rows in self._blocks():
+        for kind, cases, rows in self._blocks:
             for rule, values in kind.scores(forecast[rows], outcome[rows], log_floor).items():
                 if rule not in scores:
                     scores[rule] = np.full(len(self.widths), np.nan)
@@ -87,7 +87,7 @@ class Layout:
 
     def events(self, forecast: Array, outcome: Array) -> Events:
         parts = []
-        for kind, cases, rows in self._blocks():
+        for kind, cases, rows in self._blocks:
             chances, weight = kind.events(forecast[rows])
             happened, _ = kind.events(outcome[rows])
             case = np.repeat(cases, chances.shape[1])

@@ -88,7 +88,11 @@ class Binary(QuestionType):
         return forecasts
 
     def distribution(self, forecasts: Array) -> Array:
-        return np.hstack([forecasts, 1 - forecasts])
+        # Each option's probabilities lie together in memory, where sums over options are quickest.
+        return np.vstack([forecasts.T, 1 - forecasts.T]).T
+
+    def brier(self, forecasts: Array, outcomes: Array) -> Array:
+        return 2 * rules.brier(forecasts, outcomes)
 
     def events(self, forecasts: Array) -> tuple[Array, float]:
         return forecasts, 2.0

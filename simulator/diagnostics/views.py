@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 
 from simulator.errors import InputError, suggest
 from simulator.evaluation.result import Result
+from simulator.remembering import remembered
 from simulator.spelling import command, option
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -20,20 +20,17 @@ class Unsupported(InputError):
 
 def view(compute: View) -> View:
     """Keep the values of a function of a result for as long as that result lives. They must not refer to it."""
-    by_result: WeakKeyDictionary[Result, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
+    once = remembered(compute)
 
     @wraps(compute)
-    def remembered(result: Result, *arguments: Any) -> Any:
+    def checked(result: Result, *arguments: Any) -> Any:
         if not isinstance(result, Result):
             raise InputError(
                 f"This needs the Result of {command('run')} or {command('compare')}, not a {type(result).__name__}."
             )
-        values = by_result.setdefault(result, {})
-        if arguments not in values:
-            values[arguments] = compute(result, *arguments)
-        return values[arguments]
+        return once(result, *arguments)
 
-    return cast(View, remembered)
+    return cast(View, checked)
 
 
 def choose(name: str, wanted: str | None, choices: Iterable[str]) -> str:

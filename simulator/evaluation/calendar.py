@@ -1,6 +1,7 @@
 """Questions as arrays, with the days on which each is open. Times are days since 1970."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -29,15 +30,21 @@ def as_dates(days: Array) -> Array:
     return days.astype("datetime64[D]").astype("datetime64[us]")
 
 
-def parse_day(text: str) -> int:
-    try:
+def day_of(text: str) -> int | None:
+    """The day of a date written as 2024-06-30; None for anything else."""
+    with suppress(ValueError):
         if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             return int(np.datetime64(text, "D").astype(int))
-    except ValueError:
-        pass
-    raise InputError(
-        f"{option('as_of', text)}: give a date as 2024-06-30 or, when scoring, days before the close (7d) or final."
-    )
+    return None
+
+
+def parse_day(text: str) -> int:
+    day = day_of(text)
+    if day is None:
+        raise InputError(
+            f"{option('as_of', text)}: give a date as 2024-06-30 or, when scoring, days before the close (7d) or final."
+        )
+    return day
 
 
 def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:

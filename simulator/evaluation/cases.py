@@ -73,7 +73,8 @@ class Cases:
         return np.bincount(self.question[chosen], values[chosen], len(self.calendar))
 
 
-def _days_before_the_close(as_of: str) -> int | None:
+def days_back(as_of: str) -> int | None:
+    """The days in `7d`, `2w` or `final`; None for anything else."""
     if as_of == "final":
         return 0
     match = _BEFORE_THE_CLOSE.fullmatch(as_of)
@@ -95,7 +96,7 @@ def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
 
     last = calendar.last if settings.end == "close" else np.minimum(calendar.last, calendar.end)
     # Where each question is scored once, there are no days to weigh.
-    days_before = _days_before_the_close(as_of)
+    days_before = days_back(as_of)
     if days_before is not None:
         day = np.minimum(calendar.last - days_before, last)
         once = cases(day, day, "equal")

@@ -28,7 +28,7 @@ def common_cases(
     """The cases that the arms share, and the arms that share too few with the `leading` one."""
 
     def questions(chosen: Array) -> int:
-        return np.count_nonzero(cases.days(chosen))
+        return int(np.count_nonzero(cases.days(chosen)))
 
     common = coverage[leading]
     aside = []
@@ -46,8 +46,8 @@ def common_cases(
             common = common & coverage[arm]
 
     least = MIN_COVERED * common.sum()
-    for arm in sorted(published, key=lambda arm: -np.sum(common & coverage[arm])):
-        if np.sum(common & coverage[arm]) < least:
+    for arm in sorted(published, key=lambda arm: -np.count_nonzero(common & coverage[arm])):
+        if np.count_nonzero(common & coverage[arm]) < least:
             aside.append(arm)
         else:
             common = common & coverage[arm]

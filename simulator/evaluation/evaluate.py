@@ -18,7 +18,15 @@ from simulator.evaluation.baseline import Key, choose_key
 from simulator.evaluation.differences import CrowdVariance
 from simulator.evaluation.individuals import Individuals, ranked
 from simulator.evaluation.method_spec import Aggregators
-from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, INDIVIDUALS, PUBLISHED, Method, resolve_methods
+from simulator.evaluation.methods import (
+    AVERAGE,
+    BEST,
+    BEST_ON_TRAINING,
+    INDIVIDUALS,
+    PUBLISHED,
+    Method,
+    resolve_methods,
+)
 from simulator.evaluation.parameters import learned_values
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.replay import MethodRun, Replay

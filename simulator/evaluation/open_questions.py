@@ -1,6 +1,7 @@
 """A tournament as of one day: what is open, and what can be learned from."""
 
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, parse_day
 from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.individuals import Individuals
-from simulator.evaluation.methods import PUBLISHED, Method
+from simulator.evaluation.methods import Method
 from simulator.evaluation.plan import crowds
 from simulator.evaluation.protocols import Fold, training_panel
 from simulator.evaluation.scores import table_of
@@ -24,6 +25,7 @@ from simulator.evaluation.timeline import Timeline
 from simulator.spelling import option
 
 AWAITING = "closed, awaiting outcome"
+WHERE = ["arm", "aggregator", "question", "option"]
 _SETTINGS = Settings()
 
 
@@ -45,6 +47,8 @@ class OpenQuestions:
         calendar = Calendar(tournament)
         if as_of and not calendar.timed:
             raise InputError(f"{option('as_of', as_of)} needs times, and this data has none.")
+        self.tournament = tournament
+        self.as_of = as_of
         self.calendar = calendar
         self.examples, _ = scored_cases(calendar, _SETTINGS)
         self.timelines = crowds(tournament, calendar, orders=False)
@@ -59,37 +63,44 @@ class OpenQuestions:
         self.known = calendar.known_from <= self.last_day_used
         self.waiting = ~self.known & ~calendar.voided & (calendar.first <= self.last_day_used)
 
+    @cached_property
+    def snapshots(self) -> dict[tuple[str, str], Snapshot]:
+        """By arm and by what is read there."""
+        return {key: self._snapshot(timeline) for key, timeline in self.timelines.items()}
+
     def _snapshot(self, timeline: Timeline) -> Snapshot:
         day = self.last_day_used
-        fold = Fold(self.known, self.known, np.zeros(0, bool), self.today + 1)
+        fold = Fold(self.known, self.known, np.zeros(0, bool), self.today)
         training = training_panel(timeline, self.examples, fold, _SETTINGS.snapshots)
         stands = (timeline.day <= day) & (timeline.until > day)
         answered = np.intersect1d(np.flatnonzero(self.waiting), timeline.question[stands])
         return timeline.snapshot(answered, np.full(len(answered), day), self.known, training)
 
+    def labels(self, question: Array, option: Array) -> pd.DataFrame:
+        """The ids of questions and the names of their options, from positions."""
+        names = np.asarray(self.tournament.option_names(question, option))
+        return pd.DataFrame({"question": self.calendar.ids[question], "option": names})
+
     def _describe(self, snapshot: Snapshot) -> pd.DataFrame:
         """One row for each that the snapshot asks about."""
         panel = snapshot.standing
         question = pd.Index(self.calendar.ids).get_indexer(panel.rows.question)
-        options = zip(self.calendar.options[question], panel.rows.option, strict=True)
-        ages = pd.Series(self.today - np.floor(panel.entries.time)).groupby(panel.entries.row).median()
-        table = {
-            "question": panel.rows.question,
-            "option": [names[position] for names, position in options],
-            "n_forecasters": panel.sizes,
-            "status": np.where(self.calendar.closed[question] <= self.today, AWAITING, "open"),
-            "median_age_days": ages.to_numpy() if snapshot.timed else np.nan,
-        }
-        return pd.DataFrame(table)
+        ages = pd.Series(self.today - np.floor(panel.entries.time)).groupby(panel.entries.row)
+        return self.labels(question, panel.rows.option).assign(
+            n_forecasters=panel.sizes,
+            status=np.where(self.calendar.closed[question] <= self.today, AWAITING, "open"),
+            median_age_days=ages.median() if snapshot.timed else np.nan,
+            newest_age_days=ages.min() if snapshot.timed else np.nan,
+            text=self.tournament.questions["text"].to_numpy()[question],
+        )
 
     def forecasts(self, methods: list[Method]) -> tuple[pd.DataFrame, dict[Key, Any]]:
         """The probabilities by arm, aggregator, question and option, and the fits that gave them."""
         tables = []
         fitted = {}
-        for (arm, reads), timeline in self.timelines.items():
-            snapshot = self._snapshot(timeline)
+        for (arm, reads), snapshot in self.snapshots.items():
             rows = self._describe(snapshot)
-            for method in (*methods, PUBLISHED):
+            for method in methods:
                 if method.reads == reads:
                     fitted[Key(arm, method.label)], probabilities = _fit_and_predict(method, snapshot)
                     tables.append(rows.assign(arm=arm, aggregator=method.label, probability=probabilities))
@@ -97,7 +108,7 @@ class OpenQuestions:
             raise InputError(
                 "None of these aggregators runs on this data: prices need a price method, and forecasts another."
             )
-        return pd.concat(tables).set_index(["arm", "aggregator", "question", "option"]), fitted
+        return pd.concat(tables).set_index(WHERE), fitted
 
     def leaderboard(self) -> pd.DataFrame:
         known = self.known[self.examples.question]

@@ -78,7 +78,7 @@ class Plan:
         aggregates_aside = [arm for arm in aside if arm in published]
         if aggregates_aside:
             notes.append(
-                f"Not scored, for lacking over {1 - MIN_COVERED:.0%} of the question-days: {listing(aggregates_aside)}. "
+                f"Not scored, for lacking over {1 - MIN_COVERED:.0%} of question-days: {listing(aggregates_aside)}. "
                 f"To compare on the days that one has, use {option('baseline', aggregates_aside[0])}."
             )
         if self.protocol == "prior-season":

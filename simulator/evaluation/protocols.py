@@ -28,24 +28,33 @@ class Fold:
     day: int | None = None
 
 
+def refit_days(known_from: Array, days: Array, settings: Settings) -> list[int]:
+    """Those of the sorted days on which enough more outcomes are known for a new fit."""
+    known = np.searchsorted(np.sort(known_from), days, "right")
+    refits = []
+    wanted = float(settings.first_fit)
+    for day, count in zip(days.tolist(), known.tolist(), strict=True):
+        if count >= wanted:
+            refits.append(day)
+            wanted = max(count * settings.refit_growth, count + 1)
+    return refits
+
+
+def forward_folds(cases: Cases, asked: Array, known_from: Array, refits: list[int]) -> list[Fold]:
+    """Each asked case goes to the latest fit by its day. Before the first fit, methods run unfitted."""
+    allowed = cases.calendar.is_resolved
+    first_day = int(cases.day[asked].min())
+    latest_fit = np.searchsorted(refits, cases.day, "right")
+    folds = [Fold(np.zeros_like(allowed), allowed, asked & (latest_fit == 0), first_day)]
+    for number, day in enumerate(refits, 1):
+        folds.append(Fold(known_from <= day, allowed, asked & (latest_fit == number), day))
+    return [fold for fold in folds if fold.test.any()]
+
+
 def _walk_forward(cases: Cases, scored: Array, usable: Array, settings: Settings) -> list[Fold]:
     known_from = np.where(usable, cases.calendar.known_from, np.inf)
-    scored_days = np.unique(cases.day[scored]).tolist()
-    # Until there is enough to learn from, methods run unfitted.
-    training_by_day = {scored_days[0]: np.zeros(len(usable), bool)}
-    wanted = float(settings.first_fit)
-    for day in scored_days:
-        known = known_from <= day
-        if known.sum() >= wanted:
-            training_by_day[day] = known
-            wanted = max(known.sum() * settings.refit_growth, known.sum() + 1)
-
-    folds = []
-    next_fits = [*list(training_by_day)[1:], np.inf]
-    for (day, train), next_fit in zip(training_by_day.items(), next_fits, strict=True):
-        test = scored & (cases.day >= day) & (cases.day < next_fit)
-        folds.append(Fold(train, cases.calendar.is_resolved, test, day))
-    return folds
+    refits = refit_days(known_from, np.unique(cases.day[scored]), settings)
+    return forward_folds(cases, scored, known_from, refits)
 
 
 def _prior_season(cases: Cases, scored: Array, usable: Array, timed: bool) -> list[Fold]:

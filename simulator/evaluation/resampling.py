@@ -64,10 +64,7 @@ def _with_crowds(replay: Replay, runs: list[MethodRun], sample: Sample, crowds: 
 
 def _jackknife_crowds(timeline: Timeline, seed: int) -> list[Array]:
     """Crowds that each lack one random part of the people. A team goes or stays whole."""
-    unit = np.arange(len(timeline.names)) + len(timeline.team_names)
-    in_a_team = timeline.team >= 0
-    unit[timeline.person[in_a_team]] = timeline.team[in_a_team]
-    distinct, unit = np.unique(unit, return_inverse=True)
+    distinct, unit = np.unique(timeline.units, return_inverse=True)
     parts = min(JACKKNIFE_GROUPS, len(distinct))
     if parts < 2:
         return []

@@ -18,7 +18,7 @@ Weighting: TypeAlias = Literal["scheduled", "equal", "days"]
 AsOf: TypeAlias = str | date | np.datetime64 | timedelta
 
 
-def as_of_text(as_of: AsOf | None) -> str | None:
+def as_of_text(as_of: AsOf | None, name: str = "as_of") -> str | None:
     """A date, a timestamp or a time before the close, as it would be typed."""
     if isinstance(as_of, timedelta):
         return f"{as_of / timedelta(days=1):g}d"
@@ -26,9 +26,7 @@ def as_of_text(as_of: AsOf | None) -> str | None:
         return as_of
     moment = pd.Timestamp(as_of)
     if pd.isna(moment) or moment != moment.normalize():
-        raise InputError(
-            f"{option('as_of', str(moment))}: forecasts are taken at the end of a day. Give the date alone."
-        )
+        raise InputError(f"{option(name, str(moment))}: forecasts are taken at the end of a day. Give the date alone.")
     return moment.date().isoformat()
 
 

@@ -16,7 +16,6 @@ from simulator.evaluation.calendar import NEVER, Calendar, in_days, item_and_day
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.track_records import TrackRecords
 
-
 # The day of whatever has no time.
 ALWAYS = -NEVER + 1
 
@@ -55,6 +54,7 @@ class Timeline:
         self._link_updates()
         self._index_by_option()
         self._attributes = AttributeHistory(tournament.forecasters, self.names)
+        self._spans: dict[Cases, tuple[Array, Array]] = {}
         self._latest_records: dict[bytes, TrackRecords] = {}
 
     def _number_people(self, table: pd.DataFrame) -> None:
@@ -127,6 +127,14 @@ class Timeline:
         return np.flatnonzero(self.option == 0)
 
     @cached_property
+    def units(self) -> Array:
+        """A number for each person, which teammates share: what is resampled as one."""
+        unit = np.arange(len(self.names)) + len(self.team_names)
+        in_a_team = self.team >= 0
+        unit[self.person[in_a_team]] = self.team[in_a_team]
+        return unit
+
+    @cached_property
     def layout(self) -> Layout:
         return Layout(self.calendar.types[self.question[self.forecasts]])
 
@@ -136,8 +144,10 @@ class Timeline:
 
     def spans(self, cases: Cases) -> tuple[Array, Array]:
         """The cases on which each forecast stands, as [begin, end)."""
-        rows = self.forecasts
-        return cases.span(self.question[rows], self.day[rows], self.until[rows])
+        if cases not in self._spans:
+            rows = self.forecasts
+            self._spans[cases] = cases.span(self.question[rows], self.day[rows], self.until[rows])
+        return self._spans[cases]
 
     def totals(self, cases: Cases, values: Array | None = None) -> Array:
         """For each case, the sum of one value a standing forecast; by default their number."""

@@ -56,7 +56,13 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _submit(client: Any, jobs: Mapping[int, Job], shared: Sequence[Any]) -> Iterator[Outcome]:
+def _nothing() -> None:
+    pass
+
+
+def _submit(
+    client: Any, jobs: Mapping[int, Job], shared: Sequence[Any], meanwhile: Callable[[], None] = _nothing
+) -> Iterator[Outcome]:
     """Run jobs on a cluster, keeping only a few a worker in flight so that memory stays flat."""
     from distributed import KilledWorker, as_completed
 
@@ -76,6 +82,7 @@ def _submit(client: Any, jobs: Mapping[int, Job], shared: Sequence[Any]) -> Iter
             running.add(future)
 
     top_up()
+    meanwhile()
     for future in running:
         try:
             result, error = future.result()
@@ -148,15 +155,21 @@ class Workers:
             with connection as client:
                 yield client
 
-    def run(self, jobs: Sequence[Job], *shared: Any) -> Generator[Outcome, None, None]:
-        """Yield each job's number, result and error as it ends. Every job is called with `shared`."""
+    def run(
+        self, jobs: Sequence[Job], *shared: Any, meanwhile: Callable[[], None] = _nothing
+    ) -> Generator[Outcome, None, None]:
+        """Yield each job's number, result and error as it ends. Every job is called with `shared`.
+
+        `meanwhile` is work for this process, while the first jobs run.
+        """
         if not jobs or (self.count == 1 and not self.scheduler):
+            meanwhile()
             for number, job in enumerate(jobs):
                 yield number, *_attempt(job, code_fingerprint(), spelling.on_command_line(), *shared)
             return
         with self._client(len(jobs)) as client:
             suspects = []
-            for number, result, error in _submit(client, dict(enumerate(jobs)), shared):
+            for number, result, error in _submit(client, dict(enumerate(jobs)), shared, meanwhile):
                 if error == KILLED:
                     suspects.append(number)
                 else:

@@ -7,6 +7,11 @@ from simulator.arrays import Array
 LOG_FLOOR = 0.001
 
 
+def _dot(first: Array, second: Array) -> Array:
+    """Case by case. With few options, this is several times quicker than a sum along rows."""
+    return np.einsum("ij,ij->i", first, second)
+
+
 def brier(f: Array, hit: Array, ordered: bool = False) -> Array:
     """`sum (f - hit)^2`, from 0 to 2 (Brier 1950). With a second forecast as `hit`, their distance.
 
@@ -18,23 +23,23 @@ def brier(f: Array, hit: Array, ordered: bool = False) -> Array:
     error = f - hit
     if ordered:
         error_at_splits = np.cumsum(error, axis=1)[:, :-1]
-        return 2 * (error_at_splits**2).mean(axis=1)
-    return (error**2).sum(axis=1)
+        return 2 * _dot(error_at_splits, error_at_splits) / error_at_splits.shape[1]
+    return _dot(error, error)
 
 
 def log(f: Array, hit: Array, floor: float = LOG_FLOOR) -> Array:
     """`ln f_c` for the option c that came true, with `f_c` at least `floor`. 0 is best."""
-    return np.log(np.maximum((f * hit).sum(axis=1), floor))
+    return np.log(np.maximum(_dot(f, hit), floor))
 
 
 def spherical(f: Array, hit: Array) -> Array:
     """`f_c / |f|`. 1 is best."""
-    return (f * hit).sum(axis=1) / np.linalg.norm(f, axis=1)
+    return _dot(f, hit) / np.sqrt(_dot(f, f))
 
 
 def absolute(f: Array, hit: Array) -> Array:
     """`2 (1 - f_c)`. 0 is best. This rule is not proper."""
-    return 2 * (1 - (f * hit).sum(axis=1))
+    return 2 * (1 - _dot(f, hit))
 
 
 def accuracy(f: Array, hit: Array) -> Array:

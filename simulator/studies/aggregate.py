@@ -3,32 +3,38 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from natsort import natsort_keygen, ns
 from threadpoolctl import threadpool_limits
 
 from simulator.aggregators.auto import Auto, reliance
-from simulator.arrays import Array
+from simulator.aggregators.contract import has_learned
+from simulator.aggregators.saved import Saved
 from simulator.data.columns import BINARY
 from simulator.data.tournament import Tournament
 from simulator.display import Displayed
-from simulator.errors import InputError
+from simulator.errors import InputError, listing
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.method_spec import Aggregators, file_references
-from simulator.evaluation.methods import Method, parse_methods, resolve_methods
-from simulator.evaluation.open_questions import AWAITING, OpenQuestions
+from simulator.evaluation.methods import PUBLISHED, Method, parse_methods, resolve_methods
+from simulator.evaluation.open_questions import AWAITING, WHERE, OpenQuestions
+from simulator.evaluation.past_days import COLUMNS, PastDays
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
 from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
-from simulator.output import check_file, columns_of, write_tables
-from simulator.progress import track
+from simulator.report.weekly import weekly_page
 from simulator.spelling import command, option
 from simulator.studies.inputs import data_files, plugin_files
-from simulator.studies.resample import resampled
+from simulator.studies.intervals import RESAMPLES, affordable_refits, intervals
+from simulator.studies.weekly_files import WeeklyFiles
+
+A_WEEK = "7d"
+LONGEST_TEXT = 60
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +44,10 @@ class Aggregation(Displayed):
     Attributes
     ----------
     probabilities : DataFrame
-        Each open question's `probability`, with its interval from `low` to `high`.
+        Each open question's `probability`, with its interval from `low` to `high`. With times, also its `change`
+        and the age of its forecasts.
+    history : DataFrame
+        Each `probability` as it would have stood at the end of each earlier `date`.
     leaderboard : DataFrame
         The forecasters, by their scores on the resolved questions.
     notes : list of str
@@ -58,6 +67,7 @@ class Aggregation(Displayed):
     """
 
     probabilities: pd.DataFrame
+    history: pd.DataFrame
     leaderboard: pd.DataFrame
     notes: list[str]
     fitted: dict[tuple[str, str], Any]
@@ -67,44 +77,41 @@ class Aggregation(Displayed):
         return "Open questions"
 
     def summary(self, digits: int = 3) -> pd.DataFrame:
-        return self.probabilities
+        """The probabilities, with long texts cut short."""
+        if "text" not in self.probabilities:
+            return self.probabilities
+        texts = self.probabilities["text"].map(
+            lambda text: shorten(text, LONGEST_TEXT, placeholder="..."), na_action="ignore"
+        )
+        return self.probabilities.assign(text=texts)
 
     def caveats(self) -> list[str]:
         return self.notes
 
 
-def _interval(probability: Array, draws: Array) -> tuple[Array, Array]:
-    """From the draws' standard deviation on the arcsine scale, which needs few draws and stays within 0 to 1."""
-    angle = np.arcsin(np.sqrt(probability))
-    drawn_angles = pd.DataFrame(np.arcsin(np.sqrt(draws)))
-    margin = (stdtrit(drawn_angles.count() - 1, 0.975) * drawn_angles.std()).to_numpy()
-    low = np.sin(np.maximum(angle - margin, 0)) ** 2
-    high = np.sin(np.minimum(angle + margin, np.pi / 2)) ** 2
-    return np.minimum(low, probability), np.maximum(high, probability)
+def _with_the_rest(methods: list[Method], tournament: Tournament) -> list[Method]:
+    """Markets and a platform's own aggregates are shown whatever was asked for."""
+    lacks_a_price = tournament.markets and not any(method.reads == "prices" for method in methods)
+    return [*methods, *resolve_methods("last-price" if lacks_a_price else []), PUBLISHED]
 
 
-def _forecast(
-    tournament: Tournament, present: OpenQuestions, methods: list[Method], as_of: str | None, resamples: int, seed: int
-) -> tuple[pd.DataFrame, dict[Key, Any]]:
-    table, fitted = present.forecasts(methods)
-    if table.empty:
+def _in_natural_order(table: pd.DataFrame) -> pd.DataFrame:
+    """By question, with q2 before q10. Within one, the arms, aggregators and options keep their order."""
+    question = table.index.get_level_values("question")
+    in_order = sorted(question.unique(), key=natsort_keygen(alg=ns.IGNORECASE))
+    return table.iloc[np.argsort(pd.Index(in_order).get_indexer(question), kind="stable")]
+
+
+def _fit_to_save(fitted: dict[Key, Any], notes: list[str]) -> Any:
+    learned = {key: fit for key, fit in fitted.items() if has_learned(fit) and not isinstance(fit, Saved)}
+    if len(learned) > 1:
         raise InputError(
-            "No open question has a forecast. Leave open questions' outcomes blank, "
-            f"give {option('as_of')} an earlier date, or use {command('compare')}."
+            f"{option('save_fit')} holds one fit, and these learned: {listing(map(str, learned))}. "
+            f"Ask for one aggregator, and choose one arm with {option('where')}."
         )
-    rng = np.random.default_rng(seed)
-    draws = np.empty((resamples, len(table)))
-    for draw in track(range(resamples), "Resamples"):
-        other = resampled(tournament, rng, fixed=~present.known)
-        redrawn, _ = OpenQuestions(other, as_of).forecasts(methods)
-        draws[draw] = redrawn["probability"].reindex(table.index)
-    table["low"], table["high"] = _interval(table["probability"].to_numpy(), draws)
-
-    table = table.reset_index().astype({"n_forecasters": "Int64"})
-    is_price = table["arm"].isin(tournament.markets + tournament.published)
-    table.loc[is_price | (table["n_forecasters"] < 2), ["low", "high"]] = np.nan
-    table.loc[is_price, "n_forecasters"] = pd.NA
-    return table, fitted
+    if not learned:
+        notes.append("No fit was saved, as no aggregator learned anything here.")
+    return next(iter(learned.values()), None)
 
 
 def _how_fitted(key: Key, fit: Any) -> str:
@@ -114,7 +121,7 @@ def _how_fitted(key: Key, fit: Any) -> str:
     return f"{key} learned from {len(fit.trained_on_)} resolved questions{relied}."
 
 
-def _notes(table: pd.DataFrame, present: OpenQuestions, as_of: str | None, resamples: int) -> list[str]:
+def _on_questions(table: pd.DataFrame, present: OpenQuestions) -> list[str]:
     notes = []
     unanswered = int(present.waiting.sum()) - table["question"].nunique()
     if unanswered:
@@ -122,52 +129,63 @@ def _notes(table: pd.DataFrame, present: OpenQuestions, as_of: str | None, resam
     closed = table["question"][table["status"] == AWAITING].nunique()
     if closed:
         notes.append(f"{closed} questions have closed and await their outcome. Their forecasts are as of the close.")
-    if as_of and present.calendar.undated:
+    if present.as_of and present.calendar.undated:
         notes.append("Questions with no closing date count as resolved from the day after their last forecast.")
-    if resamples:
-        notes.append(
-            f"low and high are a 95% interval from {resamples} refits on resampled forecasters and resolved questions. "
-            "It covers what the method would say with another such crowd and history, not the true chance: "
-            "an error that the whole crowd shares is outside it."
-        )
     return notes
+
+
+def _on_intervals(resamples: int, refits: int) -> str:
+    source = f"{resamples} refits on resampled forecasters and resolved questions"
+    if refits < resamples:
+        source = f"{resamples} resampled crowds, scaled by {refits} refits that also resample the resolved questions"
+    return (
+        f"low and high are a 95% interval from {source}. "
+        "It covers what the method would say with another such crowd and history, not the true chance: "
+        "an error that the whole crowd shares is outside it."
+    )
+
+
+def _on_changes(past: PastDays) -> list[str]:
+    since, final = np.array([past.since, past.final], "datetime64[D]")
+    return [f"change is since the end of {since}. The history runs to {final}.", *past.notes]
 
 
 def _telling_columns(table: pd.DataFrame, present: OpenQuestions) -> list[str]:
     says_nothing = {
-        "arm": table["arm"].nunique() == 1,
+        "arm": table["arm"].nunique() == 1 and not present.tournament.published,
         "aggregator": table["aggregator"].nunique() == 1,
         "option": (table["option"] == BINARY[0]).all(),
         "status": np.isnan(present.calendar.closed).all(),
         "median_age_days": not present.calendar.timed,
+        "newest_age_days": not present.calendar.timed,
+        "text": (table["text"].isna() | (table["text"] == table["question"])).all(),
     }
-    where = ["arm", "aggregator", "question", "option"]
-    columns = [*where, "probability", "low", "high", "n_forecasters", "status", "median_age_days"]
-    return [column for column in columns if not says_nothing.get(column)]
+    numbers = ["probability", "low", "high", "n_forecasters", "status", "median_age_days", "newest_age_days", "change"]
+    return [column for column in (*WHERE, *numbers, "text") if column in table and not says_nothing.get(column)]
 
 
-def _leaderboard_file(out: Path) -> Path:
-    return out.with_stem(f"{out.stem}-leaderboard")
+def _current(
+    present: OpenQuestions, methods: list[Method], resamples: int | None, seed: int, notes: list[str]
+) -> tuple[pd.DataFrame, dict[Key, Any]]:
+    """The probabilities with their intervals, and the fits."""
+    table, fitted = present.forecasts(methods)
+    if table.empty:
+        raise InputError(
+            "No open question has a forecast. Leave open questions' outcomes blank, "
+            f"give {option('as_of')} an earlier date, or use {command('compare')}."
+        )
+    notes += [_how_fitted(key, fit) for key, fit in fitted.items() if getattr(fit, "learns", False)]
+    notes += _on_questions(table.reset_index(), present)
 
-
-def _check_files(out: Path, overwrite: bool, inputs: list[Path]) -> None:
-    check_file(out, overwrite, inputs)
-    board = _leaderboard_file(out)
-    check_file(board, overwrite, inputs)
-    if board.exists() and not {"rank", "forecaster"} <= set(columns_of(board)):
-        raise InputError(f"{board} is not a leaderboard, and the new one needs its name. Move or rename it.")
-
-
-def _write(result: Aggregation, out: Path) -> None:
-    board = _leaderboard_file(out)
-    tables = {out: result.probabilities}
-    if len(result.leaderboard):
-        tables[board] = result.leaderboard
-    write_tables(tables)
-    result.files = list(tables)
-    if board not in tables and board.exists():
-        board.unlink()
-        result.notes.append(f"This result has no leaderboard, so the earlier one, {board}, was removed.")
+    refits = affordable_refits(len(present.tournament.forecasts)) if resamples is None else resamples
+    resamples = RESAMPLES if resamples is None else resamples
+    table[["low", "high"]] = intervals(present, methods, table["probability"], fitted, resamples, refits, seed)
+    is_poll = table.index.isin(present.tournament.polls, level="arm")
+    if resamples and is_poll.any():
+        notes.append(_on_intervals(resamples, refits))
+    table.loc[table["n_forecasters"] < 2, ["low", "high"]] = np.nan
+    table["n_forecasters"] = table["n_forecasters"].astype("Int64").where(is_poll)
+    return _in_natural_order(table), fitted
 
 
 def aggregate(
@@ -175,9 +193,13 @@ def aggregate(
     aggregators: Aggregators = "auto",
     *,
     as_of: AsOf | None = None,
-    resamples: int = 30,
+    since: AsOf | None = None,
+    history: bool = True,
+    resamples: int | None = None,
     seed: int = 1,
     out: str | Path | None = None,
+    page: str | Path | None = None,
+    save_fit: str | Path | None = None,
     overwrite: bool = False,
     questions: Table | None = None,
     prices: Table | None = None,
@@ -203,12 +225,22 @@ def aggregate(
         As for `compare`.
     as_of : str or date, optional
         Use only what was known at the end of this day.
-    resamples : int
-        The refits behind each interval; 0 for none.
+    since : str, date or timedelta, optional
+        What `change` is measured from: a date, or a time before the data's last day, such as ``"14d"``. A week by
+        default.
+    history : bool
+        Work out the earlier days, on which `change` also rests.
+    resamples : int, optional
+        The refits behind each interval; 0 for none. By default there are 30 resamples, and beyond 100,000 forecasts
+        only some of them are refitted.
     seed : int
         The seed of those resamples.
     out : path, optional
-        A file for the probabilities. The leaderboard is written beside it.
+        A file for the probabilities. The leaderboard and the history are written beside it.
+    page : path, optional
+        An `.html` file for a page with a chart for each question, and the leaderboard.
+    save_fit : path, optional
+        An `.npz` file for the fit, which can then be given as an aggregator.
     overwrite : bool
         Replace those files.
     questions, prices, orders, forecasters, extra, columns, where : optional
@@ -229,26 +261,43 @@ def aggregate(
     [0.75]
     """
     options = ReadOptions.among(locals())
-    if resamples < 0:
+    if resamples is not None and resamples < 0:
         raise InputError(f"{option('resamples')} cannot be negative.")
     day = None if as_of == "now" else as_of_text(as_of)
     specs = parse_methods(aggregators)
-    if out:
-        _check_files(Path(out), overwrite, data_files(source, options) + plugin_files(file_references(specs)))
+    files = WeeklyFiles(*(Path(path) if path else None for path in (out, page, save_fit)))
+    files.check(overwrite, data_files(source, options) + plugin_files(file_references(specs)))
     methods = resolve_methods(specs)
 
-    tournament = open_source(source, options).tournament
-    if tournament.markets and not any(method.reads == "prices" for method in methods):
-        methods += resolve_methods("last-price")
-    if not tournament.polls:
-        resamples = 0
-    present = OpenQuestions(tournament, day)
-    with threadpool_limits(1):
-        table, fitted = _forecast(tournament, present, methods, day, resamples, seed)
+    data = open_source(source, options)
+    methods = _with_the_rest(methods, data.tournament)
+    present = OpenQuestions(data.tournament, day)
+    past = None
+    if history and present.calendar.timed:
+        past = PastDays(present, as_of_text(since, "since") or A_WEEK)
+    elif since is not None:
+        raise InputError(f"{option('since')} needs the history, and data with times.")
 
-    on_fits = [_how_fitted(key, fit) for key, fit in fitted.items() if getattr(fit, "learns", False)]
-    notes = [*tournament.notes, *on_fits, *_notes(table, present, day, resamples)]
-    result = Aggregation(table[_telling_columns(table, present)], present.leaderboard(), notes, dict(fitted.items()))
-    if out:
-        _write(result, Path(out))
-    return result
+    notes = list(data.tournament.notes)
+    days = pd.DataFrame(columns=COLUMNS)
+    with threadpool_limits(1):
+        table, fitted = _current(present, methods, resamples, seed, notes)
+        fit = _fit_to_save(fitted, notes) if save_fit else None
+        if past:
+            days = past.history(methods, table)
+            table["change"] = past.change(days, table)
+            notes += _on_changes(past)
+        leaderboard = present.leaderboard()
+
+    table = table.reset_index()
+    shown = _telling_columns(table, present)
+    labels = [column for column in shown if column in WHERE]
+    tables = {
+        "probabilities": table[shown],
+        "history": days[[*labels, "date", "probability"]],
+        "leaderboard": leaderboard,
+    }
+    own_notes = notes[len(data.tournament.notes) :]
+    html = weekly_page(data.title, present, past, table, days, leaderboard, own_notes) if page else ""
+    written = files.write(tables, html, fit, notes)
+    return Aggregation(**tables, notes=notes, fitted=dict(fitted.items()), files=written)

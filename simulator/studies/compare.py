@@ -109,7 +109,8 @@ def compare(
     given = {name: arguments[name] for name in Settings.model_fields if arguments[name] is not None}
     checked(Settings, given, "compare")
     specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
-    methods = resolve_methods(specs)
+    # A mistake in them should not wait for the data to be read.
+    resolve_methods(specs)
 
     destination = None
     if out:
@@ -122,4 +123,4 @@ def compare(
     data = open_source(source, options)
     if seed is not None:
         data = replace(data, seed=seed)
-    return score(data, methods, Settings(**{**data.settings, **given}), destination)
+    return score(data, specs, Settings(**{**data.settings, **given}), destination)

@@ -7,7 +7,7 @@ from simulator.arrays import Array, positions_within
 from simulator.data.tournament import Tournament
 
 
-def _times_drawn(units: Array, rng: np.random.Generator) -> Array:
+def copies_of_units(units: Array, rng: np.random.Generator) -> Array:
     """How often each element is drawn, when whole units are drawn with replacement."""
     unit, distinct = pd.factorize(units)
     if not len(unit):
@@ -37,7 +37,7 @@ def _copies_of_people(forecasts: pd.DataFrame, rng: np.random.Generator) -> Arra
     unit = np.where(team >= 0, -1 - team, person)
     copies = np.zeros(len(forecasts), int)
     for each in np.unique(arm):
-        copies[arm == each] = _times_drawn(unit[arm == each], rng)
+        copies[arm == each] = copies_of_units(unit[arm == each], rng)
     return copies
 
 
@@ -49,7 +49,7 @@ def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | N
     questions = tournament.questions
     drawn = np.ones(len(questions), bool) if fixed is None else ~fixed
     question_copies = np.ones(len(questions), int)
-    question_copies[drawn] = _times_drawn(questions["group"].to_numpy()[drawn], rng)
+    question_copies[drawn] = copies_of_units(questions["group"].to_numpy()[drawn], rng)
 
     def with_questions_repeated(table: pd.DataFrame) -> pd.DataFrame:
         question, _ = tournament.locate(table)

@@ -1,13 +1,14 @@
 """`run`: from a scenario to scores."""
 
+import time
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from simulator.evaluation.method_spec import Aggregators
-from simulator.evaluation.methods import resolve_methods
 from simulator.evaluation.result import Result
+from simulator.execution.workers import Workers
 from simulator.io.sources import Dataset
 from simulator.model.checks import check_scenario
 from simulator.model.tournament import simulate
@@ -24,6 +25,7 @@ def run(
     out: str | Path | None = None,
     overwrite: bool = False,
     report: bool = True,
+    workers: int | None = 1,
 ) -> Result:
     """Simulate a scenario and score its aggregators.
 
@@ -41,6 +43,9 @@ def run(
         Replace an earlier result in that folder.
     report : bool
         Write `report.html` there too.
+    workers : int or None
+        Processes to share the replicates among, with the same results. None is every core, where there is enough
+        work to repay starting them. With any but 1, a script must call this under ``if __name__ == "__main__":``.
 
     Returns
     -------
@@ -56,6 +61,7 @@ def run(
     """
     design = load_scenario(scenario, with_aggregators(overrides, aggregators))
     check_scenario(design)
+    processes = Workers(workers)
     destination = None
     if out:
         inputs = scenario_files(scenario) + plugin_files(design.file_references())
@@ -63,7 +69,9 @@ def run(
         destination.check()
 
     title = Path(scenario).stem if isinstance(scenario, str | Path) else "scenario"
+    started = time.perf_counter()
     tournament, truth = simulate(design)
+    seconds = time.perf_counter() - started
     data = Dataset(title, tournament, truth, design.replicates, partial(simulate, design), seed=design.seed)
     notes = [design.caveat] if design.caveat else []
-    return score(data, resolve_methods(design.aggregators), design.evaluation, destination, notes)
+    return score(data, design.aggregators, design.evaluation, destination, notes, processes, seconds)

@@ -1,17 +1,20 @@
 """What `run` and `compare` share: scoring every replicate, and writing the folder."""
 
+import time
 from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from simulator.data.tournament import Tournament
-from simulator.data.truth import Truth
+from simulator.errors import InputError
 from simulator.evaluation.differences import ENOUGH_REPLICATES
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.methods import Method
-from simulator.evaluation.result import Result
-from simulator.evaluation.scores import combine, without_details
+from simulator.evaluation.method_spec import MethodSpec
+from simulator.evaluation.result import Replicate, Result
+from simulator.evaluation.scores import Evaluation, combine, without_details
 from simulator.evaluation.settings import Settings
+from simulator.execution.workers import Workers
 from simulator.io.folder import save_replicate, save_result
 from simulator.io.publishing import check_folder, draft_of, own_files, publish
 from simulator.io.sources import Dataset
@@ -19,6 +22,10 @@ from simulator.output import write_text
 from simulator.progress import track
 from simulator.studies.inputs import checksums
 from simulator.studies.report import add_report
+
+HERE = Workers(1)
+# Below this much work, starting workers would cost more than it saves.
+SECONDS_TO_START_WORKERS = 10
 
 
 @dataclass(frozen=True)
@@ -51,23 +58,65 @@ class Destination:
             add_report(result, self.folder)
 
 
-def _score_replicates(
-    data: Dataset,
-    methods: list[Method],
-    settings: Settings,
-    notes: Sequence[str],
-    keep: Callable[[int, Tournament, Truth | None], None] | None = None,
-) -> Result:
-    few_replicates = data.replicates < ENOUGH_REPLICATES
-    evaluations = []
-    for number, (tournament, truth) in enumerate(track(data, "Replicates", data.replicates), 1):
-        evaluation = evaluate(
-            tournament, methods, settings, truth, seed=data.seed, replicate=number, between_arms=few_replicates
-        )
-        evaluations.append(evaluation if number == 1 else without_details(evaluation))
-        if keep:
-            keep(number, tournament, truth)
+@dataclass(frozen=True)
+class _Scoring:
+    """How each replicate is scored, and the folder to keep it in. It travels to workers."""
 
+    specs: list[MethodSpec]
+    settings: Settings
+    seed: int
+    between_arms: bool
+    folder: Path | None
+
+    def of(self, number: int, load: Callable[[int], Replicate]) -> tuple[Evaluation, str]:
+        """The replicate's evaluation, and its origin."""
+        tournament, truth = load(number)
+        evaluation = evaluate(
+            tournament,
+            self.specs,
+            self.settings,
+            truth,
+            seed=self.seed,
+            replicate=number,
+            between_arms=self.between_arms,
+        )
+        if self.folder:
+            save_replicate(self.folder, number, tournament, truth)
+        return evaluation if number == 1 else without_details(evaluation), tournament.origin
+
+
+def _is_worth_sharing(workers: Workers, seconds: float) -> bool:
+    """Whether replicates that would take this long here should go to workers."""
+    return workers.cores > 1 and (workers.count is not None or seconds > SECONDS_TO_START_WORKERS)
+
+
+def _each_replicate(data: Dataset, scoring: _Scoring, workers: Workers, seconds: float) -> list[tuple[Evaluation, str]]:
+    """The first stays in this process, with its fits. `seconds` is the least that each of the others will take."""
+    done = {}
+
+    def score_the_first() -> None:
+        if 1 not in done:
+            done[1] = scoring.of(1, data.replicate)
+
+    others = range(2, data.replicates + 1)
+    if not _is_worth_sharing(workers, seconds * len(others)):
+        started = time.perf_counter()
+        score_the_first()
+        seconds += time.perf_counter() - started
+
+    if _is_worth_sharing(workers, seconds * len(others)):
+        jobs = [partial(scoring.of, number, data.load_replicate) for number in others]
+        with closing(workers.run(jobs, meanwhile=score_the_first)) as outcomes:
+            for job, scored, error in track(outcomes, "Replicates", len(jobs)):
+                if error:
+                    raise InputError(f"Replicate {others[job]}: {error}")
+                done[others[job]] = scored
+    else:
+        done |= {number: scoring.of(number, data.replicate) for number in track(others, "Replicates")}
+    return [done[number] for number in sorted(done)]
+
+
+def _result(data: Dataset, settings: Settings, evaluations: Sequence[Evaluation], notes: Sequence[str]) -> Result:
     first = evaluations[0]
     prefix = "In replicate 1: " if data.replicates > 1 else ""
     new_notes = [prefix + note for note in (*data.tournament.notes, *first.notes)]
@@ -87,22 +136,22 @@ def _score_replicates(
 
 
 def score(
-    data: Dataset, methods: list[Method], settings: Settings, destination: Destination | None, notes: Sequence[str] = ()
+    data: Dataset,
+    specs: list[MethodSpec],
+    settings: Settings,
+    destination: Destination | None,
+    notes: Sequence[str] = (),
+    workers: Workers = HERE,
+    seconds_to_load: float = 0,
 ) -> Result:
-    if destination is None:
-        return _score_replicates(data, methods, settings, notes)
-
-    with draft_of(destination.folder) as draft:
-        origins = []
-
-        def keep(number: int, tournament: Tournament, truth: Truth | None) -> None:
-            save_replicate(draft, number, tournament, truth)
-            origins.append(tournament.origin)
-
-        result = _score_replicates(data, methods, settings, notes, keep)
-        result.folder = destination.folder
-        for name, text in destination.texts.items():
-            write_text(draft / name, text)
-        save_result(draft, result, destination.kind, origins=origins, checksums=checksums(destination.inputs))
-        destination.publish(result, draft)
+    with draft_of(destination.folder) if destination else nullcontext() as draft:
+        scoring = _Scoring(specs, settings, data.seed, data.replicates < ENOUGH_REPLICATES, draft)
+        evaluations, origins = zip(*_each_replicate(data, scoring, workers, seconds_to_load), strict=True)
+        result = _result(data, settings, evaluations, notes)
+        if destination and draft:
+            result.folder = destination.folder
+            for name, text in destination.texts.items():
+                write_text(draft / name, text)
+            save_result(draft, result, destination.kind, origins=origins, checksums=checksums(destination.inputs))
+            destination.publish(result, draft)
     return result

@@ -44,7 +44,8 @@ def test_trimming_follows_aggutils():
 
 def test_a_weighted_median_whose_halves_tie():
     values, weights = np.array([0.1, 0.2, 0.3, 0.4]), np.array([2.5, 2.4, 3.8, 1.1])
-    assert weighted_median(np.zeros(4, int), values, weights) == pytest.approx([0.25])
+    panel = snapshot_of(from_matrix(values[:, None], [None])).standing
+    assert weighted_median(panel, weights) == pytest.approx([0.25])
 
 
 def test_contribution_by_hand():

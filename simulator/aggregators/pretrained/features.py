@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from simulator.aggregators.contract import CLIP
-from simulator.aggregators.means import transformed
+from simulator.aggregators.means import log_odds_gaps, transformed
 from simulator.aggregators.medians import Median, share_ties
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.regression import Platt
@@ -41,8 +41,7 @@ def remember(training: Panel) -> dict[str, Any]:
     def total(values: Array) -> Array:
         return training.by_forecaster(weight * values)
 
-    log_odds = transformed(training, "logodds", CLIP)
-    gap = log_odds - training.mean(log_odds)[row]
+    gap = log_odds_gaps(training, CLIP)
     lean = total(gap) / (answered + SHRINKAGE)
 
     # How clearly a person's departures from the crowd have pointed toward the outcome, as a t statistic.
@@ -92,15 +91,15 @@ def _age(panel: Panel) -> Array:
 
 def _entry_features(panel: Panel, memory: dict[str, Any], log_odds: Array, gap: Array, age: Array) -> Array:
     entries = panel.entries
-    lean, insight, advantage, answered = (
-        panel.look_up(memory["names"], column, 0)[entries.forecaster] for column in memory["people"].T
-    )
+    # Newcomers get a last row of zeros.
+    person = panel.look_up(memory["names"], np.arange(len(memory["names"])), -1)[entries.forecaster]
+    lean, insight, advantage, answered = (np.append(column, 0)[person] for column in memory["people"].T)
     telling_departure = insight * (gap - lean)
     rank = np.arange(len(entries)) - panel.starts[entries.row]
     recency = share_ties(panel, (rank + 0.5) / panel.sizes[entries.row]) - 0.5
     odd = [log_odds / 2, 2 * entries.probability - 1, gap / 2, lean, telling_departure / 3, recency * gap]
     even = [insight / 2, advantage, _size(answered), age, 2 * recency, _size(entries.count - 1)]
-    return np.column_stack(odd + even).astype(np.float32)
+    return np.array(odd + even, np.float32).T
 
 
 def _row_features(panel: Panel, memory: dict[str, Any], log_odds: Array, gap: Array, age: Array) -> Array:
@@ -125,13 +124,13 @@ def _row_features(panel: Panel, memory: dict[str, Any], log_odds: Array, gap: Ar
         np.full(len(panel), _size(memory["questions"])),
         np.full(len(panel), memory["insight_spread"] / 2),
     ]
-    return np.column_stack(odd + even).astype(np.float32)
+    return np.array(odd + even, np.float32).T
 
 
 def describe(panel: Panel, memory: dict[str, Any]) -> Features:
     """The network's inputs, each scaled to about 1. The trained weights depend on their order and scale."""
     log_odds = transformed(panel, "logodds", CLIP)
-    gap = log_odds - panel.mean(log_odds)[panel.entries.row]
+    gap = log_odds_gaps(panel, CLIP)
     age = _age(panel)
     return Features(
         entries=_entry_features(panel, memory, log_odds, gap, age),

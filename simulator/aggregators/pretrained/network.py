@@ -1,75 +1,81 @@
-"""A set network: it treats forecasters alike, in any order and any number."""
+"""A set network: it treats forecasters alike, in any order and any number. It runs without loading torch."""
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from scipy import sparse
+from scipy.special import expit
 
 from simulator.aggregators.contract import Aggregator
-from simulator.aggregators.nets import one_thread
 from simulator.aggregators.panel import Panel
-from simulator.aggregators.pretrained.features import (
-    ENTRY_FEATURES,
-    ENTRY_ODD,
-    NOTHING,
-    ROW_FEATURES,
-    ROW_ODD,
-    Features,
-    describe,
-    remember,
-)
+from simulator.aggregators.pretrained.features import ENTRY_ODD, NOTHING, ROW_ODD, Features, describe, remember
 from simulator.arrays import Array
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-WIDTH = 32
-HEADS = 4
-
-
-def _mirrored(features: Tensor, odd: int) -> Tensor:
-    return torch.cat([-features[:, :odd], features[:, odd:]], dim=1)
-
-
-class SetNetwork(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.entry = nn.Linear(ENTRY_FEATURES, WIDTH)
-        self.context = nn.Linear(ROW_FEATURES, WIDTH, bias=False)
-        self.deeper = nn.Linear(WIDTH, WIDTH)
-        self.attention = nn.Linear(WIDTH, HEADS)
-        self.head = nn.Sequential(
-            nn.Linear(WIDTH + HEADS + ROW_FEATURES, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 1)
-        )
-
-    def _one_way(self, entries: Tensor, rows: Tensor, row: Tensor) -> Tensor:
-        def total(values: Tensor) -> Tensor:
-            return values.new_zeros(len(rows), values.shape[1]).index_add(0, row, values)
-
-        context = self.context(rows).index_select(0, row)
-        hidden = (self.entry(entries) + context).relu()
-        hidden = self.deeper(hidden).relu()
-        attention = self.attention(hidden).clamp(-8, 8).exp()
-        log_odds = entries[:, :1]
-        weighted_log_odds = total(attention * log_odds) / total(attention)
-        mean = total(hidden) / total(torch.ones_like(log_odds))
-        return self.head(torch.cat([mean, weighted_log_odds, rows], dim=1))[:, 0]
-
-    def forward(self, features: Features) -> Tensor:
-        """Log-odds. Taking off the answer to the mirrored question makes the symmetry exact."""
-        entries, rows, row = (torch.tensor(part) for part in features)
-        as_asked = self._one_way(entries, rows, row)
-        mirrored = self._one_way(_mirrored(entries, ENTRY_ODD), _mirrored(rows, ROW_ODD), row)
-        return as_asked - mirrored
+# Few enough for their hidden layers to stay in the processor's cache.
+ENTRIES_AT_A_TIME = 4096
 
 
 @cache
-def _trained() -> SetNetwork:
-    with torch.random.fork_rng(), np.load(WEIGHTS) as weights:
-        network = SetNetwork()
-        network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
-    return network.requires_grad_(False)
+def _trained() -> dict[str, Array]:
+    with np.load(WEIGHTS) as weights:
+        return {name: np.ascontiguousarray(value.T) for name, value in weights.items()}
+
+
+def _layer(name: str, inputs: Array) -> Array:
+    outputs = inputs @ _trained()[f"{name}.weight"]
+    outputs += _trained().get(f"{name}.bias", 0)
+    return outputs
+
+
+def _relu(values: Array) -> Array:
+    return np.maximum(values, 0, out=values)
+
+
+def _silu(values: Array) -> Array:
+    return values * (1 + np.tanh(values / 2)) / 2
+
+
+def _mirrored(features: Array, odd: int) -> Array:
+    return np.hstack([-features[:, :odd], features[:, odd:]])
+
+
+def _one_way(entries: Array, rows: Array, sizes: Array, row_means: sparse.csr_array) -> Array:
+    hidden = _layer("entry", entries)
+    hidden += np.repeat(_layer("context", rows), sizes, axis=0)
+    hidden = _relu(_layer("deeper", _relu(hidden)))
+    attention = np.exp(_layer("attention", hidden).clip(-8, 8))
+    own_log_odds = entries[:, :1]
+    weighted_log_odds = (row_means @ (attention * own_log_odds)) / (row_means @ attention)
+
+    summary = np.hstack([row_means @ hidden, weighted_log_odds, rows])
+    summary = _silu(_layer("head.0", summary))
+    summary = _silu(_layer("head.2", summary))
+    return _layer("head.4", summary)[:, 0]
+
+
+def _both_ways(entries: Array, rows: Array, sizes: Array) -> Array:
+    """Taking off the answer to the mirrored question makes the symmetry exact."""
+    shares = np.repeat(1 / sizes, sizes).astype(np.float32)
+    row_means = sparse.csr_array((shares, np.arange(len(entries)), np.append(0, np.cumsum(sizes))))
+    as_asked = _one_way(entries, rows, sizes, row_means)
+    mirrored = _one_way(_mirrored(entries, ENTRY_ODD), _mirrored(rows, ROW_ODD), sizes, row_means)
+    return as_asked - mirrored
+
+
+def log_odds(features: Features) -> Array:
+    """The network's answer for each row."""
+    sizes = np.bincount(features.row)
+    bounds = np.append(0, np.cumsum(sizes))
+    cuts = np.unique([*features.row[::ENTRIES_AT_A_TIME], len(sizes)])
+    answers = np.empty(len(sizes))
+    for first, stop in pairwise(cuts):
+        entries = features.entries[bounds[first] : bounds[stop]]
+        answers[first:stop] = _both_ways(entries, features.rows[first:stop], sizes[first:stop])
+    return answers
 
 
 @dataclass
@@ -84,7 +90,4 @@ class Pretrained(Aggregator):
 
     def pool(self, panel: Panel) -> Array:
         memory = self.memory_ if self.fitted_ else NOTHING
-        network = _trained()
-        with one_thread():
-            log_odds = network(describe(panel, memory))
-            return log_odds.double().sigmoid().numpy()
+        return expit(log_odds(describe(panel, memory)))

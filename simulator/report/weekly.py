@@ -1,0 +1,118 @@
+"""One page for the open questions: a chart for each, and the leaderboard. It needs no network and has no script.
+
+The charts are a few SVG lines each. Matplotlib would take a minute over a platform's hundreds of questions.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator import __version__
+from simulator.data.columns import BINARY
+from simulator.evaluation.open_questions import WHERE, OpenQuestions
+from simulator.evaluation.past_days import PastDays
+from simulator.report.templates import render, table_view
+
+# One for each colour in the page's style.
+MOST_LINES = 6
+MOST_PEOPLE = 100
+
+
+def _percent(probability: float) -> str:
+    """Never 0% or 100% for what is only near them."""
+    if 0 < probability < 0.005:
+        return "<1%"
+    if 0.995 <= probability < 1:
+        return ">99%"
+    return f"{probability:.0%}"
+
+
+def _path(days: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> str:
+    """Steps on a square of 100 by 100. Each day has a width, and a day without a forecast is a gap."""
+    one_day = pd.Timedelta(days=1)
+    width = 100 * one_day / (last - first + one_day)
+    day = ((days["date"] - first) / one_day).to_numpy()
+    height = (100 * (1 - days["probability"].to_numpy())).round(1)
+    resumes = np.diff(day, prepend=-2) > 1
+    starts = np.flatnonzero(resumes | (np.diff(height, prepend=-1) != 0))
+    steps = []
+    for start, stop in zip(starts, [*starts[1:], len(day)], strict=True):
+        move = f"M{day[start] * width:.2f} {height[start]:g}" if resumes[start] else f"V{height[start]:g}"
+        steps.append(f"{move}H{(day[stop - 1] + 1) * width:.2f}")
+    return "".join(steps)
+
+
+def _row_view(row: Any, names_its_source: bool, is_binary: bool) -> dict[str, Any]:
+    labels = [f"{row.arm} / {row.aggregator}"] if names_its_source else []
+    if not (is_binary and row.option == BINARY[0] and labels):
+        labels.append(row.option)
+    change = getattr(row, "change", np.nan)
+    return {
+        "label": ": ".join(labels),
+        "probability": _percent(row.probability),
+        "interval": "" if pd.isna(row.low) else f"{_percent(row.low)} to {_percent(row.high)}",
+        "change": "" if pd.isna(change) else f"{100 * change:+z.0f}",
+        "people": "" if pd.isna(row.n_forecasters) else f"{row.n_forecasters:,}",
+        "age": "" if pd.isna(row.median_age_days) else f"{row.median_age_days:,.0f}",
+    }
+
+
+def _question_view(rows: pd.DataFrame, days: pd.DataFrame, facts: pd.Series, names_sources: bool) -> dict[str, Any]:
+    is_binary = rows["option"].nunique() == 1
+    views = [_row_view(row, names_sources, is_binary) for row in rows.itertuples()]
+    first, last = days["date"].min(), days["date"].max()
+    by_row = days.groupby(WHERE).indices
+    likeliest = np.sort(np.argsort(-rows["probability"].to_numpy(), kind="stable")[:MOST_LINES])
+    for colour, number in enumerate(likeliest):
+        key = tuple(rows[WHERE].iloc[number])
+        if key in by_row:
+            views[number] |= {"colour": colour, "path": _path(days.iloc[by_row[key]], first, last)}
+
+    details = [] if pd.isna(facts["text"]) or facts["text"] == facts.name else [str(facts.name)]
+    if rows["status"].iloc[0] != "open":
+        details.append(rows["status"].iloc[0])
+    elif pd.notna(facts["deadline"]):
+        # A deadline at midnight ends the day before.
+        details.append(f"open until {facts['deadline'] - pd.Timedelta(microseconds=1):%Y-%m-%d}")
+    return {
+        "title": facts.name if pd.isna(facts["text"]) else facts["text"],
+        "details": "; ".join(details),
+        "rows": views,
+        "dates": [f"{date:%Y-%m-%d}" for date in (first, last)] if len(days) else [],
+    }
+
+
+def weekly_page(
+    title: str,
+    present: OpenQuestions,
+    past: PastDays | None,
+    probabilities: pd.DataFrame,
+    history: pd.DataFrame,
+    leaderboard: pd.DataFrame,
+    notes: list[str],
+) -> str:
+    """`probabilities` and `history` have all their columns."""
+    sources = (probabilities["arm"] + " / " + probabilities["aggregator"]).unique()
+    facts = present.tournament.questions.set_index("question")
+    by_question = history.groupby("question").indices
+    questions = []
+    for question, rows in probabilities.groupby("question", sort=False):
+        days = history.iloc[by_question.get(question, [])]
+        questions.append(_question_view(rows, days, facts.loc[question], len(sources) > 1))
+
+    boards = leaderboard.groupby("arm", sort=False)
+    return render(
+        "weekly.html",
+        title=title,
+        today=np.datetime64(present.today, "D") if present.calendar.timed else "",
+        since=np.datetime64(past.since, "D") if past else "",
+        sources=sources,
+        questions=questions,
+        boards=[
+            table_view(str(arm), rows.drop(columns="arm").dropna(axis=1, how="all"), MOST_PEOPLE)
+            for arm, rows in boards
+        ],
+        notes=notes,
+        version=__version__,
+    )

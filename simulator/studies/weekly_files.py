@@ -1,0 +1,66 @@
+"""The files that `aggregate` writes: refused before any work is done, and replaced together."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simulator.aggregators.storage import save_aggregator
+from simulator.errors import InputError
+from simulator.output import check_file, columns_of, staged, write_tables
+from simulator.spelling import option
+
+# The tables that lie beside the probabilities, and the columns that tell an earlier one from a user's own file.
+_BESIDE = {"leaderboard": {"rank", "forecaster"}, "history": {"question", "date", "probability"}}
+
+
+@dataclass(frozen=True)
+class WeeklyFiles:
+    out: Path | None
+    page: Path | None
+    save_fit: Path | None
+
+    def _beside(self) -> dict[str, Path]:
+        if self.out is None:
+            return {}
+        paths = {name: self.out.with_stem(f"{self.out.stem}-{name}") for name in _BESIDE}
+        if self.out.suffix.lower() == ".xlsx":
+            # A history can have more rows than a sheet.
+            paths["history"] = paths["history"].with_suffix(".csv")
+        return paths
+
+    def check(self, overwrite: bool, inputs: list[Path]) -> None:
+        for name, path, suffix in (("page", self.page, ".html"), ("save_fit", self.save_fit, ".npz")):
+            if path and path.suffix != suffix:
+                raise InputError(f"{option(name, str(path))}: the name must end in {suffix}.")
+            if path and self.out and path.resolve() == self.out.resolve():
+                raise InputError(f"{option(name)} and {option('out')} name the same file.")
+        for name, path in vars(self).items():
+            if path:
+                check_file(path, overwrite, inputs, name)
+        for name, path in self._beside().items():
+            check_file(path, overwrite, inputs)
+            if path.exists() and not _BESIDE[name] <= set(columns_of(path)):
+                raise InputError(f"{path} is not a {name}, and the new one needs its name. Move or rename it.")
+
+    def write(self, tables: Mapping[str, pd.DataFrame], page: str, fit: Any, notes: list[str]) -> list[Path]:
+        """`tables` has the probabilities and those beside them. Return what was written."""
+        by_path = {self.out: tables["probabilities"]} if self.out else {}
+        by_path |= {path: tables[name] for name, path in self._beside().items() if len(tables[name])}
+        written = list(by_path)
+        with ExitStack() as drafts:
+            if self.page:
+                drafts.enter_context(staged(self.page)).write_text(page, encoding="utf-8")
+                written.append(self.page)
+            if self.save_fit and fit is not None:
+                save_aggregator(fit, drafts.enter_context(staged(self.save_fit)))
+                written.append(self.save_fit)
+            write_tables(by_path)
+        for name, path in self._beside().items():
+            if path not in by_path and path.exists():
+                path.unlink()
+                notes.append(f"This result has no {name}, so the earlier one, {path}, was removed.")
+        return written
