@@ -23,6 +23,25 @@ def positions_within(lengths: Array) -> Array:
     return ranges(np.zeros_like(lengths), lengths)
 
 
+def starts_run(*keys: Array) -> Array:
+    """Whether each element is the first, or differs from the one before in any key."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def carried_forward(values: Array, *keys: Array) -> Array:
+    """Fill each NaN with the last value before it that has the same keys."""
+    order = np.lexsort(keys)
+    is_source = starts_run(*(key[order] for key in keys)) | ~np.isnan(values[order])
+    source = np.maximum.accumulate(np.where(is_source, np.arange(len(order)), 0))
+    filled = np.empty_like(values)
+    filled[order] = values[order[source]]
+    return filled
+
+
 def ratio(top: Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where the bottom is zero."""
     return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), otherwise)

@@ -152,7 +152,8 @@ class Gjp(Aggregator):
         for name, grid in GRIDS.items():
             if name in self._given():
                 continue
-            losses = np.array([training.losses(candidate) for candidate in _candidates(training, values, name)])
+            candidates = np.array(_candidates(training, values, name))
+            losses = training.case_weights * training.layout.briers(candidates, training.rows.outcome)
             distance = (grid - NO_EFFECT[name]) / np.ptp(grid)
             best = _elastic_net_choice(losses, training.case_weights, distance, folds)
             values[name] = float(grid[best])

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from simulator.aggregators.contract import Aggregator
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, ranges, starts_of
+from simulator.arrays import Array, ranges, starts_of, starts_run
 
 TOLERANCE = 1e-9
 
@@ -64,9 +64,7 @@ class TeamMedian(Aggregator):
 def share_ties(panel: Panel, values: Array) -> Array:
     """Give forecasts made at one moment the mean of their values."""
     entries = panel.entries
-    new_row = np.diff(entries.row, prepend=-1) != 0
-    new_time = np.diff(entries.time, prepend=0) != 0
-    moment = np.cumsum(new_row | new_time) - 1
+    moment = np.cumsum(starts_run(entries.row, entries.time)) - 1
     return (np.bincount(moment, values) / np.bincount(moment))[moment]
 
 

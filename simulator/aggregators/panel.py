@@ -204,20 +204,25 @@ class Panel:
 
     def distinct(self) -> tuple["Panel", Array]:
         """The panel without the rows that repeat another's standing forecasts, and the place of each row in it."""
-        # A newer forecast lies later in the log. So of two days with as many forecasts, a change raises this sum.
-        source = self.entries.source
-        marks = pd.DataFrame({"oldest": source[self.starts], "size": self.sizes, "sum": self.sum(source)})
-        place = marks.groupby(list(marks), sort=False).ngroup().to_numpy()
+        # A sum of 64-bit hashes stands for the set of forecasts.
+        place, _ = pd.factorize(self.sum(pd.util.hash_array(self.entries.source)))
         is_first = ~pd.Series(place).duplicated().to_numpy()
         return (self if is_first.all() else self.where(is_first)), place
 
     def with_crowd(self, copies: Array) -> tuple["Panel", Array]:
-        """The panel with `copies[i]` separate copies of forecaster i, and which rows still have someone."""
-        copies = copies[: len(self.names)]
-        each = copies[self.entries.forecaster]
-        clones = ranges(starts_of(copies)[self.entries.forecaster], each)
-        entries = self.entries.take(np.repeat(np.arange(len(each)), each), forecaster=clones)
-        panel = Panel(self.rows, entries, np.repeat(self.names, copies))
+        """The panel with `copies[i]` separate copies of forecaster i, and which rows still have someone.
+
+        If `copies` is a matrix with a row for each of several crowds, their panels come one after another.
+        """
+        copies = np.atleast_2d(copies)[:, : len(self.names)]
+        person = self.entries.forecaster
+        crowd, entry = np.nonzero(copies[:, person])
+        each = copies[crowd, person[entry]]
+        first_clone = starts_of(copies.ravel()).reshape(copies.shape)[crowd, person[entry]]
+        row = np.repeat(crowd * len(self) + self.entries.row[entry], each)
+        entries = self.entries.take(np.repeat(entry, each), row=row, forecaster=ranges(first_clone, each))
+        rows = self.rows.take(np.tile(np.arange(len(self)), len(copies)))
+        panel = Panel(rows, entries, np.repeat(np.tile(self.names, len(copies)), copies.ravel()))
         answered = panel.sizes > 0
         if not answered.all():
             panel = panel.where(answered)

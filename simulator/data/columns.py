@@ -1,6 +1,7 @@
 """The columns of a tournament's tables, with their types and defaults."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -85,20 +86,40 @@ def extra_columns(name: str, table: pd.DataFrame) -> list[str]:
     return [column for column in table if column not in COLUMNS[name]]
 
 
-def _as_ids(values: pd.Series, keep_order: bool) -> pd.Series:
-    codes, distinct = pd.factorize(values)
-    labels = pd.Index(np.asarray(distinct, dtype=object)).astype("str")
-    ids = pd.Series(pd.Categorical.from_codes(codes, labels))
-    return ids if keep_order else ids.cat.reorder_categories(labels.sort_values())
+def _as_ids(values: pd.Series, keep_order: bool) -> pd.Categorical:
+    codes, distinct = pd.factorize(values.array)
+    labels = pd.Index(np.asarray(distinct, dtype=object), dtype="str")
+    if not keep_order:
+        order = labels.argsort()
+        labels = labels[order]
+        codes = np.append(np.argsort(order), -1)[codes]
+    return pd.Categorical.from_codes(codes, labels, validate=False)
 
 
-def _as_type(values: pd.Series, dtype: Any) -> pd.Series:
+def _as_type(values: pd.Series, dtype: Any) -> Any:
     if dtype == "category":
         # Arms keep the order they came in, as the first is the baseline.
         return _as_ids(values, keep_order=values.name == "arm")
     if dtype == TIME and isinstance(values.dtype, pd.DatetimeTZDtype):
         values = values.dt.tz_convert(None)
     return values.astype(dtype)
+
+
+@cache
+def _default_row(name: str) -> pd.DataFrame:
+    """One row in the right types, which is quicker to repeat than new columns are to make."""
+    columns = {}
+    for column, (dtype, default) in COLUMNS[name].items():
+        columns[column] = _as_type(pd.Series([None if default is REQUIRED else default], name=column), dtype)
+    return pd.DataFrame(columns, copy=False)
+
+
+@cache
+def _no_rows(name: str) -> pd.DataFrame:
+    columns = {}
+    for column, (dtype, _) in COLUMNS[name].items():
+        columns[column] = _as_type(pd.Series(name=column, dtype=dtype), dtype)
+    return pd.DataFrame(columns)
 
 
 def _as_numbers_or_text(values: pd.Series) -> pd.Series:
@@ -108,16 +129,19 @@ def _as_numbers_or_text(values: pd.Series) -> pd.Series:
 
 def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFrame:
     """Give a table all its columns, in their types. Of any others, only those named in `extra` stay."""
+    if not len(table) and not any(column in table for column in extra):
+        return _no_rows(name).copy()
     table = table.reset_index(drop=True)
     columns = {}
     for column, (dtype, default) in COLUMNS[name].items():
         if column in table:
-            values = table[column]
-        elif default is REQUIRED and len(table):
+            columns[column] = _as_type(table[column], dtype)
+        elif not len(table):
+            columns[column] = _no_rows(name)[column]
+        elif default is REQUIRED:
             raise InputError(f"The {name} table has no column '{column}'.")
         else:
-            values = pd.Series(None if default is REQUIRED else default, table.index, dtype, column)
-        columns[column] = _as_type(values, dtype)
+            columns[column] = _default_row(name)[column].array.repeat(len(table))
     if name in WITH_EXTRA:
         columns |= {column: _as_numbers_or_text(table[column]) for column in extra if column in table}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)

@@ -3,66 +3,88 @@
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import ratio
+from simulator.arrays import Array, carried_forward, ratio, starts_run
 from simulator.data.columns import conform
 from simulator.data.layout import Layout
 from simulator.data.question_types import Binary
 from simulator.data.tournament import Tournament, check_size
 
 
-def _as_whole_forecasts(tournament: Tournament, table: pd.DataFrame, share_rest: bool) -> pd.DataFrame:
-    """Turn values on single options into whole forecasts, carrying the other options forward.
+def _as_whole_forecasts(
+    tournament: Tournament, table: pd.DataFrame, author: str, time: Array, value: Array, share_rest: bool
+) -> pd.DataFrame:
+    """Turn a `value` for each row's option into whole forecasts, carrying the other options forward.
 
     An option with no value yet gets even odds or, with `share_rest`, an equal part of what is left.
     """
     question, option = tournament.locate(table)
-    table = table.assign(q=question, o=option).sort_values(["q", "forecaster", "time"], kind="stable")
-    by_moment = table.groupby(["q", "forecaster", "time"], dropna=False, observed=True, sort=False)
-    moment = by_moment.ngroup().to_numpy()
-    moments = table[np.diff(moment, prepend=-1) > 0]
-    check_size(int(tournament.widths[moments["q"]].sum()))
+    person = table[author].array.codes
+    order = np.lexsort([time.view(int), person, question])
+    starts_series = starts_run(question[order], person[order])
+    starts_moment = starts_series | starts_run(time.view(int)[order])
+    first_rows = order[starts_moment]
+    check_size(int(tournament.widths[question[first_rows]].sum()))
 
-    layout = Layout(tournament.types[moments["q"]])
-    forecast, position = layout.case, layout.option
-    slot = layout.starts[moment] + table["o"].to_numpy()
-    is_latest = ~pd.Series(slot).duplicated(keep="last").to_numpy()
+    layout = Layout(tournament.types[question[first_rows]])
+    forecast = layout.case
+    slot = layout.starts[np.cumsum(starts_moment) - 1] + option[order]
+    is_latest = ~pd.Index(slot).duplicated(keep="last")
     values = np.full(len(forecast), np.nan)
-    values[slot[is_latest]] = table["value"].to_numpy()[is_latest]
-    series = moments.groupby(["q", "forecaster"], observed=True).ngroup().to_numpy()[forecast]
-    values = pd.Series(values).groupby(series * layout.widths.max(initial=1) + position).ffill().to_numpy()
+    values[slot[is_latest]] = value[order[is_latest]]
+    series = np.cumsum(starts_series)[starts_moment]
+    values = carried_forward(values, series[forecast], layout.option)
 
     missing = np.isnan(values)
     left_over = np.maximum(1 - np.bincount(forecast, np.nan_to_num(values)), 0)
     equal_part = ratio(left_over, np.bincount(forecast, missing))[forecast]
     values = layout.normalise(np.where(missing, equal_part if share_rest else layout.even_odds(), values))
 
-    whole = moments.filter(["arm", "forecaster", "question", "time", "withdrawn"]).iloc[forecast]
-    options = tournament.option_names(moments["q"].to_numpy()[forecast], position)
-    return Tournament(tournament.questions, whole.assign(probability=values, option=options)).forecasts
+    source = first_rows[forecast]
+    whole = {
+        "forecaster": table[author].array[source],
+        "team": pd.Categorical.from_codes(np.full(len(source), -1), []),
+        "question": table["question"].array[source],
+        "option": tournament.option_names(question[source], layout.option),
+        "time": time[source],
+        "probability": values,
+        "withdrawn": table["withdrawn"].to_numpy()[source] if "withdrawn" in table else False,
+    }
+    return pd.DataFrame(whole, copy=False)
+
+
+def _last_of_its_day(time: Array, *keys: Array) -> Array:
+    """For each row, the last time on that day among the rows with the same keys. The rows are in order of time."""
+    keys = (*keys, time.astype("datetime64[D]").view(int))
+    order = np.lexsort(keys)
+    starts = starts_run(*(key[order] for key in keys))
+    last_rows = order[np.roll(starts, -1)]
+    latest = np.empty_like(time)
+    latest[order] = time[last_rows][np.cumsum(starts) - 1]
+    return latest
 
 
 def prices_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
     """Each parallel market is one forecaster: its last price, else its bid-ask midpoint, else even odds."""
     table = tournament.prices[tournament.prices["arm"] == arm].sort_values("time", kind="stable")
-    question, _ = tournament.locate(table)
-    options = tournament.questions["options"].map(len).iloc[question].set_axis(table.index)
-    last_price = table.groupby(["question", "market", "option"], observed=True)["price"].ffill()
-    midpoint = (table["bid"] + table["ask"]) / 2
-    value = last_price.fillna(midpoint).fillna(1 / options)
+    question, option = tournament.locate(table)
+    market = table["market"].array.codes
+    last_price = carried_forward(table["price"].to_numpy(), question, market, option)
+    midpoint = (table["bid"].to_numpy() + table["ask"].to_numpy()) / 2
+    even_odds = np.array([1 / kind.options for kind in tournament.types])[question]
+    value = np.select([np.isfinite(last_price), np.isfinite(midpoint)], [last_price, midpoint], even_odds)
 
     # Each new price would repeat all of a question's other options, so those of one day count as one moment.
-    day = table["time"].dt.floor("D")
-    same_day = table.groupby(["question", "market", "withdrawn", day], observed=True, dropna=False)
+    time = table["time"].to_numpy()
     is_binary = np.array([isinstance(kind, Binary) for kind in tournament.types])[question]
-    time = table["time"].where(is_binary, same_day["time"].transform("max"))
-    table = table.assign(forecaster=table["market"], value=value, time=time)
-    return _as_whole_forecasts(tournament, table, share_rest=False)
+    time = np.where(is_binary, time, _last_of_its_day(time, question, market, table["withdrawn"].to_numpy()))
+    return _as_whole_forecasts(tournament, table, "market", time, value, share_rest=False)
 
 
 def orders_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
     """Each trader's latest limit price is their forecast."""
     table = tournament.orders[tournament.orders["arm"] == arm]
-    return _as_whole_forecasts(tournament, table.assign(value=table["price"]), share_rest=True)
+    time, price = table["time"].to_numpy(), table["price"].to_numpy()
+    return _as_whole_forecasts(tournament, table, "forecaster", time, price, share_rest=True)
 
 
 def aggregate_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:

@@ -73,6 +73,15 @@ class Layout:
         """Each case's Brier distance (0 to 2) from a forecast to outcomes, or to another forecast."""
         return self._per_case(lambda kind, rows: kind.brier(forecast[rows], outcome[rows]))
 
+    def briers(self, forecasts: Array, outcome: Array) -> Array:
+        """Several flat forecasts' Brier scores, as forecasts by cases. They are normalised first."""
+        scores = np.empty((len(forecasts), len(self.widths)))
+        for kind, cases, rows in self._blocks:
+            stacked = kind.normalise(forecasts[:, rows].reshape(-1, kind.width))
+            outcomes = np.tile(outcome[rows], (len(forecasts), 1))
+            scores[:, cases] = kind.brier(stacked, outcomes).reshape(len(forecasts), -1)
+        return scores
+
     def accuracy(self, forecast: Array, outcome: Array) -> Array:
         return self._per_case(lambda kind, rows: kind.accuracy(forecast[rows], outcome[rows]))
 

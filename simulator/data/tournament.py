@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, starts_of
+from simulator.arrays import Array, positions_within, starts_of, starts_run
 from simulator.data.columns import BINARY, COLUMNS, WITH_EXTRA, conform
 from simulator.data.layout import Layout
 from simulator.data.question_types import question_type
@@ -30,6 +30,20 @@ def check_size(probabilities: int) -> None:
 def _refuse(wrong: Array | pd.Series, table: pd.DataFrame, problem: str) -> None:
     if wrong.any():
         raise InputError(f"{problem} Questions: {listing(table['question'][wrong].unique(), 5)}.")
+
+
+def _check_authors_and_times(table: pd.DataFrame, author: str, row: str) -> None:
+    arm = table["arm"].array.codes
+    _refuse((table[author].array.codes < 0) | (arm < 0), table, f"A {row} has no author or no arm.")
+    timed = ~np.isnat(table["time"].to_numpy())
+    mixed = timed != (np.bincount(arm, timed) > 0)[arm]
+    _refuse(mixed, table, f"Within an arm, either every {row} has a time or none has.")
+
+
+def _positions(ids: pd.Series, among: pd.Index) -> Array:
+    """Where each id is, or -1. Each distinct one is looked up once."""
+    categorical = pd.Categorical(ids)
+    return np.append(among.get_indexer(categorical.categories), -1)[categorical.codes]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,12 +106,10 @@ class Tournament:
             self._set(name, conform(name, table, self.extra))
         self._set("questions", self._checked_questions())
         self._set("forecasts", self._checked_forecasts(self.forecasts))
-        as_forecasts = self.aggregates.assign(forecaster=self.aggregates["arm"])
-        self._set("aggregates", self._checked_forecasts(as_forecasts).drop(columns="forecaster"))
+        self._set("aggregates", self._checked_forecasts(self.aggregates, author="arm"))
         self._check_forecasters()
-        for table in (self.prices, self.orders):
-            self.locate(table)
-            _refuse((table["price"] < 0) | (table["price"] > 1), table, "Prices must lie between 0 and 1.")
+        self._check_market(self.prices, author="market")
+        self._check_market(self.orders, author="forecaster")
         both = set(self.polls) & set(self.markets)
         if both:
             raise InputError(f"Arm '{min(both)}' has both forecasts and prices. Give the two different names.")
@@ -152,30 +164,39 @@ class Tournament:
         """Rows per forecast, by question."""
         return Layout(self.types).widths
 
+    @cached_property
+    def _question_ids(self) -> pd.Index:
+        return pd.Index(self.questions["question"])
+
+    @cached_property
+    def _options(self) -> tuple[pd.Categorical, Array]:
+        """All questions' options in a row, and where each question's start."""
+        listed = self.questions["options"].to_numpy()
+        codes, names = pd.factorize(np.array([name for names in listed for name in names], object))
+        return pd.Categorical.from_codes(codes, pd.Index(names)), starts_of(np.array(list(map(len, listed))))
+
     def locate(self, table: pd.DataFrame) -> tuple[Array, Array]:
         """Each row's position among the questions, and among that question's options."""
-        ids = table["question"].astype("category").cat
-        positions = pd.Index(self.questions["question"]).get_indexer(ids.categories)
-        question = np.append(positions, -1)[ids.codes]
+        if not len(table):
+            return np.zeros(0, int), np.zeros(0, int)
+        question = _positions(table["question"], self._question_ids)
         _refuse(question < 0, table, "Some rows are about questions that the questions table lacks.")
 
-        # Each distinct pair of question and option is looked up once.
-        options = table["option"].astype("category").cat
-        labels = [*options.categories, None]
-        label = options.codes.to_numpy(int) % len(labels)
-        pair, pairs = pd.factorize(question * len(labels) + label)
-        listed = [names[:width] for names, width in zip(self.questions["options"], self.widths, strict=True)]
-        wanted = [(listed[code // len(labels)], labels[code % len(labels)]) for code in pairs]
-        option = np.array([names.index(name) if name in names else -1 for names, name in wanted], int)[pair]
-        _refuse(option < 0, table, "Some rows name an unknown option, or the second of two.")
-        return question, option
+        # A pair of a question and an option's name becomes one number.
+        options, first_option = self._options
+        names = options.categories
+        owner = np.repeat(np.arange(len(self.widths)), self.widths)
+        place = positions_within(self.widths)
+        known_pairs = pd.Index(owner * len(names) + options.codes[first_option[owner] + place])
+        name = _positions(table["option"], names)
+        pair = known_pairs.get_indexer(question * len(names) + name)
+        _refuse((pair < 0) | (name < 0), table, "Some rows name an unknown option, or the second of two.")
+        return question, place[pair]
 
     def option_names(self, question: Array, option: Array) -> pd.Categorical:
         """The reverse of `locate`, for options."""
-        listed = self.questions["options"]
-        codes, names = pd.factorize(listed.explode())
-        first_option = starts_of(listed.map(len).to_numpy())
-        return pd.Categorical.from_codes(codes[first_option[question] + option], names)
+        options, first_option = self._options
+        return options[first_option[question] + option]
 
     def _checked_extra(self) -> tuple[str, ...]:
         extra = (self.extra,) if isinstance(self.extra, str) else tuple(dict.fromkeys(self.extra))
@@ -203,24 +224,23 @@ class Tournament:
         _refuse(~np.isfinite(weight) | (weight < 0), questions, "A question's weight must be 0 or more.")
         return questions.assign(outcome=questions["outcome"].mask(questions["voided"]), weight=weight)
 
-    def _checked_forecasts(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The forecasts in order of arm, question, forecaster, time and option."""
+    def _checked_forecasts(self, table: pd.DataFrame, author: str = "forecaster") -> pd.DataFrame:
+        """The forecasts in order of arm, question, author, time and option."""
+        if not len(table):
+            return table
         question, option = self.locate(table)
-        in_range = table["probability"].between(0, 1) | table["withdrawn"]
+        arm, person = table["arm"].array.codes, table[author].array.codes
+        probability, time = table["probability"].to_numpy(), table["time"].to_numpy()
+        in_range = ((probability >= 0) & (probability <= 1)) | table["withdrawn"].to_numpy()
         _refuse(~in_range, table, "Probabilities must lie between 0 and 1.")
-        _refuse(table["forecaster"].isna() | table["arm"].isna(), table, "A forecast has no author or no arm.")
-        timed = table["time"].notna()
-        mixed = timed != timed.groupby(table["arm"]).transform("any")
-        _refuse(mixed, table, "Within an arm, either every forecast has a time or none has.")
+        _check_authors_and_times(table, author, "forecast")
 
-        time = table["time"].to_numpy().view(int)
-        keys = [time, table["forecaster"].cat.codes.to_numpy(), question, table["arm"].cat.codes.to_numpy()]
+        keys = [time.view(int), person, question, arm]
         order = np.lexsort([option, *keys])
         table = table.take(order).reset_index(drop=True)
         question, option = question[order], option[order]
 
-        is_first = np.ones(len(table), bool)
-        is_first[1:] = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+        is_first = starts_run(*(key[order] for key in keys))
         forecast = np.cumsum(is_first) - 1
         place = np.arange(len(table)) - np.flatnonzero(is_first)[forecast]
         is_whole = np.bincount(forecast)[forecast] == self.widths[question]
@@ -230,8 +250,16 @@ class Tournament:
         _refuse(~is_valid[forecast] & ~table["withdrawn"], table, "A forecast's probabilities must sum to 1.")
         return table
 
+    def _check_market(self, table: pd.DataFrame, author: str) -> None:
+        self.locate(table)
+        price = table["price"].to_numpy()
+        _refuse((price < 0) | (price > 1), table, "Prices must lie between 0 and 1.")
+        _check_authors_and_times(table, author, "price")
+
     def _check_forecasters(self) -> None:
         table = self.forecasters
+        if not len(table):
+            return
         repeated = table["forecaster"][table.duplicated(["forecaster", "time"])]
         if len(repeated):
             raise InputError(f"The forecasters table has two rows for one time, for {listing(repeated.unique(), 5)}.")

@@ -1,28 +1,49 @@
 """How much each arm took part."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array
+from simulator.arrays import Array, starts_run
 from simulator.data.tournament import Tournament
 from simulator.evaluation.calendar import in_days
 from simulator.evaluation.cases import Cases
 
 
-def actions(tournament: Tournament, arm: str, questions: Array) -> pd.DataFrame:
-    """An arm's forecasts or orders on the marked questions, one a person a day."""
+class _Actions(NamedTuple):
+    """An arm's forecasts or orders, one a person a question a day. `row` is where each is in `table`."""
+
+    table: pd.DataFrame
+    row: Array
+    person: Array
+    question: Array
+    day: Array
+
+
+def _actions(tournament: Tournament, arm: str, questions: Array) -> _Actions:
     table = tournament.forecasts if arm in tournament.polls else tournament.orders
     question, _ = tournament.locate(table)
-    table = table[(table["arm"] == arm) & questions[question]]
+    person = table["forecaster"].array.codes
     day = np.floor(in_days(table["time"]))
-    return table[["forecaster", "question"]].assign(day=day).drop_duplicates()
+    rows = np.flatnonzero((table["arm"].array == arm) & questions[question])
+    keys = np.nan_to_num(day[rows]), person[rows], question[rows]
+    order = np.lexsort(keys)
+    rows = rows[order[starts_run(*(key[order] for key in keys))]]
+    return _Actions(table, rows, person[rows], question[rows], day[rows])
+
+
+def actions(tournament: Tournament, arm: str, questions: Array) -> pd.DataFrame:
+    """An arm's forecasts or orders on the marked questions, one a person a day."""
+    made = _actions(tournament, arm, questions)
+    return made.table[["forecaster", "question"]].iloc[made.row].assign(day=made.day)
 
 
 def _days_without_trade(tournament: Tournament, arm: str, cases: Cases, scored: Array) -> float:
-    trades = tournament.trades[tournament.trades["arm"] == arm]
-    trades_are_recorded = len(trades) or (tournament.accounts["arm"] == arm).any()
+    trades_are_recorded = any(arm in table["arm"].cat.categories for table in (tournament.trades, tournament.accounts))
     if not trades_are_recorded:
         return np.nan
+    trades = tournament.trades[tournament.trades["arm"] == arm]
     question, _ = tournament.locate(trades)
     day = np.nan_to_num(np.floor(in_days(trades["time"]))).astype(int)
     begin, end = cases.span(question, day, day + 1)
@@ -30,25 +51,25 @@ def _days_without_trade(tournament: Tournament, arm: str, cases: Cases, scored: 
     return float(1 - np.isin(np.flatnonzero(scored), traded).mean())
 
 
-def _silent_in_last_third(made: pd.DataFrame) -> float:
-    first, last = made["day"].min(), made["day"].max()
+def _silent_in_last_third(made: _Actions) -> float:
+    first, last = made.day.min(), made.day.max()
     if not last > first:
         return np.nan
-    last_action = made.groupby("forecaster", observed=True)["day"].max()
-    return float((last_action < last - (last - first) / 3).mean())
+    active_late = np.unique(made.person[made.day >= last - (last - first) / 3])
+    return 1 - len(active_late) / len(np.unique(made.person))
 
 
 def activity(tournament: Tournament, arm: str, cases: Cases, scored: Array) -> dict[str, float]:
     questions = cases.days(scored) > 0
-    made = actions(tournament, arm, questions)
-    if made.empty:
+    made = _actions(tournament, arm, questions)
+    if not len(made.row):
         return {"people": 0}
-    by_person = made.groupby("forecaster", observed=True).size()
-    keenest = by_person.nlargest(max(1, round(len(by_person) / 20)))
+    _, by_person = np.unique(made.person, return_counts=True)
+    keenest = np.sort(by_person)[-max(1, round(len(by_person) / 20)) :]
     return {
         "people": len(by_person),
-        "forecasters_per_question": len(made.drop_duplicates(["forecaster", "question"])) / questions.sum(),
-        "actions_per_question": len(made) / questions.sum(),
+        "forecasters_per_question": starts_run(made.question, made.person).sum() / questions.sum(),
+        "actions_per_question": len(made.row) / questions.sum(),
         "top_5_percent_share": keenest.sum() / by_person.sum(),
         "silent_in_last_third": _silent_in_last_third(made),
         "days_without_trade": _days_without_trade(tournament, arm, cases, scored),

@@ -18,7 +18,8 @@ class AttributeHistory:
     """The forecasters table, for the people of one crowd. A row without a time holds from the start."""
 
     def __init__(self, forecasters: pd.DataFrame, names: Array) -> None:
-        person = pd.Index(names, dtype=object).get_indexer(forecasters["forecaster"].astype(object))
+        listed = np.asarray(forecasters["forecaster"], object)
+        person = pd.Index(names, dtype=object).get_indexer(listed) if len(listed) else np.zeros(0, int)
         time = np.nan_to_num(in_days(forecasters["time"]), nan=-NEVER + 1)
         extra = extra_of("forecasters", forecasters)
         in_crowd = np.flatnonzero(person >= 0)

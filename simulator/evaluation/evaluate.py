@@ -47,12 +47,14 @@ class Evaluator:
         own_crowds = [arm for arm in plan.arms if (arm, "aggregates") not in plan.timelines]
         self.resamples_people = between_arms and len(own_crowds) > 1
         self.sample = Sample(plan.cases, plan.scored)
-        self.parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.parts: dict[str, list[tuple[pd.DataFrame, dict[str, str]]]] = defaultdict(list)
+        self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.forecasts: dict[Key, Array] = {}
         self.fitted: dict[tuple[str, str], Any] = {}
 
-    def _add(self, name: str, rows: pd.DataFrame | list[dict[str, Any]], **labels: str) -> None:
-        self.parts[name].append(pd.DataFrame(rows).assign(**labels))
+    def _add(self, name: str, table: pd.DataFrame, **labels: str) -> None:
+        if len(table):
+            self.parts[name].append((table, labels))
 
     def _traders_variance(self, arm: str) -> CrowdVariance | None:
         """A market cannot be run again without some traders. The mean of its recent orders can, and stands in.
@@ -88,7 +90,7 @@ class Evaluator:
             unfitted = run.unfitted_cases / self.plan.scored.sum()
             status = {"name": run.method.name, "reads": reads, "unfitted": unfitted, "error": run.error}
             variance = variances[label]._asdict() if label in variances else {}
-            self._add("methods", [status | variance], arm=arm, aggregator=label)
+            self.rows["methods"].append({"arm": arm, "aggregator": label} | status | variance)
             if not run.error:
                 scores = self.scorer.by_question(self.scorer.daily(arm, run.forecast))
                 self._add("question_scores", scores, arm=arm, aggregator=label)
@@ -101,7 +103,7 @@ class Evaluator:
             last_fit = run.fits[-1]
             if has_learned(last_fit) and not isinstance(last_fit, Saved):
                 self.fitted[key] = last_fit
-                self._add("parameters", learned_values(last_fit), **key._asdict())
+                self.rows["parameters"] += [key._asdict() | row for row in learned_values(last_fit)]
 
     def _best_on_training(self, people: Individuals) -> Array:
         plan = self.plan
@@ -142,7 +144,7 @@ class Evaluator:
             daily[BEST_ON_TRAINING] = with_absences_as_average(chosen_beforehand)
         for label, scores in daily.items():
             status = {"name": label, "reads": "forecasts", "unfitted": 0.0, "error": ""}
-            self._add("methods", [status], arm=arm, aggregator=label)
+            self.rows["methods"].append({"arm": arm, "aggregator": label} | status)
             self._add("question_scores", self.scorer.by_question(scores), arm=arm, aggregator=label)
 
         ranked_on = plan.scored if plan.protocol == "prior-season" else np.ones(len(plan.cases), bool)
@@ -151,18 +153,31 @@ class Evaluator:
         self._add("teams", teams, arm=arm)
 
     def describe(self, tournament: Tournament, arm: str) -> None:
-        self._add("activity", [activity(tournament, arm, self.plan.cases, self.plan.scored)], arm=arm)
+        self.rows["activity"].append({"arm": arm} | activity(tournament, arm, self.plan.cases, self.plan.scored))
         accounts = tournament.accounts[tournament.accounts["arm"] == arm]
+        if accounts.empty:
+            return
         last_season = accounts[accounts["season"] == accounts["season"].max()]
         self._add(
             "leaderboard", ranked(last_season[["forecaster", "net_worth"]], "net_worth", ascending=False), arm=arm
         )
 
+    def _table(self, name: str, replicate: int) -> pd.DataFrame:
+        """The labels go on once the parts are joined, which is several times quicker."""
+        if self.rows[name]:
+            return pd.DataFrame([row | {"replicate": replicate} for row in self.rows[name]], columns=TABLES[name])
+        if not self.parts[name]:
+            return table_of(name, [])
+        parts, labels = zip(*self.parts[name], strict=True)
+        lengths = list(map(len, parts))
+        columns = {column: np.repeat([each[column] for each in labels], lengths) for column in labels[0]}
+        return table_of(name, [pd.concat(parts).assign(replicate=replicate, **columns)])
+
     def tables(self, replicate: int) -> dict[str, pd.DataFrame]:
-        parts = {name: [part.assign(replicate=replicate) for part in self.parts[name]] for name in TABLES}
+        tables = {name: self._table(name, replicate) for name in TABLES}
         if self.forecasts:
-            parts["predictions"] = [self.scorer.predictions(self.forecasts)]
-        return {name: table_of(name, parts[name]) for name in TABLES}
+            tables["predictions"] = table_of("predictions", [self.scorer.predictions(self.forecasts)])
+        return tables
 
 
 def _with_baselines(methods: list[Method], baseline: Key, has_markets: bool) -> list[Method]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
-from simulator.arrays import Array, ranges, starts_of
+from simulator.arrays import Array, ranges, starts_of, starts_run
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.timeline import Timeline
 from simulator.progress import track
@@ -22,6 +22,7 @@ class Query(NamedTuple):
     snapshot: Snapshot
     rows: Array
     asked: Array
+    is_batch: bool
 
 
 def _split_where_changed(index: Array, labels: Array) -> list[Array]:
@@ -34,7 +35,7 @@ def day_by_day(timeline: Timeline, cases: Cases, index: Array, allowed: Array, t
     index = index[np.argsort(day[index], kind="stable")]
     for today in track(_split_where_changed(index, day[index]), "Days"):
         snapshot = timeline.snapshot(cases.question[today], cases.day[today], allowed, training)
-        yield Query(snapshot, cases.rows(today), np.arange(len(snapshot.standing)))
+        yield Query(snapshot, cases.rows(today), np.arange(len(snapshot.standing)), is_batch=False)
 
 
 def in_batches(timeline: Timeline, cases: Cases, index: Array, allowed: Array, records: bool) -> Iterator[Query]:
@@ -44,9 +45,7 @@ def in_batches(timeline: Timeline, cases: Cases, index: Array, allowed: Array, r
     """
     question, day = cases.question[index], cases.day[index]
     rows_so_far = timeline.rows_so_far(question, day)
-    changes = [question, rows_so_far, timeline.news_so_far(day, allowed, records)]
-    is_first = np.any([np.diff(change, prepend=-1) != 0 for change in changes], axis=0)
-    first = np.flatnonzero(is_first)
+    first = np.flatnonzero(starts_run(question, rows_so_far, timeline.news_so_far(day, allowed, records)))
     lengths = np.diff(first, append=len(index))
 
     # In order of day, so that even a function with a memory cannot look ahead.
@@ -58,4 +57,4 @@ def in_batches(timeline: Timeline, cases: Cases, index: Array, allowed: Array, r
         widths = cases.calendar.widths[question[opening]]
         days = lengths[together]
         asked = ranges(np.repeat(starts_of(widths), days), np.repeat(widths, days))
-        yield Query(snapshot, cases.rows(index[ranges(opening, days)]), asked)
+        yield Query(snapshot, cases.rows(index[ranges(opening, days)]), asked, is_batch=True)

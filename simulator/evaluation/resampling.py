@@ -10,6 +10,7 @@ from simulator.arrays import Array
 from simulator.data.layout import Layout
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.differences import CrowdVariance
+from simulator.evaluation.queries import BATCH_SIZE
 from simulator.evaluation.replay import MethodRun, Replay
 from simulator.evaluation.timeline import Timeline
 from simulator.progress import track
@@ -36,9 +37,10 @@ class Sample:
         self.weights = weights / weights.sum()
         _, self.group = np.unique(cases.calendar.group[question], return_inverse=True)
 
-    def by_group(self, forecast: Array) -> Array:
-        """Each group's part of the mean Brier score."""
-        return np.bincount(self.group, self.weights * self.layout.brier(forecast, self.hit))
+    def by_group(self, forecasts: Array) -> Array:
+        """Each group's part of the mean Brier score, for each of several forecasts."""
+        briers = self.layout.briers(forecasts, self.hit)
+        return np.array([np.bincount(self.group, self.weights * brier) for brier in briers])
 
     def brier_and_accuracy(self, forecast: Array) -> Array:
         brier = self.layout.brier(forecast, self.hit)
@@ -51,14 +53,19 @@ def _with_crowds(replay: Replay, runs: list[MethodRun], sample: Sample, crowds: 
     results = {run: np.tile(run.forecast[sample.rows], (len(crowds), 1)) for run in runs}
     for fold, query, alike in replay.queries(runs, sample.chosen, "Resampling forecasters"):
         places = np.searchsorted(sample.rows, query.rows)
-        for draw, copies in enumerate(track(crowds, "Crowds")):
-            redrawn, answered = query.snapshot.with_crowd(copies)
-            kept = answered[query.asked]
-            asked = (np.cumsum(answered) - 1)[query.asked[kept]]
+        standing = query.snapshot.standing
+        # Methods that take many days at once can take many crowds too.
+        at_once = max(1, BATCH_SIZE // (len(standing.entries) + len(standing.names))) if query.is_batch else 1
+        for first in track(range(0, len(crowds), at_once), "Crowds"):
+            together = np.array(crowds[first : first + at_once])
+            redrawn, answered = query.snapshot.with_crowd(together if query.is_batch else together[0])
+            shape = len(together), len(standing)
+            draw, row = np.nonzero(answered.reshape(shape)[:, query.asked])
+            asked = (np.cumsum(answered) - 1).reshape(shape)[draw, query.asked[row]]
             for run in alike:
                 if answered.any() and not run.error:
                     with run.failing_alone():
-                        results[run][draw, places[kept]] = predict(run.fits[fold], redrawn)[asked]
+                        results[run][first + draw, places[row]] = predict(run.fits[fold], redrawn)[asked]
     return list(results.values())
 
 
@@ -73,7 +80,7 @@ def _jackknife_crowds(timeline: Timeline, seed: int) -> list[Array]:
 
 
 def _jackknife_variance(forecasts: Array, sample: Sample) -> CrowdVariance:
-    shifts = np.array([sample.by_group(forecast) for forecast in forecasts])
+    shifts = sample.by_group(forecasts)
     shifts -= shifts.mean(axis=0)
     parts, groups = shifts.shape
     total = shifts.sum(axis=1)

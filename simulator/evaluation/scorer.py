@@ -62,7 +62,7 @@ class Scorer:
             "weight": self.question_weights * ratio(days, cases.days(self.scored), 0),
         }
         means = {name: ratio(cases.question_sums(values, chosen), days) for name, values in daily.items()}
-        return pd.DataFrame(table | means)[days > 0]
+        return pd.DataFrame({name: values[days > 0] for name, values in (table | means).items()}, copy=False)
 
     def predictions(self, forecasts: dict[Key, Array]) -> pd.DataFrame:
         """One row for each method, scored question, day and option."""

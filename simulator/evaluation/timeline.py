@@ -8,7 +8,17 @@ import pandas as pd
 
 from simulator.aggregators.panel import Entries, Panel, Rows
 from simulator.aggregators.snapshot import Log, Snapshot
-from simulator.arrays import Array, fields_of, positions_within, ranges, ratio, read_only, record_array, starts_of
+from simulator.arrays import (
+    Array,
+    fields_of,
+    positions_within,
+    ranges,
+    ratio,
+    read_only,
+    record_array,
+    starts_of,
+    starts_run,
+)
 from simulator.data.layout import Layout
 from simulator.data.tournament import Tournament
 from simulator.evaluation.attributes import AttributeHistory, extra_of
@@ -37,7 +47,7 @@ class Timeline:
         question, option = tournament.locate(table)
         time = in_days(table["time"])
         in_time = ~(time > calendar.closed[question])
-        table = table[in_time]
+        table = table if in_time.all() else table[in_time]
 
         self.calendar = calendar
         self.timed = bool(np.isfinite(time).any())
@@ -59,8 +69,8 @@ class Timeline:
 
     def _number_people(self, table: pd.DataFrame) -> None:
         """People and teams are numbered as they first appear, so that a snapshot shows no later arrivals."""
-        ids = table["forecaster"].cat
-        codes = ids.codes.to_numpy()
+        ids = table["forecaster"].array
+        codes = ids.codes
         self._by_time = np.lexsort([self.option, self.question, codes, self.time])
         self._time_in_log = self.time[self._by_time]
         self._place_in_log = np.empty_like(self._by_time)
@@ -76,7 +86,7 @@ class Timeline:
 
     def _link_updates(self) -> None:
         """Find the row that each one replaces, and so how long each stands."""
-        starts_answer = (np.diff(self.question, prepend=-1) != 0) | (np.diff(self.person, prepend=-1) != 0)
+        starts_answer = starts_run(self.question, self.person)
         self.answer = np.cumsum(starts_answer) - 1
         self.answer_start = np.flatnonzero(starts_answer)
 

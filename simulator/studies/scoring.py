@@ -99,12 +99,12 @@ def _each_replicate(data: Dataset, scoring: _Scoring, workers: Workers, seconds:
             done[1] = scoring.of(1, data.replicate)
 
     others = range(2, data.replicates + 1)
-    if not _is_worth_sharing(workers, seconds * len(others)):
+    if not (others and _is_worth_sharing(workers, seconds * len(others))):
         started = time.perf_counter()
         score_the_first()
         seconds += time.perf_counter() - started
 
-    if _is_worth_sharing(workers, seconds * len(others)):
+    if data.load_replicate and _is_worth_sharing(workers, seconds * len(others)):
         jobs = [partial(scoring.of, number, data.load_replicate) for number in others]
         with closing(workers.run(jobs, meanwhile=score_the_first)) as outcomes:
             for job, scored, error in track(outcomes, "Replicates", len(jobs)):

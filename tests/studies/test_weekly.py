@@ -1,0 +1,133 @@
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+import simulator
+from simulator import InputError
+from simulator.studies import intervals
+from tests.helpers import small, write
+
+FORECASTS = """forecaster,question,probability,time,withdrawn
+ann,q10,0.2,2024-01-01,
+bob,q10,0.6,2024-01-03,
+ann,q10,,2024-01-09,yes
+bob,q10,0.9,2024-01-10,
+ann,q2,0.5,2024-01-08,
+"""
+QUESTIONS = "question,outcome,text\nq10,,Will <b>it</b> rain?\nq2,,=1+1\n"
+TODAY, WEEK_AGO = "2001-02-20", "2001-02-13"
+
+
+@cache
+def season():
+    asked = {"questions__count": 60, "questions__season_days": 70, "arms__team": None, "arms__market": None}
+    return simulator.simulate(small(**asked))[0]
+
+
+def weekly(**options):
+    return simulator.aggregate(write("f.csv", FORECASTS), "mean", questions=write("q.csv", QUESTIONS), **options)
+
+
+def test_history_change_ages_and_order_by_hand():
+    result = weekly(as_of="2024-01-12")
+    found = result.probabilities
+    assert found["question"].tolist() == ["q2", "q10"]
+    assert found["text"].tolist() == ["=1+1", "Will <b>it</b> rain?"]
+    assert found["change"].tolist() == pytest.approx([np.nan, 0.9 - 0.4], nan_ok=True)
+    assert found["newest_age_days"].tolist() == [4, 2]
+    history = result.history[result.history["question"] == "q10"]
+    assert history["date"].tolist() == list(pd.date_range("2024-01-01", "2024-01-10"))
+    assert history["probability"].tolist() == pytest.approx([0.2] * 2 + [0.4] * 6 + [0.6, 0.9])
+    assert weekly(since="2024-01-01").probabilities["change"][1] == pytest.approx(0.7)
+    assert weekly(since="1d").probabilities["change"].tolist() == pytest.approx([0, 0.3])
+
+
+@pytest.mark.parametrize("since", ["soon", "2999-01-01", "0d"])
+def test_since_must_be_an_earlier_day(since):
+    with pytest.raises(InputError, match="since"):
+        weekly(since=since)
+
+
+@pytest.mark.parametrize("method", ["gjp", "platt", "hk"])
+def test_the_change_is_from_what_was_said_then(method):
+    now, then = (simulator.aggregate(season(), method, as_of=day, resamples=0) for day in (TODAY, WEEK_AGO))
+    both = now.probabilities.merge(then.probabilities, on=["question", "option"], suffixes=("", "_then"))
+    assert len(both) > 5
+    assert both["change"].tolist() == pytest.approx(both["probability"] - both["probability_then"], abs=1e-5)
+
+
+def test_what_came_later_changes_no_earlier_day():
+    tournament, cut = season(), pd.Timestamp("2001-02-10")
+    questions, forecasts = tournament.questions.copy(), tournament.forecasts.copy()
+    later = questions["closed"] > cut
+    questions.loc[later, "outcome"] = questions["options"][later].str[0]
+    forecasts.loc[(forecasts["time"] > cut) & (forecasts["option"] == "yes"), "probability"] = 0.99
+    changed = replace(tournament, questions=questions, forecasts=forecasts)
+    histories = [simulator.aggregate(each, as_of=TODAY, resamples=0).history for each in (tournament, changed)]
+    before = histories[0]["date"] < cut
+    assert before.sum() > 50
+    pd.testing.assert_frame_equal(histories[0][before], histories[1][before], atol=1e-6)
+    assert not np.allclose(histories[0]["probability"], histories[1]["probability"], atol=0.01)
+
+
+def test_a_saved_fit_gives_the_same_answers_and_no_history_from_before_it_could_exist():
+    first = simulator.aggregate(season(), "platt", as_of=WEEK_AGO, resamples=0, save_fit="fit.npz")
+    again = simulator.aggregate(season(), "fit.npz", as_of=WEEK_AGO, resamples=0)
+    assert again.probabilities["probability"].tolist() == pytest.approx(first.probabilities["probability"])
+    closes = season().questions["closed"]
+    last_outcome = closes[closes < WEEK_AGO].max()
+    later = simulator.aggregate(season(), "fit.npz", as_of=TODAY, resamples=0)
+    assert later.history["date"].min() == last_outcome.ceil("D")
+
+
+def test_only_one_fit_can_be_saved_and_none_is_no_failure():
+    with pytest.raises(InputError, match="holds one fit"):
+        simulator.aggregate(season(), "platt,gjp", as_of=TODAY, resamples=0, save_fit="fit.npz", out="p.csv")
+    assert "No fit was saved" in " ".join(weekly(save_fit="fit.npz").notes)
+    assert not {"fit.npz", "p.csv"} & {path.name for path in Path().iterdir()}
+
+
+def test_the_page_has_a_chart_a_question_and_keeps_text_as_text():
+    result = weekly(as_of="2024-01-10", page="week.html", out="week.csv")
+    assert sorted(path.name for path in result.files) == ["week-history.csv", "week.csv", "week.html"]
+    page = BeautifulSoup(Path("week.html").read_text("utf-8"), "html.parser")
+    assert [title.text for title in page.find_all("h3")] == ["=1+1", "Will <b>it</b> rain?"]
+    assert [line["d"] for line in page.select("path.c0")] == [
+        "M0.00 50H100.00",
+        "M0.00 80H20.00V60H80.00V40H90.00V10H100.00",
+    ]
+    assert "'=1+1" in Path("week.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["week.html", "fit.npz", "week-history.csv"])
+def test_no_file_is_replaced_unasked(name):
+    write(name, "mine")
+    with pytest.raises(InputError, match=name):
+        weekly(page="week.html", save_fit="fit.npz", out="week.csv", overwrite=name.endswith(".csv"))
+    assert Path(name).read_text("utf-8") == "mine"
+    assert not Path("week.csv").exists()
+
+
+def test_few_refits_give_about_the_width_of_many(monkeypatch):
+    def widths():
+        result = simulator.aggregate(season(), "platt", as_of=TODAY, history=False)
+        return (result.probabilities["high"] - result.probabilities["low"]).dropna(), " ".join(result.notes)
+
+    full, _ = widths()
+    monkeypatch.setattr(intervals, "ROWS_FOR_REFITS", 8 * len(season().forecasts))
+    scaled, notes = widths()
+    assert "scaled by 8 refits" in notes
+    assert scaled.mean() == pytest.approx(full.mean(), rel=0.25)
+
+
+def test_workers_give_the_same_run():
+    scenario = small(replicates=3, arms__team=None)
+    for workers in (1, 2):
+        simulator.run(scenario, out=str(workers), report=False, workers=workers)
+    for name in ("scores.csv", "question_scores.csv", "leaderboard.csv", "replicates/003/forecasts.parquet"):
+        assert Path("1", name).read_bytes() == Path("2", name).read_bytes()
