@@ -4,7 +4,7 @@ import sys
 
 import pandas as pd
 import torch
-from benchmarks import commands, kernels
+from benchmarks import commands, kernels, scale
 from pages import DOCS, fill
 from threadpoolctl import threadpool_limits
 
@@ -23,6 +23,12 @@ BENCHMARKS = [
     commands.short_sweep,
     commands.long_sweep,
     commands.flat_memory,
+    scale.real_sets,
+    scale.platform,
+    scale.replicates,
+    scale.ten_times_the_rows,
+    scale.mhk_in_people,
+    scale.shared_replicates,
 ]
 COLUMNS = ["work", "baseline", "ptsim", "target", "met", "agreement"]
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -31,14 +32,28 @@ _LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+
+
+def cost(*arguments: object, folder: Path | None = None) -> Cost:
+    """Of a fresh Python process, started in `folder`. Its memory is the peak."""
+    printed = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, arguments)], cwd=folder)
+    seconds, cpu_seconds, peak = map(float, printed.split())
+    return Cost(seconds, cpu_seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
 
 
 def python(*arguments: object) -> tuple[float, float]:
     """Seconds, and peak gigabytes, of a fresh Python process."""
-    seconds, peak = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, arguments)]).split()
-    return float(seconds), float(peak) / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    seconds, _, gigabytes = cost(*arguments)
+    return seconds, gigabytes
 
 
 def ptsim(*arguments: object) -> tuple[float, float]:

@@ -1,0 +1,202 @@
+"""Work at a platform's scale, in CPU time, beside the same work in version 0.1.0."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import Cost, Row, cost
+
+ROOT = Path(__file__).parents[2]
+RELEASE = "b07fece"
+# The least CPU time of a few tries at simulating and at scoring, as a mean over replicates.
+_REPLICATES = """
+import sys, time
+import simulator
+from simulator.evaluation.evaluate import evaluate
+
+name, aggregators, replicates = sys.argv[1:]
+scenario = simulator.load_scenario(name)
+simulating = scoring = 0
+for replicate in range(1, int(replicates) + 1):
+    tries = []
+    for _ in range(3):
+        started = time.process_time()
+        tournament, truth = simulator.simulate(scenario, replicate)
+        simulated = time.process_time()
+        evaluate(tournament, aggregators, scenario.evaluation, truth)
+        tries.append((simulated - started, time.process_time() - simulated))
+    simulating += min(each[0] for each in tries) / int(replicates)
+    scoring += min(each[1] for each in tries) / int(replicates)
+print(simulating, scoring)
+"""
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory()
+
+
+@cache
+def _release() -> Path:
+    """A copy of 0.1.0, from the repository's history. A process started there imports that."""
+    folder = Path(_scratch().name, "release")
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+@cache
+def _platform(people: int = 20_000, questions: int = 5000, rows: int = 1_000_000) -> Path:
+    """Five years of a made-up platform. Activity is skewed, a third of the rows are updates, and some are open."""
+    rng = np.random.default_rng(0)
+    span = 5 * 365
+    opened = np.sort(rng.integers(0, span - 1, questions))
+    deadline = opened + rng.integers(20, 200, questions)
+    chance = rng.normal(-0.7, 1.5, questions)
+    came_true = rng.random(questions) < 1 / (1 + np.exp(-chance))
+    noise = rng.lognormal(0, 0.4, people)
+
+    answers = rows * 2 // 3
+    answer = np.append(np.arange(answers), rng.integers(answers, size=rows - answers))
+    question = rng.integers(questions, size=answers)[answer]
+    person = (people * rng.random(answers) ** 2).astype(int)[answer]
+    days_open = np.minimum(deadline, span) - opened
+    day = opened[question] + days_open[question] * rng.random(rows) ** 2
+    log_odds = 0.7 * chance[question] + noise[person] * rng.normal(size=rows)
+
+    start = pd.Timestamp("2020-01-01")
+    forecasts = {
+        "forecaster": np.char.add("user", person.astype(str)),
+        "question": np.char.add("q", question.astype(str)),
+        "probability": (1 / (1 + np.exp(-log_odds))).round(2),
+        "time": (start + pd.to_timedelta(day, "D")).floor("s"),
+    }
+    table = {
+        "question": [f"q{number}" for number in range(questions)],
+        "outcome": pd.Series(came_true.astype(int), dtype="Int64").where(deadline < span),
+        "opened": start + pd.to_timedelta(opened, "D"),
+        "deadline": start + pd.to_timedelta(deadline, "D"),
+    }
+    folder = Path(_scratch().name, f"{people}-{questions}-{rows}")
+    folder.mkdir()
+    pd.DataFrame(forecasts).sort_values("time").to_csv(folder / "forecasts.csv", index=False)
+    pd.DataFrame(table).to_csv(folder / "questions.csv", index=False)
+    return folder
+
+
+def _command(code: Path, name: str, data: Path, *options: object) -> Cost:
+    """One command on a folder's two tables, without a report."""
+    files = [next(data.glob("forecasts.csv*")), "--questions", next(data.glob("questions.csv*"))]
+    with TemporaryDirectory() as folder:
+        out = ["--out", f"{folder}/open.csv"] if name == "aggregate" else ["--out", f"{folder}/out"]
+        no_report = ["--no-report"] if name == "compare" else []
+        return cost("-m", "simulator", name, *files, *options, *out, *no_report, folder=code)
+
+
+def _faster(work: str, old: float, new: float, target: float, agreement: str = "") -> Row:
+    measured = f"{new:.3g} s, {old / new:.1f} times"
+    return Row(work, f"0.1.0: {old:.3g} s", measured, f"{target:g} times", old / new >= target, agreement)
+
+
+def _comparing(work: str, data: Path, aggregators: str, target: float) -> Row:
+    old, new = (_command(code, "compare", data, "-a", aggregators) for code in (_release(), ROOT))
+    return _faster(work, old.cpu_seconds, new.cpu_seconds, target)
+
+
+def real_sets() -> Iterator[Row]:
+    """These need tidy copies of the two sets, in folders under PTSIM_DATA."""
+    if "PTSIM_DATA" in os.environ:
+        data = Path(os.environ["PTSIM_DATA"]).resolve()
+        yield _comparing("`compare` on spf-recession: mean, gjp and auto", data / "spf-recession", "mean,gjp,auto", 15)
+        yield _comparing("`compare` on predictionbook: auto", data / "predictionbook", "auto", 8)
+
+
+def platform() -> Iterator[Row]:
+    data = _platform()
+    yield _comparing("A platform of 1 million rows: `compare` by the mean", data, "mean", 4)
+
+    # 0.1.0's 30 refits are extrapolated from two.
+    none, two = (_command(_release(), "aggregate", data, "--resamples", count).cpu_seconds for count in (0, 2))
+    old = none + 15 * (two - none)
+    new = _command(ROOT, "aggregate", data)
+    row = _faster("The same: `aggregate`", old, new.cpu_seconds, 12)
+    measured = f"{row.ptsim}, {new.gigabytes:.1f} GB"
+    yield row._replace(ptsim=measured, target="12 times, 2 GB", met=row.met and new.gigabytes <= 2)
+
+    ranking = _command(ROOT, "rank", data)
+    measured = f"{ranking.cpu_seconds:.3g} s, {ranking.gigabytes:.1f} GB"
+    yield Row("The same: `rank`", "", measured, "no slower than `aggregate`", ranking.cpu_seconds <= new.cpu_seconds)
+
+
+def _replicate(code: Path, scenario: str, aggregators: str, replicates: int) -> list[float]:
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _REPLICATES, scenario, aggregators, str(replicates)], cwd=code
+    )
+    return list(map(float, printed.split()))
+
+
+def replicates() -> Iterator[Row]:
+    old, new = (_replicate(code, "small-programme", "mean,gjp", 10) for code in (_release(), ROOT))
+    scoring = f"scoring alone {old[1] / new[1]:.1f} times"
+    yield _faster("One replicate of `small-programme`", sum(old), sum(new), 2.5, scoring)
+    old, new = (_replicate(code, "markets-vs-polls", "mean", 1) for code in (_release(), ROOT))
+    yield _faster("Scoring one `markets-vs-polls` replicate by the mean", old[1], new[1], 2)
+
+
+def ten_times_the_rows() -> Iterator[Row]:
+    """Net of start-up, which is the cost on a tiny platform."""
+    tenths = {"people": _platform(people=2000, rows=100_000), "questions": _platform(questions=500, rows=100_000)}
+    commands = {"compare": ("-a", "mean,gjp"), "aggregate": ("--resamples", 2), "rank": ()}
+    for name, options in commands.items():
+        idle = _command(ROOT, name, _platform(50, 100, 1000), *options)
+        whole = _command(ROOT, name, _platform(), *options)
+        for more, tenth in tenths.items():
+            part = _command(ROOT, name, tenth, *options)
+            time = (whole.cpu_seconds - idle.cpu_seconds) / (part.cpu_seconds - idle.cpu_seconds)
+            memory = (whole.gigabytes - idle.gigabytes) / (part.gigabytes - idle.gigabytes)
+            measured = f"{time:.1f} times the time, {memory:.1f} times the memory"
+            work = f"`{name}` with ten times the rows, from more {more}"
+            yield Row(work, f"{part.cpu_seconds:.3g} s", measured, "12 times at most", max(time, memory) <= 12)
+
+
+def mhk_in_people() -> Iterator[Row]:
+    def fitting(people: int) -> Cost:
+        scenario = {"questions": {"count": 100, "one_shot": True}, "arms": {"poll": {"size": people}}}
+        scenario |= {"evaluation": {"protocol": "holdout"}, "aggregators": ["mhk-logodds"]}
+        return cost("-c", f"import simulator; assert not simulator.run({scenario}).scores['error'].any()")
+
+    idle, few, many = map(fitting, (10, 500, 5000))
+    time = (many.cpu_seconds - idle.cpu_seconds) / (few.cpu_seconds - idle.cpu_seconds)
+    measured = f"{many.cpu_seconds:.3g} s, {many.gigabytes:.1f} GB; {time:.0f} times the time"
+    baseline = f"500 people: {few.cpu_seconds:.3g} s, {few.gigabytes:.1f} GB"
+    yield Row("Fitting MHK to 5,000 people on 100 questions", baseline, measured, "12 times at most", time <= 12)
+
+
+def shared_replicates() -> Iterator[Row]:
+    seconds, scores = [], set()
+    for workers in (["--workers", 1], []):
+        with TemporaryDirectory() as folder:
+            options = ["--set", "replicates=6", "--no-report", "--out", f"{folder}/run", *workers]
+            seconds.append(cost("-m", "simulator", "run", "markets-vs-polls", *options).seconds)
+            scores.add(Path(folder, "run", "question_scores.csv").read_bytes())
+    assert len(scores) == 1
+    one, every = seconds
+    work = "`ptsim run` of 6 `markets-vs-polls` replicates on two cores"
+    yield Row(
+        work,
+        f"{one:.0f} s on one",
+        f"{every:.0f} s, {one / every:.2f} times",
+        "quicker",
+        every < one,
+        "the same scores",
+    )
