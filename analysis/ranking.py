@@ -18,7 +18,7 @@ from simulator.studies.exam import true_skill
 
 PAGE = "studies/ranking.md"
 DEVELOPMENT = (1000, 10)
-FRESH = (2000, 30)
+FRESH = (3000, 30)
 EXAM_QUESTIONS = 800
 TOP = 10
 SPLITS = 20
@@ -154,8 +154,8 @@ def _coverage_row(label: str, boards: list[pd.DataFrame], truth: str = "true_alo
     }
 
 
-def intervals(seeds: tuple[int, int] = FRESH) -> None:
-    runs = trials(*seeds)
+def intervals() -> None:
+    runs = trials(*FRESH)
     boards = {name: [run.people for run in runs if run.world == name] for name in WORLDS}
     rows = [_coverage_row(name, people) for name, people in boards.items()]
     rows.append(_coverage_row("copycats, if copying is skill", boards["copycats"], "true_as_reported"))

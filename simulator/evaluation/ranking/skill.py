@@ -28,13 +28,14 @@ class Luck:
         self.weight = np.bincount(entrant, weight)
         self.mean_lead = ratio(np.bincount(entrant, lead), self.weight, 0)
         share = ratio(weight, self.weight[entrant], 0)
-        self.residuals = ratio(lead, weight, 0) - self.mean_lead[entrant]
+        lead_on_group = ratio(lead, weight, 0)
+        self.residuals = lead_on_group - self.mean_lead[entrant]
+        # Luck cancels from products of leads on different groups, which leaves skill squared.
+        self.cross_products = self.mean_lead**2 - np.bincount(entrant, (share * lead_on_group) ** 2)
 
         # Kish's effective sample size.
         self.draws = ratio(np.ones(len(self.weight)), np.bincount(entrant, share**2), 1)
         freedom = self.draws - 1
-        # Luck cancels from products of leads on different groups, which leaves skill squared.
-        self.cross_products = self.mean_lead**2 - np.bincount(entrant, ratio(lead, self.weight[entrant], 0) ** 2)
         squares = self.draws * np.bincount(entrant, share * self.residuals**2)
         cubes = self.draws * np.bincount(entrant, share * self.residuals**3)
 
@@ -45,10 +46,10 @@ class Luck:
 
 
 class Skill:
-    """Each entrant's total lead over its total weight, plus a prior weight on which it counts as average.
+    """Each entrant's mean `lead`, with a further prior weight on which it counts as average.
 
-    That is the posterior mean if skills are normal, with a prior worth as many questions as the variance of luck is
-    times that of skill. Arrays follow `entrants`, and `position` is each answer's entrant among them.
+    That is the posterior mean if skills are normal. The prior is worth the variance of luck over that of skill, in
+    groups of questions. Arrays follow `entrants`, and `position` is each answer's entrant among them.
     """
 
     def __init__(self, answers: pd.DataFrame, entrant: str, lead: str) -> None:
@@ -59,9 +60,10 @@ class Skill:
         weight = np.bincount(draw, answers["contested"])
         questions = np.bincount(draw)
 
+        # Rounding error must not pass for a difference between people.
         luck = Luck(owner, weight, np.bincount(draw, answers[lead].round(12)))
         self._luck = luck
-        self._variance = self._variance_of_skill(owner, group, weight)
+        self._variance, self._error_of_variance = self._variance_of_skill(owner, group, weight)
 
         groups_in_prior = max(1, luck.pooled_variance / self._variance) if self._variance else 1
         questions_in_a_group = ratio(np.bincount(owner, weight * questions), luck.weight, 1)
@@ -70,17 +72,17 @@ class Skill:
         self._trust = luck.weight / (luck.weight + self.prior_weight)
         self.estimate = self._trust * luck.mean_lead
 
-    def _variance_of_skill(self, owner: Array, group: Array, weight: Array) -> float:
-        """How far leads carry over from one group to another, but no less than the standard error of that."""
+    def _variance_of_skill(self, owner: Array, group: Array, weight: Array) -> tuple[float, float]:
+        """How far leads carry over from one group to another, and its standard error, which is also its floor."""
         luck = self._luck
         if not luck.is_measured:
-            return 0.0
+            return 0.0, 0.0
         weight_of_pairs = luck.weight @ (1 - 1 / luck.draws)
         covariance = luck.weight @ luck.cross_products / weight_of_pairs
         # Everyone meets the same outcomes, so their luck on one group adds up.
         influence = np.bincount(group, 2 * weight * luck.residuals * luck.mean_lead[owner])
         standard_error = np.sqrt(influence @ influence) / luck.weight.sum()
-        return float(max(covariance, standard_error))
+        return max(covariance, standard_error), standard_error
 
     @property
     def has_interval(self) -> bool:
@@ -96,9 +98,11 @@ class Skill:
         # People whose scores swing more also differ more in skill.
         swing = np.maximum(ratio(luck.variance, luck.pooled_variance, 1), 1)
         from_shrinking = (1 - self._trust) ** 2 * self._variance * swing
+        # How far to shrink is itself an estimate, which matters most far from the average.
+        from_prior = (self.estimate * (1 - self._trust) * self._error_of_variance / self._variance) ** 2
         # Johnson's correction for a skewed mean, in a form that always rises with z.
         tilt = np.clip(2 / 3 * luck.skewness / np.sqrt(luck.draws), -MOST_TILT, MOST_TILT)
-        return self.estimate + np.sqrt(from_luck + from_shrinking) * z * exprel(tilt * z)
+        return self.estimate + np.sqrt(from_luck + from_shrinking + from_prior) * z * exprel(tilt * z)
 
     def table(self) -> pd.DataFrame:
         columns = {"skill": self.estimate, "skill_low": self.quantile(-Z_95), "skill_high": self.quantile(Z_95)}
