@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from simulator import spelling
 from simulator.errors import InputError
 
 Scenario = Annotated[str, Argument(help="A YAML file, or a bundled scenario's name.")]
 Source = Annotated[
-    str, Argument(help="A forecasts file, a named data set, or a folder: a run, an export, or a paper's files.")
+    str, Argument(help="A forecasts file, a named data set, or a folder: a run, an export or a platform's download.")
 ]
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key, as in arms.market.size=200.")
@@ -44,7 +45,7 @@ def _reading(
         Option(metavar="NAME", help="A column of the forecasts or forecasters for aggregators to see. Repeatable."),
     ] = None,
     column: Annotated[
-        list[str] | None, Option(metavar="ROLE=NAME", help="Which column has a role; ROLE=none for no column.")
+        list[str] | None, Option(metavar="ROLE=NAME", help="Which column has a role, or none. question and option also take A,B,C.")
     ] = None,
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep a subset. Also A,B and != < <= > >=.")
@@ -57,13 +58,13 @@ def _reading(
         bool, Option("--keep-far-dates", help="Keep a time far from all the rest, which is usually a typo.")
     ] = False,
     format: Annotated[
-        str | None, Option(metavar="NAME", help="The reader: table, metaculus, gjp, stages or file.py:Class.")
+        str | None, Option(metavar="NAME", help="The reader: table, a platform such as manifold, or file.py:Class.")
     ] = None,
 ) -> dict[str, Any]:
     pairs = [text.partition("=") for text in column or ()]
     for role, equals, _ in pairs:
         if not equals:
-            raise InputError(f"--column {role}: write ROLE=NAME, as in probability=response.")
+            raise InputError(f"{spelling.option('column', role)}: write ROLE=NAME, as in probability=response.")
     return {
         "questions": questions,
         "prices": prices,

@@ -53,7 +53,7 @@ class ReadOptions:
 
     def tables(self) -> dict[str, Table]:
         """The tables given beside the source, by what they hold."""
-        named = {name: getattr(self, name) for name in TABLES if name != "forecasts"}
+        named = {name: getattr(self, name) for name in TABLES if name not in ("forecasts", "aggregates")}
         return {name: table for name, table in named.items() if table is not None}
 
     def given(self) -> dict[str, Any]:

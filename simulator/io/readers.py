@@ -11,6 +11,13 @@ import pandas as pd
 from simulator import plugins
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, suggest
+from simulator.io.reading.platforms.cultivate import CultivateReader
+from simulator.io.reading.platforms.fatebook import FatebookReader
+from simulator.io.reading.platforms.hubverse import HubverseReader
+from simulator.io.reading.platforms.kalshi import KalshiReader
+from simulator.io.reading.platforms.manifold import ManifoldReader
+from simulator.io.reading.platforms.polymarket import PolymarketReader
+from simulator.io.reading.platforms.predictit import PredictItReader
 from simulator.io.reading.platforms.gjp import GjpReader
 from simulator.io.reading.platforms.metaculus import MetaculusReader
 from simulator.io.reading.platforms.stages import StagesReader
@@ -139,7 +146,8 @@ def _recognising(source: RawSource) -> Reader:
             if reader.recognises(source):
                 return reader
     raise InputError(
-        f"{source} holds no run, no forecasts.csv or prices.csv, no ifps.csv and no ratings.npy. Name a file in it."
+        f"{source} holds no run, no forecasts.csv or prices.csv, no platform's download, no ifps.csv and no "
+        "ratings.npy. Name a file in it."
     )
 
 
@@ -169,5 +177,12 @@ def read_with(format: Format | None, given: Path | pd.DataFrame, options: Mappin
 # The general reader takes any table, so it is asked last.
 register_reader("table", TableReader)
 register_reader("metaculus", MetaculusReader)
+register_reader("manifold", ManifoldReader)
+register_reader("kalshi", KalshiReader)
+register_reader("polymarket", PolymarketReader)
+register_reader("predictit", PredictItReader)
+register_reader("cultivate", CultivateReader)
+register_reader("fatebook", FatebookReader)
+register_reader("hubverse", HubverseReader)
 register_reader("stages", StagesReader)
 register_reader("gjp", GjpReader)

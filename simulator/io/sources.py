@@ -138,14 +138,15 @@ def read(
     Parameters
     ----------
     source : path, str, DataFrame, Tournament or Result
-        A table of forecasts or prices, a folder, a named set, or a run's folder or result.
+        A table of forecasts or prices, a platform's download, a folder, a named set, or a run's folder or result.
     questions, prices, orders, forecasters : path or DataFrame, optional
         Further tables. `forecasters` has people's attributes.
     extra : str or sequence of str, optional
         The further columns of the forecasts or forecasters that aggregators may see. Where it is unclear whether one
         holds probabilities, follow its name with ``:probability``, ``:share`` or ``:number``.
     columns : dict, optional
-        The column for a role, as in ``{"probability": "response"}``; ``"none"`` for no column.
+        The column for a role, as in ``{"probability": "response"}``; ``"none"`` for no column. `question` and
+        `option` may be several columns, as in ``{"question": "date,team"}``.
     where : str or sequence of str, optional
         Conditions that rows must meet, such as ``"round=2"`` or ``f"time<{timestamp}"``.
     scale : {"fraction", "percent"}, optional
@@ -159,7 +160,8 @@ def read(
     keep_far_dates : bool
         Keep a time that lies far from all the rest.
     format : str or Reader, optional
-        The reader to use, where the header does not settle it: ``"table"``, ``"metaculus"``, ``"gjp"``,
+        The reader to use, where the header does not settle it: ``"table"``, ``"metaculus"``, ``"manifold"``,
+        ``"kalshi"``, ``"polymarket"``, ``"predictit"``, ``"cultivate"``, ``"fatebook"``, ``"hubverse"``, ``"gjp"``,
         ``"stages"``, a name given to `register_reader`, ``"file.py:Class"``, or a class or an object.
 
     Returns

@@ -38,7 +38,8 @@ def _plain_questions(questions: pd.DataFrame) -> pd.DataFrame:
     closes = {column: _exact(questions[column]) for column in ("deadline", "closed", "resolved")}
     options = questions["options"].map(_options_text)
     status = questions["voided"].map({True: "voided", False: None})
-    return questions.assign(**closes, options=options, status=status).drop(columns="voided")
+    weight = questions["weight"] if (questions["weight"] != 1).any() else None
+    return questions.assign(**closes, options=options, status=status, weight=weight).drop(columns="voided")
 
 
 def _plain_tables(tournament: Tournament) -> dict[str, pd.DataFrame]:
@@ -86,8 +87,8 @@ def export(
 ) -> str:
     """Write a run or a data set as plain tables, which read back to the same scores.
 
-    The folder gets `forecasts`, `questions`, `prices`, `orders` and `forecasters`, where each has rows, with any extra
-    columns.
+    The folder gets `forecasts`, `questions`, `prices`, `orders`, `forecasters` and `aggregates`, where each has rows,
+    with any extra columns.
 
     Parameters
     ----------

@@ -11,8 +11,10 @@ from simulator.io.folder import is_result
 from simulator.io.named import fetch
 from simulator.io.options import ReadOptions
 from simulator.io.publishing import own_files
+from simulator.io.reading.formats.archives import files_below
 from simulator.io.reading.platforms.gjp import is_gjp
-from simulator.io.reading.source import table_named_by
+from simulator.io.reading.roles import EVENTS
+from simulator.io.reading.source import is_named_table, table_named_by
 from simulator.io.sources import is_named
 from simulator.scenario.loading import ScenarioLike, find
 from simulator.yaml_text import read_mapping
@@ -30,12 +32,12 @@ def plugin_files(references: Iterable[str]) -> list[Path]:
 def _folder_files(folder: Path, options: ReadOptions) -> list[Path]:
     if is_result(folder):
         return [folder / name for name in own_files(folder)]
-    tables = [path for path in folder.iterdir() if table_named_by(path)]
-    has_events = {"forecasts", "prices"} & set(map(table_named_by, tables))
+    tables = [path for path in folder.iterdir() if is_named_table(path)]
+    has_events = set(EVENTS) & set(map(table_named_by, tables))
     if has_events and options.format is None and not is_gjp(folder):
         return tables
     # In any other layout, any file may be one that its reader opens.
-    return [path for path in folder.rglob("*") if path.is_file()]
+    return [file for file in files_below(folder) if isinstance(file, Path)]
 
 
 def data_files(source: Any, options: ReadOptions) -> list[Path]:

@@ -18,6 +18,9 @@ _HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST":
 _ZONES = {name: 3600 * hours for name, hours in _HOURS.items()}
 _NUMERIC = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_UNIX_SINCE_1973 = r"\d{9,10}(?:\.\d+)?|\d{12,13}(?:\.0+)?"
+# Some markets close in the year 3000 or later. Fourteen digits that start with 19 or 20 are a date and a time.
+_UNIX_FAR = r"(?:1[0-8]|2[1-9]|[3-9]\d)\d{12}|\d{15}"
 EARLIEST, LATEST = np.array(["1900", "2200"], TIME)
 # How many of a column's values are tried, to tell whether it holds dates.
 SAMPLE = 20
@@ -56,13 +59,18 @@ def _day_first(sheet: Sheet, role: str, hints: Hints) -> bool:
     return "month" not in found
 
 
+def _from_unix(texts: pd.Series) -> Array:
+    """Seconds or milliseconds since 1970."""
+    counts = texts.astype(float).to_numpy()
+    microseconds = counts * np.where(counts > 1e11, 1e3, 1e6)
+    return microseconds.round().astype(int).astype(TIME)
+
+
 def _parse(text: str, day_first: bool) -> datetime | None:
     if text.casefold() in BLANKS:
         return None
     if re.fullmatch(r"[345]\d{4}([.,]\d+)?", text):  # a spreadsheet's serial number, from 1982 to 2064
         return datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|\d{12,13}", text):  # seconds or milliseconds since 1970
-        return datetime(1970, 1, 1) + timedelta(seconds=float(text) / (1000 if float(text) > 1e11 else 1))
     # dateutil takes GMT+2 in the POSIX sense, two hours behind; people mean ahead.
     text = re.sub(r"\b(GMT|UTC)(?=[-+]\d)", "", text.upper())
     day_first = day_first and bool(_NUMERIC.match(text))
@@ -87,12 +95,14 @@ def holds_dates(values: pd.Series) -> bool:
     bare = [text for text in texts if re.fullmatch(r"\d+([.,]\d+)?", text) and not _COMPACT.fullmatch(text)]
     if bare and not header_says_so:
         return False
-    return bool(texts) and all(_parse(text, day_first=False) for text in texts)
+    return bool(texts) and all(re.fullmatch(_UNIX_SINCE_1973, text) or _parse(text, day_first=False) for text in texts)
 
 
 def _mend_of_date(sheet: Sheet, role: str) -> str:
     """Declining the role is no mend while another column may have it."""
     others = [column for column in sheet.ignored if holds_dates(sheet.cells[column])]
+    if role == "time" and all(text.isdigit() and len(text) < 4 for text in filled(sheet[role])):
+        return f"If these are rounds, pass {column_option('round', sheet.roles[role])} instead."
     if others and not holds_dates(sheet[role]):
         return f"If the dates in '{others[0]}' are meant, pass {column_option(role, others[0])}."
     return f"If the column is about something else, pass {column_option(role, 'none')}."
@@ -103,15 +113,19 @@ def times(sheet: Sheet, role: str, hints: Hints) -> Array:
     codes, distinct = pd.factorize(sheet[role])
     texts = pd.Series(np.asarray(distinct, object), dtype="str")
     iso = texts.where(texts.str.match(r"\d{4}-\d\d-\d\d"))
-    parsed = (
-        pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce").dt.tz_localize(None).to_numpy(TIME, copy=True)
-    )
-    rest = np.isnat(parsed) & ~texts.str.lower().isin(BLANKS).to_numpy()
+    moments = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce", cache=False)
+    parsed = moments.dt.tz_localize(None).to_numpy(TIME, copy=True)
+    rest = np.isnat(parsed)
+    is_unix = rest.copy()
+    is_unix[rest] = texts[rest].str.fullmatch(f"(?:{_UNIX_SINCE_1973}|{_UNIX_FAR})")
+    parsed[is_unix] = _from_unix(texts[is_unix])
+    rest &= ~is_unix
+    rest[rest] = ~is_blank(texts[rest])
     if rest.any():
         day_first = _day_first(sheet, role, hints)
         parsed[rest] = np.array([_parse(text, day_first) for text in texts[rest]], TIME)
     values = parsed[codes]
-    unread = np.isnat(values) & ~is_blank(sheet[role])
+    unread = (rest & np.isnat(parsed))[codes]
     if unread.any():
         sheet.fail(unread, role, f"{{}} is not a date. Write it like 2024-06-30 14:00. {_mend_of_date(sheet, role)}")
     if role == "deadline":

@@ -27,6 +27,7 @@ _TIERS = {
     "outcome": (
         "outcome",
         "resolution resolved_to truth ground_truth replicated result actual correct_answer winner happened occurred",
+        "binary_resolution",
     ),
     "time": (
         "time",
@@ -39,6 +40,9 @@ _TIERS = {
     "answer": (),
     # Nor is this, which says whether that answer was right.
     "correct": (),
+    # Nor is a round, which may as well be one of a competition's.
+    "round": (),
+    "aggregate": ("is_aggregate",),
     "options": ("options", "choices answer_options"),
     "arm": ("arm", "condition treatment"),
     "team": ("team", "team_id team_name"),
@@ -54,7 +58,8 @@ _TIERS = {
     "group": ("group", "group_id question_group cluster"),
     "ordered": ("ordered", "is_ordered"),
     "status": ("status", "question_status q_status"),
-    "text": ("text", "question_text q_text title question_title", "question"),
+    "text": ("text", "question_text q_text title question_title question_name question_wording", "question"),
+    "weight": ("question_weight",),
     "header": ("header", "column"),
     "price": ("price", "last_price trade_price market_price", "close_price closing_price"),
     "bid": ("bid", "best_bid"),
@@ -78,16 +83,21 @@ QUESTION_ROLES = (
     "season",
     "group",
     "text",
+    "weight",
 )
 _WHERE = ("question", "option", "time", "arm")
+_OF_FORECASTS = ("forecaster", "probability", "answer", "correct", "team", "withdrawn", "round", "aggregate")
 ROLES_IN = {
     "questions": ("question", *QUESTION_ROLES, "header"),
-    "forecasts": (*_WHERE, "forecaster", "probability", "answer", "correct", "team", "withdrawn", *QUESTION_ROLES),
+    "forecasts": (*_WHERE, *_OF_FORECASTS, *QUESTION_ROLES),
+    "aggregates": (*_WHERE, "probability", "withdrawn"),
     "prices": (*_WHERE, "price", "bid", "ask", "volume", "market", "withdrawn", *QUESTION_ROLES),
     "orders": (*_WHERE, "forecaster", "price", "buy", "quantity", "market"),
     "forecasters": ("forecaster", "time"),
 }
-TABLES = ("forecasts", "questions", "prices", "orders", "forecasters")
+TABLES = ("forecasts", "questions", "prices", "orders", "forecasters", "aggregates")
+# A data set needs one of these.
+EVENTS = ("forecasts", "prices", "aggregates")
 
 
 def plain(name: str) -> str:
@@ -113,6 +123,8 @@ def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]
         names.insert(1, "id")
     if (table, role) == ("forecasters", "forecaster"):
         names.insert(2, "id")
+    if (table, role) == ("questions", "weight"):
+        names.append("weight")
     if role == "question" and table != "forecasts":
         names.append("contract_id")
     if (table, role) == ("prices", "price"):
@@ -122,7 +134,7 @@ def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]
     return [{plain(name) for name in tier.split()} for tier in names]
 
 
-KNOWN = {name for role in ROLES for tier in tiers(role, "questions") for name in tier}
+KNOWN = {name for role in ROLES for tier in tiers(role, "questions") for name in tier} - {"weight"}
 CONFIDENCE = {"confidence", "conf", "certainty", "sureness"}
 # What a market records about a trade or a day, besides its price.
 TRADE_DETAILS = re.compile(

@@ -15,6 +15,7 @@ from simulator.io.reading.roles import CONFIDENCE, ROLES_IN, plain, tiers
 from simulator.spelling import column_option
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "."}
+_LONGEST_BLANK = max(map(len, BLANKS))
 # Word processors and phones put these in place of the plain marks.
 _TYPESET = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'")
@@ -104,12 +105,17 @@ def per_value(values: pd.Series, convert: Callable[[str], Any], dtype: Any = obj
 
 
 def is_blank(values: pd.Series) -> Array:
-    return per_value(values, lambda value: value.casefold() in BLANKS, bool)
+    codes, distinct = pd.factorize(values)
+    texts = np.asarray(distinct, object)
+    # Measuring a million times or ids is much quicker than folding them.
+    blank = np.fromiter(map(len, texts), int, len(texts)) <= _LONGEST_BLANK
+    blank[blank] = [text.casefold() in BLANKS for text in texts[blank]]
+    return blank[codes]
 
 
 def filled(values: pd.Series) -> list[str]:
     """The distinct values that are not blank."""
-    return [value for value in values.unique() if value.casefold() not in BLANKS]
+    return np.asarray(values[~is_blank(values)].unique(), object).tolist()
 
 
 def varies_within(values: pd.Series, *groups: pd.Series) -> bool:
@@ -194,6 +200,13 @@ class Sheet:
     def with_role(self, role: str, column: str) -> "Sheet":
         return replace(self, roles=self.roles | {role: column})
 
+    def with_values(self, role: str, values: Any) -> "Sheet":
+        """Give a role a column of its own, with this text on every row, or these texts."""
+        column = f"({role})"
+        texts = values.array if isinstance(values, pd.Series) else values
+        cells = self.cells.assign(**{column: texts}).astype({column: "category"})
+        return replace(self, cells=cells).with_role(role, column)
+
     def without(self, role: str) -> "Sheet":
         return replace(self, roles={other: column for other, column in self.roles.items() if other != role})
 
@@ -239,6 +252,8 @@ class Sheet:
             for tier in usual:
                 matches = [column for column in self.cells if plain(column) in tier and column not in roles.values()]
                 matches = [column for column in matches if column not in extras] or matches
+                if role == "weight" and table != "questions":
+                    matches = [column for column in matches if column not in extras]
                 if len(matches) > 1 and role != "text":
                     raise InputError(
                         f"{self.name}: the {role} could be in {listing(matches)}. Choose with {column_option(role)}."
@@ -249,5 +264,5 @@ class Sheet:
         return replace(self, roles=roles).carrying(hints.extra)
 
 
-# A data set's sheets, keyed by what they hold: forecasts, questions, prices, orders or forecasters.
+# A data set's sheets, keyed by what they hold: forecasts, questions, prices, orders, forecasters or aggregates.
 Sheets = dict[str, Sheet]

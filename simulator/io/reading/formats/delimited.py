@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
@@ -21,6 +22,9 @@ _SEPARATORS = "\t;,|"
 # More lines than rows, as a quoted cell may hold line breaks.
 _PREVIEW_LINES = 20 * PREVIEW_ROWS
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_EMPTY_LINE = re.compile(r"\n[\t;,|]*\r?\n")
+# A cell that may need cleaning: it has a line break, or an edge that is not a plain visible character.
+_UNTIDY = r"^[^!-&(-~]|[^!-~]$|[\r\n]"
 _GUARDED = re.compile(f"'{FORMULA}")
 
 
@@ -52,7 +56,15 @@ def _cleaned(cell: str, name: str, separator: str, columns: int) -> str:
             fields = line.split(separator)
             if len(fields) == columns > 2 and any(0 <= number(field.strip()) <= 100 for field in fields):
                 raise InputError(f"{name}: a stray quote before '{first[:40]}' swallows rows. Remove it.")
-    return cell[1:] if _GUARDED.match(cell) else cell
+    unguarded = cell[1:] if _GUARDED.match(cell) else cell
+    return unguarded.strip()
+
+
+def _as_column(cells: pd.Series, clean: Callable[[str], str]) -> pd.Series:
+    codes, distinct = pd.factorize(cells)
+    if distinct.astype("str").str.contains(_UNTIDY).any():
+        return relabel(cells, clean)
+    return pd.Series(pd.Categorical.from_codes(codes, distinct), cells.index)
 
 
 def read_delimited(name: str, text: str) -> pd.DataFrame:
@@ -62,6 +74,9 @@ def read_delimited(name: str, text: str) -> pd.DataFrame:
     widths = _widths(text)
     separator = max(widths, key=lambda separator: _commonest(widths[separator]))
     widest = max(widths[separator], default=0)
+    # A second table may follow the first.
+    if gap := _EMPTY_LINE.search(text):
+        widest = max([widest, *_widths(text[gap.end() :])[separator][:1]])
     if widest > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns. Save it with one row a forecast.")
     # An extra first line fixes the width, with one column to spare for rows that overflow.
@@ -77,4 +92,4 @@ def read_delimited(name: str, text: str) -> pd.DataFrame:
     )
     _, columns = _commonest(widths[separator])
     cleaned = partial(_cleaned, name=name, separator=separator, columns=columns)
-    return pd.DataFrame({column: relabel(cells, cleaned) for column, cells in grid.items()})
+    return pd.DataFrame({column: _as_column(cells, cleaned) for column, cells in grid.items()})

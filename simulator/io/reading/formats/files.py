@@ -2,6 +2,7 @@
 
 import csv
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,12 +14,12 @@ from simulator.errors import InputError, listing, suggest
 from simulator.io.reading.formats.archives import File, as_folder, files_below, unpack, unpacked_name
 from simulator.io.reading.formats.arrow import read_feather, read_parquet
 from simulator.io.reading.formats.delimited import read_delimited
-from simulator.io.reading.formats.grid import below_header
+from simulator.io.reading.formats.grid import NoRowsError, below_header, has_text
 from simulator.io.reading.formats.r_data import read_r_frames
-from simulator.io.reading.formats.records import read_json, without_nesting
+from simulator.io.reading.formats.records import read_json, read_nested, without_nesting
 from simulator.io.reading.formats.text import decode
 from simulator.io.reading.formats.workbook import read_worksheets
-from simulator.io.reading.sheet import Hints, Sheet
+from simulator.io.reading.sheet import Hints, Sheet, as_text
 from simulator.spelling import option
 
 MAX_BYTES = 500_000_000
@@ -35,10 +36,13 @@ _TABLE_SUFFIXES = (*_DELIMITED, *_WORKBOOK, *_PARQUET, *_FEATHER, *_R, *_JSON)
 _VAGUE_SUFFIXES = (".txt", ".dat", "")
 
 
+def certain_tables(files: list[File]) -> list[File]:
+    return [file for file in files if unpacked_name(file).suffix in _TABLE_SUFFIXES]
+
+
 def tables_among(files: list[File]) -> list[File]:
     """Those whose names say that they hold a table or, if none does, those that might."""
-    certain = [file for file in files if unpacked_name(file).suffix in _TABLE_SUFFIXES]
-    return certain or [file for file in files if unpacked_name(file).suffix in _VAGUE_SUFFIXES]
+    return certain_tables(files) or [file for file in files if unpacked_name(file).suffix in _VAGUE_SUFFIXES]
 
 
 def read_bytes(file: File) -> bytes:
@@ -58,6 +62,12 @@ def _only_table(archive: File, folder: zipfile.Path) -> File:
             "questions. Unpack it and name the file."
         )
     return tables[0]
+
+
+def _as_file(source: str | File) -> File:
+    file = Path(source) if isinstance(source, str) else source
+    folder = as_folder(file)
+    return _only_table(file, folder) if folder else file
 
 
 def _choose(name: str, frames: dict[str, pd.DataFrame], table: str, hints: Hints) -> pd.DataFrame:
@@ -93,7 +103,8 @@ def _parse(file: File, table: str, hints: Hints) -> Sheet:
         return _from_frame(name, _choose(name, frames, table, hints))
     if suffix in _WORKBOOK:
         worksheets = read_worksheets(read_bytes(file))
-        return below_header(name, _choose(name, worksheets, table, hints), hints)
+        cells = _choose(name, worksheets, table, hints)
+        return below_header(name, pd.DataFrame({place: as_text(column) for place, column in cells.items()}), hints)
     text = decode(name, read_bytes(file))
     if suffix in _JSON:
         return _from_frame(name, _choose(name, read_json(name, text), table, hints))
@@ -101,14 +112,12 @@ def _parse(file: File, table: str, hints: Hints) -> Sheet:
 
 
 def read_sheet(source: Table, table: str, hints: Hints) -> Sheet:
-    """Read a `table`: forecasts, questions, prices, orders or forecasters."""
+    """Read a `table`: forecasts, questions, prices, orders, forecasters or aggregates."""
     if isinstance(source, Sheet):
         return source
     if isinstance(source, pd.DataFrame):
         return _from_frame(f"the {table} table", source)
-    file = Path(source) if isinstance(source, str) else source
-    if folder := as_folder(file):
-        file = _only_table(file, folder)
+    file = _as_file(source)
     try:
         sheet = _parse(file, table, hints)
     except InputError:
@@ -117,5 +126,17 @@ def read_sheet(source: Table, table: str, hints: Hints) -> Sheet:
         reason = "".join(character for character in str(error).strip() if character.isprintable())
         raise InputError(f"{file} cannot be read as a table: {reason}") from None
     if sheet.cells.columns.empty:
-        raise InputError(f"{file} has no rows of data.")
-    return sheet.keep((sheet.cells != "").any(axis=1).to_numpy())
+        raise NoRowsError(f"{file} has no rows of data.")
+    return sheet.keep(has_text(sheet.cells))
+
+
+def is_json(source: str | File) -> bool:
+    return unpacked_name(_as_file(source)).suffix in _JSON
+
+
+def read_nested_sheets(source: str | File, lists: Collection[str]) -> list[Sheet]:
+    """A JSON file's objects, and a further sheet for each of these `lists` that they hold."""
+    file = _as_file(source)
+    name = str(file)
+    frames = read_nested(name, decode(name, read_bytes(file)), lists)
+    return [Sheet.of(name, frame) for frame in frames]

@@ -2,13 +2,27 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.io.reading.roles import KNOWN, plain
-from simulator.io.reading.sheet import Hints, Sheet, as_text
+from simulator.io.reading.sheet import Hints, Sheet
 
 PREVIEW_ROWS = 50
+
+
+class NoRowsError(InputError):
+    """A file with nothing in it, which a folder of downloads may well have."""
+
+
+def has_text(cells: pd.DataFrame) -> Array:
+    """Which rows are not empty."""
+    found = np.zeros(len(cells), bool)
+    for _, column in cells.items():
+        found |= (column != "").to_numpy()
+    return found
 
 
 def _header_row(rows: list[list[str]], hints: Hints) -> int:
@@ -54,15 +68,19 @@ def _without_qualtrics_rows(sheet: Sheet) -> Sheet:
 
 
 def below_header(name: str, grid: pd.DataFrame, hints: Hints) -> Sheet:
-    grid = pd.DataFrame({column: as_text(grid.iloc[:, column]) for column in range(grid.shape[1])})
-    grid = grid.set_axis(range(1, len(grid) + 1))
+    """`grid` is categorical text."""
+    grid = grid.set_axis(range(1, len(grid) + 1)).set_axis(range(grid.shape[1]), axis=1)
     # A code fence is what is left of a table pasted from a chat or a web page.
-    grid = grid[(grid != "").any(axis=1) & (grid.get(0) != "```")]
+    grid = grid[has_text(grid) & (grid.get(0) != "```")]
     if len(grid) < 2:
-        raise InputError(f"{name} has no rows of data.")
-    preview = grid.head(PREVIEW_ROWS).to_numpy(object).tolist()
-    top = _header_row(preview, hints)
-    header = preview[top]
+        raise NoRowsError(f"{name} has no rows of data.")
+    after_gaps = np.flatnonzero(np.diff(grid.index) > 1) + 1
+    second_table = [place for place in after_gaps[:1] if place >= PREVIEW_ROWS]
+    places = [*range(min(PREVIEW_ROWS, len(grid))), *second_table]
+    preview = grid.iloc[places].astype(object).to_numpy().tolist()
+    found = _header_row(preview, hints)
+    top = places[found]
+    header = preview[found]
     body = grid.iloc[top + 1 :]
     repeats_header = pd.DataFrame({column: body[column] == header[column] for column in body}).all(axis=1)
     sheet = Sheet(name, _with_names(name, header, body[~repeats_header]))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.roles import KNOWN, plain, tiers
 
 Record = dict[str, Any]
+PARENT = "(parent)"
 _LISTS = (list, tuple, np.ndarray)
 _FLATTEN = "Save it as a list of objects, one a row."
 _UNNEST = "Save it with one row a forecast or price, each with its question and how that question resolved."
@@ -68,21 +70,50 @@ def _wrapped_tables(name: str, document: Record) -> dict[str, pd.DataFrame]:
     return {key: _frame(name, dict(enumerate(records, 1))) for key, records in lists.items()}
 
 
-def read_json(name: str, text: str) -> dict[str, pd.DataFrame]:
-    """The tables in a JSON file, by their keys."""
-    if not text.strip():
-        return {}
+def _rows(name: str, text: str) -> tuple[dict[int, Any], bool]:
+    """The file's objects by their numbers, and whether it is just one object."""
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise InputError(f"{name}, line {error.lineno}: {error.msg}. It is not valid JSON.") from None
-        return {name: _frame(name, _lines(name, text))}
+        return _lines(name, text), False
+    except RecursionError:
+        raise InputError(f"{name} cannot be read as a table: it is nested too deeply.") from None
     if isinstance(document, dict):
-        return _wrapped_tables(name, document)
+        return {1: document}, True
     if not isinstance(document, list):
         raise InputError(f"{name} holds no table. {_FLATTEN}")
-    return {name: _frame(name, dict(enumerate(document, 1)))}
+    return dict(enumerate(document, 1)), False
+
+
+def read_json(name: str, text: str) -> dict[str, pd.DataFrame]:
+    """The tables in a JSON file, by their keys."""
+    if not text.strip():
+        return {}
+    rows, is_one_object = _rows(name, text)
+    return _wrapped_tables(name, rows[1]) if is_one_object else {name: _frame(name, rows)}
+
+
+def _unnested(name: str, rows: dict[int, Any], lists: Collection[str]) -> list[pd.DataFrame]:
+    outer = _frame(name, rows)
+    frames = []
+    for key in [key for key in lists if key in outer]:
+        inner = []
+        for row in rows.values():
+            if _is_records(row.get(key)):
+                inner += [member | {PARENT: row.get("id")} for member in row[key]]
+        frames += _unnested(name, dict(enumerate(inner, 1)), lists)
+        outer[key] = ""
+    return [outer, *frames] if rows else []
+
+
+def read_nested(name: str, text: str, lists: Collection[str]) -> list[pd.DataFrame]:
+    """A table of the file's objects, and one for each of these `lists` in them, whose rows name their `PARENT`."""
+    if not text.strip():
+        return []
+    rows, _ = _rows(name, text)
+    return _unnested(name, rows, lists)
 
 
 def _plain_cell(cell: Any, name: str, column: str) -> Any:

@@ -1,15 +1,21 @@
 """What the readers of published formats, such as GJP's and Metaculus's, have in common."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from simulator.arrays import Array
 from simulator.errors import InputError, listing
 from simulator.io.reading.formats.files import read_sheet
-from simulator.io.reading.numbers import number
-from simulator.io.reading.sheet import Hints, Sheet, Sheets, relabel
+from simulator.io.reading.dates import times
+from simulator.io.reading.numbers import flags, number
+from simulator.io.reading.roles import plain
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, folded, is_blank, relabel
 from simulator.io.reading.source import RawSource
 from simulator.spelling import option
 
@@ -62,3 +68,86 @@ def forecasters_sheet(source: RawSource, hints: Hints) -> Sheets:
     """The user's own table of forecasters, if there is one."""
     given = source.forecasters().items()
     return {table: read_sheet(file, table, hints).recognised(table, hints) for table, file in given}
+
+
+def cells_of(sheet: Sheet, *headers: str) -> pd.Series:
+    """The first of these columns that the sheet has. Blank if this version of the download has none."""
+    found = next(filter(None, map(sheet.find, headers)), None)
+    return sheet.cells[found] if found else pd.Series("", sheet.cells.index, "category")
+
+
+def texts(sheet: Sheet, *headers: str) -> pd.Series:
+    """As `cells_of`, as plain text that is empty where blank."""
+    cells = cells_of(sheet, *headers)
+    return cells.astype(str).mask(is_blank(cells), "")
+
+
+def labels(sheet: Sheet, *headers: str) -> pd.Series:
+    """As `texts`, for the names of options, where None is a name like any other."""
+    cells = cells_of(sheet, *headers).astype(str)
+    return cells.mask(is_blank(cells) & (cells.str.lower() != "none"), "")
+
+
+def codes(sheet: Sheet, *headers: str) -> pd.Series:
+    """As `texts`, for ids that are whole numbers."""
+    return relabel(texts(sheet, *headers), _as_code).astype(str)
+
+
+def is_true(sheet: Sheet, *headers: str) -> Array:
+    return flags(with_roles(sheet, flag=headers), "flag")
+
+
+def with_roles(sheet: Sheet, **headers: str | tuple[str, ...]) -> Sheet:
+    """Give each role the first of its headers that the sheet has."""
+    roles = dict(sheet.roles)
+    for role, choices in headers.items():
+        found = next(filter(None, map(sheet.find, [choices] if isinstance(choices, str) else choices)), None)
+        if found:
+            roles[role] = found
+    return replace(sheet, roles=roles, lenient=True)
+
+
+def moments(sheet: Sheet, hints: Hints, *headers: str) -> pd.Series:
+    """A column's times. One beyond the supported years stands for never, and is blank."""
+    view = with_roles(sheet.without("deadline"), deadline=headers)
+    return pd.Series(times(view, "deadline", hints), sheet.cells.index)
+
+
+def time_texts(times: pd.Series, unit: Literal["D", "us"] = "us") -> pd.Series:
+    """Times as a column of a sheet."""
+    place, distinct = pd.factorize(times, use_na_sentinel=False)
+    written = np.datetime_as_string(distinct.to_numpy().astype(f"datetime64[{unit}]"))
+    return pd.Series(np.where(written == "NaT", "", written)[place], times.index)
+
+
+def in_order(sheet: Sheet, *keys: Array | pd.Series) -> Sheet:
+    """Sorted by the first key, then by the next. Rows that tie keep their order."""
+    order = np.lexsort([np.asarray(key) for key in reversed(keys)])
+    return replace(sheet, cells=sheet.cells.iloc[order])
+
+
+def stacked(sheets: list[Sheet]) -> Sheet:
+    """Several files' rows as one sheet. A row's label says which file it is from."""
+    if len(sheets) == 1:
+        return sheets[0]
+    headers: dict[str, str] = {}
+    for sheet in sheets:
+        for header in sheet.cells:
+            headers.setdefault(plain(header) or header, header)
+    columns = {
+        header: union_categoricals([relabel(cells_of(sheet, header), str) for sheet in sheets])
+        for header in headers.values()
+    }
+    first, *others = (sheet.cells.index.astype(str) + f" of {PurePath(sheet.name).name}" for sheet in sheets)
+    files = dict.fromkeys(sheet.name for sheet in sheets)
+    return Sheet(listing(files, 1), pd.DataFrame(columns).set_axis(first.append(others)))
+
+
+def readable_names(ids: pd.Series, usernames: pd.Series) -> pd.Series:
+    """For each row, its person's latest username. The id is added where that alone would not tell them apart."""
+    ids = ids.astype(str)
+    by_id = usernames.astype(str).groupby(ids.to_numpy()).last()
+    is_shared = by_id.map(folded).duplicated(keep=False)
+    unclear = is_shared | is_blank(by_id)
+    shown = by_id.mask(unclear, by_id + " (" + by_id.index + ")").mask(by_id == "", by_id.index.to_series())
+    return ids.map(shown)

@@ -9,10 +9,12 @@ from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, seems_percent
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
+from simulator.io.reading.roles import EVENTS
+from simulator.io.reading.tables.aggregates import with_aggregates_apart
 from simulator.io.reading.tables.extras import check_extras
 from simulator.io.reading.tables.filters import conditions, kept_rows
 from simulator.io.reading.tables.forecasters import check_undated, people_kept, read_forecasters
-from simulator.io.reading.tables.forecasts import ForecastReader
+from simulator.io.reading.tables.forecasts import AggregateReader, ForecastReader
 from simulator.io.reading.tables.markets import MarketReader
 from simulator.io.reading.tables.questions import read_questions
 from simulator.io.reading.tables.unsupported import refuse_payouts
@@ -23,6 +25,7 @@ _NEEDED = {
     "questions": ("question",),
     "forecasters": ("forecaster",),
     "forecasts": ("question", "probability"),
+    "aggregates": ("question", "probability"),
     "prices": ("question", "price"),
     "orders": ("question", "forecaster", "price"),
 }
@@ -73,7 +76,7 @@ def _filtered(sheets: Sheets, forecasters: Sheet | None, hints: Hints, notes: li
         if mask.any():
             percent = tuple(role for role in ("probability", "price") if role in sheet and seems_percent(sheet, role))
             kept[table] = replace(sheet.keep(mask), in_percent=percent)
-    if not {"forecasts", "prices"} & set(kept):
+    if not kept.keys() & set(EVENTS):
         mend = f" Loosen {option('where')}." if wanted else ""
         raise InputError(f"No forecasts or prices are left.{mend}")
     return kept
@@ -126,6 +129,10 @@ def _summary(tournament: Tournament) -> list[str]:
     lines += [_poll_note(str(arm), rows) for arm, rows in made.groupby("arm", observed=True)]
     for arm, rows in tournament.prices.groupby("arm", observed=True):
         lines.append(f"{arm}: {rows['price'].notna().sum():,} prices on {rows['question'].nunique():,} questions.")
+    if tournament.published:
+        lines.append(f"Published aggregates, which are entrants and not people: {listing(tournament.published)}.")
+    if weighted := (questions["weight"] != 1).sum():
+        lines.append(f"{weighted:,} questions have a weight other than 1.")
     return lines
 
 
@@ -134,10 +141,13 @@ def _events(sheets: Sheets, questions: pd.DataFrame, hints: Hints, notes: list[s
     own_hints = _hints_by_table(sheets, hints)
     tables = {}
     if "forecasts" in sheets:
-        # Beside a market's history, a poll's times say when to compare the two.
-        beside_market = "prices" in sheets and "time" in sheets["prices"]
-        reader = ForecastReader(sheets["forecasts"], questions, own_hints["forecasts"], notes, keep_times=beside_market)
+        # Beside a market's or an aggregate's history, a poll's times say when to compare the two.
+        beside_history = any("time" in sheets.get(table, ()) for table in ("prices", "aggregates"))
+        reader = ForecastReader(sheets["forecasts"], questions, own_hints["forecasts"], notes, keep_times=beside_history)
         tables["forecasts"] = reader.forecasts()
+    if "aggregates" in sheets:
+        reader = AggregateReader(sheets["aggregates"], questions, own_hints["aggregates"], notes, keep_times=True)
+        tables["aggregates"] = reader.aggregates()
     if "prices" in sheets:
         tables["prices"] = MarketReader(sheets["prices"], questions, own_hints["prices"], notes).prices()
     if "orders" in sheets:
@@ -155,6 +165,7 @@ def assemble(sheets: Sheets, hints: Hints, notes: list[str]) -> Tournament:
         sheets = _one_spelling(sheets, role, notes)
     forecasters = sheets.pop("forecasters", None)
     sheets = _filtered(sheets, forecasters, hints, notes)
+    sheets = with_aggregates_apart(sheets, hints)
     for sheet in sheets.values():
         _check_ids(sheet, sheets.get("questions"))
 

@@ -17,7 +17,8 @@ from simulator.io.reading.roles import CONFIDENCE, TRADE_DETAILS, is_metadata, p
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, per_value, varies_within
 from simulator.io.reading.tables.filters import Condition
 from simulator.io.reading.tables.summaries import SUMMARIES
-from simulator.io.reading.tables.unsupported import NUMERIC, column_an_option
+from simulator.io.reading.tables.unsupported import NUMERIC
+from simulator.io.reading.tables.shape_doubts import as_column_an_option
 from simulator.spelling import column_option, option
 
 _PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")
@@ -95,7 +96,7 @@ def check_option_columns(sheet: Sheet) -> None:
     columns = [column for column in sheet.ignored if holds_fractions(sheet.cells[column])]
     columns = columns or [column for column in sheet.ignored if holds_percentages(sheet.cells[column])]
     if "probability" not in sheet and sum_to_one(sheet.cells[columns]):
-        raise InputError(column_an_option(sheet, columns))
+        raise InputError(as_column_an_option(sheet, columns))
 
 
 def check_dates(sheets: Sheets, table: str, hints: Hints) -> None:
@@ -120,6 +121,23 @@ def check_dates(sheets: Sheets, table: str, hints: Hints) -> None:
             raise InputError(
                 f"{sheet.name}: '{column}' holds a date for each question. If forecasting ended then, pass "
                 f"{column_option('closed', column)}. If not, pass {column_option('closed', 'none')}."
+            )
+
+
+def check_weights(sheets: Sheets, table: str, hints: Hints) -> None:
+    """Stop at a `weight` beside forecasts or prices that could be each question's, as well as each row's."""
+    sheet = sheets[table]
+    if is_settled(sheets, hints, "weight"):
+        return
+    for column in unclaimed(sheet, hints):
+        cells = sheet.cells[column]
+        if plain(column) not in ("weight", "weights") or len(filled(cells)) < 2:
+            continue
+        if not varies_within(cells, sheet["question"]) and not describes_people(sheet, cells):
+            raise InputError(
+                f"{sheet.name}: '{column}' is the same throughout each question. If it says how much the question "
+                f"counts in the scores, pass {column_option('weight', column)}. If it is about people or their "
+                f"forecasts, pass {column_option('weight', 'none')}."
             )
 
 

@@ -151,8 +151,9 @@ class EventReader:
 
     def _settle_repeats(self, series: list[str], value: str) -> None:
         """Of rows that claim the same moment, keep the last, if the file's order can be trusted."""
-        check_repeats(self.sheet, self.rows, series, value)
         superseded = self.rows.duplicated([*series, "time"], keep="last")
+        if superseded.any() and not self.sheet.lenient:
+            check_repeats(self.sheet, self.rows, series, value)
         self._drop(superseded, "a newer row has the same source, question and time")
 
 

@@ -19,6 +19,7 @@ from simulator.spelling import column_option
 @dataclass
 class ForecastReader(EventReader):
     keep_times: bool = False
+    default_arm = "poll"
 
     def _as_survey(self) -> None:
         latest = self.rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].transform("max")
@@ -49,7 +50,7 @@ class ForecastReader(EventReader):
 
     def _check_totals(self) -> None:
         rows = self.rows
-        forecast = self._number_forecasts()
+        forecast = rows["forecast"].to_numpy()
         rows["withdrawn"] = np.bincount(forecast, rows["withdrawn"])[forecast] > 0
         rows["total"] = np.bincount(forecast, rows["probability"])[forecast]
         alone = np.bincount(forecast)[forecast] == 1
@@ -60,6 +61,7 @@ class ForecastReader(EventReader):
             as_answer = column_option("answer", self.sheet.roles["option"])
             problem += f" If each row is a chosen answer with the confidence in it, pass {as_answer}."
         self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
+        self.rows["forecast"] = pd.factorize(self.rows["forecast"])[0]
 
     def _options_as_forecasts(self) -> pd.DataFrame:
         rows = self.rows
@@ -78,7 +80,7 @@ class ForecastReader(EventReader):
     def forecasts(self) -> pd.DataFrame:
         percent = self._read("probability")
         self._drop(self.rows["probability"].isna() & ~self.rows["withdrawn"], "no probability")
-        self._place("poll")
+        self._place(self.default_arm)
         self._authors()
         self.rows["team"] = self.sheet["team"].mask(is_blank(self.sheet["team"])).array
         series = ["arm", "forecaster", "q"]
@@ -86,15 +88,26 @@ class ForecastReader(EventReader):
         if self.sheet.survey or (not self.keep_times and is_survey(self.sheet, self.rows, self.questions, self.hints)):
             self._as_survey()
         is_answer = "answer" in self.sheet
+        self.rows["forecast"] = self._number_forecasts()
         if not is_answer:
             self._check_totals()
-
-        self.rows["forecast"] = self._number_forecasts()
         given = self.rows[["forecast", "o"]].copy()
         whole = self._answers_as_forecasts() if is_answer else self._options_as_forecasts()
         whole = whole.assign(probability=np.where(whole["withdrawn"], np.nan, whole["probability"]))
         extras = forecast_extras(self.sheet, Placement(given, whole), percent, self.hints, self.notes)
         return self._labelled(whole)[list(COLUMNS["forecasts"])].assign(**extras)
+
+
+class AggregateReader(ForecastReader):
+    """An aggregate is read as an arm with one forecaster."""
+
+    default_arm = "platform"
+
+    def _authors(self) -> None:
+        self.rows["forecaster"] = self.rows["arm"]
+
+    def aggregates(self) -> pd.DataFrame:
+        return self.forecasts()[list(COLUMNS["aggregates"])]
 
 
 def _row_an_option(forecasts: pd.DataFrame) -> pd.DataFrame:

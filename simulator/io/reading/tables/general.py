@@ -1,6 +1,7 @@
 """The general reader: any table whose columns have usual names, or names that the user gives."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from simulator.data.tournament import Tournament
@@ -11,6 +12,8 @@ from simulator.io.reading.sheet import Hints, Sheet, extra_role
 from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.assemble import assemble
 from simulator.io.reading.tables.layout import laid_out
+from simulator.io.reading.tables.aggregates import is_condition
+from simulator.io.reading.tables.shapes import is_shape, reshaped
 from simulator.spelling import column_option
 
 
@@ -31,19 +34,29 @@ def read_tables(tables: Mapping[str, Table], hints: Hints) -> Tournament:
             raise InputError(f"{column_option(role, column)}: there is no role '{role}'. {suggest(role, ROLES)}")
     sheets = {table: read_sheet(source, table, hints).recognised(table, hints) for table, source in tables.items()}
     for role, column in hints.columns.items():
-        if column.lower() not in ("", "none") and not any(sheet.find(column) for sheet in sheets.values()):
+        if column.lower() in ("", "none") or is_shape(role, hints, sheets) or is_condition(role, hints):
+            continue
+        if not any(sheet.find(column) for sheet in sheets.values()):
             headers = dict.fromkeys(header for sheet in sheets.values() for header in sheet.cells)
             raise InputError(f"{column_option(role, column)}: no table has that column. {suggest(column, headers)}")
 
     notes = [f"{sheet.name}: {note}" for sheet in sheets.values() for note in sheet.notes]
+    sheets = reshaped(sheets, hints, notes)
+    # What reshaping has filled in needs no second guess.
+    made = {role: f"({role})" for role in ("probability", "time") if any(_made(each, role) for each in sheets.values())}
+    hints = replace(hints, columns={**hints.columns, **made})
     sheets = laid_out(sheets, hints, notes)
     notes += [_columns_note(sheet) for sheet in sheets.values()]
     return assemble(sheets, hints, notes)
 
 
+def _made(sheet: Sheet, role: str) -> bool:
+    return sheet.roles.get(role) == f"({role})"
+
+
 def _columns_note(sheet: Sheet) -> str:
     extras = set(map(extra_role, sheet.extras))
-    own = {role: column for role, column in sheet.roles.items() if column != f"({role})" and role not in extras}
+    own = {role: column for role, column in sheet.roles.items() if not _made(sheet, role) and role not in extras}
     roles = [role if column == role else f"{role}={column}" for role, column in own.items()]
     parts = [f"columns {', '.join(roles)}"]
     if sheet.extras:

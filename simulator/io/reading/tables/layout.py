@@ -11,8 +11,10 @@ from simulator.io.reading.tables.doubts import (
     check_option_columns,
     check_quantities,
     check_rival_values,
+    check_weights,
 )
 from simulator.io.reading.tables.filters import Condition, kept_rows
+from simulator.io.reading.tables.shape_doubts import as_unnamed_questions, check_named_sides
 from simulator.io.reading.tables.time_columns import with_times
 from simulator.io.reading.tables.unsupported import refuse_hub_categories, refuse_numeric
 from simulator.io.reading.tables.wide import is_wide, lengthen
@@ -80,11 +82,14 @@ def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
     if hints.forecast_columns:
         return lengthen(main, sheets.get("questions"), hints, notes)
     if "probability" in main and "question" not in main:
-        raise InputError(
+        sentences = [
             f"{main.name}: no column holds the question. Name it with {column_option('question')} or, if each has a "
-            f"column of its own, name those with {option('forecast_columns', 'NAMES')}. "
-            f"The columns: {listing(main.cells)}."
-        )
+            f"column of its own, name those with {option('forecast_columns', 'NAMES')}.",
+            as_unnamed_questions(main, {}),
+            f"The columns: {listing(main.cells)}.",
+        ]
+        raise InputError(" ".join(filter(None, sentences)))
+    check_named_sides(main)
     if is_wide(main):
         return lengthen(main, sheets.get("questions"), hints, notes)
     check_option_columns(main)
@@ -124,10 +129,12 @@ def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
         main = _as_forecasts(sheets, hints, notes)
         sheets["forecasts"] = with_marked_outcomes(main) if "correct" in main else main
     for table, sheet in sheets.items():
-        was_wide = sheet.roles.get("probability") == "(probability)"
+        was_wide = sheet.roles.get("probability") == "(probability)" and sheet.roles.get("option") != "(option)"
         if "question" not in sheet or was_wide:
             continue
         check_dates(sheets, table, hints)
+        if table in ("forecasts", "prices"):
+            check_weights(sheets, table, hints)
         if table == "forecasts" and "probability" in sheet:
             check_quantities(sheets, hints)
             check_nameless_rows(sheet, hints)

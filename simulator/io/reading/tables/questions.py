@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -21,7 +22,7 @@ from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, filled, folded, is_blank, per_value, varies_within
 from simulator.spelling import column_option
 
-VOIDED = {"void", "voided", "annulled", "cancelled", "canceled", "ambiguous", "invalid"}
+VOIDED = {"void", "voided", "annulled", "cancel", "cancelled", "canceled", "ambiguous", "invalid"}
 OPEN = {"open", "active", "pending", "unresolved", "tbd", "?"}
 # Unlike "active" or "cancelled", these are not said of a person.
 _OF_QUESTIONS = {"open", "unresolved", "resolved", "closed", "settled", "finalized", "void", "voided", "annulled"}
@@ -39,6 +40,7 @@ def _spelling(text: str) -> str:
     return re.sub(r" ?- ?", "-", unaccented) or text
 
 
+@lru_cache(maxsize=4096)
 def label(text: str) -> str:
     """What spellings of one option or outcome have in common."""
     name = _spelling(text)
@@ -57,7 +59,7 @@ def position(options: tuple[str, ...], name: str) -> int | None:
     return None
 
 
-def _split_options(text: str) -> tuple[str, ...]:
+def split_options(text: str) -> tuple[str, ...]:
     if re.fullmatch(r"""\[\s*(["'].*["'])?\s*\]""", text):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):
@@ -68,7 +70,7 @@ def _split_options(text: str) -> tuple[str, ...]:
 
 def _blank_like_options(sheets: list[Sheet], listed: dict[str, str]) -> BlankLike:
     """NA is an option where it is listed as one, or has a probability beside the question's named options."""
-    pairs = {(question, name) for question, text in listed.items() for name in _split_options(text)}
+    pairs = {(question, name) for question, text in listed.items() for name in split_options(text)}
     for sheet in sheets:
         if "option" not in sheet:
             continue
@@ -109,7 +111,7 @@ def _gather(
         if role not in sheet:
             continue
         part = sheet.keep(~sheet.cells.duplicated(list({sheet.roles["question"], sheet.roles[role]})).to_numpy())
-        for place, (question, value) in enumerate(zip(part["question"], read(part, role), strict=True)):
+        for place, (question, value) in enumerate(zip(part["question"].tolist(), read(part, role), strict=True)):
             if pd.isna(value):
                 continue
             first = found.setdefault(question, value)
@@ -271,6 +273,15 @@ def _resolved_says_whether(sheet: Sheet) -> bool:
     return {label(text) for text in filled(sheet["resolved"])} <= set(BINARY)
 
 
+def _weights(sheet: Sheet, role: str) -> Array:
+    mend = f"If the column is not a question's weight in the scores, pass {column_option(role, 'none')}."
+    weights = per_value(sheet[role], number, float)
+    is_weight = np.isfinite(weights) & (weights >= 0)
+    sheet.check(~is_weight & ~is_blank(sheet[role]), role, f"{{}} is not a number from 0 up. {mend}")
+    is_percent = per_value(sheet[role], lambda text: text.endswith("%"), bool)
+    return np.where(is_percent, weights / 100, weights)
+
+
 def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dict[str, Any]]:
     """For each role but the outcome, its value on each question that has one."""
 
@@ -289,6 +300,7 @@ def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dic
     for role in ("options", "status", "season", "group"):
         facts[role] = _gather(sheets, role, _texts, str.casefold)
     facts["ordered"] = _gather(sheets, "ordered", optional_flags)
+    facts["weight"] = _gather(sheets, "weight", _weights)
     facts["text"] = _gather(sheets, "text", _texts, lambda _: None)
     return facts
 
@@ -312,7 +324,7 @@ def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str]) -> pd.Da
         fact = {role: values.get(question) for role, values in facts.items()}
         outcome = outcomes.get(question)
         status = (fact.pop("status") or "").casefold()
-        listed = _split_options(fact["options"]) if fact["options"] else ()
+        listed = split_options(fact["options"]) if fact["options"] else ()
         options = _options_of(listed, list(seen[question].values()), outcome)
         if fact["ordered"] and len(options) > 2 and not listed:
             raise InputError(
@@ -333,4 +345,4 @@ def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str]) -> pd.Da
             "season": seasons.get(question, 1),
         }
         rows.append(fact | known)
-    return pd.DataFrame(rows).astype(dict.fromkeys(DATES, "datetime64[us]"))
+    return pd.DataFrame(rows).astype(dict.fromkeys(DATES, "datetime64[us]") | {"weight": float})

@@ -31,6 +31,11 @@ def _is_detail_of_trade(cells: pd.Series) -> bool:
     return cells.is_unique or bool(TRADE_DETAILS.fullmatch(plain(str(cells.name))))
 
 
+def _id_columns(sheet: Sheet) -> list[str]:
+    parts = [column for role, column in sheet.roles.items() if role.startswith("question part")]
+    return parts or [sheet.roles["question"]]
+
+
 def _mend(sheet: Sheet, telling: list[str], repeated: Array, totals: pd.Series) -> str:
     """What to do about rows that differ in the `telling` columns, and whose values add up to `totals`."""
     telling = [column for column in telling if column not in sheet.roles.values()]
@@ -43,7 +48,11 @@ def _mend(sheet: Sheet, telling: list[str], repeated: Array, totals: pd.Series) 
         return f"{opening} If '{column}' says when each was made, pass {column_option('time', column)}."
     if plain(column) in ("round", "wave"):
         one_round = option("where", f"{column}={cells.iloc[-1]}")
-        return f"{opening} Keep one {plain(column)}, as with {one_round}."
+        return (
+            f"{opening} To score each {plain(column)} apart, pass {column_option('arm', column)}. To score them in "
+            f"turn, with forecasts standing until changed, pass {column_option('round', column)}. Or keep one "
+            f"{plain(column)}, as with {one_round}."
+        )
     # Keeping only the rows about "no" would read them as about "yes".
     if "option" not in sheet and (holds_yes_or_no(cells) or np.allclose(totals, 1, atol=0.05)):
         return f"{opening} If '{column}' names the option that each is about, pass {column_option('option', column)}."
@@ -51,7 +60,8 @@ def _mend(sheet: Sheet, telling: list[str], repeated: Array, totals: pd.Series) 
         return f"{opening} Give them times that tell them apart, or sort the file by time."
     return (
         f"{opening} If '{column}' tells sources apart, pass {column_option('arm', column)}. If it tells questions "
-        "apart, make it part of their ids. If only some rows hold the probability of the outcome, keep those with "
+        f"apart, pass {column_option('question', ','.join([*_id_columns(sheet), column]))}. "
+        "If only some rows hold the probability of the outcome, keep those with "
         f"{option('where', f'{column}=VALUE')}; its values are {listing(cells.unique(), 5)}."
     )
 
@@ -60,8 +70,6 @@ def check_repeats(sheet: Sheet, rows: pd.DataFrame, series: list[str], value: st
     """Stop at two values for one moment, unless the file's order says which is the newer."""
     keys = [*series, "time"]
     repeated = rows.duplicated(keys, keep=False).to_numpy()
-    if sheet.lenient or not repeated.any():
-        return
     clashes = rows[repeated].groupby(keys, dropna=False, observed=True).ngroup().to_numpy()
     kinds = sheet.cells[repeated].groupby(clashes).nunique()
     differing = list(kinds.columns[kinds.max() > 1])

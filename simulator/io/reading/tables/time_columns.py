@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from simulator.io.reading.dates import holds_dates
+from simulator.io.reading.dates import SAMPLE, holds_dates
 from simulator.io.reading.roles import plain, words
 from simulator.io.reading.sheet import Hints, Sheet, filled, is_blank, varies_within
 
@@ -15,6 +15,9 @@ _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([AP]M)? ?([A-Z]{1,4}|[-+]\d[\
 
 
 def _holds_clock_times(cells: pd.Series) -> bool:
+    # The first rows settle it for nearly every column, which spares a look at the rest.
+    if not all(map(_CLOCK.fullmatch, filled(cells.head(SAMPLE)))):
+        return False
     return not is_blank(cells).all() and all(_CLOCK.fullmatch(text) for text in filled(cells))
 
 
@@ -42,6 +45,8 @@ def _from_year_month_day(sheet: Sheet, chosen: str | None) -> Sheet:
 def _with_clock(sheet: Sheet) -> Sheet:
     """A date in one column and its time of day in another, of which either has the role."""
     own = sheet.roles["time"]
+    if own == "(time)":
+        return sheet
     if _holds_clock_times(sheet["time"]):
         named_so = [column for column in sheet.ignored if words(column) & {"date", "day"}]
         days = [column for column in named_so if holds_dates(sheet.cells[column])]

@@ -41,11 +41,19 @@ def check_one_occasion(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame
         _ask_if_survey(sheet, f"some answered {length.days:,} days after others")
 
 
+def _most_come_back(rows: pd.DataFrame) -> bool:
+    """A quick look that rules out a survey: most people's rows span longer than any survey does."""
+    by_person = rows.groupby(["arm", "forecaster"], observed=True)["time"]
+    return bool((by_person.max() - by_person.min() > SURVEY_LENGTH).mean() > 0.5)
+
+
 def is_survey(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: Hints) -> bool:
     """Whether a long table's times only say when each person filled in a form."""
     if "time" in hints.columns or "forecaster" not in sheet or sheet.is_published:
         return False
     if rows.empty or rows["time"].isna().any() or rows["withdrawn"].any():
+        return False
+    if _most_come_back(rows):
         return False
     answers = rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].agg(["nunique", "max"])
     people = answers.groupby(["arm", "forecaster"], observed=True)["max"].agg(["size", "min", "max"])
@@ -84,6 +92,9 @@ def check_far_times(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, h
     """Stop at a few times far from all the rest: one wrong year lets a forecast stand alone for all that while."""
     time = rows["time"]
     if hints.keep_far_dates or sheet.is_published or time.isna().all():
+        return
+    days = np.unique(time.dropna().to_numpy("datetime64[D]"))
+    if (np.diff(days) < FAR).all():
         return
     main = _main_period(time.dropna())
     start = main.min()

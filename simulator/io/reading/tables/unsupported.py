@@ -10,6 +10,8 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, holds_percentages, number
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Sheet, filled, per_value, varies_within
+from simulator.io.reading.spelled import column_options
+from simulator.spelling import option
 
 NUMERIC = "Numeric forecasts are not supported, only probabilities of yes/no or of named options."
 _NUMERIC_OUTPUTS = {"quantile", "sample", "cdf", "mean", "median", "point"}
@@ -62,17 +64,11 @@ def refuse_numeric(sheet: Sheet) -> None:
 
 def refuse_hub_categories(sheet: Sheet) -> None:
     if sheet.find("output_type_id") and not ("question" in sheet and "option" in sheet):
+        named = column_options({"question": "A,B,C", "option": "output_type_id"})
         raise InputError(
-            f"{sheet.name} is a forecast hub's table, where several columns together make a question. That is not "
-            "supported. Join them into one column called 'question', and call output_type_id 'option'."
+            f"{sheet.name} is a forecast hub's table, where several columns together make a question. "
+            f"Pass {option('format', 'hubverse')}, or name them as in {named}."
         )
-
-
-def column_an_option(sheet: Sheet, columns: list[str]) -> str:
-    return (
-        f"{sheet.name}: {listing(columns)} sum to 1, as a question's options do. A column an option is not "
-        "supported: give each option a row, with the columns 'option' and 'probability'."
-    )
 
 
 def refuse_payouts(tournament: Tournament, name: str) -> None:

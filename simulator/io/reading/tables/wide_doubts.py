@@ -11,7 +11,7 @@ from simulator.io.reading.roles import CONFIDENCE, QUESTION_ROLES, TRADE_DETAILS
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value, varies_within
 from simulator.io.reading.tables.filters import Condition, kept_rows
 from simulator.io.reading.tables.summaries import possible_summaries
-from simulator.io.reading.tables.unsupported import column_an_option
+from simulator.io.reading.tables.shape_doubts import as_column_an_option, as_row_a_question
 from simulator.spelling import column_option, option
 
 # Headers that name a kind of number, and so neither a person nor a question.
@@ -73,11 +73,12 @@ def _check_outcomes(original: Sheet, sheet: Sheet, down: str, columns: list[str]
     for column in binary:
         has_both = sheet.cells[column].nunique() > 1
         if "outcome" in plain(column) or (has_both and rows_may_be_questions and lacks_outcome):
-            raise InputError(
+            problem = (
                 f"{sheet.name}: '{column}' holds only 0 and 1, so it could be outcomes or forecasts. If a row is a "
                 f"question and this is its outcome, pass {column_option('outcome', column)}. Either way, name the "
                 f"columns that forecast it with {option('forecast_columns', 'NAMES')}, from {listing(columns)}."
             )
+            raise InputError(f"{problem} {as_row_a_question(original, column, columns)}".strip())
 
 
 def _check_names_of_roles(sheet: Sheet, columns: list[str], hints: Hints) -> None:
@@ -103,10 +104,12 @@ def _check_columns_are_people(sheet: Sheet, columns: list[str]) -> None:
     if not doubted:
         return
     others = [column for column in columns if column not in doubted]
+    weights = [column for column in doubted if "weight" in words(column)]
+    as_weight = f" To weigh the questions by it, pass {column_option('weight', weights[0])}." if weights else ""
     raise InputError(
         f"{sheet.name}: {listing(doubted)} may describe the questions or sum up the other columns. If so, pass "
         f"{option('forecast_columns', _in_short(others))}. If all are forecasters, pass "
-        f"{option('forecast_columns', _in_short(columns))}."
+        f"{option('forecast_columns', _in_short(columns))}.{as_weight}"
     )
 
 
@@ -144,7 +147,7 @@ def check_guess(original: Sheet, sheet: Sheet, down: str, columns: list[str], hi
     if down == "question":
         _check_names_of_roles(sheet, columns, hints)
         if sum_to_one(sheet.cells[columns]):
-            raise InputError(f"{column_an_option(sheet, columns)} {as_wide}")
+            raise InputError(f"{as_column_an_option(sheet, columns)} {as_wide}")
         measures = [column for column in columns if _is_measure(column)]
         if len(measures) > 1:
             raise InputError(f"{sheet.name}: {listing(measures)} may not be forecasters. {_as_long_table()} {as_wide}")

@@ -1,0 +1,156 @@
+"""A platform's download: its files, told apart by their headers, and the steps that every platform's reader takes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from simulator.data.tournament import Tournament
+from simulator.errors import InputError, listing, suggest
+from simulator.io.reading.formats.files import Table
+from simulator.io.reading.formats.grid import NoRowsError
+from simulator.io.reading.platforms.published import has_columns, stacked
+from simulator.io.reading.roles import QUESTION_ROLES, ROLES, ROLES_IN, plain
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled
+from simulator.io.reading.source import RawSource, table_named_by
+from simulator.io.reading.tables.aggregates import is_condition
+from simulator.io.reading.tables.assemble import assemble
+from simulator.io.reading.tables.filters import Condition
+from simulator.io.reading.tables.layout import laid_out
+from simulator.spelling import column_option, option
+
+# The headers that mark a table. Each of a platform's tables has one or more such sets.
+Signature = tuple[str, ...]
+_MAY_BE_OWN = ("questions", "prices", "orders", "forecasters")
+
+
+@dataclass
+class Download:
+    """`files` has the platform's sheets by their kind. `own` has the tables that the user gave beside them."""
+
+    source: RawSource
+    notes: list[str]
+    files: dict[str, list[Sheet]] = field(default_factory=dict)
+    own: Sheets = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.source)
+
+    @property
+    def hints(self) -> Hints:
+        return self.source.hints
+
+    def __contains__(self, kind: str) -> bool:
+        return kind in self.files
+
+    def __getitem__(self, kind: str) -> Sheet:
+        """All the files of one kind, as one sheet."""
+        return stacked(self.files[kind])
+
+    def asked_for(self, sheet: Sheet) -> pd.DataFrame:
+        """The columns that the user's options refer to, other than by a role."""
+        names = [Condition.parse(text).column for text in self.hints.where]
+        names += self.hints.columns.values()
+        found = [sheet.find(name) for name in names if name.lower() not in ROLES]
+        return sheet.cells[list(dict.fromkeys(filter(None, found)))].astype(str)
+
+
+class PlatformReader(ABC):
+    """Finds a platform's tables in a file, a folder or a zip. A subclass turns them into sheets with roles."""
+
+    platform: ClassVar[str]
+    signatures: ClassVar[Mapping[str, tuple[Signature, ...]]]
+    # Kinds of table whose headers are too plain to show which platform they are from.
+    unmarked: ClassVar[tuple[str, ...]] = ()
+    # Columns that were filled in after a forecast was made.
+    hindsight: ClassVar[tuple[str, ...]] = ()
+    # Roles that the subclass looks up itself.
+    own_roles: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def sheets(self, download: Download) -> Sheets:
+        """The forecasts, prices or aggregates, and the questions unless those rows describe them."""
+
+    def _kind(self, sheet: Sheet) -> str | None:
+        kinds = self.signatures.items()
+        return next((kind for kind, signs in kinds if any(has_columns(sheet, sign) for sign in signs)), None)
+
+    def recognises(self, source: RawSource) -> bool:
+        # Whoever names these columns is describing a table of their own.
+        chosen = [source.hints.columns.get(role, "") for role in ("question", "probability", "price")]
+        named = {plain(name) for choice in chosen for name in (choice, *choice.split(","))} - {""}
+        if source.hints.forecast_columns or named & set(map(plain, source.columns)):
+            return False
+        return any(self._kind(sheet) not in (None, *self.unmarked) for sheet in source.glance())
+
+    def _tables(self, source: RawSource) -> list[tuple[str | None, Table]]:
+        """Everything to read, each with what its name or its option says that it holds."""
+        tables: list[tuple[str | None, Table]] = [(table_named_by(file), file) for file in source.loose_files]
+        tables = [(holds, file) for holds, file in tables if holds not in source.beside]
+        return [*(tables or [(None, source.given)]), *source.beside.items()]
+
+    def _download(self, source: RawSource) -> Download:
+        download = Download(source, [f"Read as a download from {self.platform}."])
+        skipped = []
+        for holds, table in self._tables(source):
+            try:
+                sheets = source.sheets_in(table)
+            except NoRowsError:
+                sheets = []
+            known = [(kind, sheet) for sheet in sheets if (kind := self._kind(sheet))]
+            for kind, sheet in known:
+                download.files.setdefault(kind, []).append(sheet)
+                download.notes += [f"{sheet.name}: {note}" for note in sheet.notes]
+            if known or (holds == "forecasters" and not source.forecasters()):
+                continue
+            if holds in _MAY_BE_OWN:
+                download.own[holds] = source.sheet_of(table, holds).recognised(holds, source.hints)
+            else:
+                skipped.append(getattr(table, "name", "the table"))
+        if not download.files:
+            usual = next(iter(self.signatures.values()))[0]
+            raise InputError(f"{source} lacks {self.platform}'s columns {listing(usual)}.")
+        if skipped:
+            download.notes.append(f"Not read, being none of {self.platform}'s tables: {listing(skipped)}.")
+        download.own = laid_out(download.own, source.hints, download.notes)
+        return download
+
+    def _with_chosen_roles(self, sheets: Sheets, download: Download) -> Sheets:
+        """The user's choices come before the usual roles, as in group=Label."""
+        sheets = dict(sheets)
+        for role, header in download.hints.columns.items():
+            if role not in ROLES:
+                raise InputError(f"{column_option(role, header)}: there is no role '{role}'. {suggest(role, ROLES)}")
+            is_of_own_table = any(role in sheet and sheet.find(header) for sheet in download.own.values())
+            if is_of_own_table or role in self.own_roles or is_condition(role, download.hints):
+                continue
+            having = {table: sheet for table, sheet in sheets.items() if role in ROLES_IN[table]}
+            if header.lower() in ("", "none"):
+                sheets |= {table: sheet.without(role) for table, sheet in having.items()}
+                continue
+            found = {table: column for table, sheet in having.items() if (column := sheet.find(header))}
+            if not found or role == "round":
+                raise InputError(f"{column_option(role, header)} does not apply to {self.platform}. Leave it out.")
+            sheets |= {table: sheets[table].with_role(role, column) for table, column in found.items()}
+        return sheets
+
+    def read(self, source: RawSource, **options: Any) -> Tournament:
+        for name in source.hints.extra:
+            if plain(name) in map(plain, self.hindsight):
+                raise InputError(f"{option('extra', name)}: that was not known when each forecast was made.")
+        download = self._download(source)
+        sheets = self._with_chosen_roles(self.sheets(download), download)
+        for table in sorted(sheets.keys() & download.own.keys()):
+            raise InputError(f"{source} has its own {table}. Leave out {download.own[table].name}.")
+        if "questions" in download.own:
+            sheets = {table: _yielding(sheet, download.own["questions"]) for table, sheet in sheets.items()}
+        return assemble(sheets | download.own, download.hints, download.notes)
+
+
+def _yielding(sheet: Sheet, questions: Sheet) -> Sheet:
+    """What the user's own table says about the questions takes the place of what the platform says."""
+    stated = {role for role in QUESTION_ROLES if filled(questions[role])}
+    return replace(sheet, roles={role: column for role, column in sheet.roles.items() if role not in stated})

@@ -1,0 +1,73 @@
+"""Kalshi: trades and markets as its API gives them, as JSON or as tables."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from simulator.io.reading.numbers import number, numbers
+from simulator.io.reading.platforms.download import Download, PlatformReader
+from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
+from simulator.io.reading.platforms.published import in_order, leave_out, moments, texts, with_roles
+from simulator.io.reading.sheet import Sheet, Sheets, as_text, per_value
+
+# A scalar market pays a share, so that neither side came true.
+_OUTCOMES = {"yes": "yes", "no": "no", "": "", "void": VOIDED, "scalar": VOIDED}
+
+
+def _markets(download: Download) -> pd.DataFrame:
+    sheet = with_roles(download["markets"], outcome="result")
+    outcome = texts(sheet, "result").str.lower().map(_OUTCOMES)
+    sheet.check(outcome.isna(), "outcome", "{} is not a result. Write yes or no, or leave it blank while open.")
+    # The markets of one event often share a title, and differ in what yes stands for.
+    title = texts(sheet, "title")
+    side = texts(sheet, "yes_sub_title")
+    adds_to_title = [detail not in whole for detail, whole in zip(side, title, strict=True)]
+    facts = download.asked_for(sheet).assign(
+        text=title.mask(adds_to_title, title + " " + side),
+        outcome=outcome,
+        group=texts(sheet, "event_ticker"),
+        opened=moments(sheet, download.hints, "open_time"),
+        deadline=moments(sheet, download.hints, "expected_expiration_time"),
+        closed=moments(sheet, download.hints, "close_time"),
+        resolved=moments(sheet, download.hints, "settlement_ts"),
+    )
+    return one_row_each(facts.set_axis(texts(sheet, "ticker")))
+
+
+def _in_dollars(trades: Sheet) -> pd.Series:
+    """Newer downloads give dollars, and older ones cents."""
+    in_cents = with_roles(trades, price="yes_price")
+    cents = numbers(in_cents, "price")
+    dollars = numbers(with_roles(trades, price="yes_price_dollars"), "price")
+    problem = "{} is not a price in cents, from 1 to 99. If the column is in dollars, call it yes_price_dollars."
+    in_cents.check(np.isnan(dollars) & ((cents < 1) | (cents > 99)), "price", problem)
+    return pd.Series(np.where(np.isnan(dollars), cents / 100, dollars))
+
+
+def _prices(download: Download) -> Sheet:
+    trades = with_roles(download["trades"], question="ticker", time="created_time")
+    trades = trades.with_values("price", as_text(_in_dollars(trades)))
+    trades = leave_out(trades, trades["price"] == "", "no price", download.notes)
+    # One order may fill at several prices at once. It ends at the worst for its taker, however the file is sorted.
+    price = per_value(trades["price"], number, float)
+    buys_no = texts(trades, "taker_side", "taker_outcome_side").str.lower() == "no"
+    time = moments(trades, download.hints, "created_time")
+    return in_order(trades, time, np.where(buys_no, -price, price))
+
+
+class KalshiReader(PlatformReader):
+    """The price of yes in each trade. Trades name no trader, and `taker_side` is not the result."""
+
+    platform = "Kalshi"
+    signatures: ClassVar = {
+        "trades": (("ticker", "yes_price", "created_time"), ("ticker", "yes_price_dollars", "created_time")),
+        "markets": (("ticker", "event_ticker", "close_time"), ("ticker", "event_ticker", "result")),
+    }
+
+    def sheets(self, download: Download) -> Sheets:
+        require_events(download, "trades", "A market's last price comes with no history. ")
+        prices = _prices(download)
+        if "markets" in download:
+            prices = with_facts(prices, _markets(download), download)
+        return {"prices": prices}

@@ -1,0 +1,120 @@
+"""Manifold: bets and markets as its API gives them, as JSON or as tables."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from simulator.errors import InputError
+from simulator.io.reading.formats.records import PARENT
+from simulator.io.reading.platforms.download import Download, PlatformReader
+from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
+from simulator.io.reading.platforms.published import in_order, leave_out, moments, texts, with_roles
+from simulator.io.reading.sheet import Sheet, Sheets
+from simulator.spelling import option
+
+_BINARY = ("BINARY", "")
+# MKT pays out at a probability, so that neither side came true.
+_OUTCOMES = {"YES": "yes", "NO": "no", "": "", "CANCEL": VOIDED, "MKT": VOIDED, "CHOOSE_MULTIPLE": VOIDED}
+
+
+def _markets(download: Download) -> pd.DataFrame:
+    sheet = download["markets"]
+    resolution = texts(sheet, "resolution")
+    closes = moments(sheet, download.hints, "closeTime")
+    facts = download.asked_for(sheet).assign(
+        text=texts(sheet, "question"),
+        outcome=resolution,
+        opened=moments(sheet, download.hints, "createdTime"),
+        # An early resolution overwrites the close, so having a deadline would hint at the outcome.
+        deadline=closes.where(resolution == ""),
+        closed=closes,
+        resolved=moments(sheet, download.hints, "resolutionTime"),
+        outcomeType=texts(sheet, "outcomeType").str.upper(),
+    )
+    return one_row_each(facts.set_axis(texts(sheet, "id")))
+
+
+def _binary_questions(markets: pd.DataFrame, name: str) -> pd.DataFrame:
+    binary = markets[markets["outcomeType"].isin(_BINARY)]
+    outcome = binary["outcome"].str.upper().map(_OUTCOMES)
+    for market, resolution in binary["outcome"][outcome.isna()].items():
+        raise InputError(f"{name}: market {market} resolved '{resolution}'. Write YES, NO, MKT or CANCEL.")
+    return binary.assign(outcome=outcome, group=binary.index)
+
+
+def _answer_questions(download: Download, markets: pd.DataFrame) -> pd.DataFrame:
+    """Each answer of a multiple-choice market has its own price, and is a yes/no question."""
+    sheet = download["answers"]
+    market = texts(sheet, "contractId", PARENT)
+    sheet = sheet.keep(market.isin(markets.index[markets["outcomeType"] == "MULTIPLE_CHOICE"]).to_numpy())
+    market = texts(sheet, "contractId", PARENT)
+    answer = texts(sheet, "id")
+    facts = markets.loc[market].set_axis(sheet.cells.index)
+    # Where only one answer can win, the market's resolution is that answer's id.
+    by_winner = pd.Series(np.where(facts["outcome"] == answer, "yes", "no"), facts.index)
+    of_market = facts["outcome"].map(_OUTCOMES).fillna(by_winner)
+    own = texts(sheet, "resolution").str.upper().map(_OUTCOMES).fillna("")
+    facts = facts.assign(
+        text=facts["text"] + " " + texts(sheet, "text"),
+        outcome=own.mask(own == "", of_market),
+        opened=moments(sheet, download.hints, "createdTime").fillna(facts["opened"]),
+        resolved=moments(sheet, download.hints, "resolutionTime").fillna(facts["resolved"]),
+        group=market,
+    )
+    return one_row_each(facts.set_axis(market + "/" + answer))
+
+
+def _prices(download: Download) -> Sheet:
+    bets = with_roles(download["bets"], price="probAfter", time="createdTime")
+    time = moments(bets, download.hints, "createdTime")
+    # The site lists the newest first, which settles the order within a millisecond.
+    runs_forward = time.is_monotonic_increasing and not time.is_monotonic_decreasing
+    place = np.arange(len(bets))
+    bets = in_order(bets, time, place if runs_forward else -place)
+    market = texts(bets, "contractId")
+    answer = texts(bets, "answerId")
+    bets = bets.with_values("question", market.mask(answer != "", market + "/" + answer))
+    is_yes_or_no = texts(bets, "outcome").str.upper().isin(["YES", "NO", ""])
+    bets = leave_out(bets, ~is_yes_or_no, "their price is not a chance of yes", download.notes)
+    bets = leave_out(bets, texts(bets, "probAfter") == "", "no price", download.notes)
+    # A bet's outcome is the side bought, which no option may take for the result.
+    return replace(bets, cells=bets.cells.drop(columns=bets.find("outcome") or []))
+
+
+class ManifoldReader(PlatformReader):
+    """The price after each bet. It is the market's, and no bettor's belief."""
+
+    platform = "Manifold"
+    signatures: ClassVar = {
+        "bets": (("contractId", "createdTime", "probAfter"),),
+        "markets": (("id", "outcomeType"), ("id", "bets")),
+        "answers": (("id", "text", "contractId"), ("id", "text", "index", PARENT)),
+    }
+    unmarked = ("answers",)
+
+    def sheets(self, download: Download) -> Sheets:
+        require_events(download, "bets", "A market's own probability is only its latest. ")
+        prices = _prices(download)
+        if "markets" not in download:
+            if "questions" not in download.own:
+                raise InputError(
+                    f"{download.name} has bets, but no markets. A bet's 'outcome' is the side bought, not what "
+                    f"happened. Give the markets, or a table of outcomes, with {option('questions', 'FILE')}."
+                )
+            return {"prices": prices}
+
+        markets = _markets(download)
+        facts = _binary_questions(markets, download.name)
+        if "answers" in download:
+            facts = pd.concat([facts, _answer_questions(download, markets)])
+        is_listed = texts(prices, "contractId").isin(markets.index)
+        unreadable = is_listed & ~prices["question"].isin(facts.index)
+        kinds = "their markets are numeric or free-response, or came without their answers"
+        prices = leave_out(prices, unreadable, kinds, download.notes)
+        if not len(prices):
+            raise InputError(f"{download.name}: no bet's price is a chance of yes, as {kinds}.")
+        if partial := (markets["outcome"].str.upper() == "MKT").sum():
+            download.notes.append(f"{partial:,} markets resolved to a probability (MKT), and are voided.")
+        return {"prices": with_facts(prices, facts, download)}

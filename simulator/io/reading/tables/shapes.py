@@ -1,0 +1,128 @@
+"""Roles that no single column holds: a question in several columns, a column an option, rounds, and a stated order."""
+
+import json
+from dataclasses import replace
+from os.path import commonprefix
+
+import numpy as np
+import pandas as pd
+
+from simulator.data.columns import DATES
+from simulator.errors import InputError
+from simulator.io.reading.numbers import numbers
+from simulator.io.reading.roles import EVENTS, QUESTION_ROLES
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, is_blank
+from simulator.spelling import column_option
+
+EACH_ROW = "row"
+ALL = "all"
+_FIRST_ROUND = np.datetime64("2000-01-01")
+
+
+def several_columns(sheet: Sheet, choice: str) -> list[str]:
+    """The columns that `a,b,c` names, if the sheet has them all and none is called just that."""
+    if "," not in choice or choice in sheet.cells:
+        return []
+    found = [sheet.find(name.strip()) for name in choice.split(",")]
+    columns = [column for column in found if column]
+    return columns if len(set(columns)) == len(found) else []
+
+
+def stated_order(hints: Hints) -> list[str] | None:
+    """The options in `ordered=low|middle|high`. Empty for `ordered=all`, and None if neither was given."""
+    choice = hints.columns.get("ordered", "")
+    if "|" in choice:
+        return [name.strip() for name in choice.split("|")]
+    return [] if choice.lower() == ALL else None
+
+
+def is_shape(role: str, hints: Hints, sheets: Sheets) -> bool:
+    """Whether the user's choice for a role is one of these, and so need not be a column's name."""
+    choice = hints.columns[role]
+    if role == "ordered":
+        return stated_order(hints) is not None
+    if role == "question" and choice.lower() == EACH_ROW:
+        return True
+    return role in ("question", "option") and any(several_columns(sheet, choice) for sheet in sheets.values())
+
+
+def joined_ids(parts: pd.DataFrame) -> pd.Series:
+    """One id for each distinct row."""
+    codes = parts.groupby(list(parts), observed=True, sort=False).ngroup()
+    ids = [" / ".join(row) for row in parts[~codes.duplicated()].itertuples(index=False)]
+    return pd.Series(pd.Categorical(ids).take(codes), parts.index)
+
+
+def _with_question(sheet: Sheet, hints: Hints) -> Sheet:
+    choice = hints.columns.get("question", "")
+    if choice.lower() == EACH_ROW and not sheet.find(choice):
+        return sheet.with_values("question", [f"row {place + 1}" for place in range(len(sheet))])
+    parts = several_columns(sheet, choice)
+    if not parts:
+        return sheet
+    # A part of the question's name is not its forecaster or its time, whatever it is called.
+    kept = {*QUESTION_ROLES, *hints.columns}
+    roles = {role: column for role, column in sheet.roles.items() if column not in parts or role in kept}
+    roles |= {f"question part {place + 1}": column for place, column in enumerate(parts)}
+    return replace(sheet, roles=roles).with_values("question", joined_ids(sheet.cells[parts]))
+
+
+def _option_names(columns: list[str], outcomes: set[str]) -> list[str]:
+    """The headers, less a shared start such as `p_` if the outcomes are written without it."""
+    for length in range(len(commonprefix(columns)) + 1):
+        names = [column[length:] for column in columns]
+        if all(names) and outcomes & set(map(folded, names)):
+            return names
+    return columns
+
+
+def _row_an_option(sheet: Sheet, columns: list[str], outcomes: set[str]) -> Sheet:
+    names = _option_names(columns, outcomes)
+    roles = {role: column for role, column in sheet.roles.items() if column not in columns}
+    rows = np.repeat(np.arange(len(sheet)), len(columns))
+    long = replace(sheet, cells=sheet.cells.drop(columns=columns).iloc[rows], roles=roles)
+    long = long.with_values("probability", sheet.cells[columns].to_numpy(object).ravel())
+    long = long.with_values("option", np.tile(names, len(sheet)))
+    return long if "options" in long else long.with_values("options", json.dumps(names))
+
+
+def _with_rounds(sheet: Sheet) -> Sheet:
+    rounds = numbers(sheet, "round")
+    sheet.check(is_blank(sheet["round"]), "round", "the round is blank. Fill it in.")
+    _, place = np.unique(rounds, return_inverse=True)
+    return sheet.with_values("time", (_FIRST_ROUND + place).astype(str))
+
+
+def _refuse_dates(sheets: Sheets) -> None:
+    for sheet in sheets.values():
+        for role in ("time", *DATES):
+            if role in sheet:
+                raise InputError(
+                    f"{sheet.name}: rounds cannot be placed among the dates in '{sheet.roles[role]}'. "
+                    f"Pass {column_option(role, 'none')}, or leave out {column_option('round')}."
+                )
+
+
+def with_stated_order(sheet: Sheet, order: list[str]) -> Sheet:
+    ordered = sheet.with_values("ordered", "yes")
+    return ordered.with_values("options", json.dumps(order)) if order else ordered
+
+
+def reshaped(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
+    """The sheets with one column for each of these roles."""
+    sheets = {
+        table: sheet if table == "forecasters" else _with_question(sheet, hints) for table, sheet in sheets.items()
+    }
+    table = next(table for table in EVENTS if table in sheets)
+    main = sheets[table]
+    if columns := several_columns(main, hints.columns.get("option", "")):
+        outcomes = {folded(text) for sheet in sheets.values() for text in filled(sheet["outcome"])}
+        main = _row_an_option(main, columns, outcomes)
+    if "round" in main:
+        _refuse_dates(sheets)
+        main = _with_rounds(main)
+        notes.append(f"{main.name}: each round is scored as one day, the first as {_FIRST_ROUND}.")
+    order = stated_order(hints)
+    if order is not None and not any("ordered" in sheet for sheet in sheets.values()):
+        main = with_stated_order(main, order)
+    return sheets | {table: main}
