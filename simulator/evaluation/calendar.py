@@ -1,6 +1,7 @@
 """Questions as arrays, with the days on which each is open. Times are days since 1970."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -29,20 +30,26 @@ def as_dates(days: Array) -> Array:
     return days.astype("datetime64[D]").astype("datetime64[us]")
 
 
-def parse_day(text: str) -> int:
-    try:
+def day_of(text: str) -> int | None:
+    """The day of a date written as 2024-06-30; None for anything else."""
+    with suppress(ValueError):
         if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             return int(np.datetime64(text, "D").astype(int))
-    except ValueError:
-        pass
-    raise InputError(
-        f"{option('as_of', text)}: give a date as 2024-06-30 or, when scoring, days before the close (7d) or final."
-    )
+    return None
+
+
+def parse_day(text: str) -> int:
+    day = day_of(text)
+    if day is None:
+        raise InputError(
+            f"{option('as_of', text)}: give a date as 2024-06-30 or, when scoring, days before the close (7d) or final."
+        )
+    return day
 
 
 def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
     earliest, latest = np.full((2, len(tournament.questions)), np.nan)
-    for table in (tournament.forecasts, tournament.prices, tournament.orders):
+    for table in (tournament.forecasts, tournament.aggregates, tournament.prices, tournament.orders):
         question, _ = tournament.locate(table)
         time = in_days(table["time"])
         np.fmin.at(earliest, question, time)
@@ -54,7 +61,7 @@ def _first_forecasts(tournament: Tournament) -> Array:
     """The mean chance of each question's first option on the first day with a forecast or a price."""
     prices = tournament.prices.rename(columns={"price": "probability"})
     parts = []
-    for table in (tournament.forecasts, prices):
+    for table in (tournament.forecasts, tournament.aggregates, prices):
         question, option = tournament.locate(table)
         rows = {"question": question, "day": np.floor(in_days(table["time"])), "probability": table["probability"]}
         parts.append(pd.DataFrame(rows)[option == 0].dropna())
@@ -80,6 +87,7 @@ class Calendar:
         self.types = tournament.types
         self.widths = tournament.widths
         self.ordered = questions["ordered"].to_numpy()
+        self.weight = questions["weight"].to_numpy()
         self.season = questions["season"].to_numpy()
         self.group_names = questions["group"].to_numpy(object)
         self.group, _ = pd.factorize(self.group_names, sort=True)
