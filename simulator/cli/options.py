@@ -45,7 +45,8 @@ def _reading(
         Option(metavar="NAME", help="A column of the forecasts or forecasters for aggregators to see. Repeatable."),
     ] = None,
     column: Annotated[
-        list[str] | None, Option(metavar="ROLE=NAME", help="Which column has a role, or none. question and option also take A,B,C.")
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="Which column has a role, or none. question and option also take A,B,C."),
     ] = None,
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep a subset. Also A,B and != < <= > >=.")

@@ -10,16 +10,17 @@ import pandas as pd
 
 from simulator import plugins
 from simulator.data.tournament import Tournament
-from simulator.errors import InputError, suggest
+from simulator.errors import InputError, listing, suggest
 from simulator.io.reading.platforms.cultivate import CultivateReader
+from simulator.io.reading.platforms.download import PlatformReader
 from simulator.io.reading.platforms.fatebook import FatebookReader
+from simulator.io.reading.platforms.gjp import GjpReader
 from simulator.io.reading.platforms.hubverse import HubverseReader
 from simulator.io.reading.platforms.kalshi import KalshiReader
 from simulator.io.reading.platforms.manifold import ManifoldReader
+from simulator.io.reading.platforms.metaculus import MetaculusReader
 from simulator.io.reading.platforms.polymarket import PolymarketReader
 from simulator.io.reading.platforms.predictit import PredictItReader
-from simulator.io.reading.platforms.gjp import GjpReader
-from simulator.io.reading.platforms.metaculus import MetaculusReader
 from simulator.io.reading.platforms.stages import StagesReader
 from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.general import TableReader
@@ -140,11 +141,23 @@ def _chosen(format: Format) -> Reader:
     return _READERS[format]
 
 
+def _check_one_platform(source: RawSource) -> None:
+    platforms = {name: reader for name, reader in _READERS.items() if isinstance(reader, PlatformReader)}
+    found = [name for name, reader in platforms.items() if reader.recognises(source)]
+    if len(found) > 1:
+        raise InputError(
+            f"{source} holds files from {listing(found)}. Choose one, as with {option('format', found[0])}."
+        )
+
+
 def _recognising(source: RawSource) -> Reader:
     for reader in reversed(_READERS.values()):
         with _running(reader):
-            if reader.recognises(source):
-                return reader
+            if not reader.recognises(source):
+                continue
+        if isinstance(reader, PlatformReader) and source.folder:
+            _check_one_platform(source)
+        return reader
     raise InputError(
         f"{source} holds no run, no forecasts.csv or prices.csv, no platform's download, no ifps.csv and no "
         "ratings.npy. Name a file in it."

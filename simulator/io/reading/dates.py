@@ -10,7 +10,7 @@ from dateutil import parser
 
 from simulator.arrays import Array
 from simulator.data.columns import DATES, TIME
-from simulator.io.reading.sheet import BLANKS, Hints, Sheet, filled, is_blank, per_value
+from simulator.io.reading.sheet import BLANKS, Hints, Sheet, distinct_values, filled, is_blank, per_value
 from simulator.spelling import column_option, option
 
 _HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -59,9 +59,15 @@ def _day_first(sheet: Sheet, role: str, hints: Hints) -> bool:
     return "month" not in found
 
 
-def _from_unix(texts: pd.Series) -> Array:
+def _start_with_iso_date(texts: Array) -> Array:
+    characters = texts.astype("U10").view("U1").reshape(-1, 10)
+    has_dashes = (characters[:, [4, 7]] == "-").all(axis=1)
+    return has_dashes & np.strings.isdigit(characters[:, [0, 9]]).all(axis=1)
+
+
+def _from_unix(texts: Array) -> Array:
     """Seconds or milliseconds since 1970."""
-    counts = texts.astype(float).to_numpy()
+    counts = texts.astype(float)
     microseconds = counts * np.where(counts > 1e11, 1e3, 1e6)
     return microseconds.round().astype(int).astype(TIME)
 
@@ -110,20 +116,20 @@ def _mend_of_date(sheet: Sheet, role: str) -> str:
 
 def times(sheet: Sheet, role: str, hints: Hints) -> Array:
     """NaT where blank. So is a deadline beyond the supported years, which stands for none."""
-    codes, distinct = pd.factorize(sheet[role])
-    texts = pd.Series(np.asarray(distinct, object), dtype="str")
-    iso = texts.where(texts.str.match(r"\d{4}-\d\d-\d\d"))
-    moments = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce", cache=False)
-    parsed = moments.dt.tz_localize(None).to_numpy(TIME, copy=True)
+    codes, distinct = distinct_values(sheet[role])
+    is_iso = _start_with_iso_date(distinct)
+    moments = pd.to_datetime(distinct[is_iso], format="ISO8601", utc=True, errors="coerce", cache=False)
+    parsed = np.full(len(distinct), "NaT", TIME)
+    parsed[is_iso] = moments.tz_localize(None).to_numpy(TIME)
     rest = np.isnat(parsed)
     is_unix = rest.copy()
-    is_unix[rest] = texts[rest].str.fullmatch(f"(?:{_UNIX_SINCE_1973}|{_UNIX_FAR})")
-    parsed[is_unix] = _from_unix(texts[is_unix])
+    is_unix[rest] = pd.Series(distinct[rest], dtype="str").str.fullmatch(f"(?:{_UNIX_SINCE_1973}|{_UNIX_FAR})")
+    parsed[is_unix] = _from_unix(distinct[is_unix])
     rest &= ~is_unix
-    rest[rest] = ~is_blank(texts[rest])
+    rest[rest] = ~is_blank(pd.Series(distinct[rest], dtype=object))
     if rest.any():
         day_first = _day_first(sheet, role, hints)
-        parsed[rest] = np.array([_parse(text, day_first) for text in texts[rest]], TIME)
+        parsed[rest] = np.array([_parse(text, day_first) for text in distinct[rest]], TIME)
     values = parsed[codes]
     unread = (rest & np.isnat(parsed))[codes]
     if unread.any():

@@ -64,9 +64,9 @@ def sum_to_one(columns: pd.DataFrame) -> bool:
 
 def flags(sheet: Sheet, role: str) -> Array:
     """A yes/no column; blank is no."""
-    values = per_value(sheet[role], truth_value)
-    sheet.check(np.equal(values, None) & ~is_blank(sheet[role]), role, "{} is neither yes nor no.")  # type: ignore[call-overload]
-    return values.astype(bool)
+    values = per_value(sheet[role], truth_value, float)
+    sheet.check(np.isnan(values) & ~is_blank(sheet[role]), role, "{} is neither yes nor no.")
+    return values == 1
 
 
 def numbers(sheet: Sheet, role: str, read: Callable[[str], float] = number) -> Array:

@@ -67,7 +67,7 @@ class Hints:
 
 def folded(name: str) -> str:
     """A name without letter case, extra spaces or a final full stop, and with plain quotes and dashes."""
-    text = normalize("NFKC", name.translate(_TYPESET))
+    text = name.replace("`", "'") if name.isascii() else normalize("NFKC", name.translate(_TYPESET))
     return " ".join(text.casefold().removesuffix(".").split())
 
 
@@ -79,10 +79,23 @@ def _text(value: Any) -> str:
     return value.isoformat() if isinstance(value, date) else str(value).strip()
 
 
+def distinct_values(values: pd.Series) -> tuple[Array, Array]:
+    """Each row's place among the distinct values, and those values. A missing one's place is -1."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        codes, distinct = pd.factorize(values)
+        return codes, np.asarray(distinct, object)
+    codes = values.cat.codes.to_numpy()
+    is_used = np.zeros(len(values.cat.categories) + 1, bool)
+    is_used[codes] = True
+    is_used = is_used[:-1]
+    places = np.append(np.cumsum(is_used) - 1, -1)
+    return places[codes], np.asarray(values.cat.categories, object)[is_used]
+
+
 def relabel(values: pd.Series, change: Callable[[Any], str]) -> pd.Series:
     """Change each distinct value once. Missing ones become empty text."""
-    codes, distinct = pd.factorize(values)
-    merged, labels = pd.factorize(np.array([*map(change, np.asarray(distinct, object).tolist()), ""], object))
+    codes, distinct = distinct_values(values)
+    merged, labels = pd.factorize(np.array([*map(change, distinct.tolist()), ""], object))
     return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(labels, dtype=object)), values.index)
 
 
@@ -100,13 +113,12 @@ def as_text(values: pd.Series) -> pd.Series:
 
 
 def per_value(values: pd.Series, convert: Callable[[str], Any], dtype: Any = object) -> Array:
-    codes, distinct = pd.factorize(values)
-    return np.array([convert(value) for value in np.asarray(distinct, object)], dtype)[codes]
+    codes, distinct = distinct_values(values)
+    return np.array([convert(value) for value in distinct], dtype)[codes]
 
 
 def is_blank(values: pd.Series) -> Array:
-    codes, distinct = pd.factorize(values)
-    texts = np.asarray(distinct, object)
+    codes, texts = distinct_values(values)
     # Measuring a million times or ids is much quicker than folding them.
     blank = np.fromiter(map(len, texts), int, len(texts)) <= _LONGEST_BLANK
     blank[blank] = [text.casefold() in BLANKS for text in texts[blank]]

@@ -10,7 +10,14 @@ import pandas as pd
 
 from simulator.errors import InputError, listing
 from simulator.io.reading.formats.archives import File, as_folder, entries, unpacked_name
-from simulator.io.reading.formats.files import Table, certain_tables, is_json, read_nested_sheets, read_sheet, tables_among
+from simulator.io.reading.formats.files import (
+    Table,
+    certain_tables,
+    is_json,
+    read_nested_sheets,
+    read_sheet,
+    tables_among,
+)
 from simulator.io.reading.roles import EVENTS, TABLES
 from simulator.io.reading.sheet import Hints, Sheet, Sheets
 

@@ -9,7 +9,11 @@ from functools import partial
 from itertools import islice
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
+from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.io.reading.formats.grid import PREVIEW_ROWS
 from simulator.io.reading.numbers import number
@@ -18,14 +22,18 @@ from simulator.output import FORMULA
 
 MAX_COLUMNS = 50_000
 MAX_LINES = 10_000_000
+_LARGE_CHARACTERS = 1_000_000
+_PLAIN_COLUMNS = 100
+_BLOCK_BYTES = 1 << 26
 _SEPARATORS = "\t;,|"
 # More lines than rows, as a quoted cell may hold line breaks.
 _PREVIEW_LINES = 20 * PREVIEW_ROWS
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _EMPTY_LINE = re.compile(r"\n[\t;,|]*\r?\n")
-# A cell that may need cleaning: it has a line break, or an edge that is not a plain visible character.
-_UNTIDY = r"^[^!-&(-~]|[^!-~]$|[\r\n]"
 _GUARDED = re.compile(f"'{FORMULA}")
+
+# Each row's place among a column's distinct values, and those values.
+Column = tuple[Array, Array]
 
 
 def _widths(text: str) -> dict[str, list[int]]:
@@ -60,11 +68,53 @@ def _cleaned(cell: str, name: str, separator: str, columns: int) -> str:
     return unguarded.strip()
 
 
-def _as_column(cells: pd.Series, clean: Callable[[str], str]) -> pd.Series:
-    codes, distinct = pd.factorize(cells)
-    if distinct.astype("str").str.contains(_UNTIDY).any():
-        return relabel(cells, clean)
-    return pd.Series(pd.Categorical.from_codes(codes, distinct), cells.index)
+def _are_tidy(cells: list[str]) -> bool:
+    """Whether none needs cleaning, without a step of Python for each of a million times."""
+    lines = "\n" + "\n".join(cells)
+    has_breaks = lines.count("\n") > len(cells) or "\r" in lines
+    return not has_breaks and "\n'" not in lines and list(map(str.strip, cells)) == cells
+
+
+def _as_column(codes: Array, distinct: Array, clean: Callable[[str], str]) -> pd.Series:
+    cells = pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))
+    return cells if _are_tidy(distinct.tolist()) else relabel(cells, clean)
+
+
+def _is_plain(text: str, separator: str, width: int) -> bool:
+    """Whether it is a rectangle without quotes, as programs write large tables."""
+    if '"' in text or width < 2:
+        return False
+    field = f"[^{separator}\\r\\n]*"
+    line = f"{field}(?:[{separator}]{field}){{{width - 1}}}"
+    return pc.match_substring_regex(text, f"^(?:{line}\\r?\\n)+$").as_py()
+
+
+def _plain_columns(text: str, separator: str, width: int) -> list[Column]:
+    """Arrow reads these in half the time that pandas takes."""
+    names = [str(place) for place in range(width)]
+    table = arrow_csv.read_csv(
+        pa.BufferReader(text.encode()),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+        arrow_csv.ParseOptions(delimiter=separator),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    encoded = [column.combine_chunks().dictionary_encode() for column in table.columns]
+    return [(column.indices.to_numpy(), column.dictionary.to_numpy(zero_copy_only=False)) for column in encoded]
+
+
+def _any_columns(text: str, separator: str, widest: int) -> list[Column]:
+    # An extra first line fixes the width, with one column to spare for rows that overflow.
+    numbering = separator.join(map(str, range(widest + 1)))
+    grid = pd.read_csv(
+        io.BytesIO(f"{numbering}\n{text}".encode()),
+        sep=separator,
+        index_col=False,
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+    return [pd.factorize(cells.to_numpy()) for _, cells in grid.items()]
 
 
 def read_delimited(name: str, text: str) -> pd.DataFrame:
@@ -79,17 +129,8 @@ def read_delimited(name: str, text: str) -> pd.DataFrame:
         widest = max([widest, *_widths(text[gap.end() :])[separator][:1]])
     if widest > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns. Save it with one row a forecast.")
-    # An extra first line fixes the width, with one column to spare for rows that overflow.
-    numbering = separator.join(map(str, range(widest + 1)))
-    grid = pd.read_csv(
-        io.BytesIO(f"{numbering}\n{text}".encode()),
-        sep=separator,
-        index_col=False,
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-    _, columns = _commonest(widths[separator])
-    cleaned = partial(_cleaned, name=name, separator=separator, columns=columns)
-    return pd.DataFrame({column: _as_column(cells, cleaned) for column, cells in grid.items()})
+    is_large = len(text) > _LARGE_CHARACTERS and widest <= _PLAIN_COLUMNS
+    parse = _plain_columns if is_large and _is_plain(text, separator, widest) else _any_columns
+    _, usual_width = _commonest(widths[separator])
+    clean = partial(_cleaned, name=name, separator=separator, columns=usual_width)
+    return pd.DataFrame(dict(enumerate(_as_column(*column, clean) for column in parse(text, separator, widest))))

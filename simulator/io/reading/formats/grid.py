@@ -25,6 +25,12 @@ def has_text(cells: pd.DataFrame) -> Array:
     return found
 
 
+def _rows(cells: pd.DataFrame, places: list[int]) -> list[list[str]]:
+    """Taken column by column, as pandas would first compare every column's categories."""
+    columns = [column.array.take(places).tolist() for _, column in cells.items()]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
 def _header_row(rows: list[list[str]], hints: Hints) -> int:
     """The row with the most usual column names or, if none has two, the first that is nearly as full as any."""
     known = KNOWN | {plain(name) for name in hints.columns.values()} - {""}
@@ -58,7 +64,7 @@ def _with_names(name: str, header: list[str], body: pd.DataFrame) -> pd.DataFram
 def _without_qualtrics_rows(sheet: Sheet) -> Sheet:
     """Qualtrics follows the header with the questions' wording and a row of import ids."""
     body = sheet.cells
-    if len(body) < 2 or not body.iloc[1].astype(str).str.startswith('{"ImportId"').any():
+    if len(body) < 2 or not any(cell.startswith('{"ImportId"') for cell in _rows(body, [1])[0]):
         return sheet
     previews = (body == "Survey Preview").any(axis=1)
     notes = list(sheet.notes)
@@ -77,7 +83,7 @@ def below_header(name: str, grid: pd.DataFrame, hints: Hints) -> Sheet:
     after_gaps = np.flatnonzero(np.diff(grid.index) > 1) + 1
     second_table = [place for place in after_gaps[:1] if place >= PREVIEW_ROWS]
     places = [*range(min(PREVIEW_ROWS, len(grid))), *second_table]
-    preview = grid.iloc[places].astype(object).to_numpy().tolist()
+    preview = _rows(grid, places)
     found = _header_row(preview, hints)
     top = places[found]
     header = preview[found]

@@ -240,10 +240,14 @@ class HubverseReader(PlatformReader):
             raise InputError(f"{sheet.name} has no column that names a question, such as target or location.")
         ids = _ids(tasks)
         questions = tasks.set_axis(ids.to_numpy())[~ids.duplicated().to_numpy()]
-        rows = pd.DataFrame({"question": ids, "model": sheet["forecaster"].to_numpy(), "category": sheet["option"].to_numpy()})
+        rows = pd.DataFrame(
+            {"question": ids, "model": sheet["forecaster"].to_numpy(), "category": sheet["option"].to_numpy()}
+        )
         options = _options(rows, questions.get("target", pd.Series("", questions.index)), config, hints)
         if "ordered" not in hints.columns and not config.names:
-            download.notes.append(f"Categories count as unordered. If they are in order, pass {column_option('ordered', ALL)}.")
+            download.notes.append(
+                f"Categories count as unordered. If they are in order, pass {column_option('ordered', ALL)}."
+            )
         facts = _described(questions, config).join(_with_outcomes(options, _oracle(download, questions)))
         facts["resolved"] = facts["resolved"].where(facts["outcome"] != "")
         if "oracle" not in download and "questions" not in download.own:

@@ -1,5 +1,6 @@
 """Kalshi: trades and markets as its API gives them, as JSON or as tables."""
 
+from itertools import product
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_e
 from simulator.io.reading.platforms.published import in_order, leave_out, moments, texts, with_roles
 from simulator.io.reading.sheet import Sheet, Sheets, as_text, per_value
 
+_PRICES = ("yes_price", "yes_price_dollars")
+_SIDES = ("taker_side", "taker_outcome_side")
 # A scalar market pays a share, so that neither side came true.
 _OUTCOMES = {"yes": "yes", "no": "no", "": "", "void": VOIDED, "scalar": VOIDED}
 
@@ -51,7 +54,7 @@ def _prices(download: Download) -> Sheet:
     trades = leave_out(trades, trades["price"] == "", "no price", download.notes)
     # One order may fill at several prices at once. It ends at the worst for its taker, however the file is sorted.
     price = per_value(trades["price"], number, float)
-    buys_no = texts(trades, "taker_side", "taker_outcome_side").str.lower() == "no"
+    buys_no = texts(trades, *_SIDES).str.lower() == "no"
     time = moments(trades, download.hints, "created_time")
     return in_order(trades, time, np.where(buys_no, -price, price))
 
@@ -61,7 +64,7 @@ class KalshiReader(PlatformReader):
 
     platform = "Kalshi"
     signatures: ClassVar = {
-        "trades": (("ticker", "yes_price", "created_time"), ("ticker", "yes_price_dollars", "created_time")),
+        "trades": tuple(product(["ticker"], ["created_time"], _PRICES, ("trade_id", *_SIDES))),
         "markets": (("ticker", "event_ticker", "close_time"), ("ticker", "event_ticker", "result")),
     }
 

@@ -13,7 +13,18 @@ from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import require_events
-from simulator.io.reading.platforms.published import (cells_of, closing_times, in_order, is_true, leave_out, moments, readable_names, require_columns, select, texts)
+from simulator.io.reading.platforms.published import (
+    cells_of,
+    closing_times,
+    in_order,
+    is_true,
+    leave_out,
+    moments,
+    readable_names,
+    require_columns,
+    select,
+    texts,
+)
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, is_blank
 from simulator.spelling import option
 

@@ -78,7 +78,9 @@ class PredictItReader(PlatformReader):
         prices = replace(prices, roles=roles, lenient=True)
         prices = in_order(prices, prices["time"].astype(str))
         if "questions" not in download.own:
-            download.notes.append(f"The export has no outcomes or closes. Give them with {option('questions', 'FILE')}.")
+            download.notes.append(
+                f"The export has no outcomes or closes. Give them with {option('questions', 'FILE')}."
+            )
         elif "closed" not in hints.columns:
             _check_closes(prices, download.own["questions"])
         return {"prices": prices}

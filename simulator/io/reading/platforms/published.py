@@ -11,8 +11,8 @@ from pandas.api.types import union_categoricals
 
 from simulator.arrays import Array
 from simulator.errors import InputError, listing
-from simulator.io.reading.formats.files import read_sheet
 from simulator.io.reading.dates import times
+from simulator.io.reading.formats.files import read_sheet
 from simulator.io.reading.numbers import flags, number
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, folded, is_blank, relabel

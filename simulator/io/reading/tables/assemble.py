@@ -8,8 +8,8 @@ from simulator.data.columns import COLUMNS
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, seems_percent
-from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
 from simulator.io.reading.roles import EVENTS
+from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
 from simulator.io.reading.tables.aggregates import with_aggregates_apart
 from simulator.io.reading.tables.extras import check_extras
 from simulator.io.reading.tables.filters import conditions, kept_rows
@@ -95,6 +95,8 @@ def _check_ids(sheet: Sheet, listed: Sheet | None) -> None:
 def _hints_by_table(sheets: Sheets, hints: Hints) -> dict[str, Hints]:
     """Saying that one table is in percentages does not turn another's plain fractions into them."""
     events = {table: sheet for table, sheet in sheets.items() if table != "questions"}
+    if hints.scale is None:
+        return dict.fromkeys(events, hints)
     in_fractions = {
         table for table, sheet in events.items() if holds_fractions(sheet[_NEEDED[table][-1]]) and not sheet.in_percent
     }
@@ -143,7 +145,9 @@ def _events(sheets: Sheets, questions: pd.DataFrame, hints: Hints, notes: list[s
     if "forecasts" in sheets:
         # Beside a market's or an aggregate's history, a poll's times say when to compare the two.
         beside_history = any("time" in sheets.get(table, ()) for table in ("prices", "aggregates"))
-        reader = ForecastReader(sheets["forecasts"], questions, own_hints["forecasts"], notes, keep_times=beside_history)
+        reader = ForecastReader(
+            sheets["forecasts"], questions, own_hints["forecasts"], notes, keep_times=beside_history
+        )
         tables["forecasts"] = reader.forecasts()
     if "aggregates" in sheets:
         reader = AggregateReader(sheets["aggregates"], questions, own_hints["aggregates"], notes, keep_times=True)

@@ -16,9 +16,9 @@ from simulator.io.reading.numbers import (
 from simulator.io.reading.roles import CONFIDENCE, TRADE_DETAILS, is_metadata, plain, words
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, per_value, varies_within
 from simulator.io.reading.tables.filters import Condition
+from simulator.io.reading.tables.shape_doubts import as_column_an_option
 from simulator.io.reading.tables.summaries import SUMMARIES
 from simulator.io.reading.tables.unsupported import NUMERIC
-from simulator.io.reading.tables.shape_doubts import as_column_an_option
 from simulator.spelling import column_option, option
 
 _PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")

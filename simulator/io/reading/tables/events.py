@@ -10,7 +10,7 @@ from simulator.data.tournament import closing
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import flags, probabilities
-from simulator.io.reading.sheet import BLANKS, Hints, Sheet, is_blank, per_value, relabel
+from simulator.io.reading.sheet import BLANKS, Hints, Sheet, distinct_values, is_blank, per_value, relabel
 from simulator.io.reading.tables.questions import position
 from simulator.io.reading.tables.repeats import check_repeats
 from simulator.io.reading.tables.timing import check_far_times, is_one_series
@@ -32,8 +32,8 @@ class EventReader:
     def __post_init__(self) -> None:
         sheet = self.sheet
         self._options = self.questions["options"].to_numpy()
-        codes, ids = pd.factorize(sheet["question"])
-        question = pd.Index(self.questions["question"]).get_indexer(np.asarray(ids, object))[codes]
+        codes, ids = distinct_values(sheet["question"])
+        question = pd.Index(self.questions["question"]).get_indexer(ids)[codes]
         time = times(sheet, "time", self.hints)
         count = self.questions["options"].map(len).to_numpy()[question]
         self.rows = pd.DataFrame({"q": question, "count": count, "time": time, "withdrawn": flags(sheet, "withdrawn")})
@@ -79,7 +79,7 @@ class EventReader:
         sheet = self.sheet
         rows = self.rows
         role = "answer" if "answer" in sheet else "option"
-        codes, names = pd.factorize(sheet[role])
+        codes, names = distinct_values(sheet[role])
         pair, pairs = pd.factorize(rows["q"].to_numpy() * len(names) + codes)
         find = position if role == "answer" else _option_of_row
         places = [find(self._options[each // len(names)], names[each % len(names)]) for each in pairs]
@@ -151,7 +151,10 @@ class EventReader:
 
     def _settle_repeats(self, series: list[str], value: str) -> None:
         """Of rows that claim the same moment, keep the last, if the file's order can be trusted."""
-        superseded = self.rows.duplicated([*series, "time"], keep="last")
+        # Few rows share their time, and comparing one column is far quicker than comparing all.
+        shares_time = self.rows["time"].duplicated(keep=False).to_numpy()
+        superseded = np.zeros(len(self.rows), bool)
+        superseded[shares_time] = self.rows[shares_time].duplicated([*series, "time"], keep="last")
         if superseded.any() and not self.sheet.lenient:
             check_repeats(self.sheet, self.rows, series, value)
         self._drop(superseded, "a newer row has the same source, question and time")

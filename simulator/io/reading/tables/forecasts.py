@@ -45,6 +45,9 @@ class ForecastReader(EventReader):
         return whole.assign(probability=probability)
 
     def _number_forecasts(self) -> Array:
+        """Once repeats are settled, only different options can share a forecast."""
+        if not self.rows["o"].any():
+            return np.arange(len(self.rows))
         keys = ["arm", "forecaster", "q", "time"]
         return self.rows.groupby(keys, dropna=False, observed=True, sort=False).ngroup().to_numpy()
 
@@ -60,8 +63,9 @@ class ForecastReader(EventReader):
         if alone.all() and "option" in self.sheet:
             as_answer = column_option("answer", self.sheet.roles["option"])
             problem += f" If each row is a chosen answer with the confidence in it, pass {as_answer}."
-        self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
-        self.rows["forecast"] = pd.factorize(self.rows["forecast"])[0]
+        if unbalanced.any():
+            self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
+            self.rows["forecast"] = self._number_forecasts()
 
     def _options_as_forecasts(self) -> pd.DataFrame:
         rows = self.rows
@@ -69,7 +73,9 @@ class ForecastReader(EventReader):
         as_given = rows["one_of_two"] | (abs(rows["total"] - 1) < 1e-12)
         rows["probability"] /= rows["total"].mask(as_given, 1)
         second = self._fold_second_options(["probability"])
-        whole = _row_an_option(rows.iloc[np.unique(forecast, return_index=True)[1]])
+        # Forecasts are numbered as they first appear.
+        is_first = np.diff(np.maximum.accumulate(forecast), prepend=-1) > 0
+        whole = _row_an_option(rows[is_first])
         # Options that a balanced forecast leaves out are zero. Of two options, the first one's own row wins.
         probability = np.zeros(len(whole))
         slot = np.flatnonzero(whole["o"] == 0)[forecast] + rows["o"].to_numpy()

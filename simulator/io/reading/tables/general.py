@@ -10,9 +10,9 @@ from simulator.io.reading.formats.files import Table, read_sheet
 from simulator.io.reading.roles import ROLES
 from simulator.io.reading.sheet import Hints, Sheet, extra_role
 from simulator.io.reading.source import RawSource
+from simulator.io.reading.tables.aggregates import is_condition
 from simulator.io.reading.tables.assemble import assemble
 from simulator.io.reading.tables.layout import laid_out
-from simulator.io.reading.tables.aggregates import is_condition
 from simulator.io.reading.tables.shapes import is_shape, reshaped
 from simulator.spelling import column_option
 

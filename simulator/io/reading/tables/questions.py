@@ -50,6 +50,7 @@ def label(text: str) -> str:
     return BINARY[0] if truth else BINARY[1]
 
 
+@lru_cache(maxsize=4096)
 def position(options: tuple[str, ...], name: str) -> int | None:
     """Which option a name stands for. The closest spelling wins."""
     for spelling in (str, str.casefold, label):

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -69,9 +68,10 @@ def _with_question(sheet: Sheet, hints: Hints) -> Sheet:
 
 def _option_names(columns: list[str], outcomes: set[str]) -> list[str]:
     """The headers, less a shared start such as `p_` if the outcomes are written without it."""
-    for length in range(len(commonprefix(columns)) + 1):
+    for length in range(min(map(len, columns))):
+        starts = {column[:length] for column in columns}
         names = [column[length:] for column in columns]
-        if all(names) and outcomes & set(map(folded, names)):
+        if len(starts) == 1 and outcomes & set(map(folded, names)):
             return names
     return columns
 

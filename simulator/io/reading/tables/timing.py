@@ -93,7 +93,7 @@ def check_far_times(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, h
     time = rows["time"]
     if hints.keep_far_dates or sheet.is_published or time.isna().all():
         return
-    days = np.unique(time.dropna().to_numpy("datetime64[D]"))
+    days = np.sort(pd.unique(time.dropna().to_numpy().astype("datetime64[D]")))
     if (np.diff(days) < FAR).all():
         return
     main = _main_period(time.dropna())

@@ -10,8 +10,8 @@ from simulator.io.reading.numbers import holds_percentages, holds_yes_or_no, num
 from simulator.io.reading.roles import CONFIDENCE, QUESTION_ROLES, TRADE_DETAILS, plain, words
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, per_value, varies_within
 from simulator.io.reading.tables.filters import Condition, kept_rows
-from simulator.io.reading.tables.summaries import possible_summaries
 from simulator.io.reading.tables.shape_doubts import as_column_an_option, as_row_a_question
+from simulator.io.reading.tables.summaries import possible_summaries
 from simulator.spelling import column_option, option
 
 # Headers that name a kind of number, and so neither a person nor a question.
