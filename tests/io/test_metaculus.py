@@ -86,7 +86,7 @@ def test_the_zip_its_folder_and_its_two_tables():
     assert brier("download.zip") == expected
     assert brier("folder") == expected
     assert brier("folder/forecast_data.csv", "folder/question_data.csv") == expected
-    assert "1 rows left out: Metaculus's own aggregates (recency_weighted)" in " ".join(read("folder").notes)
+    assert read("folder").published == ["recency_weighted"]
 
 
 @pytest.mark.parametrize(("end", "probability", "people"), [(at(2), 0.7, 2), ("2190-01-01 00:00:00+00:00", 1.6 / 3, 3)])
@@ -130,7 +130,7 @@ def test_an_anonymised_export():
 def test_a_copy_saved_by_pandas():
     rows = pd.DataFrame([*WITHDRAWN, aggregate(1, at(1), 0.01)]).astype({"Question ID": float})
     rows.to_csv("f.csv")
-    assert set(read("f.csv").forecasts["forecaster"]) == {"11", "12", "13"}
+    assert set(read("f.csv").forecasts["forecaster"]) == {"user11", "user12", "user13"}
     assert brier("f.csv", table([question(1)])) == pytest.approx(0.21)
 
 
@@ -145,7 +145,7 @@ def test_a_close_at_midnight_adds_no_day():
     assert brier(table(rows), table([closes])) == pytest.approx((0.5 + 0.08 + 0.08) / 3)
 
 
-def test_what_is_left_out_or_not_applied_is_said():
+def test_what_is_left_out_is_said():
     numeric = forecast(4, 11, at(1), None) | {"Continuous CDF": "[0.0, 0.5, 1.0]"}
     rows = [*WITHDRAWN, forecast(2, 11, at(1), 0.1), forecast(3, 11, at(1), 0.1), numeric]
     questions = [
@@ -161,7 +161,7 @@ def test_what_is_left_out_or_not_applied_is_said():
     assert brier(tournament) == pytest.approx(0.21)
     notes = " ".join(tournament.notes)
     assert "2 numeric and date questions left out, with 1 rows" in notes
-    assert "1 questions have a weight other than 1" in notes
+    assert tournament.questions["weight"].tolist() == [0.5, 1, 1]
 
 
 def test_options_keep_their_names_and_order():
@@ -177,14 +177,13 @@ def test_filters_and_roles_of_the_users_choosing():
     rows = table([*WITHDRAWN, forecast(1, 14, at(1), 0.01) | {"Is Bot": True}])
     assert "where='Is Bot=False'" in " ".join(read(rows).notes)
     assert brier(rows, table([question(1)]), where="Is Bot=False") == pytest.approx(0.21)
-    named = read(rows, columns={"forecaster": "Forecaster Username"})
-    assert set(named.forecasts["forecaster"]) == {"user11", "user12", "user13", "user14"}
+    named = read(rows, columns={"forecaster": "Forecaster ID"})
+    assert set(named.forecasts["forecaster"]) == {"11", "12", "13", "14"}
 
 
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (aggregate(2, at(1), [0.2, 0.3, 0.5]), "holds only Metaculus's own aggregates"),
         (forecast(2, 11, at(1), [0.5, 0.5]), "one probability for each"),
         (forecast(2, 11, at(1), []) | {"Probability Yes Per Category": "[0.2, 0.3"}, "not a list"),
     ],
@@ -194,9 +193,38 @@ def test_rows_that_cannot_be_read(row, message):
         read(table([row]), table(MIXED_QUESTIONS))
 
 
+def latest_aggregate(source):
+    return simulator.aggregate(source, "mean", resamples=0).probabilities["probability"].iloc[0]
+
+
 def test_the_real_file_has_only_aggregates(data):
-    with pytest.raises(InputError, match=r"only Metaculus's own aggregates \(metaculus_prediction, recency_weighted\)"):
-        read(data / "platforms/metaculus_forecast_data.csv")
+    tournament = read(data / "platforms/metaculus_forecast_data.csv")
+    assert tournament.published == ["recency_weighted", "metaculus_prediction"]
+    assert latest_aggregate(tournament) == 0.65
+
+
+def test_each_row_of_an_aggregate_replaces_its_last():
+    rows = [aggregate(1, at(day), day / 10) | {"End Time": at(day + 1)} for day in (1, 2, 3)]
+    tournament = read(table([*rows, aggregate(1, at(4), 0.8)]))
+    assert tournament.forecasts.empty
+    assert not tournament.aggregates["withdrawn"].any()
+    assert latest_aggregate(tournament) == 0.8
+
+
+def test_the_geometric_mean_is_a_list_with_no_first():
+    geometric = aggregate(1, at(1), [0.2, 0.6]) | {"Forecaster Username": "geometric_mean"}
+    tournament = read(table([*WITHDRAWN, geometric]), where="Is Bot=False")
+    assert tournament.aggregates["probability"].tolist() == pytest.approx([0.75])
+
+
+def test_a_username_stands_alone_only_for_one_person():
+    names = ["old name", "Sam", "sam", "new name", "null"]
+    people = [11, 12, 13, 11, 14]
+    rows = table([forecast(1, person, at(day), 0.5) for day, person in enumerate(people, 1)])
+    rows["Forecaster Username"] = names
+    assert set(read(rows).forecasts["forecaster"]) == {"new name", "Sam (12)", "sam (13)", "14"}
+    by_id = read(rows, forecasters=pd.DataFrame({"id": [11, 12], "age": [30, 40]}), extra="age")
+    assert by_id.forecasters["forecaster"].tolist() == ["11", "12"]
 
 
 def test_named_columns_are_carried_unless_they_know_the_outcome():

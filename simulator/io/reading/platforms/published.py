@@ -148,6 +148,5 @@ def readable_names(ids: pd.Series, usernames: pd.Series) -> pd.Series:
     ids = ids.astype(str)
     by_id = usernames.astype(str).groupby(ids.to_numpy()).last()
     is_shared = by_id.map(folded).duplicated(keep=False)
-    unclear = is_shared | is_blank(by_id)
-    shown = by_id.mask(unclear, by_id + " (" + by_id.index + ")").mask(by_id == "", by_id.index.to_series())
+    shown = by_id.mask(is_shared, by_id + " (" + by_id.index + ")").mask(is_blank(by_id), by_id.index.to_series())
     return ids.map(shown)
