@@ -36,6 +36,9 @@ def _folder_files(folder: Path, options: ReadOptions) -> list[Path]:
     has_events = set(EVENTS) & set(map(table_named_by, tables))
     if has_events and options.format is None and not is_gjp(folder):
         return tables
+    if folder.resolve().name == "model-output":
+        # A hub keeps its outcomes and its configuration beside that folder.
+        folder = folder.resolve().parent
     # In any other layout, any file may be one that its reader opens.
     return [file for file in files_below(folder) if isinstance(file, Path)]
 

@@ -103,3 +103,8 @@ def test_the_real_example(data):
     oracle = data / "platforms/hubverse_oracle_output.csv"
     assert brier(source, questions=oracle) == pytest.approx(0.99601, abs=5e-6)
     assert brier(source, questions=oracle, columns={"ordered": "all"}) == pytest.approx(0.46434, abs=5e-6)
+
+
+def test_a_models_malformed_file_is_not_passed_over():
+    folder = hub(MODELS | {"m3": MODELS["m1"].drop(columns="value")})
+    assert "2030-01-05-m3.csv lacks" in refusal(folder)

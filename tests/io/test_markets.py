@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import simulator
 from simulator import read
 from tests.helpers import write
 from tests.io.tables import brier, file, refusal
@@ -273,3 +274,15 @@ def test_predictits_real_market_runs_past_the_election(data):
     assert brier(source, questions=questions.assign(closed="2018-11-05")) == pytest.approx(0.565, abs=5e-4)
     assert brier(source, questions=questions, columns={"closed": "none"}) == pytest.approx(0.175, abs=5e-4)
     assert read(source).questions["group"].nunique() == 1
+
+
+def test_an_export_inside_a_download_is_not_part_of_it():
+    dump("site/m1.json", market("m1", "YES", bets=BETS[1::2]))
+    simulator.export("site", "site/plain")
+    dump("site/m1.json", market("m1", "NO", bets=BETS[1::2]))
+    assert brier("site") == pytest.approx((0.72 + 1.28) / 2)
+
+
+def test_trades_find_their_markets_in_any_spelling():
+    assert brier(TRADES.assign(ticker=TRADES["ticker"].str.lower()), questions=KALSHI_MARKETS) == pytest.approx(0.15)
+    assert "does not list their questions" in refusal(TRADES.assign(ticker="OTHER"), questions=KALSHI_MARKETS)

@@ -1,6 +1,7 @@
 """Metaculus's download, in made-up rows."""
 
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -231,3 +232,13 @@ def test_named_columns_are_carried_unless_they_know_the_outcome():
     assert read(table(MIXED), extra="is_bot").forecasts["is_bot"].eq(0).all()
     with pytest.raises(InputError, match="not known when each forecast was made"):
         read(table(MIXED), extra="Probability of Resolution")
+
+
+def test_downloads_in_one_folder_may_not_share_a_question():
+    for post, rows in {"one": WITHDRAWN, "two": [forecast(2, 11, at(1), 0.1)]}.items():
+        Path("site", post).mkdir(parents=True)
+        table(rows).to_csv(f"site/{post}/forecast_data.csv", index=False)
+    assert read("site").forecasts["withdrawn"].tolist() == [False, False, True, False, False]
+    table(WITHDRAWN).to_csv("site/two/forecast_data.csv", index=False)
+    with pytest.raises(InputError, match="Keep the later download"):
+        read("site")

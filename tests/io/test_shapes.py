@@ -123,3 +123,9 @@ def test_a_large_plain_file_reads_as_a_quoted_one_does():
     pd.testing.assert_frame_equal(forecasts, read("quoted.csv").forecasts)
     assert set(forecasts["forecaster"]) == {"ann", "bob", "Zoë", "=cy"}
     assert forecasts["probability"].sum() == pytest.approx(table["probability"].sum())
+
+
+def test_a_questions_wording_is_kept():
+    survey = file('ResponseId,Q1,Q2 / Response ID,Rain?,Snow? / {"ImportId":"a"},x,y / R_1,80,20 / R_2,60,30')
+    assert read(survey).questions["text"].tolist() == ["Rain?", "Snow?"]
+    assert read(file("claim_id,claim,probability / 1,Ice floats,.9")).questions["text"].tolist() == ["Ice floats"]

@@ -58,7 +58,12 @@ _TIERS = {
     "group": ("group", "group_id question_group cluster"),
     "ordered": ("ordered", "is_ordered"),
     "status": ("status", "question_status q_status"),
-    "text": ("text", "question_text q_text title question_title question_name question_wording", "question"),
+    "text": (
+        "text",
+        "question_text q_text title question_title question_name question_wording",
+        "question",
+        "wording claim statement",
+    ),
     "weight": ("question_weight",),
     "header": ("header", "column"),
     "price": ("price", "last_price trade_price market_price", "close_price closing_price"),
@@ -123,6 +128,8 @@ def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]
         names.insert(1, "id")
     if (table, role) == ("forecasters", "forecaster"):
         names.insert(2, "id")
+    if (table, role) == ("questions", "text"):
+        names.append("name prompt description")
     if (table, role) == ("questions", "weight"):
         names.append("weight")
     if role == "question" and table != "forecasts":
@@ -134,7 +141,9 @@ def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]
     return [{plain(name) for name in tier.split()} for tier in names]
 
 
-KNOWN = {name for role in ROLES for tier in tiers(role, "questions") for name in tier} - {"weight"}
+KNOWN = {name for role in ROLES for tier in tiers(role, "questions") for name in tier}
+# These are too common to mark a header row, or a JSON object's facts about a question.
+KNOWN -= {"weight", "prompt", "description"}
 CONFIDENCE = {"confidence", "conf", "certainty", "sureness"}
 # What a market records about a trade or a day, besides its price.
 TRADE_DETAILS = re.compile(

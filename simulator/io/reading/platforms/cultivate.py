@@ -7,7 +7,7 @@ from typing import ClassVar
 import pandas as pd
 
 from simulator.data.columns import DATES
-from simulator.errors import InputError
+from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import numbers
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, require_events, with_facts
@@ -17,7 +17,6 @@ from simulator.io.reading.platforms.published import (
     in_order,
     is_true,
     labels,
-    leave_out,
     moments,
     readable_names,
     texts,
@@ -77,8 +76,9 @@ def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
         order = order.fillna(order.groupby([rows["question"], rows[key]]).transform("first"))
     unplaced = order.isna()
     is_ordered = rows.groupby("question")["ordered"].transform("any")
-    for question in rows["question"][unplaced & (is_ordered | rows["name"].isna())]:
-        raise InputError(f"Question {question}'s answers cannot be put in order. Give the column '{_ORDER}'.")
+    lost = rows["question"][unplaced & (is_ordered | rows["name"].isna())].unique()
+    if len(lost):
+        raise InputError(f"The answers of question {listing(lost, 5)} cannot be put in order. Fill in '{_ORDER}'.")
     as_listed = rows.groupby(["question", "name"], sort=False).ngroup()
     return rows.assign(order=order.fillna(order.fillna(0).max() + 1 + as_listed))
 
@@ -167,7 +167,7 @@ class CultivateReader(PlatformReader):
             raise InputError(f"{download.name} names no answers. Give them with {option('questions', 'FILE')}.")
         sheet = download["forecasts"]
         too_late = is_true(sheet, "made after correctness known")
-        sheet = leave_out(sheet, too_late, "made after the outcome was known", download.notes)
+        sheet = download.leave_out(sheet, too_late, "made after the outcome was known")
 
         tables = [download["questions"], sheet] if "questions" in download else [sheet]
         id_header = _id_header(tables)

@@ -3,15 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
+import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing, suggest
+from simulator.io.reading.formats.archives import entries
 from simulator.io.reading.formats.files import Table
 from simulator.io.reading.formats.grid import NoRowsError
-from simulator.io.reading.platforms.published import has_columns, stacked
+from simulator.io.reading.platforms.published import has_columns, leave_out, stacked
 from simulator.io.reading.roles import QUESTION_ROLES, ROLES, ROLES_IN, plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled
 from simulator.io.reading.source import RawSource, table_named_by
@@ -49,6 +52,12 @@ class Download:
     def __getitem__(self, kind: str) -> Sheet:
         """All the files of one kind, as one sheet."""
         return stacked(self.files[kind])
+
+    def leave_out(self, sheet: Sheet, rows: Array | pd.Series, reason: str) -> Sheet:
+        """Count what is left out, and stop if that is everything."""
+        if np.all(rows):
+            raise InputError(f"{sheet.name}: every row would be left out: {reason}.")
+        return leave_out(sheet, rows, reason, self.notes)
 
     def asked_for(self, sheet: Sheet) -> pd.DataFrame:
         """The columns that the user's options refer to, other than by a role."""
@@ -88,9 +97,15 @@ class PlatformReader(ABC):
 
     def _tables(self, source: RawSource) -> list[tuple[str | None, Table]]:
         """Everything to read, each with what its name or its option says that it holds."""
-        tables: list[tuple[str | None, Table]] = [(table_named_by(file), file) for file in source.loose_files]
-        tables = [(holds, file) for holds, file in tables if holds not in source.beside]
-        return [*(tables or [(None, source.given)]), *source.beside.items()]
+        if not source.loose_files:
+            return [(None, source.given), *source.beside.items()]
+        # Further down, a questions.csv may be part of an export or a run.
+        named = {str(file): table_named_by(file) for file in entries(source.folder)} if source.folder else {}
+        found = [(named.get(str(file)), file) for file in source.loose_files]
+        return [*((holds, file) for holds, file in found if holds not in source.beside), *source.beside.items()]
+
+    def _refuse(self, name: str, kind: str) -> NoReturn:
+        raise InputError(f"{name} lacks {self.platform}'s columns {listing(self.signatures[kind][0])}.")
 
     def _download(self, source: RawSource) -> Download:
         download = Download(source, [f"Read as a download from {self.platform}."])
@@ -104,15 +119,18 @@ class PlatformReader(ABC):
             for kind, sheet in known:
                 download.files.setdefault(kind, []).append(sheet)
                 download.notes += [f"{sheet.name}: {note}" for note in sheet.notes]
-            if known or (holds == "forecasters" and not source.forecasters()):
+            is_empty = not sheets and holds not in _MAY_BE_OWN
+            is_unused = holds == "forecasters" and not source.forecasters()
+            if known or is_empty or is_unused:
                 continue
             if holds in _MAY_BE_OWN:
                 download.own[holds] = source.sheet_of(table, holds).recognised(holds, source.hints)
+            elif holds in self.signatures:
+                self._refuse(sheets[0].name, holds)
             else:
                 skipped.append(getattr(table, "name", "the table"))
         if not download.files:
-            usual = next(iter(self.signatures.values()))[0]
-            raise InputError(f"{source} lacks {self.platform}'s columns {listing(usual)}.")
+            self._refuse(str(source), next(iter(self.signatures)))
         if skipped:
             download.notes.append(f"Not read, being none of {self.platform}'s tables: {listing(skipped)}.")
         download.own = laid_out(download.own, source.hints, download.notes)
@@ -143,7 +161,8 @@ class PlatformReader(ABC):
                 raise InputError(f"{option('extra', name)}: that was not known when each forecast was made.")
         download = self._download(source)
         sheets = self._with_chosen_roles(self.sheets(download), download)
-        for table in sorted(sheets.keys() & download.own.keys()):
+        if twice := sheets.keys() & download.own.keys():
+            table = min(twice)
             raise InputError(f"{source} has its own {table}. Leave out {download.own[table].name}.")
         if "questions" in download.own:
             sheets = {table: _yielding(sheet, download.own["questions"]) for table, sheet in sheets.items()}

@@ -7,9 +7,9 @@ import pandas as pd
 from simulator.data.columns import DATES
 from simulator.errors import InputError, listing
 from simulator.io.reading.platforms.download import Download
-from simulator.io.reading.platforms.published import closing_times, leave_out
+from simulator.io.reading.platforms.published import closing_times
 from simulator.io.reading.roles import QUESTION_ROLES
-from simulator.io.reading.sheet import Sheet, as_text
+from simulator.io.reading.sheet import Sheet, as_text, folded, per_value
 from simulator.spelling import option
 
 VOIDED = "voided"
@@ -36,16 +36,12 @@ def _with_exact_dates(facts: pd.DataFrame) -> pd.DataFrame:
 
 def with_facts(rows: Sheet, facts: pd.DataFrame, download: Download) -> Sheet:
     """`facts` is indexed by question. Its columns are roles, or columns that the user's options refer to."""
-    ids = rows["question"].astype(str)
-    unlisted = ~ids.isin(facts.index).to_numpy()
-    if unlisted.all():
-        raise InputError(
-            f"{rows.name}: none of its questions ({listing(ids.unique(), 3)}) is among those listed "
-            f"({listing(facts.index, 3)}). Give the tables of one download."
-        )
-    reason = f"the download does not list their questions ({listing(ids[unlisted].unique(), 3)})"
-    rows = leave_out(rows, unlisted, reason, download.notes)
-    place = facts.index.get_indexer(ids[~unlisted])
+    rows.check(rows["question"] == "", "question", "the question is blank. Fill it in, or remove the row.")
+    places = {folded(question): place for place, question in enumerate(facts.index)}
+    place = per_value(rows["question"], lambda question: places.get(folded(question), -1), int)
+    unlisted = listing(rows["question"][place < 0].unique(), 3)
+    rows = download.leave_out(rows, place < 0, f"the download does not list their questions ({unlisted})")
+    place = place[place >= 0]
     for name, values in _with_exact_dates(facts).items():
         column = as_text(values).array.take(place)
         if name in QUESTION_ROLES:

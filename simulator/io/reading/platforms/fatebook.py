@@ -10,7 +10,7 @@ import pandas as pd
 from simulator.io.reading.numbers import ROUNDING, probabilities
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, with_facts, without_passed_deadlines
-from simulator.io.reading.platforms.published import cells_of, labels, leave_out, moments, texts, with_roles
+from simulator.io.reading.platforms.published import cells_of, labels, moments, require_columns, texts, with_roles
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, as_text, folded
 
 _TITLE = "Question title"
@@ -64,7 +64,7 @@ def _standing(rows: pd.DataFrame) -> pd.DataFrame:
 def _as_one_question(rows: pd.DataFrame) -> pd.DataFrame | None:
     """The forecasts on a question's options as distributions. None unless the options exclude each other."""
     standing = _standing(rows)
-    outcomes = rows.groupby("option")["outcome"].last()
+    outcomes = rows["outcome"].replace("", None).groupby(rows["option"]).last().fillna("")
     winners = outcomes.index[outcomes == "yes"]
     count = len(outcomes)
     sum_to_one = (abs(standing.sum(axis=1) - 1) <= ROUNDING * count).all()
@@ -107,7 +107,7 @@ class FatebookReader(PlatformReader):
     """Questions are known by their titles, and people by their display names."""
 
     platform = "Fatebook"
-    signatures: ClassVar = {"forecasts": ((_TITLE, _AUTHOR, _FORECAST, _MADE),)}
+    signatures: ClassVar = {"forecasts": ((_AUTHOR, _FORECAST),)}
     hindsight = (
         "Resolution",
         "Resolved at",
@@ -117,8 +117,10 @@ class FatebookReader(PlatformReader):
     )
 
     def sheets(self, download: Download) -> Sheets:
-        sheet = with_roles(download["forecasts"], probability=_FORECAST, outcome="Resolution", time=_MADE)
-        sheet = leave_out(sheet, texts(sheet, _FORECAST) == "", "no probability", download.notes)
+        sheet = download["forecasts"]
+        require_columns(sheet, (_TITLE, _MADE), self.platform)
+        sheet = with_roles(sheet, probability=_FORECAST, outcome="Resolution", time=_MADE)
+        sheet = download.leave_out(sheet, texts(sheet, _FORECAST) == "", "no probability")
         rows = _with_options(_rows(sheet, download.hints), download.notes)
         by_question = rows.replace({"outcome": {"": None}}).groupby("question")
         facts = by_question[["text", "options", "outcome", "group", "opened", "deadline", "resolved"]].last()

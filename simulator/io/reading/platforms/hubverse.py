@@ -1,6 +1,5 @@
 """A hubverse hub: models' output, as a tree of files or one collected table, and the oracle's."""
 
-import json
 import re
 from dataclasses import replace
 from pathlib import PurePath
@@ -15,12 +14,13 @@ from simulator.io.reading.formats.files import Table, certain_tables
 from simulator.io.reading.numbers import numbers
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import require_events, with_facts
+from simulator.io.reading.platforms.hub_categories import categories, with_outcomes
 from simulator.io.reading.platforms.hub_config import HubConfig
 from simulator.io.reading.platforms.published import codes, labels, moments, stacked, texts, time_texts, with_roles
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled
 from simulator.io.reading.source import RawSource
-from simulator.io.reading.tables.shapes import ALL, joined_ids, stated_order
+from simulator.io.reading.tables.shapes import ALL, joined_ids
 from simulator.io.reading.tables.unsupported import NUMERIC
 from simulator.spelling import column_option, option
 
@@ -105,59 +105,10 @@ def _oracle(download: Download, questions: pd.DataFrame) -> pd.DataFrame:
     matched = questions[shared].reset_index(names="question").merge(rows[~is_revised].dropna(subset="value"))
     matched = matched[["question", "category", "value"]].drop_duplicates()
     winners = matched[matched["value"] == 1]
-    for question in winners["question"][winners["question"].duplicated()]:
-        raise InputError(f"{sheet.name} gives more than one outcome for {question}. Keep one.")
+    twice = winners["question"][winners["question"].duplicated()]
+    if len(twice):
+        raise InputError(f"{sheet.name} gives more than one outcome for {listing(twice.unique(), 3)}. Keep one.")
     return matched
-
-
-def _as_listed(categories: list[str], sequences: set[tuple[str, ...]], question: str) -> list[str]:
-    """The order in the files, if every model agrees on it."""
-    if any([name for name in categories if name in own] != list(own) for own in sequences):
-        stated = column_option("ordered", "|".join(categories))
-        raise InputError(f"The models list the categories of {question} in different orders. Give it, as in {stated}.")
-    return categories
-
-
-def _options(rows: pd.DataFrame, targets: pd.Series, config: HubConfig, hints: Hints) -> pd.DataFrame:
-    """Each question's categories, and whether they are ordered. The tables themselves do not say."""
-    stated = stated_order(hints)
-    declined = hints.columns.get("ordered", "").lower() == "none"
-    if "ordered" in hints.columns and stated is None and not declined:
-        ways = f"{column_option('ordered', ALL)} or {column_option('ordered', 'low|middle|high')}"
-        raise InputError(f"A hub's tables have no column that says what is ordered. Pass {ways}.")
-    sequences = rows.drop_duplicates().groupby(["question", "model"], sort=False)["category"].agg(tuple)
-    found = {}
-    for question, own in sequences.groupby("question"):
-        seen = list(dict.fromkeys(name for names in sorted(own, key=len, reverse=True) for name in names))
-        orders = [stated or [], *config.orders.get(targets[question], [])]
-        order = next((order for order in orders if set(seen) <= set(order)), None)
-        if order is None and stated == []:
-            order = _as_listed(seen, set(own), str(question))
-        found[question] = (order or seen, order is not None and not declined)
-    options = pd.DataFrame(found.values(), list(found), ["options", "ordered"])
-    if stated and not any(names == stated for names in options["options"]):
-        given = column_option("ordered", "|".join(stated))
-        raise InputError(f"{given} fits no question. One has the categories {listing(options['options'].iloc[0])}.")
-    return options
-
-
-def _with_outcomes(options: pd.DataFrame, oracle: pd.DataFrame) -> pd.DataFrame:
-    """A category that no model gave a chance may still come true, and a lone category may fail to."""
-    winners = oracle[oracle["value"] == 1].set_index("question")["category"]
-    losers = set(zip(oracle["question"], oracle["category"], strict=True))
-    listed = []
-    outcomes = []
-    for question, names, ordered in options.itertuples():
-        outcome = winners.get(question, "")
-        if outcome and outcome not in names and not ordered:
-            names = [*names, outcome]
-        if len(names) == 1:
-            names = [names[0], f"not {names[0]}"]
-            if not outcome and (question, names[0]) in losers:
-                outcome = names[1]
-        listed.append(json.dumps(names))
-        outcomes.append(outcome)
-    return options.assign(options=listed, outcome=outcomes)
 
 
 def _first_of(tasks: pd.DataFrame, names: tuple[str, ...]) -> pd.Series:
@@ -185,6 +136,22 @@ def _described(questions: pd.DataFrame, config: HubConfig) -> pd.DataFrame:
         "resolved": pd.concat([round_day, target_day], axis=1).max(axis=1) + _DAY,
     }
     return pd.DataFrame(facts, questions.index)
+
+
+def _facts(sheet: Sheet, tasks: pd.DataFrame, config: HubConfig, download: Download) -> pd.DataFrame:
+    ids = pd.Index(sheet["question"].astype(str).to_numpy())
+    questions = tasks.set_axis(ids)[~ids.duplicated()]
+    rows = pd.DataFrame({role: sheet[role].astype(str) for role in ("question", "forecaster", "option")})
+    targets = questions.get("target", pd.Series("", questions.index))
+    options = categories(rows, targets, config, download.hints)
+    if "ordered" not in download.hints.columns and not config.names:
+        as_ordered = column_option("ordered", ALL)
+        download.notes.append(f"Categories count as unordered. If they are in order, pass {as_ordered}.")
+    facts = _described(questions, config).join(with_outcomes(options, _oracle(download, questions)))
+    is_resolved = facts["outcome"] != ""
+    if not is_resolved.any() and "questions" not in download.own:
+        download.notes.append(f"No outcomes were found. Give the oracle's pmf rows with {option('questions', 'FILE')}.")
+    return facts.assign(resolved=facts["resolved"].where(is_resolved))
 
 
 def _with_ensembles_marked(sheet: Sheet, config: HubConfig, download: Download) -> Sheet:
@@ -225,36 +192,22 @@ class HubverseReader(PlatformReader):
         hub = _hub_folder(source)
         if hub is None:
             return super()._tables(source)
-        files = files_below(hub / "model-output")
-        if (hub / "target-data").is_dir() and "questions" not in source.beside:
-            files += [file for file in files_below(hub / "target-data") if "oracle-output" in str(file)]
-        return [*((None, file) for file in certain_tables(files)), *source.beside.items()]
+        output = certain_tables(files_below(hub / "model-output"))
+        targets = certain_tables(files_below(hub / "target-data")) if (hub / "target-data").is_dir() else []
+        oracle = [file for file in targets if "oracle-output" in str(file) and "questions" not in source.beside]
+        own = [*(("model output", file) for file in output), *(("oracle", file) for file in oracle)]
+        return [*own, *source.beside.items()]
 
     def sheets(self, download: Download) -> Sheets:
         require_events(download, "model output")
-        hints = download.hints
         config = HubConfig.of(_hub_folder(download.source))
         sheet = with_roles(_model_output(download), forecaster=_MODEL, option=_CATEGORY, probability="value")
-        tasks = _tasks(sheet, hints)
+        tasks = _tasks(sheet, download.hints)
         if tasks.columns.empty:
             raise InputError(f"{sheet.name} has no column that names a question, such as target or location.")
-        ids = _ids(tasks)
-        questions = tasks.set_axis(ids.to_numpy())[~ids.duplicated().to_numpy()]
-        rows = pd.DataFrame(
-            {"question": ids, "model": sheet["forecaster"].to_numpy(), "category": sheet["option"].to_numpy()}
-        )
-        options = _options(rows, questions.get("target", pd.Series("", questions.index)), config, hints)
-        if "ordered" not in hints.columns and not config.names:
-            download.notes.append(
-                f"Categories count as unordered. If they are in order, pass {column_option('ordered', ALL)}."
-            )
-        facts = _described(questions, config).join(_with_outcomes(options, _oracle(download, questions)))
-        facts["resolved"] = facts["resolved"].where(facts["outcome"] != "")
-        if "oracle" not in download and "questions" not in download.own:
-            download.notes.append(f"No outcomes were found. Give the oracle output with {option('questions', 'FILE')}.")
-
-        sheet = sheet.with_values("question", ids)
-        if facts["opened"].notna().all():
-            sheet = sheet.with_values("time", time_texts(_first_of(tasks, _ROUNDS)))
-        forecasts = with_facts(_with_ensembles_marked(sheet, config, download), facts, download)
-        return {"forecasts": forecasts}
+        sheet = sheet.with_values("question", _ids(tasks))
+        round_day = _first_of(tasks, _ROUNDS)
+        if round_day.notna().any():
+            sheet = sheet.with_values("time", time_texts(round_day))
+        facts = _facts(sheet, tasks, config, download)
+        return {"forecasts": with_facts(_with_ensembles_marked(sheet, config, download), facts, download)}

@@ -9,7 +9,7 @@ import pandas as pd
 from simulator.io.reading.numbers import number, numbers
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
-from simulator.io.reading.platforms.published import in_order, leave_out, moments, texts, with_roles
+from simulator.io.reading.platforms.published import in_order, moments, texts, with_roles
 from simulator.io.reading.sheet import Sheet, Sheets, as_text, per_value
 
 _PRICES = ("yes_price", "yes_price_dollars")
@@ -51,7 +51,7 @@ def _in_dollars(trades: Sheet) -> pd.Series:
 def _prices(download: Download) -> Sheet:
     trades = with_roles(download["trades"], question="ticker", time="created_time")
     trades = trades.with_values("price", as_text(_in_dollars(trades)))
-    trades = leave_out(trades, trades["price"] == "", "no price", download.notes)
+    trades = download.leave_out(trades, trades["price"] == "", "no price")
     # One order may fill at several prices at once. It ends at the worst for its taker, however the file is sorted.
     price = per_value(trades["price"], number, float)
     buys_no = texts(trades, *_SIDES).str.lower() == "no"

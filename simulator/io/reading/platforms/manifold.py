@@ -10,7 +10,7 @@ from simulator.errors import InputError
 from simulator.io.reading.formats.records import PARENT
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
-from simulator.io.reading.platforms.published import in_order, leave_out, moments, texts, with_roles
+from simulator.io.reading.platforms.published import in_order, moments, texts, with_roles
 from simulator.io.reading.sheet import Sheet, Sheets
 from simulator.spelling import option
 
@@ -39,8 +39,11 @@ def _markets(download: Download) -> pd.DataFrame:
 def _binary_questions(markets: pd.DataFrame, name: str) -> pd.DataFrame:
     binary = markets[markets["outcomeType"].isin(_BINARY)]
     outcome = binary["outcome"].str.upper().map(_OUTCOMES)
-    for market, resolution in binary["outcome"][outcome.isna()].items():
-        raise InputError(f"{name}: market {market} resolved '{resolution}'. Write YES, NO, MKT or CANCEL.")
+    unknown = binary["outcome"][outcome.isna()]
+    if len(unknown):
+        raise InputError(
+            f"{name}: market {unknown.index[0]} resolved '{unknown.iloc[0]}'. Write YES, NO, MKT or CANCEL."
+        )
     return binary.assign(outcome=outcome, group=binary.index)
 
 
@@ -77,8 +80,8 @@ def _prices(download: Download) -> Sheet:
     answer = texts(bets, "answerId")
     bets = bets.with_values("question", market.mask(answer != "", market + "/" + answer))
     is_yes_or_no = texts(bets, "outcome").str.upper().isin(["YES", "NO", ""])
-    bets = leave_out(bets, ~is_yes_or_no, "their price is not a chance of yes", download.notes)
-    bets = leave_out(bets, texts(bets, "probAfter") == "", "no price", download.notes)
+    bets = download.leave_out(bets, ~is_yes_or_no, "their price is not a chance of yes")
+    bets = download.leave_out(bets, texts(bets, "probAfter") == "", "no price")
     # A bet's outcome is the side bought, which no option may take for the result.
     return replace(bets, cells=bets.cells.drop(columns=bets.find("outcome") or []))
 
@@ -106,15 +109,13 @@ class ManifoldReader(PlatformReader):
             return {"prices": prices}
 
         markets = _markets(download)
-        facts = _binary_questions(markets, download.name)
+        facts = _binary_questions(markets, download["markets"].name)
         if "answers" in download:
             facts = pd.concat([facts, _answer_questions(download, markets)])
         is_listed = texts(prices, "contractId").isin(markets.index)
         unreadable = is_listed & ~prices["question"].isin(facts.index)
         kinds = "their markets are numeric or free-response, or came without their answers"
-        prices = leave_out(prices, unreadable, kinds, download.notes)
-        if not len(prices):
-            raise InputError(f"{download.name}: no bet's price is a chance of yes, as {kinds}.")
+        prices = download.leave_out(prices, unreadable, kinds)
         if partial := (markets["outcome"].str.upper() == "MKT").sum():
             download.notes.append(f"{partial:,} markets resolved to a probability (MKT), and are voided.")
         return {"prices": with_facts(prices, facts, download)}

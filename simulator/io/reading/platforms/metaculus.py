@@ -209,6 +209,16 @@ def _closes(questions: Sheet, hints: Hints) -> pd.Series:
     return pd.concat(ends, axis=1).min(axis=1).groupby(texts(questions, _QUESTION)).min()
 
 
+def _check_one_download(files: list[Sheet]) -> None:
+    """A later download ends forecasts that an earlier one shows as standing."""
+    seen: dict[str, str] = {}
+    for sheet in files:
+        for question in texts(sheet, _QUESTION).unique():
+            first = seen.setdefault(question, sheet.name)
+            if first != sheet.name:
+                raise InputError(f"Both {first} and {sheet.name} have question {question}. Keep the later download.")
+
+
 def _without_continuous(rows: Sheet, continuous: set[str], notes: list[str]) -> Sheet:
     on_continuous = texts(rows, _QUESTION).isin(continuous).to_numpy()
     if on_continuous.all():
@@ -230,6 +240,7 @@ class MetaculusReader(PlatformReader):
 
     def sheets(self, download: Download) -> Sheets:
         require_events(download, "forecasts")
+        _check_one_download(download.files["forecasts"])
         hints = download.hints
         rows = select(download["forecasts"], (*_FORECAST_COLUMNS, *hints.extra), _CODES)
         questions = None

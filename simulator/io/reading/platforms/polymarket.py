@@ -22,7 +22,6 @@ from simulator.io.reading.platforms.published import (
     codes,
     in_order,
     is_true,
-    leave_out,
     moments,
     stacked,
     texts,
@@ -116,15 +115,15 @@ def _prices(download: Download, tokens: pd.DataFrame) -> Sheet:
             f"{history.name}: no token, such as {token.iloc[0]}, is in the markets' clob_token_ids. "
             "Token ids have up to 78 digits, and a spreadsheet rounds them: keep them as text."
         )
-    history = leave_out(history, ~is_known, "no market lists their token", download.notes)
+    history = download.leave_out(history, ~is_known, "no market lists their token")
     price = numbers(history, "price")
-    history = leave_out(history, pd.isna(price) | (price == 0) | (price == 1), "a payout or no price", download.notes)
+    history = download.leave_out(history, pd.isna(price) | (price == 0) | (price == 1), "a payout or no price")
     of_row = tokens.loc[texts(history, "token_id")]
     history = history.with_values("question", of_row["question"]).with_values("option", of_row["option"])
     place = of_row["place"].to_numpy()
     first_side = of_row.groupby("question")["place"].transform("min").to_numpy()
     is_mirror = (place != first_side) & of_row["question"].isin(_two_sided(tokens)).to_numpy()
-    history = leave_out(history, is_mirror, "they mirror the other side's token", download.notes)
+    history = download.leave_out(history, is_mirror, "they mirror the other side's token")
     return in_order(history, moments(history, download.hints, "timestamp"))
 
 

@@ -138,7 +138,9 @@ def stacked(sheets: list[Sheet]) -> Sheet:
         header: union_categoricals([relabel(cells_of(sheet, header), str) for sheet in sheets])
         for header in headers.values()
     }
-    first, *others = (sheet.cells.index.astype(str) + f" of {PurePath(sheet.name).name}" for sheet in sheets)
+    first, *others = (
+        sheet.cells.index.astype(str) + f" of {PurePath(*PurePath(sheet.name).parts[-2:])}" for sheet in sheets
+    )
     files = dict.fromkeys(sheet.name for sheet in sheets)
     return Sheet(listing(files, 1), pd.DataFrame(columns).set_axis(first.append(others)))
 

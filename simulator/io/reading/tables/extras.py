@@ -32,7 +32,7 @@ _MEANINGS = {
 def _check_has_no_role(sheet: Sheet, name: str) -> None:
     header = plain(sheet.extras[name])
     # Columns of these names often describe a person or a forecast, and say nothing of what happened.
-    compatible = {"text", "group", *map(extra_role, sheet.extras)}
+    compatible = {"text", "group", "weight", *map(extra_role, sheet.extras)}
     for role, column in sheet.roles.items():
         if role in compatible or plain(column) != header:
             continue
