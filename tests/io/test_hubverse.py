@@ -98,6 +98,19 @@ def test_the_oracles_latest_version_counts():
     assert "more than one outcome" in refusal(COLLECTED, questions=pd.concat([ORACLE, earlier.drop(columns="as_of")]))
 
 
+def test_teams_may_spell_a_target_or_a_category_their_own_way():
+    shouted = MODELS["m2"].assign(target="Level", output_type_id=MODELS["m2"]["output_type_id"].astype(str).str.upper())
+    assert brier(hub({"m0": shouted, "m1": MODELS["m1"]})) == UNORDERED
+
+
+def test_a_further_column_is_a_task_only_if_it_describes_questions():
+    by_age = pd.concat([COLLECTED.assign(age_group="young"), COLLECTED.assign(age_group="old")])
+    assert len(read(by_age).questions) == 4
+    assert "'team' describes models" in refusal(COLLECTED.assign(team=COLLECTED["model_id"]))
+    assert "'entry' describes models or rows" in refusal(COLLECTED.assign(entry=range(len(COLLECTED))))
+    assert brier(COLLECTED.assign(lab=COLLECTED["model_id"]), questions=ORACLE, extra="lab") == UNORDERED
+
+
 def test_the_real_example(data):
     source = data / "platforms/hubverse_model_output.csv"
     oracle = data / "platforms/hubverse_oracle_output.csv"

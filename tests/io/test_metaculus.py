@@ -208,6 +208,7 @@ def test_each_row_of_an_aggregate_replaces_its_last():
     rows = [aggregate(1, at(day), day / 10) | {"End Time": at(day + 1)} for day in (1, 2, 3)]
     tournament = read(table([*rows, aggregate(1, at(4), 0.8)]))
     assert tournament.forecasts.empty
+    assert read(table(rows), columns={"probability": "Probability Yes"}).forecasts.empty
     assert not tournament.aggregates["withdrawn"].any()
     assert latest_aggregate(tournament) == 0.8
 

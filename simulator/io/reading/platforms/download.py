@@ -93,6 +93,9 @@ class PlatformReader(ABC):
         named = {plain(name) for choice in chosen for name in (choice, *choice.split(","))} - {""}
         if source.hints.forecast_columns or named & set(map(plain, source.columns)):
             return False
+        return self._has_marked_table(source)
+
+    def _has_marked_table(self, source: RawSource) -> bool:
         return any(self._kind(sheet) not in (None, *self.unmarked) for sheet in source.glance())
 
     def _tables(self, source: RawSource) -> list[tuple[str | None, Table]]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from simulator.errors import InputError, listing
 from simulator.io.reading.platforms.hub_config import HubConfig
-from simulator.io.reading.sheet import Hints
+from simulator.io.reading.sheet import Hints, folded
 from simulator.io.reading.tables.shapes import ALL, stated_order
 from simulator.spelling import column_option
 
@@ -31,7 +31,7 @@ def categories(rows: pd.DataFrame, targets: pd.Series, config: HubConfig, hints:
     for question, own in sequences.groupby("question"):
         seen = list(dict.fromkeys(name for names in sorted(own, key=len, reverse=True) for name in names))
         orders = [stated or [], *config.orders.get(targets[question], [])]
-        order = next((order for order in orders if set(seen) <= set(order)), None)
+        order = next((order for order in orders if set(map(folded, seen)) <= set(map(folded, order))), None)
         if order is None and stated == []:
             order = _as_listed(seen, set(own), str(question))
         found[question] = (order or seen, order is not None and not declined)
@@ -50,7 +50,7 @@ def with_outcomes(options: pd.DataFrame, oracle: pd.DataFrame) -> pd.DataFrame:
     outcomes = []
     for question, names, ordered in options.itertuples():
         outcome = winners.get(question, "")
-        if outcome and outcome not in names and not ordered:
+        if outcome and folded(outcome) not in map(folded, names) and not ordered:
             names = [*names, outcome]
         if len(names) == 1:
             names = [names[0], f"not {names[0]}"]

@@ -18,7 +18,7 @@ from simulator.io.reading.platforms.hub_categories import categories, with_outco
 from simulator.io.reading.platforms.hub_config import HubConfig
 from simulator.io.reading.platforms.published import codes, labels, moments, stacked, texts, time_texts, with_roles
 from simulator.io.reading.roles import plain
-from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, relabel, varies_within
 from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.shapes import ALL, joined_ids
 from simulator.io.reading.tables.unsupported import NUMERIC
@@ -68,17 +68,41 @@ def _model_output(download: Download) -> Sheet:
     return stacked(list(map(_with_model, kept)))
 
 
+def _one_spelling(names: pd.Series) -> pd.Series:
+    """Each team writes its own files, and one's "Low" is another's "low"."""
+    return names.groupby(relabel(names, folded), observed=True).transform("first")
+
+
+def _folded(tasks: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({name: relabel(values, folded).astype(str) for name, values in tasks.items()})
+
+
 def _tasks(sheet: Sheet, hints: Hints) -> pd.DataFrame:
     """The columns that together name a question, each in one spelling."""
     others = {plain(name) for name in (*_NOT_TASKS, *_USUAL_TASKS, *hints.extra, hints.columns.get("aggregate", ""))}
     names = [*_USUAL_TASKS, *sorted(column for column in sheet.cells if plain(column) not in others)]
-    tasks = pd.DataFrame({name: codes(sheet, name) for name in names if sheet.find(name)})
+    tasks = pd.DataFrame({name: _one_spelling(codes(sheet, name)) for name in names if sheet.find(name)})
     for name in tasks.columns.intersection([*_ROUNDS, *_TARGET_DATES]):
         tasks[name] = time_texts(moments(sheet, hints, name), "D").astype(str)
     if "location" in tasks:
         # A spreadsheet drops the zero of 01.
         tasks["location"] = tasks["location"].str.replace(r"^(\d)$", r"0\1", regex=True)
     return tasks.reset_index(drop=True)
+
+
+def _check_tasks(sheet: Sheet, tasks: pd.DataFrame) -> None:
+    """A hub may name any task column. One that someone has added would split the questions instead."""
+    if tasks.columns.empty:
+        raise InputError(f"{sheet.name} has no column that names a question, such as target or location.")
+    for name in tasks.columns.difference(_USUAL_TASKS):
+        is_of_models = not varies_within(tasks[name], sheet["forecaster"])
+        parts_categories = not varies_within(sheet["option"], sheet["forecaster"], *(tasks[each] for each in tasks))
+        is_of_rows = parts_categories and sheet["option"].nunique() > 1
+        if tasks[name].nunique() > 1 and (is_of_models or is_of_rows):
+            raise InputError(
+                f"{sheet.name}: '{name}' describes models or rows, and would split the questions. Remove it, or carry "
+                f"it with {option('extra', name)}."
+            )
 
 
 def _ids(tasks: pd.DataFrame) -> pd.Series:
@@ -100,9 +124,9 @@ def _oracle(download: Download, questions: pd.DataFrame) -> pd.DataFrame:
     if not shared:
         raise InputError(f"{sheet.name} has none of the columns that name a question: {listing(questions)}.")
     as_of = moments(sheet, download.hints, "as_of").to_numpy()
-    rows = tasks[shared].assign(category=labels(sheet, _CATEGORY).to_numpy(), value=values, as_of=as_of)
+    rows = _folded(tasks[shared]).assign(category=labels(sheet, _CATEGORY).to_numpy(), value=values, as_of=as_of)
     is_revised = rows["as_of"] < rows.groupby(shared)["as_of"].transform("max")
-    matched = questions[shared].reset_index(names="question").merge(rows[~is_revised].dropna(subset="value"))
+    matched = _folded(questions[shared]).reset_index(names="question").merge(rows[~is_revised].dropna(subset="value"))
     matched = matched[["question", "category", "value"]].drop_duplicates()
     winners = matched[matched["value"] == 1]
     twice = winners["question"][winners["question"].duplicated()]
@@ -202,9 +226,10 @@ class HubverseReader(PlatformReader):
         require_events(download, "model output")
         config = HubConfig.of(_hub_folder(download.source))
         sheet = with_roles(_model_output(download), forecaster=_MODEL, option=_CATEGORY, probability="value")
+        sheet.check(sheet["option"] == "", "option", "a pmf row needs its category. Fill it in.")
         tasks = _tasks(sheet, download.hints)
-        if tasks.columns.empty:
-            raise InputError(f"{sheet.name} has no column that names a question, such as target or location.")
+        _check_tasks(sheet, tasks)
+        sheet = sheet.with_values("option", _one_spelling(sheet["option"].astype(str)))
         sheet = sheet.with_values("question", _ids(tasks))
         round_day = _first_of(tasks, _ROUNDS)
         if round_day.notna().any():

@@ -26,6 +26,7 @@ from simulator.io.reading.platforms.published import (
     texts,
 )
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, is_blank
+from simulator.io.reading.source import RawSource
 from simulator.spelling import option
 
 _QUESTION = "Question ID"
@@ -115,16 +116,21 @@ def _people(sheet: Sheet, download: Download) -> Sheet:
     return sheet.with_values("forecaster", readable_names(ids, usernames))
 
 
+def _rescaled(values: list) -> list:
+    """Anything but a number stays, to be counted or refused with the rest."""
+    total = sum(value for value in values if isinstance(value, int | float)) or 1
+    return [value / total if isinstance(value, int | float) else value for value in values]
+
+
 def _aggregates(sheet: Sheet, binary: set[str]) -> Sheet:
     """Each is an arm. The geometric mean is a list even on a yes/no question, as [no, yes], and sums to less than 1."""
     name = texts(sheet, _ANONYMISED, _USERNAME).replace("", "metaculus")
     yes = texts(sheet, _YES).tolist()
     per_option = texts(sheet, _PER_OPTION).tolist()
     for row, (question, values) in enumerate(zip(texts(sheet, _QUESTION), _lists(sheet, _PER_OPTION), strict=True)):
-        total = sum(value for value in values if isinstance(value, int | float))
-        if yes[row] or not total:
+        if yes[row] or not values:
             continue
-        shares = [value / total if isinstance(value, int | float) else value for value in values]
+        shares = _rescaled(values)
         if question in binary and len(shares) == 2:
             yes[row] = str(shares[1])
         else:
@@ -237,6 +243,10 @@ class MetaculusReader(PlatformReader):
         "questions": ((_QUESTION, _TYPE, "Scheduled Close Time"),),
     }
     hindsight = (_END, "Probability of Resolution", "PDF at Resolution")
+
+    def recognises(self, source: RawSource) -> bool:
+        # Whatever columns are named, a plain table would pool the site's aggregates with its people.
+        return self._has_marked_table(source)
 
     def sheets(self, download: Download) -> Sheets:
         require_events(download, "forecasts")

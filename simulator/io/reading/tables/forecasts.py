@@ -109,6 +109,9 @@ class AggregateReader(ForecastReader):
 
     default_arm = "platform"
 
+    def _note(self, text: str) -> None:
+        self.notes.append(f"{self.sheet.name}, aggregates: {text}")
+
     def _authors(self) -> None:
         self.rows["forecaster"] = self.rows["arm"]
 
