@@ -233,6 +233,14 @@ def test_polymarkets_answers_in_a_folder():
     assert prices_of(read(f"site/{token(5)}.json", "site/events.json")) == [["2", 0.3]]
 
 
+def test_lists_and_tokens_that_an_editor_has_touched():
+    markets = pd.DataFrame(POLYMARKETS).replace(", ", ",\N{NO-BREAK SPACE}", regex=True)
+    tournament = read(history((5, 0, 0.7)).assign(token_id=f"{token(5)}.0"), markets)
+    assert tournament.questions["options"].tolist() == [("Owls", "Larks")]
+    assert "is not a list" in refusal(history((5, 0, 0.7)), questions=markets.assign(outcomes='["Owls", "Larks"'))
+    assert prices_of(tournament) == [["2", 0.3]]
+
+
 def test_tokens_that_match_nothing():
     assert "only the markets say" in refusal(history((2, 0, 0.6)))
     assert "keep them as text" in refusal(

@@ -128,7 +128,7 @@ class PlatformReader(ABC):
                 continue
             if holds in _MAY_BE_OWN:
                 download.own[holds] = source.sheet_of(table, holds).recognised(holds, source.hints)
-            elif holds in self.signatures:
+            elif holds and holds in self.signatures:
                 self._refuse(sheets[0].name, holds)
             else:
                 skipped.append(getattr(table, "name", "the table"))

@@ -5,6 +5,7 @@ import re
 from pathlib import PurePath
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
 from simulator.errors import InputError
@@ -68,6 +69,8 @@ def _markets(download: Download) -> pd.DataFrame:
     sheet = download["markets"]
     hints = download.hints
     sides = [_listed(text) for text in texts(sheet, "outcomes")]
+    is_malformed = np.array([len(names) == 1 or any(name.startswith("[") for name in names) for names in sides])
+    with_roles(sheet, options="outcomes").check(is_malformed, "options", '{} is not a list like ["Yes", "No"].')
     payouts = [_listed(text) for text in texts(sheet, "outcome_prices")]
     closed = moments(sheet, hints, "closed_time")
     is_closed = is_true(sheet, "closed") | closed.notna()
@@ -105,10 +108,15 @@ def _named_history(sheet: Sheet) -> Sheet:
     return Sheet.of(sheet.name, pd.DataFrame(cells))
 
 
+def _token_ids(history: Sheet) -> pd.Series:
+    """They are too long to pass through a number."""
+    return texts(history, "token_id").str.removesuffix(".0")
+
+
 def _prices(download: Download, tokens: pd.DataFrame) -> Sheet:
     sheets = [sheet if sheet.find("token_id") else _named_history(sheet) for sheet in download.files["price history"]]
     history = with_roles(stacked(sheets), time="timestamp", price="price")
-    token = texts(history, "token_id")
+    token = _token_ids(history)
     is_known = token.isin(tokens.index)
     if not is_known.any():
         raise InputError(
@@ -118,7 +126,7 @@ def _prices(download: Download, tokens: pd.DataFrame) -> Sheet:
     history = download.leave_out(history, ~is_known, "no market lists their token")
     price = numbers(history, "price")
     history = download.leave_out(history, pd.isna(price) | (price == 0) | (price == 1), "a payout or no price")
-    of_row = tokens.loc[texts(history, "token_id")]
+    of_row = tokens.loc[_token_ids(history)]
     history = history.with_values("question", of_row["question"]).with_values("option", of_row["option"])
     place = of_row["place"].to_numpy()
     first_side = of_row.groupby("question")["place"].transform("min").to_numpy()

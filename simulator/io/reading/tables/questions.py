@@ -64,7 +64,7 @@ def split_options(text: str) -> tuple[str, ...]:
     if re.fullmatch(r"""\[\s*(["'].*["'])?\s*\]""", text):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):
-                return tuple(map(str, parse(text)))
+                return tuple(map(str, parse(text.replace("\N{NO-BREAK SPACE}", " "))))
     separator = next((mark for mark in "|;," if mark in text), "|")
     return tuple(part.strip() for part in text.split(separator))
 
