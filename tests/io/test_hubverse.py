@@ -95,6 +95,7 @@ def test_rounds_that_share_an_outcome_share_a_group():
 def test_the_oracles_latest_version_counts():
     earlier = ORACLE.assign(as_of="2030-01-13", oracle_value=[0, 1, 0] * 2)
     assert brier(COLLECTED, questions=pd.concat([ORACLE.assign(as_of="2030-01-20"), earlier])) == UNORDERED
+    assert "needs its category" in refusal(COLLECTED, questions=ORACLE.drop(columns="output_type_id"))
     assert "more than one outcome" in refusal(COLLECTED, questions=pd.concat([ORACLE, earlier.drop(columns="as_of")]))
 
 

@@ -58,6 +58,10 @@ def _pmf_rows(sheets: list[Sheet]) -> list[Sheet]:
     return [sheet for sheet in kept if len(sheet)]
 
 
+def _check_categories(sheet: Sheet) -> None:
+    sheet.check(sheet["option"] == "", "option", f"a pmf row needs its category in '{_CATEGORY}'. Fill it in.")
+
+
 def _model_output(download: Download) -> Sheet:
     files = download.files["model output"]
     kept = _pmf_rows(files)
@@ -116,7 +120,8 @@ def _oracle(download: Download, questions: pd.DataFrame) -> pd.DataFrame:
     kept = _pmf_rows(download.files.get("oracle", []))
     if not kept:
         return pd.DataFrame({"question": [], "category": [], "value": []})
-    sheet = with_roles(stacked(kept), outcome=_ORACLE)
+    sheet = with_roles(stacked(kept), outcome=_ORACLE, option=_CATEGORY)
+    _check_categories(sheet)
     values = numbers(sheet, "outcome")
     sheet.check((values > 0) & (values != 1), "outcome", "{} is neither 1 nor 0, as a category's value must be.")
     tasks = _tasks(sheet, download.hints)
@@ -226,7 +231,7 @@ class HubverseReader(PlatformReader):
         require_events(download, "model output")
         config = HubConfig.of(_hub_folder(download.source))
         sheet = with_roles(_model_output(download), forecaster=_MODEL, option=_CATEGORY, probability="value")
-        sheet.check(sheet["option"] == "", "option", "a pmf row needs its category. Fill it in.")
+        _check_categories(sheet)
         tasks = _tasks(sheet, download.hints)
         _check_tasks(sheet, tasks)
         sheet = sheet.with_values("option", _one_spelling(sheet["option"].astype(str)))
