@@ -11,7 +11,7 @@ from simulator.io.reading.formats.records import PARENT
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
 from simulator.io.reading.platforms.published import in_order, moments, texts, with_roles
-from simulator.io.reading.sheet import Sheet, Sheets
+from simulator.io.reading.sheet import Sheet, Sheets, folded
 from simulator.spelling import option
 
 _BINARY = ("BINARY", "")
@@ -31,7 +31,7 @@ def _markets(download: Download) -> pd.DataFrame:
         deadline=closes.where(resolution == ""),
         closed=closes,
         resolved=moments(sheet, download.hints, "resolutionTime"),
-        outcomeType=texts(sheet, "outcomeType").str.upper(),
+        outcomeType=texts(sheet, "outcomeType").map(folded).str.upper(),
     )
     return one_row_each(facts.set_axis(texts(sheet, "id")))
 
