@@ -1,6 +1,6 @@
 """Options as their caller would type them: flags on the command line, arguments in Python."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -37,6 +37,13 @@ def column_option(role: str, header: str = "NAME") -> str:
     if not _on_command_line.get():
         return f"columns={{{role!r}: {header!r}}}"
     return option("column", f"{role}={header}")
+
+
+def column_options(roles: Mapping[str, str]) -> str:
+    """A flag for each role on the command line, and one argument in Python."""
+    if not _on_command_line.get():
+        return option("columns", dict(roles))
+    return " ".join(column_option(role, header) for role, header in roles.items())
 
 
 def setting(key: str, value: str) -> str:

@@ -8,9 +8,9 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, holds_percentages, holds_yes_or_no, number
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Sheet, filled, folded
-from simulator.io.reading.spelled import column_options
 from simulator.io.reading.tables.questions import split_options
 from simulator.io.reading.tables.shapes import ALL, EACH_ROW
+from simulator.spelling import column_options
 
 _LIST = re.compile(r"""\[\s*["'].*["']\s*\]""")
 

@@ -10,8 +10,7 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, holds_percentages, number
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Sheet, filled, per_value, varies_within
-from simulator.io.reading.spelled import column_options
-from simulator.spelling import option
+from simulator.spelling import column_options, option
 
 NUMERIC = "Numeric forecasts are not supported, only probabilities of yes/no or of named options."
 _NUMERIC_OUTPUTS = {"quantile", "sample", "cdf", "mean", "median", "point"}
