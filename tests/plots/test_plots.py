@@ -67,8 +67,12 @@ def untimed():
     return simulator.compare(Tournament(data.questions, forecasts), {"mean": "mean", f"_{DOLLARS}": max})
 
 
+def ranking():
+    return simulator.rank(full_result())
+
+
 def source_for(name):
-    studies = {"plot_worlds": validated, "plot_power": powered}
+    studies = {"plot_worlds": validated, "plot_power": powered, "plot_ranking": ranking}
     studies |= dict.fromkeys(["plot_curves", "plot_heat_map", "plot_winners"], swept)
     return studies.get(name, full_result)()
 

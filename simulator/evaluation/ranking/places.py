@@ -17,9 +17,9 @@ def with_places(skill: Skill, top: int, rng: np.random.Generator) -> pd.DataFram
     ranks = np.empty((entrants, DRAWS), np.int32)
     for first in range(0, DRAWS, _AT_A_TIME):
         skills = skill.quantile(rng.standard_normal((_AT_A_TIME, entrants)))
-        best_first = np.argsort(-skills)
-        draws = np.arange(first, first + _AT_A_TIME)
-        ranks[best_first, draws[:, None]] = np.arange(1, entrants + 1)
+        places = np.empty(skills.shape, np.int32)
+        np.put_along_axis(places, np.argsort(-skills), np.arange(1, entrants + 1), axis=1)
+        ranks[:, first : first + _AT_A_TIME] = places.T
 
     ranks.sort()
     tail = round(0.025 * DRAWS)

@@ -19,7 +19,7 @@ def at(days):
 
 
 def timed(rows, closed=10, deadline=10, **question):
-    """One question that opens on day 0 and comes true. A row is a name, a day, and a probability or None to withdraw."""
+    """One question that opens on day 0 and comes true. A row is a name, a day and a probability; None withdraws."""
     forecasts = pd.DataFrame(rows, columns=["forecaster", "day", "probability"]).astype({"probability": float})
     forecasts = forecasts.assign(question="q", time=at(forecasts["day"]), withdrawn=forecasts["probability"].isna())
     dates = {"opened": START, "closed": at(closed), "deadline": at(deadline)}
