@@ -107,7 +107,11 @@ def aggregate(
     printing.notes(result.notes)
     printing.table(result.summary(), result.heading(), most=20)
     if len(result.leaderboard):
-        printing.table(result.leaderboard, "Leaderboard (Brier 0 to 2)", most=10)
+        printing.table(
+            result.leaderboard,
+            "Leaderboard (skill is the Brier score gained on the average forecaster; higher is better)",
+            most=10,
+        )
     printing.sentences([f"Written to {', '.join(map(str, result.files))}"])
 
 

@@ -5,14 +5,11 @@ from simulator.diagnostics.days import scored_days
 from simulator.diagnostics.people import activity, influence
 from simulator.diagnostics.questions import hardest_questions
 from simulator.diagnostics.views import Unsupported, first_replicate
+from simulator.evaluation.ranking.skill import ABOUT_SKILL
 from simulator.evaluation.result import Result
 from simulator.report.figures import panels, share_legend
 from simulator.report.section import Section
 
-ABOUT_SKILL = (
-    "Skill is the Brier score (0 to 2) that someone gains on the average forecaster, allowing for their questions, "
-    "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
-)
 _BY_SKILL = (
     f"{ABOUT_SKILL} versus_crowd is the plain score less the average individual's on the same days. "
     "A team is its median member, and traders go by net worth in dollars. "

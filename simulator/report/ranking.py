@@ -6,11 +6,11 @@ import pandas as pd
 
 from simulator import plots
 from simulator.evaluation.ranking.result import Ranking
+from simulator.evaluation.ranking.skill import ABOUT_SKILL
 from simulator.plots.drawing import height_for
 from simulator.plots.ranking import MOST_PEOPLE
 from simulator.report.figures import house_style, panels
 from simulator.report.page import write_page
-from simulator.report.people import ABOUT_SKILL
 from simulator.report.section import Section
 
 _ABOUT_THE_TABLE = (

@@ -12,6 +12,7 @@ from simulator import __version__
 from simulator.data.columns import BINARY
 from simulator.evaluation.open_questions import WHERE, OpenQuestions
 from simulator.evaluation.past_days import PastDays
+from simulator.evaluation.ranking.skill import ABOUT_SKILL
 from simulator.report.templates import render, table_view
 
 # One for each colour in the page's style.
@@ -113,6 +114,7 @@ def weekly_page(
             table_view(str(arm), rows.drop(columns="arm").dropna(axis=1, how="all"), MOST_PEOPLE)
             for arm, rows in boards
         ],
+        about_skill=ABOUT_SKILL,
         notes=notes,
         version=__version__,
     )

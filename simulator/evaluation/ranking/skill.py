@@ -6,6 +6,10 @@ from scipy.special import exprel
 
 from simulator.arrays import Array, ratio
 
+ABOUT_SKILL = (
+    "Skill is the Brier score (0 to 2) that someone gains on the average forecaster, allowing for their questions, "
+    "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
+)
 Z_95 = 1.959964
 # A person's own variance of luck is blended with the crowd's, which counts as this many questions.
 POOLED_QUESTIONS = 8
