@@ -22,6 +22,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + more
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 question`, or `1,200 questions`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """Name the nearest choice, or list them when none is near."""
     choices = list(choices)

@@ -11,6 +11,7 @@ from pydantic import Field
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array, fields_of
+from simulator.errors import InputError, suggest
 
 Clip = Annotated[float, Field(gt=0, lt=0.5)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -21,6 +22,7 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 CLIP = 0.01
 # With fewer independent questions than this there is nothing to validate a fit on.
 MIN_GROUPS = 3
+NEEDS = ("forecasts", "records", "snapshot")
 
 
 class Aggregator:
@@ -71,6 +73,10 @@ class Aggregator:
         super().__init_subclass__(**keywords)
         # A subclass may look at more than its parent does.
         cls.depends_on = vars(cls).get("depends_on", "snapshot")
+        if cls.depends_on not in NEEDS:
+            raise InputError(
+                f"{cls.__name__}.depends_on cannot be {cls.depends_on!r}. {suggest(cls.depends_on, NEEDS)}"
+            )
 
     @property
     def learns(self) -> bool:
@@ -141,7 +147,7 @@ def is_built_in(aggregator: Any) -> bool:
 def depends_on(aggregator: Any) -> str:
     """What an aggregator says that it looks at. Anything but its known words stands for a whole snapshot."""
     claim = getattr(aggregator, "depends_on", "snapshot")
-    return claim if claim in ("forecasts", "records") else "snapshot"
+    return claim if claim in NEEDS else "snapshot"
 
 
 def is_learned(attribute: str) -> bool:
@@ -196,5 +202,7 @@ def predict(aggregator: Any, snapshot: Snapshot) -> Array:
     in_range = (answer >= -1e-9) & (answer <= 1 + 1e-9)
     if not in_range.all():
         first = np.flatnonzero(~in_range)[0]
-        raise ValueError(f"it returned {answer[first]:g} for question {panel.rows.question[first]}")
+        lacks_records = np.isnan(panel.entries.record).any() and not is_built_in(aggregator)
+        hint = '. If it reads track records, it needs depends_on = "records"' if lacks_records else ""
+        raise ValueError(f"it returned {answer[first]:g} for question {panel.rows.question[first]}{hint}")
     return panel.layout.normalise(answer.clip(0, 1))

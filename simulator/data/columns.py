@@ -12,6 +12,8 @@ from simulator.errors import InputError
 BINARY = ("yes", "no")
 TIME = "datetime64[us]"
 DATES = ("opened", "deadline", "closed", "resolved")
+# Rounds without dates are held as one day each, from this one on.
+FIRST_ROUND = np.datetime64("2000-01-01")
 REQUIRED = object()
 
 # Each table's columns, with their type and default.

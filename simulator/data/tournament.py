@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, positions_within, starts_of, starts_run
-from simulator.data.columns import BINARY, COLUMNS, WITH_EXTRA, conform
+from simulator.data.columns import BINARY, COLUMNS, FIRST_ROUND, WITH_EXTRA, conform
 from simulator.data.layout import Layout
 from simulator.data.question_types import question_type
 from simulator.errors import InputError, listing
@@ -152,6 +152,15 @@ class Tournament:
     def published(self) -> list[str]:
         """The names of the platform's own aggregates."""
         return list(self.aggregates["arm"].cat.categories)
+
+    @property
+    def in_rounds(self) -> bool:
+        """Whether the forecasts' times stand for rounds."""
+        times = self.forecasts["time"]
+        if times.min() != FIRST_ROUND:
+            return False
+        days = np.unique(times)
+        return np.array_equal(days, FIRST_ROUND + np.arange(len(days)))
 
     @cached_property
     def types(self) -> Array:

@@ -1,6 +1,7 @@
 """A tournament as of one day: what is open, and what can be learned from."""
 
-from datetime import date
+import time
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +12,9 @@ from simulator.aggregators.contract import check_unseen, fit, predict
 from simulator.aggregators.snapshot import Snapshot
 from simulator.arrays import Array
 from simulator.data.tournament import Tournament
-from simulator.errors import InputError
+from simulator.errors import InputError, counted
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.calendar import Calendar, parse_day
+from simulator.evaluation.calendar import Calendar, in_days, parse_day
 from simulator.evaluation.cases import scored_cases
 from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.methods import Method
@@ -25,6 +26,7 @@ from simulator.evaluation.timeline import Timeline
 from simulator.spelling import option
 
 AWAITING = "closed, awaiting outcome"
+SECONDS_A_DAY = 86_400
 WHERE = ["arm", "aggregator", "question", "option"]
 _SETTINGS = Settings()
 
@@ -40,8 +42,27 @@ def _fit_and_predict(method: Method, snapshot: Snapshot) -> tuple[Any, Array]:
     return aggregator, probabilities
 
 
+def _clock() -> float:
+    return time.time() / SECONDS_A_DAY
+
+
+def without_the_future(tournament: Tournament) -> Tournament:
+    """Leave out rows dated after tomorrow, such as planned expiries. Data that is mostly ahead of the clock stays."""
+    tables = {name: getattr(tournament, name) for name in ("forecasts", "aggregates", "prices")}
+    # Tomorrow has begun in some time zones.
+    ahead = {name: in_days(table["time"]) > _clock() + 1 for name, table in tables.items()}
+    count = sum(map(np.count_nonzero, ahead.values()))
+    if not count or count > sum(map(len, tables.values())) / 2:
+        return tournament
+    note = f"Left out, for being dated in the future: {counted(count, 'row')}. A later {option('as_of')} counts them."
+    kept: dict[str, Any] = {name: table[~ahead[name]] for name, table in tables.items()}
+    return replace(tournament, **kept, orders=pd.DataFrame(), notes=(*tournament.notes, note))
+
+
 class OpenQuestions:
-    """`known` marks the questions whose outcome can be learned from, and `waiting` those to forecast."""
+    """`now` is a moment of the day `today`. `known` marks the questions whose outcome can be learned from, and
+    `waiting` those to forecast.
+    """
 
     def __init__(self, tournament: Tournament, as_of: str | None) -> None:
         calendar = Calendar(tournament)
@@ -53,11 +74,15 @@ class OpenQuestions:
         self.examples, _ = scored_cases(calendar, _SETTINGS)
         self.timelines = crowds(tournament, calendar, orders=False)
 
-        self.today = parse_day(as_of or date.today().isoformat())
-        self.last_day_used = self.today
-        if not as_of:
-            # Data may run ahead of the clock, and all of it counts.
-            self.today = max(self.today, calendar.end)
+        if as_of:
+            self.today = parse_day(as_of)
+            self.last_day_used = self.today
+            # A question that is open all through the day is still open in its last second.
+            self.now = self.today + 1 - 1 / SECONDS_A_DAY
+        else:
+            self.now = calendar.end if tournament.in_rounds else max(_clock(), calendar.end)
+            self.today = int(self.now)
+            # An outcome that is filled in counts, even on a question whose deadline is yet to come.
             outcomes_known = calendar.known_from[calendar.is_resolved].max(initial=0)
             self.last_day_used = int(max(self.today, calendar.first.max(), outcomes_known))
         self.known = calendar.known_from <= self.last_day_used
@@ -88,7 +113,7 @@ class OpenQuestions:
         ages = pd.Series(self.today - np.floor(panel.entries.time)).groupby(panel.entries.row)
         return self.labels(question, panel.rows.option).assign(
             n_forecasters=panel.sizes,
-            status=np.where(self.calendar.closed[question] <= self.today, AWAITING, "open"),
+            status=np.where(self.calendar.closed[question] < self.now, AWAITING, "open"),
             median_age_days=ages.median() if snapshot.timed else np.nan,
             newest_age_days=ages.min() if snapshot.timed else np.nan,
             text=self.tournament.questions["text"].to_numpy()[question],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.aggregators.contract import depends_on, is_another_world
+from simulator.aggregators.contract import MIN_GROUPS, depends_on, is_another_world
 from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.evaluation.calendar import NEVER, Calendar, as_dates, day_of
@@ -41,7 +41,7 @@ def _first_day_in_use(aggregator: Any, calendar: Calendar) -> float:
 class PastDays:
     """`final` is the last day on which anything was new. Changes are measured from the end of the day `since`."""
 
-    def __init__(self, present: OpenQuestions, since: str) -> None:
+    def __init__(self, present: OpenQuestions, since: str, refit_growth: float) -> None:
         self.present = present
         self.calendar = present.calendar
         self.notes: list[str] = []
@@ -49,10 +49,10 @@ class PastDays:
         self.final = int(min(present.today, outcomes_known.max(initial=self.calendar.end)))
         self.since = self._parse_since(since)
 
-        # The first set of refits follows from the data alone, so next week's history will agree with this one.
+        self._settings = Settings(first_fit=MIN_GROUPS, refit_growth=refit_growth)
         self._known_from = np.where(present.examples.last >= present.examples.first, self.calendar.known_from, np.inf)
-        every_day = np.arange(self.calendar.first.min(), self.final)
-        self._refits = sorted({*refit_days(self._known_from, every_day, Settings()), self.since})
+        every_day = np.arange(self.calendar.first.min(), self.final + 1)
+        self._refits = sorted({*refit_days(self._known_from, every_day, self._settings), self.since})
 
     def _parse_since(self, text: str) -> int:
         days = days_back(text.strip().lower())
@@ -65,14 +65,17 @@ class PastDays:
         return day
 
     def _cases(self, aggregator: Any) -> Cases:
-        """The days before the final one. A method that looks across questions is shown all that were open."""
+        """The days to ask about. A method that looks across questions is shown all that were open."""
         calendar, waiting = self.calendar, self.present.waiting
+        sees_everything = depends_on(aggregator) == "snapshot"
+        # Today's answer is also the final day's, unless the method can tell how much time has passed since.
+        last_day = self.final if sees_everything and self.final < self.present.today else self.final - 1
         start = max(calendar.first[waiting].min(), _first_day_in_use(aggregator, calendar))
         first = np.maximum(calendar.first, min(start, NEVER)).astype(int)
-        last = np.minimum(calendar.last, self.final - 1)
+        last = np.minimum(calendar.last, last_day)
         # With no close, a question is open beyond the data's last row.
-        last[waiting & np.isnan(calendar.closed)] = self.final - 1
-        shown = ~calendar.voided if depends_on(aggregator) == "snapshot" else waiting
+        last[waiting & np.isnan(calendar.closed)] = last_day
+        shown = ~calendar.voided if sees_everything else waiting
         return Cases(calendar, first, np.where(shown, last, first - 1), "equal")
 
     def _replayed(self, arm: str, timeline: Timeline, method: Method) -> pd.DataFrame:
@@ -83,7 +86,7 @@ class PastDays:
             return pd.DataFrame(columns=COLUMNS)
         asked = answered & np.isin(cases.day, cases.day[wanted])
         folds = forward_folds(cases, asked, self._known_from, self._refits)
-        replay = Replay(timeline, _Schedule(cases, self.present.examples, folds, Settings()))
+        replay = Replay(timeline, _Schedule(cases, self.present.examples, folds, self._settings))
         replay.run([method], arm, asked)
         run = replay.runs[0]
         if run.error:
@@ -97,7 +100,7 @@ class PastDays:
         return table.assign(arm=arm, aggregator=method.label, date=dates, probability=run.forecast[rows])
 
     def history(self, methods: list[Method], current: pd.DataFrame) -> pd.DataFrame:
-        """A row a day for each of the `current` probabilities, which are those of the final day."""
+        """A row a day for each of the `current` probabilities."""
         closed_by_then = self.calendar.ids[self.calendar.closed <= self.final]
         final = current["probability"].reset_index().assign(date=as_dates(np.array(self.final)))
         parts = [final[~final["question"].isin(closed_by_then)]]
@@ -106,7 +109,7 @@ class PastDays:
                 parts += [self._replayed(arm, timeline, method) for method in methods if method.reads == reads]
         table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
         place = current.index.get_indexer(pd.MultiIndex.from_frame(table[WHERE]))
-        table = table.assign(place=place)[place >= 0]
+        table = table.assign(place=place)[place >= 0].drop_duplicates(["place", "date"], keep="last")
         return table.sort_values(["place", "date"], ignore_index=True)[COLUMNS]
 
     def change(self, history: pd.DataFrame, current: pd.DataFrame) -> Array:

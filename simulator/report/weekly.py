@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from simulator import __version__
+from simulator.arrays import Array
 from simulator.data.columns import BINARY
+from simulator.evaluation.methods import PUBLISHED
 from simulator.evaluation.open_questions import WHERE, OpenQuestions
 from simulator.evaluation.past_days import PastDays
 from simulator.evaluation.ranking.skill import ABOUT_SKILL
@@ -45,7 +47,7 @@ def _path(days: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> str:
 
 
 def _row_view(row: Any, names_its_source: bool, is_binary: bool) -> dict[str, Any]:
-    labels = [f"{row.arm} / {row.aggregator}"] if names_its_source else []
+    labels = [row.source] if names_its_source else []
     if not (is_binary and row.option == BINARY[0] and labels):
         labels.append(row.option)
     change = getattr(row, "change", np.nan)
@@ -59,13 +61,21 @@ def _row_view(row: Any, names_its_source: bool, is_binary: bool) -> dict[str, An
     }
 
 
+def _charted(rows: pd.DataFrame) -> Array:
+    """The rows that get a line: all if they are few, and else the first source's likeliest options."""
+    numbers = np.arange(len(rows))
+    if len(rows) > MOST_LINES and rows["option"].nunique() > 1:
+        numbers = numbers[rows["source"] == rows["source"].iloc[0]]
+        numbers = numbers[np.argsort(-rows["probability"].to_numpy()[numbers], kind="stable")]
+    return np.sort(numbers[:MOST_LINES])
+
+
 def _question_view(rows: pd.DataFrame, days: pd.DataFrame, facts: pd.Series, names_sources: bool) -> dict[str, Any]:
     is_binary = rows["option"].nunique() == 1
     views = [_row_view(row, names_sources, is_binary) for row in rows.itertuples()]
     first, last = days["date"].min(), days["date"].max()
     by_row = days.groupby(WHERE).indices
-    likeliest = np.sort(np.argsort(-rows["probability"].to_numpy(), kind="stable")[:MOST_LINES])
-    for colour, number in enumerate(likeliest):
+    for colour, number in enumerate(_charted(rows)):
         key = tuple(rows[WHERE].iloc[number])
         if key in by_row:
             views[number] |= {"colour": colour, "path": _path(days.iloc[by_row[key]], first, last)}
@@ -94,7 +104,10 @@ def weekly_page(
     notes: list[str],
 ) -> str:
     """`probabilities` and `history` have all their columns."""
-    sources = (probabilities["arm"] + " / " + probabilities["aggregator"]).unique()
+    is_published = probabilities["aggregator"] == PUBLISHED.label
+    source = probabilities["arm"].where(is_published, probabilities["arm"] + " / " + probabilities["aggregator"])
+    probabilities = probabilities.assign(source=source)
+    sources = source.unique()
     facts = present.tournament.questions.set_index("question")
     by_question = history.groupby("question").indices
     questions = []

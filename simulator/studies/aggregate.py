@@ -14,14 +14,14 @@ from threadpoolctl import threadpool_limits
 from simulator.aggregators.auto import Auto, reliance
 from simulator.aggregators.contract import has_learned
 from simulator.aggregators.saved import Saved
-from simulator.data.columns import BINARY
+from simulator.data.columns import BINARY, FIRST_ROUND
 from simulator.data.tournament import Tournament
 from simulator.display import Displayed
-from simulator.errors import InputError, listing
+from simulator.errors import InputError, counted, listing
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.method_spec import Aggregators, file_references
 from simulator.evaluation.methods import PUBLISHED, Method, parse_methods, resolve_methods
-from simulator.evaluation.open_questions import AWAITING, WHERE, OpenQuestions
+from simulator.evaluation.open_questions import AWAITING, WHERE, OpenQuestions, without_the_future
 from simulator.evaluation.past_days import COLUMNS, PastDays
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
@@ -30,10 +30,9 @@ from simulator.io.sources import Source, open_source
 from simulator.report.weekly import weekly_page
 from simulator.spelling import command, option
 from simulator.studies.inputs import data_files, plugin_files
-from simulator.studies.intervals import RESAMPLES, affordable_refits, intervals
+from simulator.studies.intervals import FEWEST_REFITS, RESAMPLES, affordable_refits, intervals
 from simulator.studies.weekly_files import WeeklyFiles
 
-A_WEEK = "7d"
 LONGEST_TEXT = 60
 
 
@@ -125,10 +124,10 @@ def _on_questions(table: pd.DataFrame, present: OpenQuestions) -> list[str]:
     notes = []
     unanswered = int(present.waiting.sum()) - table["question"].nunique()
     if unanswered:
-        notes.append(f"{unanswered} open questions have no forecast yet, and are left out.")
+        notes.append(f"Left out, for having no standing forecast: {counted(unanswered, 'open question')}.")
     closed = table["question"][table["status"] == AWAITING].nunique()
     if closed:
-        notes.append(f"{closed} questions have closed and await their outcome. Their forecasts are as of the close.")
+        notes.append(f"Closed and awaiting an outcome, with forecasts as of the close: {counted(closed, 'question')}.")
     if present.as_of and present.calendar.undated:
         notes.append("Questions with no closing date count as resolved from the day after their last forecast.")
     return notes
@@ -145,9 +144,19 @@ def _on_intervals(resamples: int, refits: int) -> str:
     )
 
 
+def _past_days(present: OpenQuestions, since: str | None) -> PastDays:
+    """The less data there is, the more often the history's method is fitted again: at each tenth more, at most."""
+    usual = "1d" if present.tournament.in_rounds else "7d"
+    refit_growth = 1 + FEWEST_REFITS / affordable_refits(len(present.tournament.forecasts))
+    return PastDays(present, since or usual, refit_growth)
+
+
 def _on_changes(past: PastDays) -> list[str]:
     since, final = np.array([past.since, past.final], "datetime64[D]")
-    return [f"change is since the end of {since}. The history runs to {final}.", *past.notes]
+    notes = [f"change is since the end of {since}. The history runs to {final}.", *past.notes]
+    if past.present.tournament.in_rounds:
+        notes.append(f"Each round counts as a day, the first as {FIRST_ROUND}, so ages are in rounds.")
+    return notes
 
 
 def _telling_columns(table: pd.DataFrame, present: OpenQuestions) -> list[str]:
@@ -172,7 +181,7 @@ def _current(
     if table.empty:
         raise InputError(
             "No open question has a forecast. Leave open questions' outcomes blank, "
-            f"give {option('as_of')} an earlier date, or use {command('compare')}."
+            f"give {option('as_of')} another date, or use {command('compare')}."
         )
     notes += [_how_fitted(key, fit) for key, fit in fitted.items() if getattr(fit, "learns", False)]
     notes += _on_questions(table.reset_index(), present)
@@ -266,19 +275,21 @@ def aggregate(
     day = None if as_of == "now" else as_of_text(as_of)
     specs = parse_methods(aggregators)
     files = WeeklyFiles(*(Path(path) if path else None for path in (out, page, save_fit)))
-    files.check(overwrite, data_files(source, options) + plugin_files(file_references(specs)))
+    inputs = data_files(source, options, besides=files.earlier_results())
+    files.check(overwrite, inputs + plugin_files(file_references(specs)))
     methods = resolve_methods(specs)
 
     data = open_source(source, options)
-    methods = _with_the_rest(methods, data.tournament)
-    present = OpenQuestions(data.tournament, day)
+    tournament = data.tournament if day else without_the_future(data.tournament)
+    methods = _with_the_rest(methods, tournament)
+    present = OpenQuestions(tournament, day)
     past = None
     if history and present.calendar.timed:
-        past = PastDays(present, as_of_text(since, "since") or A_WEEK)
+        past = _past_days(present, as_of_text(since, "since"))
     elif since is not None:
         raise InputError(f"{option('since')} needs the history, and data with times.")
 
-    notes = list(data.tournament.notes)
+    notes = list(tournament.notes)
     days = pd.DataFrame(columns=COLUMNS)
     with threadpool_limits(1):
         table, fitted = _current(present, methods, resamples, seed, notes)
@@ -297,7 +308,7 @@ def aggregate(
         "history": days[[*labels, "date", "probability"]],
         "leaderboard": leaderboard,
     }
-    own_notes = notes[len(data.tournament.notes) :]
+    own_notes = notes[len(tournament.notes) :]
     html = weekly_page(data.title, present, past, table, days, leaderboard, own_notes) if page else ""
     written = files.write(tables, html, fit, notes)
     return Aggregation(**tables, notes=notes, fitted=dict(fitted.items()), files=written)

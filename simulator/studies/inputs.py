@@ -29,7 +29,7 @@ def plugin_files(references: Iterable[str]) -> list[Path]:
     return files
 
 
-def _folder_files(folder: Path, options: ReadOptions) -> list[Path]:
+def _folder_files(folder: Path, options: ReadOptions, besides: Iterable[Path]) -> list[Path]:
     if is_result(folder):
         return [folder / name for name in own_files(folder)]
     tables = [path for path in folder.iterdir() if is_named_table(path)]
@@ -40,11 +40,12 @@ def _folder_files(folder: Path, options: ReadOptions) -> list[Path]:
         # A hub keeps its outcomes and its configuration beside that folder.
         folder = folder.resolve().parent
     # In any other layout, any file may be one that its reader opens.
-    return [file for file in files_below(folder) if isinstance(file, Path)]
+    unread = {path.resolve() for path in besides}
+    return [file for file in files_below(folder) if isinstance(file, Path) and file.resolve() not in unread]
 
 
-def data_files(source: Any, options: ReadOptions) -> list[Path]:
-    """The files that are read for this source."""
+def data_files(source: Any, options: ReadOptions, besides: Iterable[Path] = ()) -> list[Path]:
+    """The files that are read for this source. Of a platform's folder, that is all `besides` those given."""
     if isinstance(source, Result) and source.folder and is_result(source.folder):
         source = source.folder
     if is_named(source):
@@ -54,7 +55,7 @@ def data_files(source: Any, options: ReadOptions) -> list[Path]:
         if not isinstance(given, str | Path):
             continue
         path = Path(given)
-        files += _folder_files(path, options) if path.is_dir() else [path]
+        files += _folder_files(path, options, besides) if path.is_dir() else [path]
         if path.suffix == ".npy":
             files.append(path.with_name("truths.npy"))
     return list(filter(Path.is_file, files))

@@ -32,6 +32,15 @@ class WeeklyFiles:
             paths["history"] = paths["history"].with_suffix(".csv")
         return paths
 
+    def earlier_results(self) -> list[Path]:
+        """Those of its files that hold what an earlier week wrote. They may lie in the folder that is read."""
+        marks = {path: _BESIDE[name] for name, path in self._beside().items()}
+        if self.out:
+            marks[self.out] = {"question", "probability", "low", "high", "n_forecasters"}
+        tables = [path for path, columns in marks.items() if path.is_file() and columns <= set(columns_of(path))]
+        # No reader opens a page or a fit.
+        return [*tables, *filter(None, (self.page, self.save_fit))]
+
     def check(self, overwrite: bool, inputs: list[Path]) -> None:
         for name, path, suffix in (("page", self.page, ".html"), ("save_fit", self.save_fit, ".npz")):
             if path and path.suffix != suffix:

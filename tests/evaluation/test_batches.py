@@ -132,3 +132,8 @@ def test_a_weighted_median_is_the_same_among_very_many_rows():
     tournament = simulator.Tournament(questions, pd.DataFrame(forecasts).assign(probability=pairs.ravel()))
     found = simulator.aggregate(tournament, "recency-median", resamples=0).probabilities
     assert found["probability"].to_numpy() == pytest.approx(pairs.mean(axis=1))
+
+
+def test_a_misspelled_claim_is_refused():
+    with pytest.raises(simulator.InputError, match="Did you mean 'forecasts'"):
+        type("Typo", (simulator.Aggregator,), {"depends_on": "forecast"})

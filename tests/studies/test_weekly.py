@@ -131,3 +131,43 @@ def test_workers_give_the_same_run():
         simulator.run(scenario, out=str(workers), report=False, workers=workers)
     for name in ("scores.csv", "question_scores.csv", "leaderboard.csv", "replicates/003/forecasts.parquet"):
         assert Path("1", name).read_bytes() == Path("2", name).read_bytes()
+
+
+def test_a_row_dated_in_the_future_does_not_move_today():
+    today = pd.Timestamp.now("UTC").tz_localize(None).normalize()
+    days = [today - pd.Timedelta(days=ago) for ago in (9, 9, 3, -20)]
+    rows = {"forecaster": list("abab"), "question": "q", "probability": [0.2, 0.4, 0.6, 0.0], "time": days}
+    result = simulator.aggregate(pd.DataFrame(rows), "mean", resamples=0)
+    assert result.probabilities[["probability", "newest_age_days"]].iloc[0].tolist() == pytest.approx([0.5, 3])
+    assert "dated in the future: 1 row." in " ".join(result.notes)
+
+
+def test_rounds_give_ages_in_rounds_and_the_change_since_the_last():
+    rows = {"forecaster": list("abaa"), "question": "q", "probability": [0.2, 0.4, 0.6, 0.8], "wave": [1, 1, 2, 3]}
+    result = simulator.aggregate(pd.DataFrame(rows), "mean", columns={"round": "wave"}, resamples=0)
+    assert result.probabilities[["median_age_days", "change"]].iloc[0].tolist() == pytest.approx([1, 0.1])
+    assert result.history["probability"].tolist() == pytest.approx([0.3, 0.5, 0.6])
+
+
+def test_a_question_that_closed_during_the_day_is_closed_at_its_end():
+    questions = write("q.csv", "question,outcome,closed\nq10,,2024-01-10 15:00\nq2,,2024-01-11 15:00")
+    result = simulator.aggregate(write("f.csv", FORECASTS), "mean", questions=questions, as_of="2024-01-10")
+    assert result.probabilities["status"].tolist() == ["open", "closed, awaiting outcome"]
+
+
+def test_a_smoothed_price_has_the_history_that_it_had():
+    prices = pd.DataFrame({"question": "q", "price": [0.2, 0.8], "time": ["2024-01-01", "2024-01-02"]})
+    result = simulator.aggregate(prices, "smoothed-price")
+    assert result.probabilities["probability"].tolist() == pytest.approx([0.8])
+    assert result.history["probability"].tolist() == pytest.approx([0.2, (0.8 + 0.5 * 0.2) / 1.5])
+
+
+def test_a_platforms_folder_can_hold_the_results_and_keeps_its_own_files():
+    bets = "contractId,createdTime,probAfter,outcome\nAb,1704067200000,0.1,YES\naB,1704153600000,0.9,YES"
+    write("week/bets.csv", bets)
+    write("week/markets.csv", "id,outcomeType,resolution\nAb,BINARY,\naB,BINARY,")
+    for _ in range(2):
+        result = simulator.aggregate("week", out="week/open.csv", page="week/open.html", overwrite=True)
+        assert result.probabilities.set_index("question")["probability"].to_dict() == {"Ab": 0.1, "aB": 0.9}
+    with pytest.raises(InputError, match="is an input"):
+        simulator.aggregate("week", out="week/bets.csv", overwrite=True)

@@ -76,6 +76,8 @@ class PlatformReader(ABC):
     unmarked: ClassVar[tuple[str, ...]] = ()
     # Columns that were filled in after a forecast was made.
     hindsight: ClassVar[tuple[str, ...]] = ()
+    # Roles whose ids are codes in which letter case matters.
+    exact: ClassVar[tuple[str, ...]] = ()
     # Roles that the subclass looks up itself.
     own_roles: ClassVar[tuple[str, ...]] = ()
 
@@ -169,7 +171,7 @@ class PlatformReader(ABC):
             raise InputError(f"{source} has its own {table}. Leave out {download.own[table].name}.")
         if "questions" in download.own:
             sheets = {table: _yielding(sheet, download.own["questions"]) for table, sheet in sheets.items()}
-        return assemble(sheets | download.own, download.hints, download.notes)
+        return assemble(sheets | download.own, download.hints, download.notes, self.exact)
 
 
 def _yielding(sheet: Sheet, questions: Sheet) -> Sheet:

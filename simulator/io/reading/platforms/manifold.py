@@ -96,6 +96,7 @@ class ManifoldReader(PlatformReader):
         "answers": (("id", "text", "contractId"), ("id", "text", "index", PARENT)),
     }
     unmarked = ("answers",)
+    exact = ("question", "group")
 
     def sheets(self, download: Download) -> Sheets:
         require_events(download, "bets", "A market's own probability is only its latest. ")

@@ -159,14 +159,18 @@ def _events(sheets: Sheets, questions: pd.DataFrame, hints: Hints, notes: list[s
     return tables
 
 
-def assemble(sheets: Sheets, hints: Hints, notes: list[str]) -> Tournament:
-    """Make a Tournament of long sheets whose columns have their roles. `notes` are what has been understood so far."""
+def assemble(sheets: Sheets, hints: Hints, notes: list[str], exact: tuple[str, ...] = ()) -> Tournament:
+    """Make a Tournament of long sheets whose columns have their roles. `notes` are what has been understood so far.
+
+    The ids of the `exact` roles match only as they are written.
+    """
     sheets = {table: sheet.carrying(hints.extra) for table, sheet in sheets.items()}
     for table, sheet in sheets.items():
         sheet.require(*_NEEDED[table])
     check_extras(sheets, hints)
     for role in ("question", "forecaster", "arm", "team", "group"):
-        sheets = _one_spelling(sheets, role, notes)
+        if role not in exact:
+            sheets = _one_spelling(sheets, role, notes)
     forecasters = sheets.pop("forecasters", None)
     sheets = _filtered(sheets, forecasters, hints, notes)
     sheets = with_aggregates_apart(sheets, hints)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from simulator.data.columns import DATES
+from simulator.data.columns import DATES, FIRST_ROUND
 from simulator.errors import InputError
 from simulator.io.reading.numbers import numbers
 from simulator.io.reading.roles import EVENTS, QUESTION_ROLES
@@ -15,7 +15,6 @@ from simulator.spelling import column_option
 
 EACH_ROW = "row"
 ALL = "all"
-_FIRST_ROUND = np.datetime64("2000-01-01")
 
 
 def several_columns(sheet: Sheet, choice: str) -> list[str]:
@@ -90,7 +89,7 @@ def _with_rounds(sheet: Sheet) -> Sheet:
     rounds = numbers(sheet, "round")
     sheet.check(is_blank(sheet["round"]), "round", "the round is blank. Fill it in.")
     _, place = np.unique(rounds, return_inverse=True)
-    return sheet.with_values("time", (_FIRST_ROUND + place).astype(str))
+    return sheet.with_values("time", (FIRST_ROUND + place).astype(str))
 
 
 def _refuse_dates(sheets: Sheets) -> None:
@@ -121,7 +120,7 @@ def reshaped(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
     if "round" in main:
         _refuse_dates(sheets)
         main = _with_rounds(main)
-        notes.append(f"{main.name}: each round is scored as one day, the first as {_FIRST_ROUND}.")
+        notes.append(f"{main.name}: each round is scored as one day, the first as {FIRST_ROUND}.")
     order = stated_order(hints)
     if order is not None and not any("ordered" in sheet for sheet in sheets.values()):
         main = with_stated_order(main, order)
