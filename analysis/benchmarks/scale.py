@@ -96,8 +96,8 @@ def _platform(people: int = 20_000, questions: int = 5000, rows: int = 1_000_000
 
 def _command(code: Path, name: str, data: Path, *options: object) -> Cost:
     """One command on a folder's two tables, without a report."""
-    files = [next(data.glob("forecasts.csv*")), "--questions", next(data.glob("questions.csv*"))]
     with TemporaryDirectory() as folder:
+        files = [data / "forecasts.csv", "--questions", data / "questions.csv"]
         out = ["--out", f"{folder}/open.csv"] if name == "aggregate" else ["--out", f"{folder}/out"]
         no_report = ["--no-report"] if name == "compare" else []
         return cost("-m", "simulator", name, *files, *options, *out, *no_report, folder=code)
@@ -113,12 +113,23 @@ def _comparing(work: str, data: Path, aggregators: str, target: float) -> Row:
     return _faster(work, old.cpu_seconds, new.cpu_seconds, target)
 
 
+def _unpacked(name: str) -> Path:
+    """0.1.0 reads no packed files, and no deadlines that are centuries away."""
+    folder = Path(_scratch().name, name)
+    folder.mkdir()
+    for file in ("forecasts.csv", "questions.csv"):
+        table = pd.read_csv(Path(os.environ["PTSIM_DATA"], name, f"{file}.gz"), dtype=str)
+        if "deadline" in table:
+            table["deadline"] = table["deadline"].where(table["deadline"] < "2100")
+        table.to_csv(folder / file, index=False)
+    return folder
+
+
 def real_sets() -> Iterator[Row]:
     """These need tidy copies of the two sets, in folders under PTSIM_DATA."""
     if "PTSIM_DATA" in os.environ:
-        data = Path(os.environ["PTSIM_DATA"]).resolve()
-        yield _comparing("`compare` on spf-recession: mean, gjp and auto", data / "spf-recession", "mean,gjp,auto", 15)
-        yield _comparing("`compare` on predictionbook: auto", data / "predictionbook", "auto", 8)
+        yield _comparing("`compare` on spf-recession: mean, gjp, auto", _unpacked("spf-recession"), "mean,gjp,auto", 15)
+        yield _comparing("`compare` on predictionbook: auto", _unpacked("predictionbook"), "auto", 8)
 
 
 def platform() -> Iterator[Row]:

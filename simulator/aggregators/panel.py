@@ -1,12 +1,14 @@
 """Standing forecasts as flat arrays. Memory follows the number of forecasts, however sparse the crowd."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, Columns, ranges, ratio, read_only, starts_of
+from simulator.arrays import Array, Columns, positions_within, ratio, read_only, starts_of
 from simulator.data.layout import Layout
 from simulator.errors import listing
 from simulator.spelling import option
@@ -73,6 +75,34 @@ class Entries(Columns):
     extra: Array  # a record array of the user's own columns: the forecast's, and its author's as of that day
 
 
+class LazyEntries(Entries):
+    """Entries that fetch each column when it is first read. Most methods read two or three."""
+
+    _fetchers: Mapping[str, Callable[[], Array]]
+
+    def __init__(self, fetchers: Mapping[str, Callable[[], Array]]) -> None:
+        vars(self)["_fetchers"] = fetchers
+
+    def __getattr__(self, name: str) -> Array:
+        if name.startswith("_") or name not in self._fetchers:
+            raise AttributeError(name)
+        column = vars(self)[name] = read_only(self._fetchers[name]())
+        return column
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def fetched(self) -> Entries:
+        """Plain entries, which keep no hold on what they were fetched from."""
+        return Entries(**{name: getattr(self, name) for name in self._fetchers})
+
+    def take(self, index: Array | slice, **changes: Array) -> Self:
+        def fetch(name: str) -> Array:
+            return changes[name] if name in changes else getattr(self, name)[index]
+
+        return type(self)({name: partial(fetch, name) for name in self._fetchers})
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Panel:
     """Standing forecasts as flat, read-only arrays: what an aggregator's `pool` and `learn` receive.
@@ -125,7 +155,7 @@ class Panel:
 
     @cached_property
     def sizes(self) -> Array:
-        return read_only(np.bincount(self.entries.row, minlength=len(self)))
+        return read_only(np.diff(np.searchsorted(self.entries.row, np.arange(len(self) + 1))))
 
     @cached_property
     def starts(self) -> Array:
@@ -216,11 +246,13 @@ class Panel:
         """
         copies = np.atleast_2d(copies)[:, : len(self.names)]
         person = self.entries.forecaster
-        crowd, entry = np.nonzero(copies[:, person])
-        each = copies[crowd, person[entry]]
-        first_clone = starts_of(copies.ravel()).reshape(copies.shape)[crowd, person[entry]]
-        row = np.repeat(crowd * len(self) + self.entries.row[entry], each)
-        entries = self.entries.take(np.repeat(entry, each), row=row, forecaster=ranges(first_clone, each))
+        each = copies[:, person].ravel()
+        entry = np.repeat(np.tile(np.arange(len(person)), len(copies)), each)
+        row = np.repeat(len(self) * np.arange(len(copies))[:, None] + self.entries.row, each)
+        clone = np.repeat(starts_of(copies.ravel()).reshape(copies.shape)[:, person], each)
+        if copies.max(initial=0) > 1:
+            clone += positions_within(each)
+        entries = self.entries.take(entry, row=row, forecaster=clone)
         rows = self.rows.take(np.tile(np.arange(len(self)), len(copies)))
         panel = Panel(rows, entries, np.repeat(np.tile(self.names, len(copies)), copies.ravel()))
         answered = panel.sizes > 0

@@ -40,10 +40,15 @@ def _check_authors_and_times(table: pd.DataFrame, author: str, row: str) -> None
     _refuse(mixed, table, f"Within an arm, either every {row} has a time or none has.")
 
 
-def _positions(ids: pd.Series, among: pd.Index) -> Array:
+def _positions(ids: pd.Series, among: dict[str, int]) -> Array:
     """Where each id is, or -1. Each distinct one is looked up once."""
-    categorical = pd.Categorical(ids)
-    return np.append(among.get_indexer(categorical.categories), -1)[categorical.codes]
+    categorical = ids.array if isinstance(ids.dtype, pd.CategoricalDtype) else pd.Categorical(ids)
+    positions = [among.get(name, -1) for name in categorical.categories.tolist()]
+    return np.array([*positions, -1])[categorical.codes]
+
+
+def _numbered(names: pd.Series | pd.Index) -> dict[str, int]:
+    return {name: number for number, name in enumerate(names.tolist())}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,8 +179,8 @@ class Tournament:
         return Layout(self.types).widths
 
     @cached_property
-    def _question_ids(self) -> pd.Index:
-        return pd.Index(self.questions["question"])
+    def _question_ids(self) -> dict[str, int]:
+        return _numbered(self.questions["question"])
 
     @cached_property
     def _options(self) -> tuple[pd.Categorical, Array]:
@@ -193,7 +198,7 @@ class Tournament:
 
         # A pair of a question and an option's name becomes one number.
         options, first_option = self._options
-        names = options.categories
+        names = _numbered(options.categories)
         owner = np.repeat(np.arange(len(self.widths)), self.widths)
         place = positions_within(self.widths)
         known_pairs = pd.Index(owner * len(names) + options.codes[first_option[owner] + place])

@@ -38,13 +38,13 @@ class AttributeHistory:
     def timeless(self) -> Attributes:
         return self.until(-NEVER + 1)
 
-    def of(self, person: Array, day: Array, row: Array) -> dict[str, Array]:
-        """Each attribute of these people at the end of their row's day; NaN where nothing is known."""
+    def of(self, person: Array, day: Array) -> dict[str, Array]:
+        """Each attribute of these people at the end of these days; NaN where nothing is known."""
         columns = fields_of(self._rows.extra)
         if not columns:
             return {}
         # A last row of blanks, at position -1, stands for nothing known.
-        position = np.searchsorted(self._keys, item_and_day(person, day[row]), "right") - 1
+        position = np.searchsorted(self._keys, item_and_day(person, day), "right") - 1
         latest = np.append(self._by_person, -1)[position]
         latest[np.append(self._rows.forecaster, -1)[latest] != person] = -1
         return {name: np.append(values, np.nan)[latest] for name, values in columns.items()}

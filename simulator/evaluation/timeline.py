@@ -1,12 +1,12 @@
 """One crowd's forecasts, indexed so that any moment's snapshot is quick to cut."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
-from simulator.aggregators.panel import Entries, Panel, Rows
+from simulator.aggregators.panel import LazyEntries, Panel, Rows
 from simulator.aggregators.snapshot import Log, Snapshot
 from simulator.arrays import (
     Array,
@@ -221,44 +221,55 @@ class Timeline:
         begin = np.searchsorted(self._keys, item_and_day(item, -NEVER))
         end = np.searchsorted(self._keys, item_and_day(item, day), "right")
         made = ranges(begin, end - begin)
-        row = np.repeat(np.arange(len(item)), end - begin)
-        stands = self._until_by_option[made] > day[row]
-        return self._by_option[made[stands]], row[stands]
+        stands = np.flatnonzero(self._until_by_option[made] > np.repeat(day, end - begin))
+        sizes = np.diff(np.searchsorted(stands, np.cumsum(end - begin)), prepend=0)
+        return self._by_option[made[stands]], np.repeat(np.arange(len(item)), sizes)
 
-    def panel(
+    def _entries(self, source: Array, row: Array, day: Array, allowed: Array | None) -> LazyEntries:
+        """The table's `source` rows as entries. Track records count the `allowed` questions, and are NaN without."""
+
+        @cache
+        def records() -> tuple[Array, Array]:
+            if allowed is None:
+                return np.full(len(source), np.nan), np.full(len(source), np.nan)
+            return self._track_records(allowed).of_authors(self.answer[source], day[row])
+
+        def extra() -> Array:
+            columns = fields_of(self._extra[source]) | self._attributes.of(self.person[source], day[row])
+            return record_array(columns, len(source))
+
+        return LazyEntries(
+            {
+                "row": lambda: row,
+                "forecaster": lambda: self.person[source],
+                "team": lambda: self.team[source],
+                "probability": lambda: self.probability[source],
+                "time": lambda: self.time[source],
+                "count": lambda: self._count[source],
+                "record": lambda: records()[0],
+                "resolved": lambda: records()[1],
+                "source": lambda: self._place_in_log[source],
+                "extra": extra,
+            }
+        )
+
+    def _rows(
         self,
         question: Array,
+        option: Array,
         day: Array,
         allowed: Array,
-        learned_by: float | None = None,
-        weights: Array | None = None,
-        *,
-        records: bool = True,
-    ) -> Panel:
-        """What stood on these question-days. Without `records`, people's track records are NaN.
-
-        With `learned_by` it is a training panel, with outcomes and with maturity as of that moment.
-        `weights` has one for each of the calendar's questions.
-        """
+        learned_by: float | None,
+        weights: Array | None,
+    ) -> Rows:
         calendar = self.calendar
-        widths = calendar.widths[question]
-        question = np.repeat(question, widths)
-        day = np.repeat(day, widths) if self.timed else np.zeros(len(question), int)
-        option = positions_within(widths)
-        source, row = self._standing(question, option, day)
-
-        if records:
-            record, resolved = self._track_records(allowed).of_authors(self.answer[source], day[row])
-        else:
-            record = resolved = np.broadcast_to(np.nan, len(source))
-
         if learned_by is None:
             outcome = np.full(len(question), np.nan)
             matured = np.zeros(len(question), bool)
         else:
             outcome = (option == calendar.outcome[question]).astype(float)
             matured = ~(calendar.deadline[question] > learned_by)
-        rows = Rows(
+        return Rows(
             question=calendar.ids[question],
             option=option,
             type=calendar.types[question],
@@ -272,21 +283,25 @@ class Timeline:
             matured=matured,
             weight=np.ones(len(question)) if weights is None else weights[question],
         )
-        person = self.person[source]
-        extra = fields_of(self._extra[source]) | self._attributes.of(person, day, row)
-        entries = Entries(
-            row=row,
-            forecaster=person,
-            team=self.team[source],
-            probability=self.probability[source],
-            time=self.time[source],
-            count=self._count[source],
-            record=record,
-            resolved=resolved,
-            source=self._place_in_log[source],
-            extra=record_array(extra, len(source)),
-        )
-        return Panel(rows, entries, self._names_by(day.max(initial=-NEVER)))
+
+    def _by_row(self, question: Array, day: Array) -> tuple[Array, Array, Array]:
+        """The question, option and day of each row of these question-days."""
+        widths = self.calendar.widths[question]
+        day = np.repeat(day, widths) if self.timed else np.zeros(widths.sum(), int)
+        return np.repeat(question, widths), positions_within(widths), day
+
+    def panel(
+        self, question: Array, day: Array, allowed: Array, learned_by: float | None = None, weights: Array | None = None
+    ) -> Panel:
+        """What stood on these question-days.
+
+        With `learned_by` it is a training panel, with outcomes and with maturity as of that moment.
+        `weights` has one for each of the calendar's questions.
+        """
+        question, option, day = self._by_row(question, day)
+        entries = self._entries(*self._standing(question, option, day), day, allowed)
+        rows = self._rows(question, option, day, allowed, learned_by, weights)
+        return Panel(rows, entries.fetched(), self._names_by(day.max(initial=-NEVER)))
 
     def _logged_by(self, day: float) -> int:
         return int(np.searchsorted(self._time_in_log, day + 1)) if self.timed else len(self.time)
@@ -301,13 +316,16 @@ class Timeline:
 
     def many_days(self, question: Array, day: Array, allowed: Array, records: bool) -> Snapshot:
         """These question-days in one view, which belongs to no moment and so shows nothing else."""
-        standing = self.panel(question, day, allowed, records=records)
+        question, option, day = self._by_row(question, day)
+        entries = self._entries(*self._standing(question, option, day), day, allowed if records else None)
+        rows = self._rows(question, option, day, allowed, learned_by=None, weights=None)
+        standing = Panel(rows, entries, self._names_by(day.max()))
         nothing = np.zeros(len(self.calendar), bool)
         return Snapshot(
             now=np.nan,
             timed=True,
             standing=standing,
-            _training=self.panel(question[:0], day[:0], allowed, records=False),
+            _training=Panel(rows.take(slice(0)), entries.take(slice(0)), standing.names),
             log=self._empty_log,
             opened=self.calendar.facts(nothing, nothing),
             attributes=self._attributes.timeless(),
