@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pages import fill, run_parts
-from ranking_worlds import ARM, WORLDS, world
+from pages import fill, interval, run_parts
+from ranking_worlds import ARM, WORLDS, uneven_crowd, world
 
 import simulator
 from simulator import Tournament
@@ -18,9 +18,11 @@ from simulator.studies.exam import true_skill
 
 PAGE = "studies/ranking.md"
 DEVELOPMENT = (1000, 10)
-FRESH = (3000, 30)
+FRESH = (5000, 30)
 EXAM_QUESTIONS = 800
 TOP = 10
+UNEVEN_CROWDS = 300
+PODIUM = 3
 SPLITS = 20
 IN_EACH_HALF = 5
 # Each rule's column, with the sign that makes higher better.
@@ -172,6 +174,27 @@ def intervals() -> None:
     fill(PAGE, "chances", chances.set_axis(["people", "mean stated chance", "share truly in the top ten"], axis=1), 2)
 
 
+def uneven() -> None:
+    """How sure the leaderboard is of its first three, where they are hard to tell from many others."""
+    first_seed, _ = FRESH
+    rows = []
+    for seed in range(first_seed, first_seed + UNEVEN_CROWDS):
+        forecasts, noise = uneven_crowd(seed)
+        people = simulator.rank(forecasts, top=PODIUM).leaderboard.set_index("forecaster")
+        place = noise[people.index].rank()
+        placed = place.between(people["rank_low"], people["rank_high"])
+        row = {
+            "of the first three, said to be truly in the top three": people["top_chance"].head(PODIUM).sum(),
+            "of the first three, truly in the top three": (place.head(PODIUM) <= PODIUM).sum(),
+            "share of winners whose range holds their true rank": placed.iloc[0],
+            "share of everyone whose range holds their true rank": placed.mean(),
+        }
+        rows.append(row)
+    means = {name: mean_estimate(values.to_numpy(float)) for name, values in pd.DataFrame(rows).items()}
+    texts = [interval(mean.value, mean.low, mean.high, 2) for mean in means.values()]
+    fill(PAGE, "uneven", pd.DataFrame({"measure": list(means), "mean (95% interval)": texts}))
+
+
 def _one_quarter_ahead(survey: Tournament) -> Tournament:
     closed = survey.forecasts["question"].astype(str).map(survey.questions.set_index("question")["closed"])
     days_ahead = (closed - survey.forecasts["time"]).dt.days
@@ -215,4 +238,4 @@ def real() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(development, rules, intervals, real)
+    run_parts(development, rules, intervals, uneven, real)

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
 import simulator
 from simulator import Forecaster, Scenario, Visit
 from simulator.model.odds import logit
@@ -74,3 +78,20 @@ WORLDS = {
 def world(name: str, seed: int) -> Scenario:
     """One seed gives every world the same people and questions."""
     return simulator.load_scenario(PLAIN, WORLDS[name] | {"seed": seed})
+
+
+def uneven_crowd(seed: int, people: int = 80, questions: int = 60) -> tuple[pd.DataFrame, pd.Series]:
+    """Forecasts of the true log-odds plus noise, by people of whom most answer little; and each person's noise."""
+    rng = np.random.default_rng(seed)
+    noise = pd.Series(rng.lognormal(0, 0.5, people)).rename(str)
+    keenness = rng.beta(0.4, 1.5, people)
+    log_odds = rng.normal(0, 1.5, questions)
+    came_true = rng.random(questions) < expit(log_odds)
+    person, question = np.nonzero(rng.random((people, questions)) < keenness[:, None])
+    forecasts = {
+        "forecaster": noise.index[person],
+        "question": question,
+        "probability": expit(rng.normal(log_odds[question], noise.iloc[person])),
+        "outcome": came_true[question],
+    }
+    return pd.DataFrame(forecasts), noise

@@ -58,5 +58,6 @@ def rank(
         **reading,
     )
     printing.notes(result.notes)
-    printing.table(result.summary(), result.heading(), most=ROWS_SHOWN)
+    for arm in result.by_arm().values():
+        printing.table(arm.summary(), arm.heading(), most=ROWS_SHOWN)
     printing.sentences([*result.findings(), f"Written to {out / 'leaderboard.csv'}"])

@@ -5,14 +5,14 @@ from simulator.diagnostics.days import scored_days
 from simulator.diagnostics.people import activity, influence
 from simulator.diagnostics.questions import hardest_questions
 from simulator.diagnostics.views import Unsupported, first_replicate
-from simulator.evaluation.ranking.skill import ABOUT_SKILL
+from simulator.evaluation.ranking.skill import ABOUT_SKILL, ABOUT_TEAMS
 from simulator.evaluation.result import Result
 from simulator.report.figures import panels, share_legend
 from simulator.report.section import Section
 
 _BY_SKILL = (
     f"{ABOUT_SKILL} versus_crowd is the plain score less the average individual's on the same days. "
-    "A team is its median member, and traders go by net worth in dollars. "
+    f"{ABOUT_TEAMS} Traders go by net worth in dollars. "
     "Those who answered few questions are not ranked."
 )
 # Results that ptsim 0.1.0 stored were ranked in this way.

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from simulator import plots
-from simulator.evaluation.ranking.result import Ranking
-from simulator.evaluation.ranking.skill import ABOUT_SKILL
+from simulator.evaluation.ranking.result import Ranking, short_name
+from simulator.evaluation.ranking.skill import ABOUT_SKILL, ABOUT_TEAMS
 from simulator.plots.drawing import height_for
 from simulator.plots.ranking import MOST_PEOPLE
 from simulator.report.figures import house_style, panels
@@ -29,12 +29,28 @@ def _skill(result: Ranking, arms: pd.Index) -> Section:
     return Section("The leaders' skill", ABOUT_SKILL, figures=figures)
 
 
+def _leaderboards(result: Ranking) -> list[Section]:
+    arms = result.by_arm()
+    sections = []
+    for number, (name, arm) in enumerate(arms.items(), 1):
+        is_market = arm.leaderboard["net_worth"].notna().all()
+        text = "Traders go by their net worth, in dollars." if is_market else _ABOUT_THE_TABLE
+        title = f"Leaderboard: {short_name(name)}" if len(arms) > 1 else "Leaderboard"
+        table = f"ranking_{number}" if len(arms) > 1 else "ranking"
+        sections.append(Section(title, text, {table: arm.summary()}))
+    return sections
+
+
+def _teams(result: Ranking) -> Section:
+    teams = result.teams.dropna(axis=1, how="all").assign(team=result.teams["team"].map(short_name))
+    return Section("Teams", ABOUT_TEAMS, {"teams": teams})
+
+
 def write_ranking(result: Ranking, folder: Path) -> Path:
     polls = pd.Index(result.leaderboard.dropna(subset="skill")["arm"].unique())
     with house_style():
         sections = [_skill(result, polls)] if len(polls) else []
-    sections.append(Section("Leaderboard", _ABOUT_THE_TABLE, {"ranking": result.summary()}))
+    sections += _leaderboards(result)
     if len(result.teams):
-        teams = result.teams.dropna(axis=1, how="all")
-        sections.append(Section("Teams", "On each question, a team is its median member.", {"teams": teams}))
+        sections.append(_teams(result))
     return write_page(folder, result.heading(), result.findings(), result.notes, sections)

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simulator.data.tournament import Tournament
-from simulator.errors import InputError, listing, suggest
+from simulator.data.tournament import Tournament, closing
+from simulator.errors import InputError, counted, listing, suggest
 from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.boards import ranked, traders
 from simulator.evaluation.ranking.everyone import full_standings
 from simulator.evaluation.ranking.result import PEOPLE_COLUMNS, PLACES, SCORES, TEAM_COLUMNS, Ranking
+from simulator.evaluation.ranking.skill import QUESTIONS_TO_QUALIFY
 from simulator.evaluation.settings import AsOf, End, Settings, Weighting
 from simulator.io.manifest import MANIFEST, write_manifest
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
@@ -40,6 +41,12 @@ def _poll_notes(arm: str, answers: Answers, people: pd.DataFrame) -> list[str]:
         notes.append(
             f"Arm '{arm}' has no intervals. They need people who differ, "
             "and someone who had rivals on two independent questions."
+        )
+    if unqualified := (~people["qualified"]).sum():
+        notes.append(
+            f"In '{arm}', {unqualified:,} of {len(people):,} people answered too little to tell skill from luck, "
+            f"and their skill counts as average. It takes {QUESTIONS_TO_QUALIFY} independent questions with rivals, "
+            "or half as many as the keenest person's if that is fewer."
         )
     separate = answers.separate_crowds()
     if separate > 1:
@@ -71,13 +78,32 @@ def _rank_poll(
     return people, ranked(teams, "skill", ascending=False), _poll_notes(arm, answers, people)
 
 
+def _notes_on_dates(questions: pd.DataFrame) -> list[str]:
+    resolved = questions[questions["outcome"].notna()]
+    notes = []
+    if without_opening := resolved["opened"].isna().sum():
+        notes.append(
+            f"With no opening date, the day of the first forecast stands in: {counted(without_opening, 'question')}. "
+            "Scores depend on that: give an 'opened' column if you can."
+        )
+    if without_close := closing(resolved).isna().sum():
+        notes.append(
+            f"With no closing date, the day of the last forecast stands in: {counted(without_close, 'question')}. "
+            "Scores depend on that: give a 'closed' column if you can."
+        )
+    return notes
+
+
 def _notes(tournament: Tournament, settings: Settings) -> list[str]:
     notes = []
     if len(tournament.polls) + len(tournament.markets) > 1:
         notes.append("Each arm is ranked apart, against its own members, so skills in different arms do not compare.")
     if tournament.published:
         notes.append(f"The platform's own aggregates are neither ranked nor rivals: {listing(tournament.published)}.")
-    if settings.as_of and tournament.forecasts["time"].notna().any():
+    is_timed = tournament.forecasts["time"].notna().any()
+    if is_timed:
+        notes += _notes_on_dates(tournament.questions)
+    if is_timed and settings.as_of:
         notes.append(f"Each question is scored once, on the forecasts that stood as of '{settings.as_of}'.")
     return notes
 
@@ -86,7 +112,7 @@ def _joined(parts: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     filled = [part.assign(arm=arm) for arm, part in parts.items() if len(part)]
     table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
     table = table.reindex(columns=columns)
-    return table.astype(dict.fromkeys(["rank_low", "rank_high", "questions"], "Int64"))
+    return table.astype(dict.fromkeys(["rank_low", "rank_high", "questions"], "Int64") | {"qualified": "boolean"})
 
 
 def _ranking(title: str, tournament: Tournament, settings: Settings, score: str, top: int, seed: int) -> Ranking:

@@ -8,6 +8,7 @@ import pytest
 
 import simulator
 from simulator import InputError, Tournament, plots
+from simulator.io.reading.platforms.published import readable_names
 from simulator.studies.exam import true_skill
 from simulator.studies.power_top import _questions_needed
 from tests.helpers import ROOT, from_matrix, simulated, small, write
@@ -160,3 +161,67 @@ def test_the_questions_needed_lie_between_the_sizes_tried():
 def test_a_search_that_makes_no_sense_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         simulator.power(small(), **options)
+
+
+def test_coverage_counts_the_days_on_which_nobody_had_a_forecast():
+    forecasts = write("f.csv", "forecaster,question,time,probability\na,q,2024-01-06,0.8\nb,q,2024-01-06,0.4")
+    questions = write("q.csv", "question,outcome,opened,closed\nq,1,2024-01-01,2024-01-10")
+    assert simulator.rank(forecasts, questions=questions).leaderboard["coverage"].tolist() == pytest.approx([0.5, 0.5])
+    compared = simulator.compare(forecasts, "mean", questions=questions, min_coverage=0.9)
+    assert "best-individual" in compared.scores["aggregator"].tolist()
+
+
+def without_openings(first="2024-01-01"):
+    rows = f"bot,q,{first},0.5\na,q,2024-01-10,0.9\nb,q,2024-01-10,0.4\na,r,2024-01-01,0.5\nb,r,2024-01-01,0.8"
+    questions = write("q.csv", "question,outcome,closed\nq,1,2024-01-10\nr,1,2024-01-10")
+    return {"source": write("f.csv", f"forecaster,question,time,probability\n{rows}"), "questions": questions}
+
+
+def test_leaving_someone_out_moves_no_opening():
+    result = simulator.rank(**without_openings(), score="peer", where="forecaster!=bot")
+    lead = 100 * (np.log(0.8 / 0.5) + 0.1 * np.log(0.4 / 0.9))
+    assert result.leaderboard.set_index("forecaster")["peer"].to_dict() == pytest.approx({"b": lead, "a": -lead})
+    assert any("leaves out the person who made it: 1 question" in note for note in result.notes)
+
+
+def test_openings_taken_from_forecasts_get_a_note():
+    assert any("first forecast stands in: 2 questions" in note for note in simulator.rank(**without_openings()).notes)
+
+
+@pytest.mark.parametrize("first", ["2014-01-01", "whenever"])
+def test_a_bad_date_that_is_left_out_opens_nothing(first):
+    assert simulator.read(**without_openings(first), where="forecaster!=bot").questions["opened"].isna().all()
+
+
+def test_people_whose_names_look_like_missing_values_are_ranked():
+    names = ["Nan", "Na", "None", "NaN", "nan", "NA", "null", ""]
+    rows = [f"{name},{question},0.7,1" for name in names for question in "qr"]
+    result = simulator.rank(write("f.csv", "\n".join(["forecaster,question,probability,outcome", *rows])))
+    answered = result.leaderboard.set_index("forecaster")["questions"]
+    assert answered[answered > 1].to_dict() == {"Nan": 2, "Na": 2, "None": 2}
+    assert len(answered) == 3 + 10
+    assert any("Taken as missing: 'NA', 'NaN', 'nan', 'null'." in note for note in result.notes)
+
+
+def test_a_platforms_user_called_nan_keeps_the_name():
+    assert readable_names(pd.Series(["1", "2"]), pd.Series(["Nan", "NULL"])).tolist() == ["Nan", "2"]
+
+
+def test_the_summary_keeps_arms_apart_and_shows_cents_and_short_names():
+    result = simulator.rank(simulated()[0])
+    people = result.leaderboard
+    people.loc[0, "forecaster"] = "W" * 150 + "\n7"
+    people.loc[people.index[people["arm"] == "market"][:2], "net_worth"] = [325, 324.98]
+    summary = result.summary()
+    assert (summary["Arm"] != summary["Arm"].shift()).sum() == people["arm"].nunique() > 1
+    assert summary["Forecaster"][0] == "W" * 16 + "…" + "W" * 13 + " 7"
+    market = result.by_arm()["market"]
+    assert "by net worth" in market.heading() and "skill" not in market.heading()
+    assert market.summary()["Net worth"].head(2).str.strip().tolist() == ["325.00", "324.98"]
+
+
+def test_the_adjusted_brier_score_claims_no_range():
+    matrix = [[0, 1], [0, 1], [1, np.nan]]
+    result = simulator.rank(from_matrix(matrix, [1, 1]), score="adjusted-brier")
+    assert result.leaderboard["adjusted_brier"][0] == pytest.approx(-1)
+    assert "0 to 2" not in result.heading()

@@ -38,4 +38,5 @@ def full_standings(
     # A forecast that was withdrawn within the day stood on no day, but earns a peer score.
     took_part = np.union1d(people.index, timeline.person[timeline.forecasts][moments.integrals() > 0])
     table = everyone.iloc[took_part].join(people.drop(columns="forecaster"))
+    table["qualified"] = table["qualified"].eq(True)
     return table.fillna({"questions": 0, "coverage": 0}), teams

@@ -1,7 +1,7 @@
 """The result of `rank`."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import pandas as pd
 
@@ -20,14 +20,29 @@ SCORES = {
     "peer": Score("peer", "peer score", False),
     "baseline": Score("baseline", "baseline score", False),
     "relative-brier": Score("relative_brier", "relative Brier score", True),
-    "adjusted-brier": Score("adjusted_brier", "difficulty-adjusted Brier score (0 to 2)", True),
+    "adjusted-brier": Score("adjusted_brier", "difficulty-adjusted Brier score", True),
 }
 PLACES = ["rank_low", "rank_high", "top_chance"]
-_SKILL = ["skill", "skill_low", "skill_high", *PLACES, "questions", "coverage", "brier", "versus_crowd"]
+_SKILL = ["skill", "skill_low", "skill_high", *PLACES, "qualified", "questions", "coverage", "brier", "versus_crowd"]
 _PLATFORMS = ["peer", "prize_share", "baseline", "relative_brier", "adjusted_brier"]
 _HABITS = ["calibration", "overconfidence", "lean"]
 PEOPLE_COLUMNS = ["rank", "forecaster", *_SKILL, *_HABITS, *_PLATFORMS, "net_worth", "arm"]
 TEAM_COLUMNS = ["rank", "team", *_SKILL, "arm"]
+LONGEST_NAME = 32
+
+
+def short_name(name: str) -> str:
+    """A name on one line. A long one keeps both ends, as either may tell it from others."""
+    line = " ".join(name.split())
+    half = LONGEST_NAME // 2
+    return line if len(line) <= LONGEST_NAME else f"{line[:half]}…{line[1 - half :]}"
+
+
+def to_the_cent(dollars: pd.Series) -> pd.Series:
+    """As text of one width, so that the points line up."""
+    texts = dollars.dropna().map("{:z.2f}".format).astype(object)
+    width = max(map(len, texts), default=0)
+    return texts.map(lambda text: text.rjust(width)).reindex(dollars.index)
 
 
 @dataclass(eq=False, repr=False)
@@ -39,6 +54,7 @@ class Ranking(Displayed):
     leaderboard : DataFrame
         A row a person: `rank`, `skill` with its 95% interval, the range of their ranks, their chance of being among
         the best `top`, their coverage, calibration and lean, and each platform's score. Traders have `net_worth`.
+        Those who answered too little to be `qualified` count as average.
     teams : DataFrame
         The same for teams, as far as skill goes.
     score : str
@@ -63,16 +79,27 @@ class Ranking(Displayed):
     teams: pd.DataFrame
     notes: list[str]
 
+    def by_arm(self) -> dict[str, Self]:
+        """Each arm's own ranking, by its name."""
+        parts = {}
+        for arm, people in self.leaderboard.groupby("arm", sort=False):
+            title = self.title if len(people) == len(self.leaderboard) else f"{self.title}, {arm}"
+            teams = self.teams[self.teams["arm"] == arm]
+            parts[str(arm)] = replace(self, title=title, leaderboard=people, teams=teams)
+        return parts
+
     def heading(self) -> str:
-        if self.leaderboard["skill"].isna().all() and self.leaderboard["net_worth"].notna().all():
-            return f"{self.title}: traders by net worth"
+        is_trader = self.leaderboard["net_worth"].notna()
+        if is_trader.all():
+            return f"{self.title}: traders by net worth, in dollars"
         score = SCORES[self.score]
-        return f"{self.title}: ranked by {score.title}; {'lower' if score.lower_is_better else 'higher'} is better"
+        heading = f"{self.title}: ranked by {score.title}; {'lower' if score.lower_is_better else 'higher'} is better"
+        return f"{heading}. Traders go by net worth" if is_trader.any() else heading
 
     def summary(self, digits: int = 3) -> pd.DataFrame:
-        """The main columns, with each arm's leaders first."""
-        rows = self.leaderboard.sort_values("rank", kind="stable", ignore_index=True)
-        table = {"Arm": rows["arm"], "Rank": rows["rank"], "Forecaster": rows["forecaster"]}
+        """The main columns, arm by arm. Long names are cut short."""
+        rows = self.leaderboard.reset_index(drop=True)
+        table = {"Arm": rows["arm"], "Rank": rows["rank"], "Forecaster": rows["forecaster"].map(short_name)}
         if self.score != "skill":
             table[self.score.capitalize().replace("-brier", " Brier")] = rows[SCORES[self.score].column]
         if self.score == "peer":
@@ -86,7 +113,7 @@ class Ranking(Displayed):
             "Coverage": rows["coverage"],
             "Calibration": rows["calibration"],
             "Lean": rows["lean"],
-            "Net worth": rows["net_worth"],
+            "Net worth": to_the_cent(rows["net_worth"]),
         }
         shown = pd.DataFrame(table).dropna(axis=1, how="all")
         return shown if rows["arm"].nunique() > 1 else shown.drop(columns="Arm")
@@ -104,7 +131,7 @@ class Ranking(Displayed):
         if len(first) > 1:
             return f"{len(first):,} of {len(people):,} people tie for first place."
         leader = first.iloc[0]
-        sentence = f"{leader['forecaster']} is first of {len(people):,}"
+        sentence = f"{short_name(leader['forecaster'])} is first of {len(people):,}"
         if pd.isna(leader["rank_low"]):
             return f"{sentence}."
         return f"{sentence}, and by true skill probably between {leader['rank_low']:.0f} and {leader['rank_high']:.0f}."
@@ -112,7 +139,7 @@ class Ranking(Displayed):
     def _certainty(self, people: pd.DataFrame) -> list[str]:
         if people["skill_low"].isna().all():
             return []
-        sentences = [f"Clearly better than average: {(people['skill_low'] > 0).sum():,}."]
+        sentences = [f"People who are clearly better than average: {(people['skill_low'] > 0).sum():,}."]
         if people["top_chance"].notna().any() and self.top < len(people):
             expected = people["top_chance"].head(self.top).sum()
             sentences.append(f"Of the first {self.top}, expect {expected:.1f} to be truly among the best {self.top}.")

@@ -10,7 +10,12 @@ ABOUT_SKILL = (
     "Skill is the Brier score (0 to 2) that someone gains on the average forecaster, allowing for their questions, "
     "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
 )
+ABOUT_TEAMS = "On each question, a team has its members' mean skill, and its median member's Brier score."
 Z_95 = 1.959964
+# It takes this many independent questions with rivals to qualify, or half the keenest entrant's if that is fewer.
+QUESTIONS_TO_QUALIFY = 5
+# A shorter record is made up to this many questions, or to the longest record, with average ones.
+FULL_RECORD = 20
 # A person's own variance of luck is blended with the crowd's, which counts as this many questions.
 POOLED_QUESTIONS = 8
 # The correction for skewness is a first-order one, and is trusted only so far.
@@ -54,27 +59,39 @@ class Skill:
 
     That is the posterior mean if skills are normal. The prior is worth the variance of luck over that of skill, in
     groups of questions. Arrays follow `entrants`, and `position` is each answer's entrant among them.
+
+    One bold answer can gain far more than the usual luck, so short records are shrunk further, and those too short to
+    be `qualified` count as average. Only their length decides that: shrinking the bold would reward hedging.
     """
 
-    def __init__(self, answers: pd.DataFrame, entrant: str, lead: str) -> None:
-        self.position, self.entrants = pd.factorize(answers[entrant], sort=True)
-        groups = answers["group"].max() + 1
-        draw, keys = pd.factorize(self.position * groups + answers["group"].to_numpy())
+    def __init__(self, entrant: Array, group: Array, weight: Array, lead: Array) -> None:
+        """The arguments have an element for each answer. A `lead` is a sum over its `weight`."""
+        self.position, self.entrants = pd.factorize(entrant, sort=True)
+        groups = group.max() + 1
+        draw, keys = pd.factorize(self.position * groups + group)
         owner, group = np.divmod(keys, groups)
-        weight = np.bincount(draw, answers["contested"])
+        weight = np.bincount(draw, weight)
         questions = np.bincount(draw)
 
         # Rounding error must not pass for a difference between people.
-        luck = Luck(owner, weight, np.bincount(draw, answers[lead].round(12)))
+        luck = Luck(owner, weight, np.bincount(draw, lead.round(12)))
         self._luck = luck
         self._variance, self._error_of_variance = self._variance_of_skill(owner, group, weight)
 
         groups_in_prior = max(1, luck.pooled_variance / self._variance) if self._variance else 1
         questions_in_a_group = ratio(np.bincount(owner, weight * questions), luck.weight, 1)
         weight_of_a_question = _mean(weight / questions, weight * questions, 1)
-        self.prior_weight = groups_in_prior * questions_in_a_group * weight_of_a_question
-        self._trust = luck.weight / (luck.weight + self.prior_weight)
-        self.estimate = self._trust * luck.mean_lead
+        weight_of_a_group = questions_in_a_group * weight_of_a_question
+        full_record = np.minimum(FULL_RECORD * weight_of_a_group, luck.weight.max())
+        self.prior_weight = np.maximum(groups_in_prior * weight_of_a_group, full_record - luck.weight)
+
+        groups_with_rivals = np.bincount(owner, weight > _ROUNDING * weight_of_a_question)
+        self.qualified = groups_with_rivals >= min(QUESTIONS_TO_QUALIFY, groups_with_rivals.max() / 2)
+        self._trust = np.where(self.qualified, luck.weight / (luck.weight + self.prior_weight), 0)
+        shrunk = self._trust * luck.mean_lead
+        # One upset by an outsider can leave all the regulars below 0.
+        average = min(0, shrunk[self.qualified].mean())
+        self.estimate = np.where(self.qualified, shrunk, average)
 
     def _variance_of_skill(self, owner: Array, group: Array, weight: Array) -> tuple[float, float]:
         """How far leads carry over from one group to another, and its standard error, which is also its floor."""
@@ -109,5 +126,10 @@ class Skill:
         return self.estimate + np.sqrt(from_luck + from_shrinking + from_prior) * z * exprel(tilt * z)
 
     def table(self) -> pd.DataFrame:
-        columns = {"skill": self.estimate, "skill_low": self.quantile(-Z_95), "skill_high": self.quantile(Z_95)}
+        columns = {
+            "skill": self.estimate,
+            "skill_low": self.quantile(-Z_95),
+            "skill_high": self.quantile(Z_95),
+            "qualified": self.qualified,
+        }
         return pd.DataFrame(columns, self.entrants)

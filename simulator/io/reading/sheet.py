@@ -125,6 +125,16 @@ def is_blank(values: pd.Series) -> Array:
     return blank[codes]
 
 
+def is_missing_name(text: str) -> bool:
+    """In a column of people, Nan, Na and None are names. NaN, NA and none are not."""
+    is_written_as_a_name = text.isalpha() and text.istitle()
+    return text.casefold() in BLANKS and not is_written_as_a_name
+
+
+def is_nameless(people: pd.Series) -> Array:
+    return per_value(people, is_missing_name, bool)
+
+
 def filled(values: pd.Series) -> list[str]:
     """The distinct values that are not blank."""
     return np.asarray(values[~is_blank(values)].unique(), object).tolist()

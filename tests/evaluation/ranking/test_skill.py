@@ -31,9 +31,9 @@ def resolved(rng, matrix, chances):
     return from_matrix(matrix, (rng.random(len(chances)) < chances).astype(int))
 
 
-def leads(matrix):
-    person, group = np.indices(np.shape(matrix)).reshape(2, -1)
-    return pd.DataFrame({"person": person, "group": group, "contested": 1.0, "lead": np.ravel(matrix)})
+def skill_from(leads):
+    person, group = np.indices(np.shape(leads)).reshape(2, -1)
+    return Skill(person, group, np.ones(len(person)), np.ravel(leads))
 
 
 def test_shrinking_by_hand():
@@ -42,7 +42,7 @@ def test_shrinking_by_hand():
     variance_of_skill = (2 * 23 / 3 - 2 * 4 / 3) / 4
     # Each pattern is met in every order, so that no question's luck is shared.
     rows = np.vstack([np.roll(rows, turn, axis=1) for turn in range(3)])
-    skill = Skill(leads(rows), "person", "lead")
+    skill = skill_from(rows)
     assert skill.estimate[:4] == pytest.approx(np.array([9, -9, 0, 0]) / (3 + 4 / variance_of_skill))
 
 
@@ -145,7 +145,7 @@ def test_equals_are_seldom_called_better_than_average():
 
 
 def test_the_chance_of_first_place_between_two_is_the_normal_one():
-    skill = Skill(leads([[3, -1, 1, 2, 0], [-3, 1, -1, -2, 0]]), "person", "lead")
+    skill = skill_from([[3, -1, 1, 2, 0], [-3, 1, -1, -2, 0]])
     deviation = skill.quantile(1) - skill.estimate
     places = with_places(skill, 1, np.random.default_rng(0))
     expected = ndtr((skill.estimate[0] - skill.estimate[1]) / np.hypot(*deviation))
@@ -163,3 +163,98 @@ def test_no_interval_is_made_up(matrix):
     assert result.leaderboard["skill"].notna().all()
     assert result.leaderboard[["skill_low", "rank_low", "top_chance"]].isna().all(axis=None)
     assert any("no intervals" in note for note in result.notes)
+
+
+def with_an_upset(regulars, also_answered):
+    """Everyone misses one further question, but for an outsider who is otherwise average."""
+    outsider = np.full(regulars.shape[1], GAP)
+    outsider[:also_answered] = regulars[:, :also_answered].mean(axis=0)
+    upset = [*[0.05] * len(regulars), 0.95]
+    matrix = np.column_stack([np.vstack([regulars, outsider]), upset])
+    return simulator.rank(from_matrix(matrix, [1] * matrix.shape[1]), top=1)
+
+
+@pytest.mark.parametrize("also_answered", [0, 3, 4, 7])
+def test_one_upset_does_not_win(also_answered):
+    regulars = np.random.default_rng(0).normal(np.linspace(0.5, 0.75, 12)[:, None], 0.08, (12, 30))
+    result = with_an_upset(regulars, also_answered)
+    outsider = result.leaderboard.set_index("forecaster").loc["p0012"]
+    assert outsider["rank"] > 1
+    assert outsider["top_chance"] < 0.5
+    assert outsider["qualified"] == (also_answered >= 4)
+    assert any("1 of 13 people answered too little" in note for note in result.notes) == (also_answered < 4)
+
+
+def test_one_upset_does_not_win_by_leaving_everyone_else_below_average():
+    people = with_an_upset(np.tile([[0.701], [0.7], [0.699]], 10), 0).leaderboard
+    assert (people["skill"] < 0).all()
+    assert people["forecaster"][people["rank"] == 1].tolist() == ["p0000"]
+
+
+def test_a_short_record_is_made_up_to_twenty_questions():
+    person = np.repeat([0, 1, 2, 3], [30, 30, 5, 4])
+    group = np.concatenate([np.arange(count) for count in (30, 30, 5, 4)])
+    # Without luck, the prior is worth one question.
+    skill = Skill(person, group, np.ones(len(person)), np.array([1.0, -1, 1, 1])[person])
+    assert skill.estimate == pytest.approx([30 / 31, -30 / 31, 5 / 20, 0])
+
+
+def test_honesty_is_best_on_a_short_record():
+    matrix, _ = noisy(np.random.default_rng(0), [0.3] * 6 + [1] * 6, 30)
+    matrix[0, 6:] = GAP
+    matrix[1:, 0] = 0.2
+
+    def expected_skill(said):
+        matrix[0, 0] = said
+        yes, no = (board(from_matrix(matrix, [first, *matrix[1, 1:].round().astype(int)])) for first in (1, 0))
+        return 0.7 * yes["skill"]["p0000"] + 0.3 * no["skill"]["p0000"]
+
+    assert max([0.2, 0.55, 0.7, 0.85], key=expected_skill) == 0.7
+
+
+@pytest.mark.parametrize("hours", [2, 12, 72])
+@pytest.mark.parametrize("holds_a_place", [False, True])
+def test_waiting_does_not_win_on_short_questions(hours, holds_a_place):
+    rng = np.random.default_rng(0)
+    matrix, chances = noisy(rng, [0.1, *[1.2] * 8], 60)
+    crowd = resolved(rng, matrix, chances)
+    start = pd.Timestamp("2024-01-01 08:00")
+    close = start + pd.Timedelta(hours=hours)
+    questions = crowd.questions.assign(opened=start, closed=close)
+    early = crowd.forecasts[["forecaster", "question", "probability"]].assign(time=start)
+    knowing = np.where(questions["outcome"] == "yes", 0.99, 0.01)
+    late = pd.DataFrame({"forecaster": "late", "question": questions["question"], "probability": knowing})
+    forecasts = [early, late.assign(time=close - pd.Timedelta(minutes=1))]
+    if holds_a_place:
+        forecasts.append(late.assign(time=start, probability=matrix[1]))
+    people = board(Tournament(questions, pd.concat(forecasts)))
+    assert people.index[0] == "p0000"
+    assert people["skill"]["late"] < people["skill"]["p0000"] / 2
+
+
+def test_skill_is_the_same_whether_questions_last_hours_or_days():
+    rng = np.random.default_rng(0)
+    crowd = resolved(rng, *noisy(rng, np.linspace(0.2, 2, 8), 20))
+    start = pd.Timestamp("2024-01-01")
+    passed = rng.random(len(crowd.forecasts))
+
+    def skill(life):
+        questions = crowd.questions.assign(opened=start, closed=start + life)
+        return board(Tournament(questions, crowd.forecasts.assign(time=start + passed * life)))[INTERVAL]
+
+    pd.testing.assert_frame_equal(skill(pd.Timedelta(hours=5)), skill(pd.Timedelta(days=50)), atol=1e-6)
+
+
+def test_a_teams_size_adds_nothing_to_its_skill():
+    rng = np.random.default_rng(0)
+    matrix, chances = noisy(rng, [1] * 36, 300)
+    outcomes = (rng.random(300) < chances).astype(int)
+    crowd = from_matrix(matrix, outcomes)
+    team = {f"p{person:04}": "large" if person < 18 else str(person) for person in range(36)}
+    result = simulator.rank(
+        Tournament(crowd.questions, crowd.forecasts.assign(team=lambda f: f["forecaster"].map(team)))
+    )
+    large = result.teams.set_index("team").loc["large"]
+    assert large["skill_low"] < 0 < large["skill_high"]
+    assert 5 < large["rank"] < 15
+    assert large["brier"] == pytest.approx(np.median(2 * (matrix[:18] - outcomes) ** 2, axis=0).mean())

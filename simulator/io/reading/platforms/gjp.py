@@ -22,7 +22,7 @@ from simulator.io.reading.platforms.published import (
     require_columns,
     select,
 )
-from simulator.io.reading.sheet import Hints, Sheet, Sheets, is_blank, relabel
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, is_blank, is_nameless, relabel
 from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.assemble import assemble
 
@@ -152,7 +152,7 @@ def _poll(file: File, hints: Hints, notes: list[str]) -> pd.DataFrame:
 
     # Two forecasts can share a second; the one filed last stands, whole.
     same_second = table.assign(number=forecast).groupby(["user_id", "ifp_id", "timestamp"], observed=True, sort=False)
-    replaced = (same_second["number"].transform("max") != forecast) & ~is_blank(table["user_id"])
+    replaced = (same_second["number"].transform("max") != forecast) & ~is_nameless(table["user_id"])
     sheet = Sheet(file.name, table.drop(columns=["forecast_id", "fcast_type"]))
     return leave_out(sheet, replaced, "replaced within the same second", notes).cells
 

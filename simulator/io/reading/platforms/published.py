@@ -15,7 +15,7 @@ from simulator.io.reading.dates import times
 from simulator.io.reading.formats.files import read_sheet
 from simulator.io.reading.numbers import flags, number
 from simulator.io.reading.roles import plain
-from simulator.io.reading.sheet import Hints, Sheet, Sheets, folded, is_blank, relabel
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, folded, is_blank, is_nameless, relabel
 from simulator.io.reading.source import RawSource
 from simulator.spelling import option
 
@@ -150,5 +150,5 @@ def readable_names(ids: pd.Series, usernames: pd.Series) -> pd.Series:
     ids = ids.astype(str)
     by_id = usernames.astype(str).groupby(ids.to_numpy()).last()
     is_shared = by_id.map(folded).duplicated(keep=False)
-    shown = by_id.mask(is_shared, by_id + " (" + by_id.index + ")").mask(is_blank(by_id), by_id.index.to_series())
+    shown = by_id.mask(is_shared, by_id + " (" + by_id.index + ")").mask(is_nameless(by_id), by_id.index.to_series())
     return ids.map(shown)

@@ -9,13 +9,14 @@ from simulator.data.tournament import Tournament
 from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import holds_fractions, seems_percent
 from simulator.io.reading.roles import EVENTS
-from simulator.io.reading.sheet import BLANKS, Hints, Sheet, Sheets, folded, relabel
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, folded, is_missing_name, relabel
 from simulator.io.reading.tables.aggregates import with_aggregates_apart
 from simulator.io.reading.tables.extras import check_extras
 from simulator.io.reading.tables.filters import conditions, kept_rows
 from simulator.io.reading.tables.forecasters import check_undated, people_kept, read_forecasters
 from simulator.io.reading.tables.forecasts import AggregateReader, ForecastReader
 from simulator.io.reading.tables.markets import MarketReader
+from simulator.io.reading.tables.openings import with_openings_kept
 from simulator.io.reading.tables.questions import read_questions
 from simulator.io.reading.tables.unsupported import refuse_payouts
 from simulator.spelling import column_option, option
@@ -41,8 +42,11 @@ def _one_spelling(sheets: Sheets, role: str, notes: list[str]) -> Sheets:
         counts += [(weight * count, name) for name, count in sheet[role].value_counts().items() if count]
     commonest_first = [name for _, name in sorted(counts, key=lambda pair: (-pair[0], pair[1]))]
     usual: dict[str, str] = {}
-    spelling = {name: usual.setdefault(folded(name), name) for name in commonest_first}
-    variants = sorted(name for name in spelling if spelling[name] != name and name.casefold() not in BLANKS)
+    spelling = {}
+    for name in commonest_first:
+        is_missing = role == "forecaster" and is_missing_name(name)
+        spelling[name] = name if is_missing else usual.setdefault(folded(name), name)
+    variants = sorted(name for name in spelling if spelling[name] != name and not is_missing_name(name))
     if not variants:
         return sheets
     examples = [f"{name} is {spelling[name]}" for name in variants]
@@ -172,6 +176,7 @@ def assemble(sheets: Sheets, hints: Hints, notes: list[str], exact: tuple[str, .
         if role not in exact:
             sheets = _one_spelling(sheets, role, notes)
     forecasters = sheets.pop("forecasters", None)
+    unfiltered = sheets.get("forecasts")
     sheets = _filtered(sheets, forecasters, hints, notes)
     sheets = with_aggregates_apart(sheets, hints)
     for sheet in sheets.values():
@@ -179,6 +184,8 @@ def assemble(sheets: Sheets, hints: Hints, notes: list[str], exact: tuple[str, .
 
     questions = read_questions(list(sheets.values()), hints, notes)
     tables = _events(sheets, questions, hints, notes)
+    if unfiltered is not None and hints.where and "forecasts" in tables:
+        questions = with_openings_kept(questions, tables, unfiltered, sheets["forecasts"], hints, notes)
     if forecasters is not None:
         authors = [table["forecaster"].unique() for table in tables.values() if "forecaster" in table]
         if "forecasts" in tables:

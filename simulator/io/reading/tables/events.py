@@ -10,7 +10,7 @@ from simulator.data.tournament import closing
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import flags, probabilities
-from simulator.io.reading.sheet import BLANKS, Hints, Sheet, distinct_values, is_blank, per_value, relabel
+from simulator.io.reading.sheet import BLANKS, Hints, Sheet, distinct_values, is_blank, is_nameless, per_value, relabel
 from simulator.io.reading.tables.questions import position
 from simulator.io.reading.tables.repeats import check_repeats
 from simulator.io.reading.tables.timing import check_far_times, is_one_series
@@ -133,7 +133,7 @@ class EventReader:
     def _with_anonymous(self, ids: pd.Series) -> pd.Categorical:
         """Each forecast without an id gets one of its own. The n-th row for each option belongs to the n-th."""
         authors = ids.array
-        blank = is_blank(ids)
+        blank = is_nameless(ids)
         if not blank.any():
             return authors
         nameless = self.rows[blank]
@@ -144,6 +144,8 @@ class EventReader:
         authors = authors.add_categories([name for name in names if name not in authors.categories])
         authors[blank] = np.array(names, object)[who]
         note = f"{len(names):,} forecasts have no forecaster id; each counts as its own anonymous forecaster."
+        if spellings := sorted(set(ids[blank]) - {""}):
+            note += f" Taken as missing: {listing(map(repr, spellings))}."
         if "forecaster" not in self.sheet:
             note += f" If a column names them, pass {column_option('forecaster')}."
         self._note(note)

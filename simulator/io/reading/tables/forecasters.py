@@ -5,7 +5,7 @@ import pandas as pd
 
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import holds_dates, times
-from simulator.io.reading.sheet import Hints, Sheet, is_blank
+from simulator.io.reading.sheet import Hints, Sheet, is_nameless
 from simulator.io.reading.tables.extras import attribute
 from simulator.io.reading.tables.filters import Condition, kept_rows
 from simulator.spelling import option
@@ -49,7 +49,7 @@ def read_forecasters(sheet: Sheet, people: set[str], hints: Hints, notes: list[s
         notes.append(f"{sheet.name}: aggregators see none of its columns. Name any with {option('extra', 'NAME')}.")
         return pd.DataFrame()
     ids = sheet["forecaster"]
-    takes_part = ids.isin(people).to_numpy() & ~is_blank(ids)
+    takes_part = ids.isin(people).to_numpy() & ~is_nameless(ids)
     if not takes_part.any():
         raise InputError(
             f"{sheet.name}: none of its forecasters ({listing(ids.unique(), 3)}) is among those who forecast "
