@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from simulator.diagnostics.views import Unsupported, choose, require_result_of
-from simulator.evaluation.ranking.result import Ranking
+from simulator.evaluation.ranking.result import Ranking, short_name
 from simulator.plots.drawing import GREY, PALETTE, axes_for, dots, height_for, intervals, short
 
 MOST_PEOPLE = 25
@@ -41,7 +41,7 @@ def plot_ranking(result: Ranking, ax: Axes | None = None, *, arm: str | None = N
 
     ax = axes_for(ax, height=height_for(len(leaders)))
     colours = [PALETTE[0]] * len(leaders)
-    labels = [f"{rank}. {name}" for rank, name in zip(leaders["rank"], leaders["forecaster"], strict=True)]
+    labels = [f"{rank}. {short_name(name)}" for rank, name in zip(leaders["rank"], leaders["forecaster"], strict=True)]
     dots(ax, labels, leaders["skill"], colours)
     intervals(ax, leaders["skill_low"], leaders["skill_high"], colours)
     ax.axvline(0, color=GREY, linestyle=":")
