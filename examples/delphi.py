@@ -23,7 +23,7 @@ class Delphi(Institution):
         self.panels[question] = {}
 
     def round_on(self, question: Question, day: int) -> int:
-        days = question.closed + 1 - question.opened
+        days = question.deadline + 1 - question.opened
         return (day - question.opened) * self.settings.rounds // days
 
     def start_day(self, day: int) -> None:

@@ -131,7 +131,7 @@ class Crowd:
             agent.start_season()
 
     def open(self, question: Question, sharing: float, encouragement: float) -> None:
-        self._first_seen[question] = np.full(len(question.release), question.closed + 1)
+        self._first_seen[question] = np.full(len(question.release), question.deadline + 1)
         self.notes[question] = {}
         population = self.model.design.population
         for group, roster in self._rosters.items():
@@ -156,8 +156,10 @@ class Crowd:
         seen: dict[Question, list[Array]] = defaultdict(list)
         for visit in sorted(self._agenda.pop(day, ()), key=itemgetter(0)):
             notes = visit.notes
-            receive(visit, released[notes.question])
-            seen[notes.question].append(notes.seen)
+            # Visits are planned up to the deadline, so that they say nothing of an earlier close.
+            if notes.question in released:
+                receive(visit, released[notes.question])
+                seen[notes.question].append(notes.seen)
         for question, masks in seen.items():
             first_seen = self._first_seen[question]
             is_new = np.logical_or.reduce(masks) & (first_seen > day)

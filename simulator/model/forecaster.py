@@ -41,6 +41,7 @@ class Traits(NamedTuple):
     risk_aversion: float
     trading_skill: float
     impatience: float
+    time_sense: float = 1.0
 
 
 class LimitOrder(NamedTuple):
@@ -104,7 +105,7 @@ class Visit(NamedTuple):
     >>> from simulator import Forecaster, Visit
     >>> class LastMinute(Forecaster):
     ...     def report(self, visit: Visit, belief):
-    ...         days_left = visit.notes.question.closed + 1 - visit.time
+    ...         days_left = visit.notes.question.deadline + 1 - visit.time
     ...         return super().report(visit, belief) if days_left < 7 else None
     """
 
@@ -216,7 +217,10 @@ class Forecaster(mesa.Agent):
         slope = self.traits.calibration
         anchor = self.traits.anchoring
         last = notes.belief
-        posterior = notes.question.posterior(notes.seen)
+        question = notes.question
+        # Some allow for only a part of the time that has run out.
+        day = question.opened + self.traits.time_sense * (question.today - question.opened)
+        posterior = question.posterior(notes.seen, day=day)
         belief = []
         for option, error in enumerate(visit.error):
             fresh = slope * logit(posterior[option]) + error
@@ -272,7 +276,7 @@ class Forecaster(mesa.Agent):
         traits = self.traits
         account = self.account
         question = visit.notes.question
-        discount = 1 + traits.impatience * (question.closed + 1 - visit.time) / 365
+        discount = 1 + traits.impatience * (question.deadline + 1 - visit.time) / 365
         slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
         if not question.binary:

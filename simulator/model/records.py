@@ -65,8 +65,11 @@ class Records:
     def note_posteriors(self, question: Question, known_from: Array) -> None:
         """Record the posterior on each day it changed, given the day each piece became known."""
         changes = np.union1d(known_from[known_from <= question.closed], [question.opened])
+        if question.by_date:
+            # Each day on which nothing happens is news.
+            changes = np.arange(question.opened, question.closed + 1)
         for day in changes.tolist():
-            posterior = question.posterior(known_from <= day)
+            posterior = question.posterior(known_from <= day, day=day)
             for option, probability in zip(question.options, posterior, strict=False):
                 self.events["posteriors"].append((day, question.name, option, probability))
 

@@ -37,10 +37,11 @@ def _question_table(outcomes: dict[Question, int], still_open: Sequence[Question
             "ordered": [question.ordered for question in asked],
             "season": [question.season for question in asked],
             "opened": timestamps([question.opened for question in asked]),
-            "deadline": timestamps([end_of(question.closed) for question in asked]),
+            "deadline": timestamps([end_of(question.deadline) for question in asked]),
+            "closed": timestamps([end_of(question.closed) for question in asked]),
         }
     )
-    closed = questions["deadline"].where(questions["outcome"].notna())
+    closed = questions["closed"].where(questions["outcome"].notna())
     return questions.assign(closed=closed, resolved=closed)
 
 

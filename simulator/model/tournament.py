@@ -18,12 +18,13 @@ from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.markets.venue import Venue
 from simulator.model import state
+from simulator.model.asking import draw_season
 from simulator.model.blame import blamed_on
 from simulator.model.institution import Institution
 from simulator.model.lookup import agent_classes, institution_class
 from simulator.model.markets import Market
 from simulator.model.polls import EliteTeams
-from simulator.model.questions import Future, Question, draw_season
+from simulator.model.questions import Future, Question
 from simulator.model.records import START
 from simulator.model.results import tournament_of, truth_of
 from simulator.model.streams import Streams
@@ -293,12 +294,12 @@ class TournamentModel(mesa.Model):
                 arm.start_day(self.day)
                 arm.crowd.run_day(self.day, released, arm.receive)
                 arm.end_day(self.day)
-        closing = [question for question in self.open_questions if question.closed == self.day]
+        closing = [question for question in self.open_questions if self._futures[question].closes == self.day]
         for question in closing:
             self._close(question, arms)
 
     def _close(self, question: Question, arms: list[Institution]) -> None:
-        outcome = self._futures.pop(question).outcome
+        outcome = self._futures.pop(question).close(question)
         if self._collector:
             self._score_consensus(question, outcome, arms)
         # Every arm stops taking forecasts before any is told.

@@ -33,7 +33,7 @@ def trait_arrays(agents: list[Forecaster]) -> dict[str, Array]:
 
 def _first_visits(question: Question, is_prompt: Array, delay: Array) -> Array:
     """Soon after the opening for the prompt, and at any time for the rest. `delay` is a uniform draw."""
-    days = question.closed + 1 - question.opened
+    days = question.deadline + 1 - question.opened
     soon = -PROMPT_DELAY * np.log1p(delay * np.expm1(-days / PROMPT_DELAY))
     return question.opened + np.where(is_prompt, soon, delay * days)
 
@@ -67,9 +67,9 @@ def plan_visits(
     search = luck[:, 3 + width :]
 
     first = _first_visits(question, promptness < population.promptness, delay)
-    days_left = question.closed + 1 - first
+    days_left = question.deadline + 1 - first
     expected_returns = roster.daily_visits * (1 + encouragement) * days_left
-    if question.opened == question.closed:
+    if question.opened == question.deadline:
         expected_returns = np.zeros(people)
     returns = streams("returns").poisson(expected_returns)
 
@@ -80,7 +80,7 @@ def plan_visits(
     time = first[person] + np.where(is_first, 0, draws[:, 0] * days_left[person])
     prompted = ~is_first & (draws[:, 1] * (1 + encouragement) > 1)
     happens = np.flatnonzero((take_up < roster.coverage)[person] & (time < roster.quits[person]))
-    kept = happens[_one_a_day(person[happens], time[happens], question.closed)]
+    kept = happens[_one_a_day(person[happens], time[happens], question.deadline)]
     person = person[kept]
     slip = ndtri(draws[kept, 2])
 

@@ -28,6 +28,7 @@ RANGES = {
     "risk_aversion": (1, 1000),
     "trading_skill": (0, 1),
     "impatience": (0, 100),
+    "time_sense": (0, 1),
 }
 
 
@@ -84,6 +85,9 @@ class Population(Section):
     risk_aversion: Trait = key(LogNormal(median=10, sigma=0.6), "Stakes are the Kelly stake divided by this.")
     trading_skill: Trait = key(Beta(a=3, b=2), "1 turns beliefs into prices without error; 0 with much.")
     impatience: Trait = key(LogNormal(median=0.15, sigma=0.7), "The yearly return demanded for locking up cash.")
+    time_sense: Trait = key(
+        Beta(a=3, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
+    )
     persistence: float = key(0.7, "The share of error variance that stays from visit to visit.", ge=0, le=1)
     promptness: float = key(0.7, "The share of first visits made in a question's first days.", ge=0, le=1)
     correlations: dict[str, dict[str, Annotated[float, Field(gt=-1, lt=1)]]] = key(

@@ -26,10 +26,12 @@ class Questions(Section):
     batch_days: int = key(7, "Days between batches of new questions.", ge=1)
     median_days: float = key(104.0, "The median duration.", ge=1)
     duration_sigma: float = key(0.7, "The standard deviation of the logarithm of duration.", ge=0, le=5)
-    multi_option: float = key(0.06, "The share of questions with several unordered options.", ge=0, le=1)
-    ordered: float = key(0.17, "The share with several ordered options.", ge=0, le=1)
+    by_date: float = key(0.0, "The share that ask if something happens by a date, and close when it does.", ge=0, le=1)
+    base_rate: float = key(0.25, "The share of questions by a date that come true.", ge=0.001, le=0.999)
+    multi_option: float = key(0.06, "The share of the other questions with several unordered options.", ge=0, le=1)
+    ordered: float = key(0.17, "The share of the other questions with several ordered options.", ge=0, le=1)
     max_options: int = key(5, "Those have from 3 to this many options.", ge=3, le=9)
-    prior: tuple[float, float] = key((0.1, 0.9), "The range of the chance of yes before any evidence.")
+    prior: tuple[float, float] = key((0.1, 0.9), "On other yes/no questions, the range of the prior chance of yes.")
     balanced: bool = key(False, "Make half the yes/no questions come true.")
 
     @model_validator(mode="after")
@@ -40,6 +42,8 @@ class Questions(Section):
             raise ValueError("prior must be [low, high], strictly between 0 and 1.")
         if self.balanced and abs(sum(self.prior) - 1) > 1e-9:
             raise ValueError("balanced needs a prior that is symmetric about 0.5.")
+        if self.balanced and self.by_date:
+            raise ValueError("questions by a date cannot be balanced. Set base_rate to 0.5 instead.")
         return self
 
     @property

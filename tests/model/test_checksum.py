@@ -2,7 +2,10 @@
 
 import hashlib
 
+import pandas as pd
+
 import simulator
+from tests.helpers import ROOT
 
 EVERY_MECHANISM = {
     "seed": 3,
@@ -33,5 +36,14 @@ def test_a_tournament_with_every_mechanism_keeps_its_checksum():
     tournament, truth = simulator.simulate(EVERY_MECHANISM)
     events = [tournament.forecasts, tournament.prices, tournament.orders, tournament.trades, tournament.accounts]
     assert checksum(events) == "7083008e1f2d79d4"
-    assert checksum([truth.oracle, truth.knowledge, truth.traits]) == "c15fa525efc9f96d"
+    assert checksum([truth.oracle, truth.knowledge, truth.traits.loc[:, :"impatience"]]) == "c15fa525efc9f96d"
     assert "".join(outcome[0] for outcome in tournament.questions["outcome"]) == "yycnnnabbnyyaeydnnyaabbnncya"
+
+
+def test_a_scenario_stored_by_the_first_release_gives_the_same_poll_forecasts():
+    folder = ROOT / "tests/stored/version1/run"
+    for replicate in (1, 2):
+        stored = pd.read_parquet(folder / f"replicates/{replicate:03d}/forecasts.parquet")
+        again = simulator.simulate(folder / "scenario.yaml", replicate)[0].forecasts
+        columns = ["arm", "forecaster", "question", "option", "time", "probability"]
+        pd.testing.assert_frame_equal(again[columns].astype(object), stored[columns].astype(object), atol=1e-12)

@@ -5,7 +5,8 @@ from scipy.stats import multivariate_normal
 
 import simulator
 from simulator.evaluation.differences import mean_estimate
-from simulator.model.questions import draw_question, race
+from simulator.model.asking import draw_question
+from simulator.model.questions import race
 from simulator.model.streams import Streams
 from tests.helpers import ROOT, scores_of, simulated, small, write
 
