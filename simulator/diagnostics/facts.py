@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from simulator.arrays import Array, positions_within, ranges, starts_of
+from simulator.arrays import Array, positions_within, starts_of
 from simulator.data.question_types import Binary
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import Calendar, in_days
+from simulator.diagnostics.quotes import CONTRACT, daily_change, daily_quotes, rows_while_open
+from simulator.evaluation.calendar import Calendar
 
 FACTS = {
     "share_true": "Share of questions that come true",
@@ -47,16 +48,15 @@ def _known(found: dict[str, float]) -> dict[str, float]:
 
 def _move_correlation(daily: pd.DataFrame) -> float:
     """Within each question and market, over the days on which the price changed; then the mean."""
-    series = ["question", "market"]
-    moves = daily.assign(move=daily.groupby(series)["price"].diff())
+    moves = daily[CONTRACT].assign(move=daily_change(daily, "price"))
     moves = moves[moves["move"].abs() > 0]
-    pairs = moves.assign(previous=moves.groupby(series)["move"].shift()).dropna()
-    by_series = pairs.groupby(series)[["move", "previous"]]
-    centred = pairs[["move", "previous"]] - by_series.transform("mean")
+    pairs = moves.assign(previous=moves.groupby(CONTRACT, observed=True)["move"].shift()).dropna()
+    by_contract = pairs.groupby(CONTRACT, observed=True)[["move", "previous"]]
+    centred = pairs[["move", "previous"]] - by_contract.transform("mean")
     squares = (centred**2).assign(product=centred["move"] * centred["previous"])
-    sums = squares.groupby(by_series.ngroup()).sum()
+    sums = squares.groupby(by_contract.ngroup()).sum()
     scale = np.sqrt(sums["move"] * sums["previous"])
-    enough = (by_series.size().to_numpy() >= FEWEST_PAIRS) & (scale > ROUNDING_ERROR)
+    enough = (by_contract.size().to_numpy() >= FEWEST_PAIRS) & (scale > ROUNDING_ERROR)
     return _mean(sums["product"][enough] / scale[enough])
 
 
@@ -114,7 +114,7 @@ class Facts:
         return _known(found)
 
     def of_poll(self, arm: str) -> dict[str, float]:
-        forecasts = self._rows(self.tournament.forecasts, arm)
+        forecasts = self._rows("forecasts", arm)
         answer = ["question", "forecaster"]
         moves = forecasts[~forecasts["withdrawn"]].groupby(answer, observed=True)["probability"].diff()
         moves = moves[moves.abs() > 0]
@@ -134,7 +134,7 @@ class Facts:
         return _known(found)
 
     def of_market(self, arm: str) -> dict[str, float]:
-        daily = self.daily_prices(arm)
+        daily = daily_quotes(self._rows("prices", arm), self.calendar).dropna(subset="price")
         averaged = daily.groupby(["question", "day"], as_index=False)["price"].mean()
         question = averaged["question"].to_numpy()
         price = averaged["price"].to_numpy()
@@ -148,32 +148,8 @@ class Facts:
         found["move_correlation"] = _move_correlation(daily)
         return _known(found)
 
-    def daily_prices(self, arm: str) -> pd.DataFrame:
-        """Each `market`'s last `price` on each `question`, at the end of each `day` from its first trade."""
-        prices = self._rows(self.tournament.prices, arm)
-        prices = prices[prices["price"].notna() | prices["withdrawn"]]
-        prices = prices.sort_values(["question", "market", "time"], kind="stable")
-        question = prices["question"].to_numpy()
-        market = prices["market"].cat.codes.to_numpy()
-
-        is_timed = prices["time"].notna().any()
-        opening = self.calendar.first[question]
-        end = self.calendar.last[question] + 1 if is_timed else opening + 1
-        since = np.fmax(np.floor(in_days(prices["time"])), opening).astype(int)
-        is_replaced = (np.diff(question, append=-1) == 0) & (np.diff(market, append=-1) == 0)
-        until = np.where(is_replaced, np.roll(since, -1), end)
-        days = np.where(prices["withdrawn"], 0, (until - since).clip(0))
-
-        changes = {"question": question, "market": market, "price": prices["price"].to_numpy()}
-        daily = {name: np.repeat(column, days) for name, column in changes.items()}
-        return pd.DataFrame(daily).assign(day=ranges(since, days))
-
-    def _rows(self, table: pd.DataFrame, arm: str) -> pd.DataFrame:
-        """An arm's rows from before each close, with questions numbered."""
-        table = table[table["arm"] == arm]
-        question, _ = self.tournament.locate(table)
-        is_late = in_days(table["time"]) > self.calendar.closed[question]
-        return table.assign(question=question)[self.used[question] & ~is_late]
+    def _rows(self, table: str, arm: str) -> pd.DataFrame:
+        return rows_while_open(self.tournament, table, arm, self.calendar, self.used)
 
 
 def facts_of(tournament: Tournament) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from simulator.evaluation.verdict import verdict
 from simulator.formatting import cells
 from simulator.output import write_table, write_text
 from simulator.progress import track
-from simulator.report import calibration, comparison, people, sensitivity, stages, timing, truth
+from simulator.report import calibration, comparison, facts, markets, people, sensitivity, stages, timing, truth
 from simulator.report.figures import house_style
 from simulator.report.section import Section
 
@@ -36,6 +36,8 @@ _ANALYSES = (
     sensitivity.to_parameters,
     sensitivity.to_crowd_size,
     people.participation,
+    markets.markets,
+    facts.facts,
     stages.fitted_parameters,
     stages.trajectories,
     truth.regret,
