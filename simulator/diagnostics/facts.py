@@ -134,7 +134,7 @@ class Facts:
         return _known(found)
 
     def of_market(self, arm: str) -> dict[str, float]:
-        daily = daily_quotes(self._rows("prices", arm), self.calendar).dropna(subset="price")
+        daily = self.daily_prices(arm)
         averaged = daily.groupby(["question", "day"], as_index=False)["price"].mean()
         question = averaged["question"].to_numpy()
         price = averaged["price"].to_numpy()
@@ -147,6 +147,10 @@ class Facts:
         found |= _logistic_fit(price[points], came_true[points])
         found["move_correlation"] = _move_correlation(daily)
         return _known(found)
+
+    def daily_prices(self, arm: str) -> pd.DataFrame:
+        """Each contract's days from its first trade."""
+        return daily_quotes(self._rows("prices", arm), self.calendar).dropna(subset="price")
 
     def _rows(self, table: str, arm: str) -> pd.DataFrame:
         return rows_while_open(self.tournament, table, arm, self.calendar, self.used)

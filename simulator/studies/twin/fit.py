@@ -1,73 +1,29 @@
 """`twin`: a scenario fitted to a real crowd by the method of simulated moments."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
-from simulator.arrays import Array
 from simulator.data.tournament import Tournament
 from simulator.display import Displayed
-from simulator.errors import InputError
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
 from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
-from simulator.model.tournament import simulate
 from simulator.output import check_file, write_text
-from simulator.progress import track
-from simulator.scenario.loading import load_scenario
-from simulator.scoring.splits import holdout
 from simulator.spelling import option
 from simulator.studies.inputs import data_files
-from simulator.studies.twin.moments import TOLERANCES, Crowd
-from simulator.studies.twin.search import gauss_newton
-from simulator.studies.twin.shape import Shape
+from simulator.studies.twin.matching import Matching
+from simulator.studies.twin.shape import Shape, questions_used, shape_of
+from simulator.studies.twin.statistics import Statistics
 from simulator.yaml_text import dump
 
-ROUNDS = 7
-# A parameter is not pinned down if the data leaves more than this share of the prior's spread.
-LOOSE = 0.6
-
-
-class Parameter(NamedTuple):
-    """The search moves a standard normal score z; the value is `link(centre + spread * z)`.
-
-    `needs` names a statistic without which the parameter is left out.
-    """
-
-    link: Callable[[Any], Any]
-    centre: float
-    spread: float
-    needs: str | None = None
-
-    def at(self, z: float) -> float:
-        return float(self.link(self.centre + self.spread * np.clip(z, -3.5, 3.5)))
-
-
-PARAMETERS = {
-    "skill": Parameter(expit, 0, 1),
-    "skill concentration": Parameter(np.exp, np.log(5), 0.8),
-    "calibration": Parameter(np.exp, 0, 0.5),
-    "calibration spread": Parameter(np.exp, np.log(0.3), 0.5),
-    "bias": Parameter(float, 0, 0.6),
-    "bias spread": Parameter(np.exp, np.log(0.3), 0.7),
-    "noise": Parameter(np.exp, 0, 0.6),
-    "noise spread": Parameter(np.exp, np.log(0.3), 0.5),
-    "lure": Parameter(np.exp, np.log(0.4), 0.7),
-    "remainder": Parameter(expit, -1.2, 1.2),
-    "overlap": Parameter(np.exp, -0.2, 0.5),
-    "base rate": Parameter(expit, 0, 1),
-    "prior width": Parameter(np.exp, 0, 0.6),
-    "activity": Parameter(np.exp, 0.5, 1.2, "forecasts per person and question"),
-    "early": Parameter(expit, logit(0.7), 1, "gain from early to late"),
-    "conformity": Parameter(expit, 0.8, 1, "Brier of the market"),
-}
+ROUNDS = 4
 
 
 @dataclass(eq=False, repr=False)
@@ -109,34 +65,6 @@ class Twin(Displayed):
         return self.notes
 
 
-def _sampling_errors(crowd: Crowd, names: list[str]) -> Array:
-    """A random half of the questions varies about the whole as the whole varies about the truth."""
-    halves = [crowd.moments(holdout(crowd.panel.rows.group, 0.5, seed)) for seed in range(30)]
-    return np.nan_to_num(pd.DataFrame(halves)[names].std().to_numpy())
-
-
-def _simulated(scenario: dict[str, Any], replicate: int, as_of: str | None) -> dict[str, float]:
-    tournament, truth = simulate(scenario, replicate)
-    return Crowd(tournament, truth, as_of).moments() if tournament.polls else {}
-
-
-def _values(free: dict[str, Parameter], scores: Array) -> dict[str, float]:
-    return {name: parameter.at(score) for (name, parameter), score in zip(free.items(), scores, strict=True)}
-
-
-def _parameter_table(free: dict[str, Parameter], scores: Array, jacobian: Array) -> pd.DataFrame:
-    """The Jacobian must be in units of each statistic's uncertainty."""
-    precision = jacobian.T @ jacobian + np.eye(len(scores))
-    spread = np.sqrt(np.diag(np.linalg.inv(precision)))
-    columns = {
-        "value": _values(free, scores),
-        "low": _values(free, scores - 2 * spread),
-        "high": _values(free, scores + 2 * spread),
-    }
-    table = pd.DataFrame(columns).assign(pinned_down=spread < LOOSE)
-    return table.rename_axis("parameter").reset_index()
-
-
 def _statistics_table(real: dict[str, float], simulated: pd.DataFrame, fitted: list[str]) -> pd.DataFrame:
     table = pd.DataFrame({"real": real, "twin": simulated.mean(), "twin_sd": simulated.std()}).loc[list(real)]
     table["fitted"] = table.index.isin(fitted)
@@ -145,52 +73,50 @@ def _statistics_table(real: dict[str, float], simulated: pd.DataFrame, fitted: l
 
 def _loose_note(parameters: pd.DataFrame) -> str:
     loose = parameters["parameter"][~parameters["pinned_down"]]
-    return f"The data cannot pin down: {', '.join(loose) or 'nothing'}. Those stay near their starting values."
+    return f"The data cannot pin down: {', '.join(loose) or 'nothing'}. Those rest largely on their starting values."
 
 
-def _notes(tournament: Tournament, parameters: pd.DataFrame, replicates: int) -> list[str]:
-    notes = [
-        *tournament.notes,
-        f"Brier scores run from 0 to 1. The twin's figures are over {replicates} fresh replicates at the real size.",
-        "Counts of people and questions, coverage, rounding and durations are copied from the data, not fitted.",
-        _loose_note(parameters),
-    ]
+def _shape_notes(tournament: Tournament, real: Shape, scaled: Shape) -> list[str]:
+    notes = []
+    if real.describe() == scaled.describe():
+        notes.append("Counts of people and questions, coverage, rounding and durations are copied from the data.")
+    else:
+        notes.append(
+            f"The twin is scaled down from {real.describe()} to {scaled.describe()}. "
+            "A question keeps about its number of forecasters and of updates."
+        )
+    if real.timed_market:
+        venue = "a market scoring rule, as the data shows no order book" if real.market_maker else "an order book"
+        notes.append(f"The twin's market is {venue}.")
+    if not tournament.polls and tournament.orders.empty:
+        notes.append(f"Prices do not say who traded, so the twin's {scaled.people} traders are an assumption.")
     if len(tournament.polls) > 1 or len(tournament.markets) > 1:
         choice = option("where", "arm=NAME")
         notes.append(f"Only the first poll and the first market have a twin. Choose others with {choice}.")
     return notes
 
 
-def _fit(tournament: Tournament, as_of: str | None, title: str, seed: int, rounds: int) -> Twin:
-    crowd = Crowd(tournament, None, as_of)
-    if len(crowd.panel.questions) < 10 or crowd.panel.sizes.mean() < 2:
-        raise InputError("A twin needs 10 resolved questions or more, with 2 forecasters each on average.")
-    real = crowd.moments()
-    shape = Shape(tournament, crowd)
-    names = [name for name in TOLERANCES if np.isfinite(real.get(name, np.nan))]
-    free = {name: parameter for name, parameter in PARAMETERS.items() if parameter.needs in (None, *names)}
-    target = np.array([real[name] for name in names])
-    tolerance = np.array([TOLERANCES[name] for name in names])
-    # A date means nothing in a simulation, but days before the close do.
-    is_date = as_of is not None and as_of[:4].isdigit()
-    horizon = as_of if shape.timed and not is_date else None
+def _fit(tournament: Tournament, as_of: str | None, title: str, seed: int, rounds: int, shows_crowd: bool) -> Twin:
+    measured = Statistics(tournament, None, as_of)
+    used = questions_used(measured)
+    real = measured.measure()
+    real_shape = shape_of(measured, used, shows_crowd)
+    matching = Matching(real_shape.scaled_down(), real, as_of, seed)
 
-    def residuals(scores: Array) -> Array:
-        stand_in = shape.scenario(_values(free, scores), for_fitting=True) | {"seed": seed + 1}
-        moments = _simulated(stand_in, 1, horizon)
-        found = np.array([moments.get(name, np.nan) for name in names])
-        return np.nan_to_num((found - target) / tolerance)
+    scores, jacobian = matching.search(rounds)
+    uncertainty = np.hypot(matching.tolerance, measured.sampling_errors(matching.names, used))
+    parameters = matching.free.table(scores, jacobian * (matching.tolerance / uncertainty)[:, None])
+    scenario = {"description": f"A twin of {title}", "seed": seed} | matching.scenario(scores)
 
-    scores, jacobian = gauss_newton(residuals, len(free), rounds)
-    uncertainty = np.hypot(tolerance, _sampling_errors(crowd, names))
-    parameters = _parameter_table(free, scores, jacobian * (tolerance / uncertainty)[:, None])
-    scenario = {"description": f"A twin of {title}", "seed": seed} | shape.scenario(_values(free, scores))
-
-    # The twin is judged at its real size, on draws that the fit never saw.
-    replicates = int(np.clip(400_000 / load_scenario(scenario).rough_visits(), 5, 40))
-    simulated = [_simulated(scenario, number, horizon) for number in track(range(1, replicates + 1), "Checking")]
-    statistics = _statistics_table(real, pd.DataFrame(simulated), names)
-    return Twin(scenario, statistics, parameters, _notes(tournament, parameters, replicates))
+    # The twin is judged on draws that the fit never saw.
+    simulated = matching.replicates(scenario, "Checking")
+    notes = [
+        *tournament.notes,
+        f"Brier scores run from 0 to 1. The twin's figures are over {len(simulated)} fresh replicates.",
+        *_shape_notes(tournament, real_shape, matching.shape),
+        _loose_note(parameters),
+    ]
+    return Twin(scenario, _statistics_table(real, simulated, matching.names), parameters, notes)
 
 
 def twin(
@@ -198,6 +124,7 @@ def twin(
     out: str | Path | None = None,
     *,
     as_of: AsOf | None = None,
+    shows_crowd: bool = False,
     seed: int = 1,
     overwrite: bool = False,
     rounds: int = ROUNDS,
@@ -217,16 +144,19 @@ def twin(
 ) -> Twin:
     """Fit an ordinary scenario to a real crowd, so that simulations of it match the crowd's statistics.
 
-    Each round runs a simulation for every parameter, so a fit can take minutes.
+    Timed data is matched on its `facts` too, and is scaled down if it is large. Each round runs a simulation for every
+    parameter, so a fit can take minutes.
 
     Parameters
     ----------
     source : path, str, DataFrame, Tournament or Result
-        Anything that `read` takes, with a poll and at least 10 resolved questions.
+        Anything that `read` takes, with a poll or a market's prices over time, and at least 10 resolved questions.
     out : path, optional
         A file to write the scenario to, as YAML.
     as_of : str, date or timedelta, optional
         Match one day a question, as for `compare`. By default, three days spread over its life.
+    shows_crowd : bool
+        Whether the poll's members saw each other's forecasts, which the data cannot tell.
     seed : int
         The seed of the simulations, and of the scenario.
     overwrite : bool
@@ -256,12 +186,9 @@ def twin(
     if out:
         check_file(Path(out), overwrite, data_files(source, options))
     data = open_source(source, options)
-    tournament = data.tournament
-    if not tournament.polls:
-        raise InputError("A twin needs a poll's forecasts; prices alone do not describe a crowd.")
     moment = as_of_text(as_of) or data.settings.get("as_of")
     with threadpool_limits(1):
-        result = _fit(tournament, moment, data.title, seed, rounds)
+        result = _fit(data.tournament, moment, data.title, seed, rounds, shows_crowd)
     if out:
         write_text(Path(out), f"# {_loose_note(result.parameters)}\n{dump(result.scenario)}")
     return result

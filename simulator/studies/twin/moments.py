@@ -13,23 +13,6 @@ from simulator.evaluation.protocols import spread_out
 from simulator.evaluation.scorer import posterior_path
 from simulator.evaluation.settings import Settings
 
-# The statistics that a twin is fitted to, each with the mismatch that counts as one unit.
-TOLERANCES = {
-    "Brier of the mean, were the crowd endless": 0.003,
-    "Brier of the average individual": 0.003,
-    "spread of individual accuracy": 0.004,
-    "share of outcomes that are yes": 0.015,
-    "mean forecast": 0.01,
-    "extremeness": 0.008,
-    "spread of individual extremeness": 0.012,
-    "spread of individual bias": 0.012,
-    "disagreement within a question": 0.008,
-    "calibration: lean of outcomes on the mean": 0.004,
-    "forecasts per person and question": 0.05,
-    "gain from early to late": 0.006,
-    "Brier of the market": 0.006,
-}
-# Reported beside them, but not fitted to.
 _METHODS = {
     "Brier of the mean": Mean(),
     "Brier of the median": Median(),
@@ -48,7 +31,8 @@ def _brier(forecast: Array, outcome: Array) -> Array:
 class Crowd:
     """The first poll's standing forecasts on a few days a question, and the first market's prices on the same days.
 
-    For a simulation the oracle stands in for the outcome: the same expectation, with less luck.
+    For a simulation the oracle stands in for the outcome: the same expectation, with less luck. That fails where
+    questions close early, as the days that are picked then depend on the outcome.
     """
 
     def __init__(self, tournament: Tournament, truth: Truth | None, as_of: str | None) -> None:
@@ -69,15 +53,17 @@ class Crowd:
         self.price = Mean().pool(prices.panel(question, day, no_records, np.inf)) if prices else None
 
         rows = cases.rows(picked)
-        outcome = posterior_path(tournament, truth.oracle, cases) if truth else cases.hit
+        closes_early = (self.calendar.days_open < self.calendar.days_scheduled).any()
+        outcome = posterior_path(tournament, truth.oracle, cases) if truth and not closes_early else cases.hit
         self.outcome = outcome[rows]
+        self._question = cases.question[cases.layout.case][rows]
         duration = np.maximum(cases.last - cases.first, 1)
         share_elapsed = (cases.day - cases.first[cases.question]) / duration[cases.question]
         self.share_elapsed = share_elapsed[cases.layout.case][rows]
 
-    def moments(self, rows: Array | None = None) -> dict[str, float]:
-        """All the statistics, on the marked rows or on all."""
-        rows = np.ones(len(self.panel), bool) if rows is None else rows
+    def moments(self, among: Array | bool = True) -> dict[str, float]:
+        """All the statistics, on the marked questions or on all."""
+        rows = np.broadcast_to(among, len(self.calendar))[self._question]
         panel = self.panel.where(rows)
         outcome = self.outcome[rows]
         probability = panel.entries.probability

@@ -9,12 +9,14 @@ from simulator.arrays import Array
 from simulator.progress import track
 
 Residuals = Callable[[Array], Array]
-# The finite difference, and the most that a score moves in a round.
+# The finite difference, and the most that a score moves in a step.
 PROBE = 0.3
 LONGEST_STEP = 1.5
 DAMPINGS = (0, 10, 100)
-# A round that lowers the cost by less is the last.
-LEAST_GAIN = 0.5
+# A Jacobian costs a simulation for each parameter, so it serves for several steps.
+STEPS_A_ROUND = 3
+# A step that lowers the cost by less is the round's last, and such a round is the search's last.
+LEAST_GAIN = 1.0
 
 
 class Point(NamedTuple):
@@ -43,18 +45,26 @@ def _stepped(residuals: Residuals, point: Point, jacobian: Array, damping: float
     return Point(scores, residuals(scores))
 
 
-def gauss_newton(residuals: Residuals, count: int, rounds: int) -> tuple[Array, Array]:
+def descend(residuals: Residuals, point: Point, jacobian: Array) -> Point:
+    """The best point that a few steps along one Jacobian find."""
+    for _ in range(STEPS_A_ROUND):
+        candidates = [_stepped(residuals, point, jacobian, damping) for damping in DAMPINGS]
+        best = min([point, *candidates], key=lambda candidate: candidate.cost)
+        if point.cost - best.cost < LEAST_GAIN:
+            return best
+        point = best
+    return point
+
+
+def gauss_newton(residuals: Residuals, count: int, rounds: int) -> tuple[Point, Array]:
     """The `count` scores with the least cost found, and the residuals' last Jacobian."""
     start = np.zeros(count)
     point = Point(start, residuals(start))
     jacobian = np.zeros((len(point.residuals), count))
     for _ in track(range(rounds), "Fitting rounds"):
+        before = point.cost
         jacobian = _jacobian(residuals, point)
-        candidates = [_stepped(residuals, point, jacobian, damping) for damping in DAMPINGS]
-        best = min(candidates, key=lambda candidate: candidate.cost)
-        gain = point.cost - best.cost
-        if gain > 0:
-            point = best
-        if gain < LEAST_GAIN:
+        point = descend(residuals, point, jacobian)
+        if before - point.cost < LEAST_GAIN:
             break
-    return point.scores, jacobian
+    return point, jacobian

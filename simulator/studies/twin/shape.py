@@ -1,36 +1,124 @@
-"""What a twin copies from the data as it is, and how fitted values become a scenario."""
+"""What a twin copies from the data as it is, and how it is scaled down."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, logit
 
 from simulator.arrays import Array
-from simulator.data.tournament import Tournament
+from simulator.diagnostics.facts import Facts
+from simulator.diagnostics.quotes import rows_while_open
+from simulator.errors import InputError
 from simulator.evaluation.calendar import Calendar
-from simulator.studies.twin.moments import Crowd
+from simulator.evaluation.timeline import Timeline
+from simulator.studies.twin.statistics import EARLY_AND_TRUE, Statistics
+
+FEWEST_QUESTIONS = 10
+LONGEST_SEASON = 3650
+# A timed twin is scaled down to these.
+MOST_QUESTIONS = 300
+MOST_QUESTION_DAYS = 30_000
+# Fewer people than this many times a question's forecasters would no longer be sparse.
+SPARSE = 4
 
 # Fitting uses a stand-in crowd: many people and questions, for steady statistics, but few answers each, for speed.
 FIT_PEOPLE = 300
 FIT_QUESTIONS = 500
 FIT_ANSWERS = 24
-FIT_TRADES = 40
+FIT_TRADERS = 40
+FIT_TIMED_QUESTIONS = 300
+FIT_TIMED_ANSWERS = 12
+FIT_QUESTION_DAYS = 12_000
+
+# Prices do not say who traded. A market alone is taken to have this many traders, each behind a few of its prices.
+UNKNOWN_TRADERS = 100
+PRICES_A_TRADER = 3
+# A first forecast is prompt if it comes within this share of the question's life.
+PROMPT = 0.2
 
 
-def _beta(mean: float, concentration: float) -> dict[str, Any]:
-    return {"distribution": "beta", "a": mean * concentration, "b": (1 - mean) * concentration}
+@dataclass(frozen=True)
+class Schedule:
+    """The days for which each question was scheduled, and those of the whole season."""
+
+    days: Array
+    season: float
+
+    def shortened_to(self, mean_days: float) -> "Schedule":
+        pace = max(self.days.mean() / mean_days, 1)
+        return Schedule(self.days / pace, self.season / pace)
+
+    @property
+    def median(self) -> float:
+        return max(float(np.median(self.days)), 1)
 
 
-def _lognormal(median: float, sigma: float) -> dict[str, Any]:
-    return {"distribution": "lognormal", "median": median, "sigma": sigma}
+@dataclass(frozen=True)
+class Shape:
+    """The counts and habits that can be read straight from the data.
 
+    `answers` and `traders` are a question's, and `unevenness` is the coefficient of variation of people's coverage.
+    """
 
-def _rounded(content: Any) -> Any:
-    if isinstance(content, dict):
-        return {name: _rounded(value) for name, value in content.items()}
-    if isinstance(content, list):
-        return [_rounded(value) for value in content]
-    return float(f"{content:.4g}") if isinstance(content, float) else content
+    questions: int
+    forms: dict[str, float]
+    schedule: Schedule | None
+    closes_early: bool
+    people: int = UNKNOWN_TRADERS
+    answers: float = 0
+    unevenness: float = 0
+    rounding: float = 0
+    promptness: float | None = None
+    shows_crowd: bool = False
+    traders: float = 0
+    timed_market: bool = False
+    market_maker: bool = False
+
+    @property
+    def features(self) -> set[str]:
+        """What the data has, in the words of `Parameter.needs`."""
+        present = {
+            "poll": self.answers,
+            "market": self.traders,
+            "times": self.schedule,
+            "timed poll": self.schedule and self.answers,
+            "timed market": self.timed_market,
+            "market maker": self.market_maker,
+            "early closing": self.closes_early,
+        }
+        return {feature for feature, is_present in present.items() if is_present}
+
+    def _within(self, question_days: int) -> Self:
+        """A market keeps its pace, since its facts are about single days."""
+        if self.schedule is None or self.timed_market:
+            return self
+        return replace(self, schedule=self.schedule.shortened_to(question_days / self.questions))
+
+    def scaled_down(self) -> Self:
+        """People and questions shrink together, which keeps each question's forecasters and each person's questions."""
+        if self.schedule is None:
+            return self
+        questions = min(self.questions, MOST_QUESTIONS)
+        people = max(self.people * questions / self.questions, SPARSE * max(self.answers, self.traders))
+        smaller = replace(self, questions=questions, people=min(round(people), self.people))
+        return smaller._within(MOST_QUESTION_DAYS)
+
+    def stand_in(self) -> Self:
+        stand_in = replace(
+            self,
+            questions=FIT_TIMED_QUESTIONS if self.schedule else FIT_QUESTIONS,
+            people=self.people if self.timed_market else FIT_PEOPLE,
+            answers=min(self.answers, FIT_TIMED_ANSWERS if self.schedule else FIT_ANSWERS),
+            traders=self.traders if self.timed_market else min(self.traders, FIT_TRADERS),
+            unevenness=0,
+        )
+        if self.timed_market:
+            return replace(stand_in, questions=FIT_TIMED_QUESTIONS // 2)
+        return stand_in._within(FIT_QUESTION_DAYS)
+
+    def describe(self) -> str:
+        duration = f" of a median {self.schedule.median:,.0f} days" if self.schedule else ""
+        return f"{self.people:,} people and {self.questions:,} questions{duration}"
 
 
 def _share(marked: Array) -> float:
@@ -38,22 +126,16 @@ def _share(marked: Array) -> float:
     return float(np.floor(1000 * marked.mean()) / 1000)
 
 
-def _questions(calendar: Calendar, used: Array, timed: bool) -> dict[str, Any]:
+def _forms(calendar: Calendar, used: Array) -> dict[str, float]:
     several_options = np.array([len(options) > 2 for options in calendar.options[used]])
     ordered = calendar.ordered[used]
-    questions: dict[str, Any] = {
-        "count": int(used.sum()),
-        "one_shot": not timed,
-        "multi_option": _share(several_options & ~ordered),
-        "ordered": _share(several_options & ordered),
-    }
-    if timed:
-        season_days = calendar.last[used].max() - calendar.first[used].min() + 1
-        days_open = calendar.days_open[used]
-        questions["season_days"] = int(np.clip(season_days, 2, 3650))
-        questions["median_days"] = float(np.median(days_open))
-        questions["duration_sigma"] = float(np.log(days_open).std())
-    return questions
+    return {"multi_option": _share(several_options & ~ordered), "ordered": _share(several_options & ordered)}
+
+
+def _schedule(calendar: Calendar, used: Array) -> Schedule:
+    season = calendar.last[used].max() - calendar.first[used].min() + 1
+    longest = min(season, LONGEST_SEASON)
+    return Schedule(np.minimum(calendar.days_scheduled[used], longest), season)
 
 
 def _rounding(probabilities: Array) -> float:
@@ -66,83 +148,78 @@ def _rounding(probabilities: Array) -> float:
     return 0.0
 
 
-def _trades_per_question(tournament: Tournament) -> float:
-    prices = tournament.prices[tournament.prices["arm"] == tournament.markets[0]]
-    return len(prices) / max(prices["question"].nunique(), 1)
+def _promptness(timeline: Timeline, first_forecasts: Array) -> float:
+    """The share of first forecasts that come promptly, beyond those that would by chance."""
+    calendar = timeline.calendar
+    question = timeline.question[first_forecasts]
+    elapsed = (timeline.time[first_forecasts] - calendar.opened[question]) / calendar.days_open[question]
+    return max(float((elapsed < PROMPT).mean() - PROMPT) / (1 - PROMPT), 0)
 
 
-class Shape:
-    """The counts and habits that can be read straight from the data."""
+def _poll(timeline: Timeline, used: Array) -> dict[str, Any]:
+    first_forecasts = timeline.answer_start[used[timeline.question[timeline.answer_start]]]
+    _, questions_answered = np.unique(timeline.person[first_forecasts], return_counts=True)
+    coverages = questions_answered / used.sum()
+    coverage = coverages.mean()
+    variance_by_chance = coverage * (1 - coverage) / used.sum()
+    return {
+        "people": len(coverages),
+        "answers": float(coverages.sum()),
+        "unevenness": float(np.sqrt(max(coverages.var() - variance_by_chance, 0)) / coverage),
+        "promptness": _promptness(timeline, first_forecasts) if timeline.timed else None,
+    }
 
-    def __init__(self, tournament: Tournament, crowd: Crowd) -> None:
-        timeline = crowd.timeline
-        used = np.isin(crowd.calendar.ids, crowd.panel.questions)
-        self.timed = timeline.timed
-        self.questions = _questions(crowd.calendar, used, self.timed)
-        self.rounding = _rounding(crowd.panel.entries.probability)
-        self.trades = 0 if crowd.price is None else _trades_per_question(tournament)
 
-        first_forecasts = timeline.answer_start[used[timeline.question[timeline.answer_start]]]
-        _, questions_answered = np.unique(timeline.person[first_forecasts], return_counts=True)
-        coverages = questions_answered / used.sum()
-        self.people = len(coverages)
-        self.coverage = float(coverages.mean())
-        # The variance in coverage beyond what chance gives.
-        chance = self.coverage * (1 - self.coverage)
-        self.coverage_variance = min(coverages.var() - chance / used.sum(), 0.9 * chance)
+def _market(statistics: Statistics, used: Array) -> dict[str, Any]:
+    tournament = statistics.tournament
+    calendar = statistics.calendar
+    arm = tournament.markets[0]
+    prices = rows_while_open(tournament, "prices", arm, calendar, used)
+    orders = rows_while_open(tournament, "orders", arm, calendar, used)
+    prices_a_question = len(prices) / max(prices["question"].nunique(), 1)
+    if not statistics.has_timed_market:
+        return {"traders": prices_a_question}
 
-    def _arms(self, people: int, coverage: float, trades: float) -> dict[str, Any]:
-        arms: dict[str, Any] = {"poll": {"kind": "poll", "size": people}}
-        if trades:
-            share = min(trades / people, 1) / coverage
-            arms["market"] = {"kind": "cda", "size": people, "participation": {"coverage": float(share)}}
-        return arms
+    has_spread = (prices["ask"] > prices["bid"]).any()
+    has_posted_price = (prices["ask"] == prices["bid"]).any()
+    is_auction = has_spread or (len(orders) > 0 and not has_posted_price)
+    market = {"timed_market": True, "market_maker": not is_auction, "traders": prices_a_question / PRICES_A_TRADER}
+    if len(orders):
+        market["people"] = orders["forecaster"].nunique()
+        market["traders"] = orders.groupby("question")["forecaster"].nunique().mean()
+    return market
 
-    def _coverage_distribution(self) -> float | dict[str, Any]:
-        if self.coverage_variance <= 1e-4:
-            return self.coverage
-        concentration = self.coverage * (1 - self.coverage) / self.coverage_variance - 1
-        return _beta(self.coverage, concentration)
 
-    def _population(self, values: dict[str, float], coverage: float | dict[str, Any]) -> dict[str, Any]:
-        population = {
-            "skill": _beta(values["skill"], values["skill concentration"]),
-            "calibration": _lognormal(values["calibration"], values["calibration spread"]),
-            "bias": {"distribution": "normal", "mean": values["bias"], "sd": values["bias spread"]},
-            "noise": _lognormal(values["noise"], values["noise spread"]),
-            "coverage": coverage,
-            "attrition": 0.0,
-            "rounding": self.rounding,
-            "correlations": {"skill": {"noise": -0.3}},
-        }
-        if "activity" in values:
-            median = values["activity"] * 100 / self.questions["median_days"] / 2
-            population["activity"] = _lognormal(min(median, 100), 1.0)
-        if "conformity" in values:
-            population["conformity"] = _beta(values["conformity"], 7)
-        return population
+def questions_used(statistics: Statistics) -> Array:
+    """Those that the statistics cover. It refuses data that is too thin for a twin."""
+    tournament = statistics.tournament
+    crowd = statistics.crowd
+    if crowd:
+        if len(crowd.panel.questions) < FEWEST_QUESTIONS or crowd.panel.sizes.mean() < 2:
+            raise InputError(
+                f"A twin needs {FEWEST_QUESTIONS} resolved questions or more, with 2 forecasters each on average."
+            )
+        return np.isin(crowd.calendar.ids, crowd.panel.questions)
+    if not statistics.has_timed_market:
+        raise InputError("A twin needs a poll's forecasts, or a market's prices with their times.")
+    traded = Facts(tournament).daily_prices(tournament.markets[0])["question"].unique()
+    if len(traded) < FEWEST_QUESTIONS:
+        raise InputError(f"A twin of a market needs prices on {FEWEST_QUESTIONS} resolved questions with two options.")
+    return np.isin(np.arange(len(statistics.calendar)), traded)
 
-    def scenario(self, values: dict[str, float], for_fitting: bool = False) -> dict[str, Any]:
-        """The twin with these fitted values: at the real size, or as the stand-in crowd."""
-        questions = dict(self.questions)
-        if for_fitting:
-            questions["count"] = FIT_QUESTIONS // 2 if self.timed else FIT_QUESTIONS
-            coverage = min(self.people * self.coverage, FIT_ANSWERS) / FIT_PEOPLE
-            population = self._population(values, coverage)
-            arms = self._arms(FIT_PEOPLE, coverage, min(self.trades, FIT_TRADES))
-        else:
-            population = self._population(values, self._coverage_distribution())
-            arms = self._arms(self.people, self.coverage, self.trades)
 
-        prior_log_odds = logit(values["base rate"]) + values["prior width"] * np.array([-1.5, 1.5])
-        questions["prior"] = expit(prior_log_odds).clip(0.001, 0.999).tolist()
-        evidence = {name: values[name] for name in ("remainder", "overlap", "lure")}
-        evidence["early"] = values.get("early", 1.0)
-        scenario = {
-            "questions": questions,
-            "evidence": evidence,
-            "population": population,
-            "arms": arms,
-            "aggregators": ["mean", "median", "logodds", "neyman", "platt", "ridge"],
-        }
-        return _rounded(scenario)
+def shape_of(statistics: Statistics, used: Array, shows_crowd: bool) -> Shape:
+    calendar = statistics.calendar
+    crowd = statistics.crowd
+    shape = Shape(
+        questions=int(used.sum()),
+        forms=_forms(calendar, used),
+        schedule=_schedule(calendar, used) if statistics.timed else None,
+        closes_early=statistics.measure().get(EARLY_AND_TRUE, 0) > 0,
+        shows_crowd=shows_crowd,
+    )
+    if statistics.has_market:
+        shape = replace(shape, **_market(statistics, used))
+    if crowd:
+        shape = replace(shape, rounding=_rounding(crowd.panel.entries.probability), **_poll(crowd.timeline, used))
+    return shape
