@@ -82,7 +82,7 @@ def _shape_notes(tournament: Tournament, real: Shape, scaled: Shape) -> list[str
         notes.append("Counts of people and questions, coverage, rounding and durations are copied from the data.")
     else:
         notes.append(
-            f"The twin is scaled down from {real.describe()} to {scaled.describe()}. "
+            f"The twin is scaled from {real.describe()} to {scaled.describe()}. "
             "A question keeps about its number of forecasters and of updates."
         )
     if real.timed_market:
@@ -101,7 +101,7 @@ def _fit(tournament: Tournament, as_of: str | None, title: str, seed: int, round
     used = questions_used(measured)
     real = measured.measure()
     real_shape = shape_of(measured, used, shows_crowd)
-    matching = Matching(real_shape.scaled_down(), real, as_of, seed)
+    matching = Matching(real_shape.scaled(), real, as_of, seed)
 
     scores, jacobian = matching.search(rounds)
     uncertainty = np.hypot(matching.tolerance, measured.sampling_errors(matching.names, used))

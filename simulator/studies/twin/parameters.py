@@ -46,6 +46,7 @@ PARAMETERS = {
     "early": Parameter(expit, logit(0.7), 1, "times"),
     "by date": Parameter(expit, 0, 1.2, "early closing"),
     "time sense": Parameter(expit, 0.7, 1, "early closing"),
+    "herding": Parameter(np.exp, np.log(0.5), 0.8, "shown crowd"),
     "conformity": Parameter(expit, 0.8, 1, "market"),
     "trading": Parameter(np.exp, 0, 1, "timed market"),
     "liquidity": Parameter(np.exp, np.log(30), 1, "market maker"),

@@ -76,6 +76,8 @@ def _population(shape: Shape, values: Values) -> dict[str, Any]:
         population["activity"] = _lognormal(min(median, 100.0), 1.0)
     if shape.promptness is not None:
         population["promptness"] = shape.promptness
+        # Visits without an update leave no record, so the twin has none.
+        population["threshold"] = 0.0
     if shape.closes_early:
         population["time_sense"] = _beta(values["time sense"], 4.5)
     if shape.traders or shape.shows_crowd:
@@ -98,7 +100,7 @@ def _arms(shape: Shape, values: Values) -> dict[str, Any]:
     if shape.answers:
         arms["poll"] = {"kind": "poll", "size": shape.people}
         if shape.shows_crowd:
-            arms["poll"]["shows_crowd"] = True
+            arms["poll"] |= {"shows_crowd": True, "herding": values["herding"]}
     if shape.traders:
         arms["market"] = _market(shape, values)
     return arms

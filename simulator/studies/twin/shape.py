@@ -1,4 +1,4 @@
-"""What a twin copies from the data as it is, and how it is scaled down."""
+"""What a twin copies from the data as it is, and how it is scaled."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -18,6 +18,8 @@ LONGEST_SEASON = 3650
 # A timed twin is scaled down to these.
 MOST_QUESTIONS = 300
 MOST_QUESTION_DAYS = 30_000
+# People in the model visit once a day at most, so a question needs some days for them to update.
+SHORTEST_MEDIAN = 14
 # Fewer people than this many times a question's forecasters would no longer be sparse.
 SPARSE = 4
 
@@ -33,8 +35,8 @@ FIT_QUESTION_DAYS = 12_000
 # Prices do not say who traded. A market alone is taken to have this many traders, each behind a few of its prices.
 UNKNOWN_TRADERS = 100
 PRICES_A_TRADER = 3
-# A first forecast is prompt if it comes within this share of the question's life.
-PROMPT = 0.2
+# On average, a prompt first forecast comes after this share of a question's life, and any other after half.
+PROMPT = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,10 @@ class Schedule:
     days: Array
     season: float
 
-    def shortened_to(self, mean_days: float) -> "Schedule":
-        pace = max(self.days.mean() / mean_days, 1)
+    def within(self, mean_days: float) -> "Schedule":
+        """Quickened until it is no longer than this, or slowed until it has room for updates."""
+        needed = max(self.days.mean() / mean_days, 1)
+        pace = min(needed, self.median / SHORTEST_MEDIAN)
         return Schedule(self.days / pace, self.season / pace)
 
     @property
@@ -79,6 +83,7 @@ class Shape:
         """What the data has, in the words of `Parameter.needs`."""
         present = {
             "poll": self.answers,
+            "shown crowd": self.answers and self.shows_crowd,
             "market": self.traders,
             "times": self.schedule,
             "timed poll": self.schedule and self.answers,
@@ -92,9 +97,9 @@ class Shape:
         """A market keeps its pace, since its facts are about single days."""
         if self.schedule is None or self.timed_market:
             return self
-        return replace(self, schedule=self.schedule.shortened_to(question_days / self.questions))
+        return replace(self, schedule=self.schedule.within(question_days / self.questions))
 
-    def scaled_down(self) -> Self:
+    def scaled(self) -> Self:
         """People and questions shrink together, which keeps each question's forecasters and each person's questions."""
         if self.schedule is None:
             return self
@@ -149,11 +154,12 @@ def _rounding(probabilities: Array) -> float:
 
 
 def _promptness(timeline: Timeline, first_forecasts: Array) -> float:
-    """The share of first forecasts that come promptly, beyond those that would by chance."""
+    """The share of first forecasts that must be prompt, to give their mean delay."""
     calendar = timeline.calendar
     question = timeline.question[first_forecasts]
     elapsed = (timeline.time[first_forecasts] - calendar.opened[question]) / calendar.days_open[question]
-    return max(float((elapsed < PROMPT).mean() - PROMPT) / (1 - PROMPT), 0)
+    mean_delay = np.clip(elapsed.clip(0).mean(), PROMPT, 0.5)
+    return float((0.5 - mean_delay) / (0.5 - PROMPT))
 
 
 def _poll(timeline: Timeline, used: Array) -> dict[str, Any]:

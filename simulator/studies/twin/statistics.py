@@ -28,7 +28,7 @@ TOLERANCES = {
     "spread of individual bias": 0.012,
     "disagreement within a question": 0.008,
     "calibration: lean of outcomes on the mean": 0.004,
-    "forecasts per person and question": 0.05,
+    "forecasts per person and question": 0.08,
     "gain from early to late": 0.006,
     "Brier of the market": 0.006,
     "share_true": 0.015,
