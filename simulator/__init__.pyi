@@ -17,10 +17,10 @@ from .io.sources import read as read
 from .markets.accounts import Account as Account
 from .markets.auction import Auction as Auction
 from .markets.lmsr import Lmsr as Lmsr
+from .markets.parimutuel import Parimutuel as Parimutuel
 from .markets.venue import Trade as Trade
 from .markets.venue import Venue as Venue
 from .model.forecaster import Forecaster as Forecaster
-from .model.forecaster import LimitOrder as LimitOrder
 from .model.forecaster import Resolution as Resolution
 from .model.forecaster import Visit as Visit
 from .model.institution import Institution as Institution
@@ -30,6 +30,7 @@ from .model.polls import Teams as Teams
 from .model.questions import Question as Question
 from .model.tournament import TournamentModel as TournamentModel
 from .model.tournament import simulate as simulate
+from .model.trading import LimitOrder as LimitOrder
 from .report.page import report_sections as report_sections
 from .scenario.loading import load_scenario as load_scenario
 from .scenario.reference import schema as schema

@@ -1,7 +1,8 @@
 """Agents who do not try to be right."""
 
 from simulator.markets.venue import Venue
-from simulator.model.forecaster import Forecaster, LimitOrder, Visit
+from simulator.model.forecaster import Forecaster, Visit
+from simulator.model.trading import LimitOrder
 from simulator.scenario.population import Manipulators
 
 

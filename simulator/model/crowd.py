@@ -9,10 +9,11 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.model.agents import Manipulator
-from simulator.model.forecaster import Forecaster, Notes, Resolution, Traits, Visit
+from simulator.model.forecaster import Forecaster, Notes, Resolution, Visit
 from simulator.model.people import draw_people
 from simulator.model.questions import Question
 from simulator.model.records import Records
+from simulator.model.traits import Traits
 from simulator.model.visits import Roster, plan_visits, trait_arrays
 from simulator.scenario.arms import BaseArm
 
@@ -128,6 +129,7 @@ class Crowd:
             self._quits.update(zip(roster.agents, roster.quits.tolist(), strict=True))
         self._listeners = [agent for agent in self.agents if type(agent).on_resolved is not Forecaster.on_resolved]
         for agent in self.agents:
+            agent.rivalry = agent.traits.competitiveness if self.arm.incentive == "rank" else 0.0
             agent.start_season()
 
     def open(self, question: Question, sharing: float, encouragement: float) -> None:
@@ -169,6 +171,9 @@ class Crowd:
         """Take no more forecasts on it. Return the news for each agent that listens for it."""
         self.records.note_posteriors(question, self._first_seen.pop(question))
         visitors = self.notes.pop(question)
+        for agent, own in visitors.items():
+            if agent.traits.learning:
+                agent.learn(own, outcome)
         news = {}
         for agent in self._listeners:
             notes = visitors.get(agent)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
+from math import exp
 from operator import sub
 from typing import Any, NamedTuple
 
@@ -16,57 +16,8 @@ from simulator.markets.venue import Venue
 from simulator.model.odds import chances, logit, normalised, sigmoid
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-
-# A trader of no trading skill misprices by this standard deviation, in log-odds.
-SLIP = 0.3
-# A trader of full trading skill bids this many cents below their value.
-MARGIN = 2.0
-
-
-class Traits(NamedTuple):
-    """One person's draws of the population's traits."""
-
-    skill: float
-    calibration: float
-    bias: float
-    noise: float
-    susceptibility: float
-    coverage: float
-    activity: float
-    anchoring: float
-    threshold: float
-    attrition: float
-    rounding: float
-    conformity: float
-    risk_aversion: float
-    trading_skill: float
-    impatience: float
-    time_sense: float = 1.0
-
-
-class LimitOrder(NamedTuple):
-    """An offer to buy or sell contracts, each of which pays 100 cents if its option comes true.
-
-    Attributes
-    ----------
-    option : int
-        The option's index; 0 on a yes/no question.
-    buy : bool
-    price : int
-        The worst price to accept, from 1 to 99 cents.
-    quantity : int
-
-    Examples
-    --------
-    >>> from simulator import LimitOrder
-    >>> LimitOrder(0, buy=True, price=60, quantity=5)
-    LimitOrder(option=0, buy=True, price=60, quantity=5)
-    """
-
-    option: int
-    buy: bool
-    price: int
-    quantity: int
+from simulator.model.trading import SLIP, LimitOrder, order_for, unseen
+from simulator.model.traits import Traits
 
 
 @dataclass(slots=True, eq=False)
@@ -81,6 +32,10 @@ class Notes:
     forecast: list[float] | None = None
     orders: Sequence[LimitOrder] = ()
     last_visit: float = -1.0
+    # The first belief, before any learnt correction.
+    first_impression: Sequence[float] = ()
+    # What a trader last thought each contract worth, in cents.
+    values: Sequence[float] = ()
 
 
 class Visit(NamedTuple):
@@ -98,7 +53,7 @@ class Visit(NamedTuple):
     slip : float
         A standard normal draw.
     prompted : bool
-        Whether it happens only if a teammate has news.
+        Whether it happens only if a teammate has news, or a price looks wrong.
 
     Examples
     --------
@@ -163,6 +118,10 @@ class Forecaster(mesa.Agent):
         This person's `skill`, `noise` and so on.
     settings
         The checked values of the keys in `Settings`.
+    rivalry : float
+        Their `competitiveness` in an arm that rewards rank, and otherwise 0.
+    boldness : float
+        What feedback has taught them to multiply their log-odds by.
     account : Account
     dice : numpy.random.Generator
 
@@ -183,6 +142,8 @@ class Forecaster(mesa.Agent):
 
     arm: str
     settings: Any
+    rivalry = 0.0
+    boldness = 1.0
 
     def __init__(self, model: mesa.Model, name: str, traits: Traits, streams: Streams) -> None:
         super().__init__(model)
@@ -221,10 +182,15 @@ class Forecaster(mesa.Agent):
         # Some allow for only a part of the time that has run out.
         day = question.opened + self.traits.time_sense * (question.today - question.opened)
         posterior = question.posterior(notes.seen, day=day)
+        impression = []
         belief = []
         for option, error in enumerate(visit.error):
-            fresh = slope * logit(posterior[option]) + error
+            z = slope * logit(posterior[option]) + error
+            impression.append(z)
+            fresh = self.boldness * z
             belief.append(fresh if last is None else fresh + anchor * (last[option] - fresh))
+        if last is None:
+            notes.first_impression = impression
         return belief
 
     def deference(self, visit: Visit) -> float:
@@ -239,8 +205,8 @@ class Forecaster(mesa.Agent):
         return theirs / (theirs + own)
 
     def lean(self, visit: Visit, belief: list[float], others: list[float], herding: float) -> list[float]:
-        """Move toward the probabilities that others have reported, held between 1% and 99%."""
-        weight = min(1.0, herding * self.deference(visit))
+        """Move toward the probabilities that others have reported, held between 1% and 99%; or away, to stand out."""
+        weight = min(1.0, herding * self.deference(visit)) - self.rivalry
         leaning = []
         for option, p in enumerate(others):
             if p < 0.01:
@@ -253,6 +219,8 @@ class Forecaster(mesa.Agent):
 
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
         """The probabilities to submit, or None to let the last forecast stand."""
+        if self.rivalry:
+            belief = [(1 + self.rivalry) * z for z in belief]
         forecast = chances(belief)
         last = visit.notes.forecast
         if last:
@@ -272,37 +240,45 @@ class Forecaster(mesa.Agent):
         return None
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
-        """Blend belief with price, and back the difference with a share of the Kelly stake."""
+        """Value each contract from belief and price, and back any difference that is worth the wait."""
         traits = self.traits
-        account = self.account
-        question = visit.notes.question
-        discount = 1 + traits.impatience * (question.deadline + 1 - visit.time) / 365
+        notes = visit.notes
+        question = notes.question
+        days_left = question.deadline + 1 - visit.time
+        cash = self.account.cash / len(belief)
         slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
+        known = question.share_known(notes.seen) if deference else 0.0
         if not question.binary:
             belief = [logit(p) for p in chances(belief)]
+        values = []
         orders = []
         for option, quotes in enumerate(venue.quotes):
             z = belief[option]
-            price = quotes.last
-            if price is not None:
-                z += deference * (logit(price / 100) - z)
-            value = 100 * sigmoid(z + slip)
-            held = venue.position(account, option).contracts
-            buy = value > (quotes.bid + quotes.ask) / 2
-            if buy:
-                offer = quotes.ask
-            else:
-                # A sale is a purchase of the opposite.
-                value = 100 - value
-                offer = 100 - quotes.bid
-                held = -held
-            limit = min(int(value / discount - MARGIN * traits.trading_skill), 99)
-            if limit < 1:
-                continue
-            cost = min(limit, offer)
-            kelly = (value - cost) / (100 - cost)
-            quantity = ceil(account.cash * kelly / (traits.risk_aversion * cost * len(belief))) - held
-            if quantity > 0:
-                orders.append(LimitOrder(option, buy, limit if buy else 100 - limit, quantity))
+            last = quotes.last
+            if last is not None:
+                # A mild belief from little evidence is no reason to pull a confident price back.
+                z += deference**POWER * unseen(last / 100, question.base_rates[option], known)
+                z += deference * (logit(last / 100) - z)
+            # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
+            value = 100 * sigmoid((z + slip) / (1 + self.rivalry))
+            values.append(value)
+            held = venue.position(self.account, option).contracts
+            order = order_for(option, value, quotes, held, cash, days_left, traits)
+            if order:
+                orders.append(order)
+        notes.values = values
         return orders
+
+    def learn(self, notes: Notes, outcome: int) -> None:
+        """Grow bolder or more cautious, by a step down the slope of the first impression's Brier score.
+
+        A later belief would mislead: which one is the last depends on when the question closes.
+        """
+        step = 0.0
+        for option, impression in enumerate(notes.first_impression):
+            z = self.boldness * impression
+            p = sigmoid(z)
+            step += ((option == outcome) - p) * p * (1 - p) * z
+        self.boldness *= exp(self.traits.learning * step / notes.question.width)
+POWER=1

@@ -51,7 +51,7 @@ class Institution(ABC):
     """
 
     Settings: Any = BaseArm
-    # What the planning of visits needs to know of teams.
+    # What the planning of visits needs to know: how much evidence is told, and how many visits can be prompted.
     sharing = 0.0
     encouragement = 0.0
 

@@ -7,6 +7,7 @@ from simulator import plugins
 from simulator.errors import InputError, suggest
 from simulator.markets.auction import Auction
 from simulator.markets.lmsr import Lmsr
+from simulator.markets.parimutuel import Parimutuel
 from simulator.markets.venue import Venue
 from simulator.model.agents import ZeroIntelligence
 from simulator.model.crowd import AgentClass
@@ -17,7 +18,7 @@ from simulator.scenario.population import Population
 from simulator.sections import Reference
 
 AGENTS: dict[str, type] = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
-INSTITUTIONS: dict[str, type] = {"poll": Poll, "team": Teams, "elite": EliteTeams, "cda": Auction, "lmsr": Lmsr}
+INSTITUTIONS: dict[str, type] = {"poll": Poll, "team": Teams, "elite": EliteTeams, "cda": Auction, "lmsr": Lmsr, "parimutuel": Parimutuel}
 
 
 def _find(name: Reference, what: str, built_in: Mapping[str, type], bases: tuple[type, ...]) -> Any:

@@ -8,11 +8,12 @@ from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.markets.auction import Auction
 from simulator.markets.venue import Quotes, Venue
-from simulator.model.forecaster import Visit
+from simulator.model.forecaster import Notes, Visit
 from simulator.model.institution import Institution
 from simulator.model.odds import normalised
 from simulator.model.questions import Question
 from simulator.model.records import end_of
+from simulator.model.trading import BARGAIN
 from simulator.scenario.arms import MarketArm
 
 if TYPE_CHECKING:
@@ -30,6 +31,14 @@ def as_probabilities(quotes: Quotes) -> list[float]:
         else:
             raise InputError(f"A quote must lie between 0 and 100 cents, not {cents}.")
     return probabilities
+
+
+def _looks_wrong(venue: Venue, notes: Notes) -> bool:
+    """Whether a bid or an ask is a bargain at what the trader last thought the contract worth."""
+    for value, quotes in zip(notes.values, venue.quotes, strict=False):
+        if quotes.bid - value > BARGAIN or value - quotes.ask > BARGAIN:
+            return True
+    return False
 
 
 class Market(Institution):
@@ -64,6 +73,7 @@ class Market(Institution):
 
     def __init__(self, model: "TournamentModel", name: str, settings: Any) -> None:
         super().__init__(model, name, settings)
+        self.encouragement = settings.attention
         self.venues: dict[Question, list[Venue]] = {}
         self.running: int = settings.parallel
         self._granted = 0
@@ -89,10 +99,12 @@ class Market(Institution):
             self._merge()
 
     def receive(self, visit: Visit, released: Array) -> None:
-        time, agent, notes, _, _, _ = visit
+        time, agent, notes, _, _, prompted = visit
         question = notes.question
         market = agent.seat % self.running
         venue = self.venues[question][market]
+        if prompted and not _looks_wrong(venue, notes):
+            return
         events = self.crowd.records.events
         belief = self.consider(visit, released)
         venue.withdraw(agent.account)

@@ -38,6 +38,8 @@ class Question:
         The deadline for as long as it is open, and afterwards the day on which it closed.
     by_date : bool
         Whether it asks if something will happen by the deadline. It then closes on the day that this happens.
+    base_rates : list of float
+        Today's probabilities for someone who has seen no evidence.
     today : int
         The latest day on which it has been open.
     width : int
@@ -74,6 +76,7 @@ class Question:
     by_date: bool = False
     deadline: int = field(init=False)
     today: int = field(init=False)
+    base_rates: list[float] = field(init=False)
     type: QuestionType = field(init=False)
     binary: bool = field(init=False)
     width: int = field(init=False)
@@ -86,6 +89,10 @@ class Question:
         object.__setattr__(self, "type", kind)
         object.__setattr__(self, "binary", isinstance(kind, Binary))
         object.__setattr__(self, "width", kind.width)
+        self._note_base_rates()
+
+    def _note_base_rates(self) -> None:
+        object.__setattr__(self, "base_rates", self.posterior(np.zeros(len(self.pieces), bool)))
 
     def __repr__(self) -> str:
         return f"<Question {self.name}: {'/'.join(self.options)}, days {self.opened} to {self.closed}>"
@@ -144,6 +151,8 @@ class Future:
     def release(self, question: Question, day: int) -> Array:
         """Bring the question up to this day, with the evidence that is out, and return which pieces those are."""
         object.__setattr__(question, "today", day)
+        if question.by_date:
+            question._note_base_rates()
         released = question.release <= day
         question.pieces[released] = self.pieces[released]
         return released

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from simulator.arrays import Array
-from simulator.model.forecaster import Forecaster, Notes, Traits, Visit
+from simulator.model.forecaster import Forecaster, Notes, Visit
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
+from simulator.model.traits import Traits
 from simulator.scenario.population import Population
 
 # The mean delay, in days, of a prompt first visit.

@@ -10,6 +10,7 @@ from simulator import plugins
 from simulator.errors import listing
 from simulator.markets.auction import Auction
 from simulator.markets.lmsr import Lmsr
+from simulator.markets.parimutuel import Parimutuel
 from simulator.markets.venue import Venue
 from simulator.sections import Reference, Section, key, problem_at, settings_of
 
@@ -27,6 +28,7 @@ class BaseArm(Section):
     trained: float = key(0.0, "Each member's chance of being trained.", ge=0, le=1)
     first_season: int = key(1, "The season in which the arm starts.", ge=1)
     participation: Participation = key(Participation(), "How much this institution gets people to take part.")
+    incentive: Literal["proper", "rank"] = key("proper", "What is rewarded: a proper score or profit, or rank.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An arm's class is put together for its kind, so another process cannot import it.
@@ -57,6 +59,7 @@ class MarketArm(BaseArm):
     cash: float = key(100.0, "Dollars that each trader starts a season with.", ge=0)
     grants: float = key(225.0, "Further dollars, paid evenly over the season.", ge=0)
     grant_step: float = key(5.0, "Dollars in each payment.", ge=0.01)
+    attention: float = key(1.0, "Glances at a price, relative to visits. One that looks wrong draws a visit.", ge=0, le=20)
 
     @model_validator(mode="after")
     def _check_merger(self) -> Self:
@@ -86,6 +89,7 @@ BUILT_IN = {
     "elite": _built_in("elite", EliteArm, "Teams promoted from the other polls; `size` is the most it holds."),
     "cda": _built_in("cda", _keys_of(Auction), "A continuous double auction."),
     "lmsr": _built_in("lmsr", _keys_of(Lmsr), "A market run by the logarithmic market scoring rule."),
+    "parimutuel": _built_in("parimutuel", _keys_of(Parimutuel), "A pool of bets, shared among the winners."),
 }
 
 

@@ -29,6 +29,9 @@ RANGES = {
     "trading_skill": (0, 1),
     "impatience": (0, 100),
     "time_sense": (0, 1),
+    "horizon": (0, 100_000),
+    "competitiveness": (0, 10),
+    "learning": (0, 5),
 }
 
 
@@ -88,6 +91,9 @@ class Population(Section):
     time_sense: Trait = key(
         Beta(a=3, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
     )
+    horizon: Trait = key(LogNormal(median=120, sigma=1), "The most days for which cash is locked up, but for a bargain.")
+    competitiveness: Trait = key(Choice(values=[0, 0, 0.5, 1]), "How far a prize for rank distorts reports and bets.")
+    learning: Trait = key(0.0, "How fast outcomes correct over- or underconfidence; 1 takes some 50 questions.")
     persistence: float = key(0.7, "The share of error variance that stays from visit to visit.", ge=0, le=1)
     promptness: float = key(0.7, "The share of first visits made in a question's first days.", ge=0, le=1)
     correlations: dict[str, dict[str, Annotated[float, Field(gt=-1, lt=1)]]] = key(

@@ -165,5 +165,7 @@ class Scenario(Section):
             rate = np.minimum(rates, 100).mean()
             if isinstance(arm, TeamArm):
                 rate *= 1 + arm.encouragement
+            if isinstance(arm, MarketArm):
+                rate *= 1 + arm.attention
             visits += (arm.size + self.manipulators.count) * (1 + rate * days / 100)
         return visits * self.questions.count * self.seasons

@@ -1,0 +1,79 @@
+"""How a trader gets from a belief and a price to an order."""
+
+from math import asin, ceil, pi
+from typing import NamedTuple
+
+from simulator.markets.venue import Quotes
+from simulator.model.odds import logit
+from simulator.model.traits import Traits
+
+# A trader of no trading skill misprices by this standard deviation, in log-odds.
+SLIP = 0.3
+# A trader of full trading skill bids this many cents below their value.
+MARGIN = 2.0
+# A gap of this many cents between a price and one's own value is a mispricing that catches the eye.
+BARGAIN = 10.0
+
+
+class LimitOrder(NamedTuple):
+    """An offer to buy or sell contracts, each of which pays 100 cents if its option comes true.
+
+    Attributes
+    ----------
+    option : int
+        The option's index; 0 on a yes/no question.
+    buy : bool
+    price : int
+        The worst price to accept, from 1 to 99 cents.
+    quantity : int
+
+    Examples
+    --------
+    >>> from simulator import LimitOrder
+    >>> LimitOrder(0, buy=True, price=60, quantity=5)
+    LimitOrder(option=0, buy=True, price=60, quantity=5)
+    """
+
+    option: int
+    buy: bool
+    price: int
+    quantity: int
+
+
+def unseen(price: float, base_rate: float, known: float) -> float:
+    """The log-odds in a price that someone who has seen the share `known` of the variance would expect to lack.
+
+    If the price is right, their own probability has on average come only a part of the way to it from the base rate.
+    That part is the share of the outcome's variance that they can explain, by Sheppard's formula for even odds.
+    """
+    explained = 2 / pi * asin(known)
+    expected = base_rate + explained * (price - base_rate)
+    return logit(price) - logit(expected)
+
+
+def order_for(
+    option: int, value: float, quotes: Quotes, held: int, cash: float, days_left: float, traits: Traits
+) -> LimitOrder | None:
+    """Back a value, in cents, with a share of the Kelly stake out of `cash`; or stay out."""
+    buy = value > (quotes.bid + quotes.ask) / 2
+    if buy:
+        offer = quotes.ask
+    else:
+        # A sale is a purchase of the opposite.
+        value = 100 - value
+        offer = 100 - quotes.bid
+        held = -held
+
+    profit_on_offer = max(value - offer, 0)
+    if days_left > traits.horizon * (1 + profit_on_offer / BARGAIN):
+        return None
+    discount = 1 + traits.impatience * days_left / 365
+    limit = min(int(value / discount - MARGIN * traits.trading_skill), 99)
+    if limit < 1:
+        return None
+    cost = min(limit, offer)
+    kelly = (value - cost) / (100 - cost)
+    quantity = ceil(cash * kelly / (traits.risk_aversion * cost)) - held
+    if quantity < 1:
+        return None
+    return LimitOrder(option, buy, limit if buy else 100 - limit, quantity)

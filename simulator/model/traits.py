@@ -1,0 +1,28 @@
+"""What sets one person apart from another."""
+
+from math import inf
+from typing import NamedTuple
+
+
+class Traits(NamedTuple):
+    """One person's draws of the population's traits."""
+
+    skill: float
+    calibration: float
+    bias: float
+    noise: float
+    susceptibility: float
+    coverage: float
+    activity: float
+    anchoring: float
+    threshold: float
+    attrition: float
+    rounding: float
+    conformity: float
+    risk_aversion: float
+    trading_skill: float
+    impatience: float
+    time_sense: float = 1.0
+    horizon: float = inf
+    competitiveness: float = 0.0
+    learning: float = 0.0
