@@ -1,5 +1,7 @@
 """Who gains and who loses in a market."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -36,6 +38,11 @@ def _gains(result: Result, arm: str) -> pd.DataFrame:
     return pd.concat([buyers, sellers], ignore_index=True)
 
 
+def _accounts(result: Result, arm: str) -> pd.DataFrame:
+    accounts = result.tournament.accounts
+    return accounts[accounts["arm"] == arm].astype({"forecaster": str})
+
+
 def _traits(result: Result, arm: str) -> pd.DataFrame:
     """No rows, for real data."""
     if result.truth is None:
@@ -51,10 +58,8 @@ def trades_dollar_contracts(result: Result, arm: str) -> bool:
     Net worth less the profit from trades is what a trader was given, and all of one type are given the same.
     """
     gains = _gains(result, arm)
-    accounts = result.tournament.accounts
-    accounts = accounts[accounts["arm"] == arm].astype({"forecaster": str})
     profit = gains.groupby(["forecaster", "season"])["profit"].sum()
-    accounts = accounts.join(profit, on=["forecaster", "season"])
+    accounts = _accounts(result, arm).join(profit, on=["forecaster", "season"])
     given = accounts["net_worth"] - accounts["profit"].fillna(0)
     kind = accounts["forecaster"].map(_traits(result, arm)["type"])
     alike = given.groupby([accounts["season"], kind], dropna=False)
@@ -96,18 +101,24 @@ def _of_group(gains: pd.DataFrame, questions: Array) -> dict[str, float]:
     }
 
 
+def _groups(result: Result, arm: str, sides: pd.DataFrame) -> Iterator[tuple[dict[str, str], pd.Index]]:
+    """Each group's labels and members, among those who took these sides."""
+    for by, group_of in _groupings(result, arm, sides["forecaster"].value_counts()).items():
+        # Everyone together gains exactly nothing.
+        if group_of.nunique() < 2:
+            continue
+        for group, members in group_of.groupby(group_of, sort=False):
+            yield {"arm": arm, "by": by, "group": str(group)}, members.index
+
+
 def _of_arm(result: Result, arm: str) -> list[dict[str, object]]:
     gains = _gains(result, arm)
     gains = gains[scored_questions(result)[gains["question"]]]
     questions = np.unique(gains["question"])
     rows: list[dict[str, object]] = []
-    for by, group_of in _groupings(result, arm, gains["forecaster"].value_counts()).items():
-        # Everyone together gains exactly nothing.
-        if group_of.nunique() < 2:
-            continue
-        for group, members in group_of.groupby(group_of, sort=False):
-            theirs = gains[gains["forecaster"].isin(members.index)]
-            rows.append({"arm": arm, "by": by, "group": group, **_of_group(theirs, questions)})
+    for labels, members in _groups(result, arm, gains):
+        theirs = gains[gains["forecaster"].isin(members)]
+        rows.append({**labels, **_of_group(theirs, questions)})
     return rows
 
 
@@ -120,4 +131,20 @@ def profits(result: Result) -> pd.DataFrame:
             rows += _of_arm(result, arm)
     if not rows:
         raise Unsupported("This needs a market's trades, with buyers and sellers, in contracts that pay a dollar.")
+    return pd.DataFrame(rows)
+
+
+@view
+def final_wealth(result: Result) -> pd.DataFrame:
+    """Each group's mean net worth after the last season, in the markets whose trades do not give profits."""
+    rows = []
+    for arm in result.tournament.markets:
+        if trades_dollar_contracts(result, arm):
+            continue
+        accounts = _accounts(result, arm)
+        last = accounts[accounts["season"] == accounts["season"].max()]
+        net_worth = last.set_index("forecaster")["net_worth"]
+        sides = _gains(result, arm).merge(last[["forecaster", "season"]])
+        for labels, members in _groups(result, arm, sides):
+            rows.append({**labels, "traders": len(members), "net_worth": net_worth[members].mean()})
     return pd.DataFrame(rows)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from matplotlib.figure import Figure
 
 from simulator.diagnostics.liquidity import liquidity
-from simulator.diagnostics.profits import profits
+from simulator.diagnostics.profits import final_wealth, profits
 from simulator.diagnostics.views import Unsupported
 from simulator.evaluation.result import Result
 from simulator.plots.drawing import height_for
@@ -24,6 +24,10 @@ _CAPTIONS = {
         "Profit is in dollars a trader, among those who traded. "
         "Its interval allows for the luck of the questions, and not for who took part."
     ),
+    "net_worth": (
+        "Where trades do not settle what people are paid, as in a pool, there is only the mean net worth in dollars, "
+        "which includes what they were given."
+    ),
 }
 
 
@@ -41,6 +45,8 @@ def markets(result: Result) -> Section:
     with suppress(Unsupported):
         tables["profits"] = profits(result)
         figures["profits"] = _profit_figure(result)
+    if len(final_wealth(result)):
+        tables["final_wealth"] = final_wealth(result)
     shown = {column for table in tables.values() for column in table}
     text = " ".join(caption for column, caption in _CAPTIONS.items() if column in shown)
     return Section("Markets", text, tables, figures)

@@ -121,3 +121,14 @@ def test_a_stored_version_1_run_has_both_sections():
     assert section.tables["profits"].groupby("by")["total"].sum()["skill"] == approx(0, abs=1e-9)
     assert section.tables["liquidity"]["spread_in_cents"][0] > 0
     assert set(facts(result).tables["facts"]["arm"].dropna()) == {"poll", "team", "market"}
+
+
+def test_a_pool_has_wealth_in_place_of_profit_and_depth():
+    scenario = small().model_dump(include={"questions", "population"})
+    scenario |= {"arms": {"pool": {"kind": "parimutuel", "size": 12}}, "manipulators": {"count": 1}}
+    result = simulator.run(scenario, aggregators="last-price")
+    tables = markets(result).tables
+    assert list(tables) == ["liquidity", "final_wealth"]
+    assert list(tables["liquidity"]) == ["arm", "days_price_moved", "orders_per_question", "trades_per_question"]
+    net_worth = result.tournament.accounts.set_index("forecaster")["net_worth"]
+    assert tables["final_wealth"].set_index("group")["net_worth"]["manipulator"] == net_worth["pool-manipulator-1"]
