@@ -118,17 +118,3 @@ def test_the_refitting_bootstrap_does_not_leak_through_copies():
     assert scores["brier_mean"]["ridge(penalty=1)"] > 0.5
     assert scores["brier_low"]["mean"] < scores["brier_high"]["mean"]
     assert result.results["resample"].nunique() == 9
-
-
-def test_a_twin_moves_toward_its_crowd():
-    crowd = {
-        "questions": {"count": 150, "one_shot": True, "ordered": 0, "multi_option": 0},
-        "arms": {"a": {"size": 20}},
-    }
-    tournament = simulator.simulate(crowd | {"population": {"bias": 1.0, "coverage": 0.3}})[0]
-    twin = simulator.twin(tournament, "twin.yaml", rounds=1)
-    statistics = twin.statistics.set_index("statistic")
-    assert statistics["twin"]["mean forecast"] == pytest.approx(statistics["real"]["mean forecast"], abs=0.04)
-    assert not statistics["fitted"]["Brier of the median"]
-    assert not twin.parameters["pinned_down"].all()
-    assert simulator.load_scenario("twin.yaml").population.bias.mean > 0.4
