@@ -1,13 +1,16 @@
 """Can a twin be trusted? Recovery of known parameters, and twins of the real sets: docs/studies/twins.md."""
 
+import os
 import time
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 from pages import REAL_SETS, fill, run_parts
 
 import simulator
+from simulator.diagnostics.facts import FACTS, facts_of
 from simulator.evaluation.evaluate import evaluate
+from simulator.studies.twin.statistics import EARLY_AND_TRUE
 
 PAGE = "studies/twins.md"
 RANKED = (
@@ -15,6 +18,9 @@ RANKED = (
     "extremized-logodds,platt,beta-pool,contribution,select-crowd,ridge,weighted-logodds"
 )
 MATCHED = {"mean": "the mean", "individual": "the average individual", "market": "the market"}
+# Each is a folder in PTSIM_DATA.
+TIMED_SETS = ("predictionbook", "spf-recession", "metaculus-pros", "scicast")
+BUNDLED = {"expert-panel": "metaculus-pros", "open-platform": "predictionbook"}
 KNOWN = {
     "skill": 0.65,
     "calibration": 0.7,
@@ -56,9 +62,9 @@ def mean_briers(tournaments: list[simulator.Tournament]) -> pd.Series:
 
 
 def twin_of(name: str) -> tuple[dict[str, object], pd.Series, pd.Series]:
-    started = time.perf_counter()
+    started = time.process_time()
     twin = simulator.twin(name)
-    row: dict[str, object] = {"set": name, "seconds": round(time.perf_counter() - started)}
+    row: dict[str, object] = {"set": name, "seconds": round(time.process_time() - started)}
     statistics = twin.statistics.set_index("statistic")
     for column, statistic in MATCHED.items():
         if f"Brier of {statistic}" in statistics.index:
@@ -69,8 +75,7 @@ def twin_of(name: str) -> tuple[dict[str, object], pd.Series, pd.Series]:
 
 
 def real() -> None:
-    with ProcessPoolExecutor() as pool:
-        rows, actual, predicted = zip(*pool.map(twin_of, REAL_SETS), strict=True)
+    rows, actual, predicted = zip(*map(twin_of, REAL_SETS), strict=True)
     fill(PAGE, "match", pd.DataFrame(rows))
     rankings = []
     for name, truth, guess in zip(REAL_SETS, actual, predicted, strict=True):
@@ -88,5 +93,52 @@ def real() -> None:
     fill(PAGE, "ranking", pd.DataFrame(rankings), 2)
 
 
+def read_timed(name: str) -> simulator.Tournament:
+    folder = Path(os.environ["PTSIM_DATA"]) / name
+    if name == "metaculus-pros":
+        # Its folder holds questions of other types too.
+        return simulator.read(folder / "forecasts.csv.gz", folder / "questions.csv.gz")
+    return simulator.read(folder)
+
+
+def facts_by_name(tournament: simulator.Tournament) -> pd.Series:
+    return facts_of(tournament).set_index("fact")["value"]
+
+
+def timed() -> None:
+    sizes = []
+    tables = []
+    for name in TIMED_SETS:
+        started = time.process_time()
+        twin = simulator.twin(read_timed(name), shows_crowd=name == "predictionbook")
+        print(name, twin.scenario, twin.statistics.to_string(), sep="\n")
+        questions = twin.scenario["questions"]
+        (arm,) = twin.scenario["arms"].values()
+        size = {"people": arm["size"], "questions": questions["count"], "median days": round(questions["median_days"])}
+        sizes.append({"set": name, "seconds": round(time.process_time() - started), **size})
+
+        table = twin.statistics
+        is_fact = table["statistic"].isin([*FACTS, EARLY_AND_TRUE])
+        is_missed = table["fitted"] & (abs(table["twin"] - table["real"]) > 2 * table["twin_sd"])
+        tables.append(table[is_fact | is_missed].assign(set=name))
+    fill(PAGE, "sizes", pd.DataFrame(sizes))
+    table = pd.concat(tables, ignore_index=True)
+    table["role"] = table["fitted"].map({True: "fitted", False: "predicted"})
+    fill(PAGE, "timed", table[["set", "statistic", "role", "real", "twin", "twin_sd"]])
+
+
+def bundled() -> None:
+    tables = []
+    for name, real_set in BUNDLED.items():
+        # The fit used the seeds 1 to 3.
+        scenario = simulator.load_scenario(name, {"seed": 4})
+        replicates = pd.DataFrame([facts_by_name(simulator.simulate(scenario, number)[0]) for number in range(1, 21)])
+        table = facts_by_name(read_timed(real_set)).to_frame("real")
+        table = table.assign(simulated=replicates.mean(), sd=replicates.std()).reset_index()
+        table.insert(0, "scenario", name)
+        tables.append(table)
+    fill(PAGE, "bundled", pd.concat(tables, ignore_index=True))
+
+
 if __name__ == "__main__":
-    run_parts(recovery, real)
+    run_parts(recovery, real, timed, bundled)
