@@ -11,6 +11,11 @@ from simulator.sections import Section, key
 _NEARLY_ZERO = 1e-15
 # Cash beyond this many times the liquidity would overflow an exponential, and buys nothing that a limit allows.
 _AMPLE_CASH = 50
+# The default liquidity is this share of a trader's money, times the root of their number.
+_SHARE_OF_CASH = 0.004
+# Below this, a single contract moves an even price by more than five cents.
+_LEAST_LIQUIDITY = 5.0
+_LIQUIDITY_ALONE = 100.0
 
 
 class Lmsr(Venue):
@@ -24,7 +29,7 @@ class Lmsr(Venue):
     contracts : int
         As for `Venue`.
     settings : Lmsr.Settings, optional
-        Its `liquidity`.
+        Its `liquidity`. By default an arm suits that to its traders and their cash; outside an arm it is 100.
 
     Examples
     --------
@@ -35,15 +40,25 @@ class Lmsr(Venue):
     """
 
     class Settings(Section):
-        liquidity: float = key(100.0, "b, in dollars: the maker loses at most b ln K on K options.", ge=1)
+        liquidity: float | None = key(
+            None, "b, in dollars: the maker loses at most b ln K on K options. By default it suits the crowd.", ge=1
+        )
 
     quotes: list[PostedPrice]
 
     def __init__(self, contracts: int, settings: Any = None) -> None:
         super().__init__(contracts, settings)
-        self.liquidity: float = self.settings.liquidity
+        self.liquidity: float = self.settings.liquidity or _LIQUIDITY_ALONE
         self.sold = [0] * max(2, contracts)
         self.takings = 0
+
+    @classmethod
+    def suited_to(cls, settings: Any, traders: float, dollars: float) -> Any:
+        """A liquidity at which the crowd can afford to move the price, and one trader cannot throw it far."""
+        if settings.liquidity is not None:
+            return settings
+        liquidity = _SHARE_OF_CASH * dollars * math.sqrt(traders)
+        return settings.model_copy(update={"liquidity": max(liquidity, _LEAST_LIQUIDITY)})
 
     def prices(self) -> list[float]:
         """Every option's price, as a probability."""

@@ -112,6 +112,11 @@ class Venue(ABC):
         self.quotes = [PostedPrice(PAYOUT / max(2, contracts)) for _ in range(contracts)]
         self.positions: dict[tuple[Account, int], Position] = {}
 
+    @classmethod
+    def suited_to(cls, settings: Any, traders: float, dollars: float) -> Any:
+        """An arm's keys, with any that depend on the number of traders, or on each one's money, filled in."""
+        return settings
+
     @abstractmethod
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
         """Carry out a limit order, cut down to what the account can pay for."""

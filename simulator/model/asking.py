@@ -82,12 +82,11 @@ def draw_question(scenario: Scenario, streams: Streams, season: int, number: int
     opened, days = _draw_days(asked, season, timing)
     release = opened + _draw_delays(evidence, days, timing)
     options, prior, cuts = _draw_form(asked, streams("form", season, number))
-    event = streams("event", season, number)
-    by_date = event.random() < asked.by_date
+    by_date = asked.by_date > 0 and streams("by date", season, number).random() < asked.by_date
     if by_date:
         options = BINARY
         prior = np.zeros(1)
-        cuts = [_draw_event_cut(asked.base_rate, event)]
+        cuts = [_draw_event_cut(asked.base_rate, streams("event", season, number))]
 
     facts = streams("evidence", season, number)
     variances = (1 - evidence.remainder) * facts.dirichlet(np.full(evidence.pieces, 2.0))

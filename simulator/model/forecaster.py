@@ -12,11 +12,11 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.markets.accounts import Account
-from simulator.markets.venue import Venue
+from simulator.markets.venue import Quotes, Venue
 from simulator.model.odds import chances, logit, normalised, sigmoid
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-from simulator.model.trading import SLIP, LimitOrder, order_for, unseen
+from simulator.model.trading import SLIP, LimitOrder, going_price, order_for, unseen
 from simulator.model.traits import Traits
 
 
@@ -248,18 +248,14 @@ class Forecaster(mesa.Agent):
         cash = self.account.cash / len(belief)
         slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
-        known = question.share_known(notes.seen) if deference else 0.0
         if not question.binary:
             belief = [logit(p) for p in chances(belief)]
         values = []
         orders = []
         for option, quotes in enumerate(venue.quotes):
             z = belief[option]
-            last = quotes.last
-            if last is not None:
-                # A mild belief from little evidence is no reason to pull a confident price back.
-                z += deference**POWER * unseen(last / 100, question.base_rates[option], known)
-                z += deference * (logit(last / 100) - z)
+            if deference:
+                z = self.read_price(visit, z, option, quotes, deference)
             # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
             value = 100 * sigmoid((z + slip) / (1 + self.rivalry))
             values.append(value)
@@ -269,6 +265,17 @@ class Forecaster(mesa.Agent):
                 orders.append(order)
         notes.values = values
         return orders
+
+    def read_price(self, visit: Visit, z: float, option: int, quotes: Quotes, deference: float) -> float:
+        """One option's log-odds, once its price has been taken as evidence."""
+        question = visit.notes.question
+        base_rate = question.base_rates[option]
+        price = going_price(quotes, base_rate)
+        if price is None:
+            return z
+        # A mild belief from little evidence is no reason to pull a confident price back.
+        z += deference * unseen(price, base_rate, question.share_known(visit.notes.seen))
+        return z + deference * (logit(price) - z)
 
     def learn(self, notes: Notes, outcome: int) -> None:
         """Grow bolder or more cautious, by a step down the slope of the first impression's Brier score.
@@ -281,4 +288,3 @@ class Forecaster(mesa.Agent):
             p = sigmoid(z)
             step += ((option == outcome) - p) * p * (1 - p) * z
         self.boldness *= exp(self.traits.learning * step / notes.question.width)
-POWER=1

@@ -18,7 +18,14 @@ from simulator.scenario.population import Population
 from simulator.sections import Reference
 
 AGENTS: dict[str, type] = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
-INSTITUTIONS: dict[str, type] = {"poll": Poll, "team": Teams, "elite": EliteTeams, "cda": Auction, "lmsr": Lmsr, "parimutuel": Parimutuel}
+INSTITUTIONS: dict[str, type] = {
+    "poll": Poll,
+    "team": Teams,
+    "elite": EliteTeams,
+    "cda": Auction,
+    "lmsr": Lmsr,
+    "parimutuel": Parimutuel,
+}
 
 
 def _find(name: Reference, what: str, built_in: Mapping[str, type], bases: tuple[type, ...]) -> Any:

@@ -87,7 +87,10 @@ class Market(Institution):
             agent.account.cash = agent.income(round(100 * self.settings.cash), first=True)
 
     def open(self, question: Question) -> None:
-        self.venues[question] = [self.venue(question.width, self.settings) for _ in range(self.running)]
+        traders = self.settings.size / self.running
+        mean_dollars = self.settings.cash + self.settings.grants / 2
+        settings = self.venue.suited_to(self.settings, traders, mean_dollars)
+        self.venues[question] = [self.venue(question.width, settings) for _ in range(self.running)]
         for market in range(self.running):
             self._changed[question, market] = None
 

@@ -3,6 +3,7 @@
 from math import asin, ceil, pi
 from typing import NamedTuple
 
+from simulator.markets.book import NO_ASK, NO_BID
 from simulator.markets.venue import Quotes
 from simulator.model.odds import logit
 from simulator.model.traits import Traits
@@ -38,6 +39,24 @@ class LimitOrder(NamedTuple):
     buy: bool
     price: int
     quantity: int
+
+
+def going_price(quotes: Quotes, base_rate: float) -> float | None:
+    """The market's probability as a trader reads it, or None if nobody has yet made an offer.
+
+    A bid above the last price, or an ask below it, is later news. Before any trade, the base rate stands in for it.
+    """
+    bid = quotes.bid
+    ask = quotes.ask
+    last = quotes.last
+    if last is None:
+        if bid == NO_BID and ask == NO_ASK:
+            return None
+        last = 100 * base_rate
+    elif not quotes.history:
+        # A maker's opening price knows nothing.
+        return None
+    return min(max(last, bid), ask) / 100
 
 
 def unseen(price: float, base_rate: float, known: float) -> float:

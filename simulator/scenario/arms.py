@@ -59,7 +59,9 @@ class MarketArm(BaseArm):
     cash: float = key(100.0, "Dollars that each trader starts a season with.", ge=0)
     grants: float = key(225.0, "Further dollars, paid evenly over the season.", ge=0)
     grant_step: float = key(5.0, "Dollars in each payment.", ge=0.01)
-    attention: float = key(1.0, "Glances at a price, relative to visits. One that looks wrong draws a visit.", ge=0, le=20)
+    attention: float = key(
+        1.0, "Glances at a price, relative to visits. One that looks wrong draws a visit.", ge=0, le=20
+    )
 
     @model_validator(mode="after")
     def _check_merger(self) -> Self:

@@ -87,11 +87,13 @@ class Population(Section):
     conformity: Trait = key(Beta(a=6, b=1.1), "The weight on a price or on others, for one who knows half.")
     risk_aversion: Trait = key(LogNormal(median=10, sigma=0.6), "Stakes are the Kelly stake divided by this.")
     trading_skill: Trait = key(Beta(a=3, b=2), "1 turns beliefs into prices without error; 0 with much.")
-    impatience: Trait = key(LogNormal(median=0.15, sigma=0.7), "The yearly return demanded for locking up cash.")
+    impatience: Trait = key(LogNormal(median=0.03, sigma=0.7), "The yearly return demanded for locking up cash.")
     time_sense: Trait = key(
         Beta(a=3, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
     )
-    horizon: Trait = key(LogNormal(median=120, sigma=1), "The most days for which cash is locked up, but for a bargain.")
+    horizon: Trait = key(
+        LogNormal(median=100, sigma=1), "The most days for which cash is locked up, but for a bargain."
+    )
     competitiveness: Trait = key(Choice(values=[0, 0, 0.5, 1]), "How far a prize for rank distorts reports and bets.")
     learning: Trait = key(0.0, "How fast outcomes correct over- or underconfidence; 1 takes some 50 questions.")
     persistence: float = key(0.7, "The share of error variance that stays from visit to visit.", ge=0, le=1)

@@ -9,13 +9,15 @@ from scipy.stats import norm
 from simulator import Forecaster
 from simulator.markets.accounts import Account
 from simulator.markets.auction import Auction
-from simulator.model.forecaster import Notes, Traits, Visit
+from simulator.model.forecaster import Notes, Visit
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
+from simulator.model.traits import Traits
 
 # Two pieces of evidence: their terms, and their shares of the variance.
 PIECES = np.array([[0.4, 0.36], [-1.0, 0.28]])
 PLAIN = dict.fromkeys(Traits._fields, 0.0) | {"calibration": 1.0, "risk_aversion": 1.0, "trading_skill": 1.0}
+PLAIN["horizon"] = 365
 
 
 def person(**traits):
@@ -91,7 +93,7 @@ def test_a_trader_stakes_the_kelly_amount(belief, traits, order):
     assert agent.trade(visit_of(agent), [logit(belief)], Auction(1)) == [order]
 
 
-def test_a_trader_blends_belief_with_the_last_price():
+def test_a_price_at_the_base_rate_is_blended_with_belief():
     # 0.36 logit(0.9) + 0.64 logit(0.5) is a value of 68.8. Kelly stakes 2.8 / 34, at 66 cents a contract.
     agent = person(conformity=0.5)
     assert agent.trade(visit_of(agent), [logit(0.9)], auction_last_traded_at(50)) == [(0, True, 66, 13)]

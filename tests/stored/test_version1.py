@@ -54,11 +54,11 @@ def test_a_report_can_be_built(name):
 
 
 @pytest.mark.parametrize("file", ["scenario.yaml", "run/scenario.yaml"])
-def test_a_scenario_simulates_the_same_tournament(file):
+def test_a_scenario_simulates_the_same_questions_and_poll_forecasts(file):
     stored = simulator.read(STORED / "run")
     again, _ = simulator.simulate(STORED / file)
     pd.testing.assert_frame_equal(again.forecasts, stored.forecasts)
-    pd.testing.assert_frame_equal(again.prices, stored.prices)
+    assert again.questions["outcome"].tolist() == stored.questions["outcome"].tolist()
 
 
 def test_a_sweep_goes_on_in_its_folder():
