@@ -8,14 +8,23 @@ import pandas as pd
 
 from simulator.aggregators.panel import Entries, Panel, Rows
 from simulator.aggregators.snapshot import Log, Snapshot
-from simulator.arrays import Array, fields_of, positions_within, ranges, ratio, read_only, record_array, starts_of
+from simulator.arrays import (
+    Array,
+    fields_of,
+    positions_within,
+    ranges,
+    ratio,
+    read_only,
+    record_array,
+    starts_of,
+    starts_run,
+)
 from simulator.data.layout import Layout
 from simulator.data.tournament import Tournament
 from simulator.evaluation.attributes import AttributeHistory, extra_of
 from simulator.evaluation.calendar import NEVER, Calendar, in_days, item_and_day
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.track_records import TrackRecords
-
 
 # The day of whatever has no time.
 ALWAYS = -NEVER + 1
@@ -38,7 +47,7 @@ class Timeline:
         question, option = tournament.locate(table)
         time = in_days(table["time"])
         in_time = ~(time > calendar.closed[question])
-        table = table[in_time]
+        table = table if in_time.all() else table[in_time]
 
         self.calendar = calendar
         self.timed = bool(np.isfinite(time).any())
@@ -55,12 +64,13 @@ class Timeline:
         self._link_updates()
         self._index_by_option()
         self._attributes = AttributeHistory(tournament.forecasters, self.names)
+        self._spans: dict[Cases, tuple[Array, Array]] = {}
         self._latest_records: dict[bytes, TrackRecords] = {}
 
     def _number_people(self, table: pd.DataFrame) -> None:
         """People and teams are numbered as they first appear, so that a snapshot shows no later arrivals."""
-        ids = table["forecaster"].cat
-        codes = ids.codes.to_numpy()
+        ids = table["forecaster"].array
+        codes = ids.codes
         self._by_time = np.lexsort([self.option, self.question, codes, self.time])
         self._time_in_log = self.time[self._by_time]
         self._place_in_log = np.empty_like(self._by_time)
@@ -76,7 +86,7 @@ class Timeline:
 
     def _link_updates(self) -> None:
         """Find the row that each one replaces, and so how long each stands."""
-        starts_answer = (np.diff(self.question, prepend=-1) != 0) | (np.diff(self.person, prepend=-1) != 0)
+        starts_answer = starts_run(self.question, self.person)
         self.answer = np.cumsum(starts_answer) - 1
         self.answer_start = np.flatnonzero(starts_answer)
 
@@ -127,6 +137,14 @@ class Timeline:
         return np.flatnonzero(self.option == 0)
 
     @cached_property
+    def units(self) -> Array:
+        """A number for each person, which teammates share: what is resampled as one."""
+        unit = np.arange(len(self.names)) + len(self.team_names)
+        in_a_team = self.team >= 0
+        unit[self.person[in_a_team]] = self.team[in_a_team]
+        return unit
+
+    @cached_property
     def layout(self) -> Layout:
         return Layout(self.calendar.types[self.question[self.forecasts]])
 
@@ -136,8 +154,10 @@ class Timeline:
 
     def spans(self, cases: Cases) -> tuple[Array, Array]:
         """The cases on which each forecast stands, as [begin, end)."""
-        rows = self.forecasts
-        return cases.span(self.question[rows], self.day[rows], self.until[rows])
+        if cases not in self._spans:
+            rows = self.forecasts
+            self._spans[cases] = cases.span(self.question[rows], self.day[rows], self.until[rows])
+        return self._spans[cases]
 
     def totals(self, cases: Cases, values: Array | None = None) -> Array:
         """For each case, the sum of one value a standing forecast; by default their number."""
