@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from operator import itemgetter
+from functools import reduce
+from operator import itemgetter, or_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -164,8 +165,7 @@ class Crowd:
                 seen[notes.question].append(notes.seen)
         for question, masks in seen.items():
             first_seen = self._first_seen[question]
-            is_new = np.logical_or.reduce(masks) & (first_seen > day)
-            first_seen[is_new] = day
+            np.minimum(first_seen, day, out=first_seen, where=reduce(or_, masks))
 
     def close(self, question: Question, outcome: int) -> dict[Forecaster, Resolution]:
         """Take no more forecasts on it. Return the news for each agent that listens for it."""

@@ -12,11 +12,11 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.markets.accounts import Account
-from simulator.markets.venue import Quotes, Venue
+from simulator.markets.venue import Venue
 from simulator.model.odds import chances, logit, normalised, sigmoid
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-from simulator.model.trading import SLIP, LimitOrder, going_price, order_for, unseen
+from simulator.model.trading import SLIP, LimitOrder, order_for, with_price
 from simulator.model.traits import Traits
 
 
@@ -32,7 +32,7 @@ class Notes:
     forecast: list[float] | None = None
     orders: Sequence[LimitOrder] = ()
     last_visit: float = -1.0
-    # The first belief, before any learnt correction.
+    # A learner's first belief, before their correction.
     first_impression: Sequence[float] = ()
     # What a trader last thought each contract worth, in cents.
     values: Sequence[float] = ()
@@ -179,18 +179,17 @@ class Forecaster(mesa.Agent):
         anchor = self.traits.anchoring
         last = notes.belief
         question = notes.question
-        # Some allow for only a part of the time that has run out.
-        day = question.opened + self.traits.time_sense * (question.today - question.opened)
+        day = None
+        if question.by_date:
+            # Some allow for only a part of the time that has run out.
+            day = question.opened + self.traits.time_sense * (question.today - question.opened)
         posterior = question.posterior(notes.seen, day=day)
-        impression = []
         belief = []
         for option, error in enumerate(visit.error):
-            z = slope * logit(posterior[option]) + error
-            impression.append(z)
-            fresh = self.boldness * z
+            fresh = self.boldness * (slope * logit(posterior[option]) + error)
             belief.append(fresh if last is None else fresh + anchor * (last[option] - fresh))
-        if last is None:
-            notes.first_impression = impression
+        if last is None and self.traits.learning:
+            notes.first_impression = [z / self.boldness for z in belief]
         return belief
 
     def deference(self, visit: Visit) -> float:
@@ -248,6 +247,7 @@ class Forecaster(mesa.Agent):
         cash = self.account.cash / len(belief)
         slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
+        known = question.share_known(notes.seen) if deference else 0.0
         if not question.binary:
             belief = [logit(p) for p in chances(belief)]
         values = []
@@ -255,7 +255,7 @@ class Forecaster(mesa.Agent):
         for option, quotes in enumerate(venue.quotes):
             z = belief[option]
             if deference:
-                z = self.read_price(visit, z, option, quotes, deference)
+                z = with_price(z, quotes, question.base_rates[option], known, deference)
             # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
             value = 100 * sigmoid((z + slip) / (1 + self.rivalry))
             values.append(value)
@@ -265,17 +265,6 @@ class Forecaster(mesa.Agent):
                 orders.append(order)
         notes.values = values
         return orders
-
-    def read_price(self, visit: Visit, z: float, option: int, quotes: Quotes, deference: float) -> float:
-        """One option's log-odds, once its price has been taken as evidence."""
-        question = visit.notes.question
-        base_rate = question.base_rates[option]
-        price = going_price(quotes, base_rate)
-        if price is None:
-            return z
-        # A mild belief from little evidence is no reason to pull a confident price back.
-        z += deference * unseen(price, base_rate, question.share_known(visit.notes.seen))
-        return z + deference * (logit(price) - z)
 
     def learn(self, notes: Notes, outcome: int) -> None:
         """Grow bolder or more cautious, by a step down the slope of the first impression's Brier score.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import erfc, expm1, sqrt
+from math import erfc, expm1, inf, sqrt
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
@@ -140,22 +140,26 @@ class Question:
         return [a - b for a, b in pairwise([1.0, *above, 0.0])]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Future:
     """What is drawn with a question but kept from everyone: all its evidence, what comes true, and its last day."""
 
     pieces: Array
     outcome: int
     closes: int
+    _released: Array = field(init=False)
+    _next_release: float = field(init=False, default=-inf)
 
     def release(self, question: Question, day: int) -> Array:
         """Bring the question up to this day, with the evidence that is out, and return which pieces those are."""
         object.__setattr__(question, "today", day)
         if question.by_date:
             question._note_base_rates()
-        released = question.release <= day
-        question.pieces[released] = self.pieces[released]
-        return released
+        if day >= self._next_release:
+            self._released = question.release <= day
+            self._next_release = min(question.release[~self._released].tolist(), default=inf)
+            question.pieces[self._released] = self.pieces[self._released]
+        return self._released
 
     def close(self, question: Question) -> int:
         """Show on the question that it has closed, and return the outcome."""

@@ -33,6 +33,14 @@ def timestamps(days: Any) -> Array:
     return START + (np.asarray(days, float) * DAY).astype("timedelta64[s]")
 
 
+def _typed(column: str, values: Array) -> Array | pd.Series:
+    if column == "time":
+        return timestamps(values)
+    if column in _NUMBERS:
+        return values.astype(float)
+    return pd.Series(values, dtype=object)
+
+
 def _by_option(name: str, value: Any, width: int) -> list[Any]:
     """An extra field's value for each row of its forecast."""
     if not isinstance(name, str) or name in COLUMNS["forecasts"]:
@@ -64,11 +72,11 @@ class Records:
 
     def note_posteriors(self, question: Question, known_from: Array) -> None:
         """Record the posterior on each day it changed, given the day each piece became known."""
-        changes = np.union1d(known_from[known_from <= question.closed], [question.opened])
-        if question.by_date:
-            # Each day on which nothing happens is news.
-            changes = np.arange(question.opened, question.closed + 1)
-        for day in changes.tolist():
+        days = range(question.opened, question.closed + 1)
+        news = {question.opened, *known_from.tolist()}
+        # On a question by a date, each day on which nothing happens is news too.
+        changes = [day for day in days if day in news or question.by_date]
+        for day in changes:
             posterior = question.posterior(known_from <= day, day=day)
             for option, probability in zip(question.options, posterior, strict=False):
                 self.events["posteriors"].append((day, question.name, option, probability))
@@ -76,9 +84,13 @@ class Records:
     def table(self, name: str) -> pd.DataFrame:
         if name not in _COLUMNS:
             return pd.DataFrame(getattr(self, name)).assign(arm=self.arm)
-        table = pd.DataFrame(self.events[name], columns=["time", "question", "option", *_COLUMNS[name]], dtype=object)
-        table = table.astype({column: float for column in table if column in _NUMBERS})
+        names = ["time", "question", "option", *_COLUMNS[name]]
+        cells = np.array(self.events[name], object).reshape(-1, len(names))
+        columns = {column: _typed(column, values) for column, values in zip(names, cells.T, strict=True)}
         if name == "forecasts":
-            for field, values in self.extra.items():
-                table[field] = pd.Series(values)
-        return table.assign(time=timestamps(table["time"]), arm=self.arm)
+            columns |= {field: pd.Series(values) for field, values in self.extra.items()}
+        return pd.DataFrame(columns | {"arm": self.arm}, index=pd.RangeIndex(len(cells)))
+
+    def has(self, name: str) -> bool:
+        """Whether this table has any rows."""
+        return bool(self.events[name] if name in _COLUMNS else getattr(self, name))

@@ -21,9 +21,8 @@ class _Unstarted(Tournament):
 
 
 def _joined(arms: Sequence[Records], name: str) -> pd.DataFrame:
-    tables = [records.table(name) for records in arms]
-    filled = [table for table in tables if len(table)]
-    return pd.concat(filled or tables[:1], ignore_index=True)
+    filled = [records for records in arms if records.has(name)]
+    return pd.concat([records.table(name) for records in filled or arms[:1]], ignore_index=True)
 
 
 def _question_table(outcomes: dict[Question, int], still_open: Sequence[Question]) -> pd.DataFrame:
@@ -63,7 +62,7 @@ def tournament_of(
     if one_shot:
         tables = _without_times(tables)
     extra = [field for records in arms for field in records.extra]
-    silent = [records.arm for records in arms if not (records.events["forecasts"] or records.events["prices"])]
+    silent = [records.arm for records in arms if not (records.has("forecasts") or records.has("prices"))]
     notes = tuple(f"Nobody in arm '{name}' made a forecast, so it is not scored." for name in silent)
     kind = Tournament if outcomes or still_open else _Unstarted
     return kind(**tables, extra=extra, notes=notes, origin=origin)

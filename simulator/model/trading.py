@@ -70,6 +70,16 @@ def unseen(price: float, base_rate: float, known: float) -> float:
     return logit(price) - logit(expected)
 
 
+def with_price(z: float, quotes: Quotes, base_rate: float, known: float, deference: float) -> float:
+    """A belief in log-odds, once the price has been taken as evidence."""
+    price = going_price(quotes, base_rate)
+    if price is None:
+        return z
+    # A mild belief from little evidence is no reason to pull a confident price back.
+    z += deference * unseen(price, base_rate, known)
+    return z + deference * (logit(price) - z)
+
+
 def order_for(
     option: int, value: float, quotes: Quotes, held: int, cash: float, days_left: float, traits: Traits
 ) -> LimitOrder | None:
