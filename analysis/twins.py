@@ -20,6 +20,7 @@ RANKED = (
 MATCHED = {"mean": "the mean", "individual": "the average individual", "market": "the market"}
 # Each is a folder in PTSIM_DATA.
 TIMED_SETS = ("predictionbook", "spf-recession", "metaculus-pros", "scicast")
+SAW_THE_CROWD = ("predictionbook", "metaculus-pros")
 BUNDLED = {"expert-panel": "metaculus-pros", "open-platform": "predictionbook"}
 KNOWN = {
     "skill": 0.65,
@@ -110,7 +111,7 @@ def timed() -> None:
     tables = []
     for name in TIMED_SETS:
         started = time.process_time()
-        twin = simulator.twin(read_timed(name), shows_crowd=name == "predictionbook")
+        twin = simulator.twin(read_timed(name), shows_crowd=name in SAW_THE_CROWD)
         print(name, twin.scenario, twin.statistics.to_string(), sep="\n")
         questions = twin.scenario["questions"]
         (arm,) = twin.scenario["arms"].values()

@@ -105,7 +105,8 @@ def _against_rivals(runs: pd.DataFrame, label: str) -> pd.DataFrame:
 
 
 def _as_market(world: Scenario) -> Scenario:
-    return load_scenario(world, {"arms.crowd": {"kind": "cda", "size": world.arms["crowd"].size}})
+    crowd = world.arms["crowd"].model_dump(include={"size", "participation"})
+    return load_scenario(world, {"arms.crowd": {"kind": "cda", **crowd}})
 
 
 def _rivals(spec: MethodSpec, against: Aggregators) -> list[MethodSpec]:
@@ -130,7 +131,7 @@ def validate(
     seed: int = 1,
     workers: int | None = 1,
 ) -> Validation:
-    """Check an aggregator and, if it passes, score it against rivals in nine simulated worlds.
+    """Check an aggregator and, if it passes, score it against rivals in eleven simulated worlds.
 
     Parameters
     ----------
