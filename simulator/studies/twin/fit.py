@@ -79,7 +79,7 @@ def _loose_note(parameters: pd.DataFrame) -> str:
 def _shape_notes(tournament: Tournament, real: Shape, scaled: Shape) -> list[str]:
     notes = []
     if real.describe() == scaled.describe():
-        notes.append("Counts of people and questions, coverage, rounding and durations are copied from the data.")
+        notes.append("Counts, coverage, rounding and durations are copied from the data where it has them.")
     else:
         notes.append(
             f"The twin is scaled from {real.describe()} to {scaled.describe()}. "
