@@ -7,6 +7,6 @@ arms:
   market:
     kind: cda
     size: 60
-    participation: {coverage: 0.52, activity: 0.38, skew: 2.4}   # as in markets-vs-polls
+    participation: {coverage: 0.52, activity: 0.38, skew: 2.4}   # fewer take part, and a few do most
 aggregators: [mean, gjp]
 evaluation: {silence: even-odds}

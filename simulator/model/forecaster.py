@@ -16,7 +16,7 @@ from simulator.markets.venue import Venue
 from simulator.model.odds import chances, logit, normalised, sigmoid
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-from simulator.model.trading import SLIP, LimitOrder, order_for, with_price
+from simulator.model.trading import SLIP, LimitOrder, going_price, order_for, share_explained, with_price
 from simulator.model.traits import Traits
 
 
@@ -244,23 +244,23 @@ class Forecaster(mesa.Agent):
         notes = visit.notes
         question = notes.question
         days_left = question.deadline + 1 - visit.time
-        cash = self.account.cash / len(belief)
         slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
-        known = question.share_known(notes.seen) if deference else 0.0
+        explained = share_explained(question.share_known(notes.seen)) if deference else 0.0
         if not question.binary:
             belief = [logit(p) for p in chances(belief)]
         values = []
         orders = []
         for option, quotes in enumerate(venue.quotes):
             z = belief[option]
-            if deference:
-                z = with_price(z, quotes, question.base_rates[option], known, deference)
+            base_rate = question.base_rates[option]
+            price = going_price(quotes, base_rate)
+            if price is not None:
+                z = with_price(z, price, base_rate, explained, deference)
             # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
             value = 100 * sigmoid((z + slip) / (1 + self.rivalry))
             values.append(value)
-            held = venue.position(self.account, option).contracts
-            order = order_for(option, value, quotes, held, cash, days_left, traits)
+            order = order_for(venue, option, value, self.account, days_left, traits)
             if order:
                 orders.append(order)
         notes.values = values

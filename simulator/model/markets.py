@@ -106,7 +106,10 @@ class Market(Institution):
         question = notes.question
         market = agent.seat % self.running
         venue = self.venues[question][market]
-        if prompted and not _looks_wrong(venue, notes):
+        is_distant = question.deadline + 1 - time > agent.traits.horizon
+        # Someone who has valued a distant contract once does no more than glance at it.
+        is_glance = prompted or (is_distant and notes.values)
+        if is_glance and not _looks_wrong(venue, notes):
             return
         events = self.crowd.records.events
         belief = self.consider(visit, released)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import erfc, expm1, inf, sqrt
+from math import erfc, inf, sqrt
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import ndtr
 
 from simulator.arrays import Array
 from simulator.data.question_types import Binary, QuestionType, question_type
@@ -14,6 +15,7 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
 # `race` also multiplies in each normal's chance against itself, which this divides out.
 _WEIGHTS = _WEIGHTS / ndtr(_NODES)
 _ROOT_TWO = sqrt(2)
+_probit = NormalDist().inv_cdf
 
 
 def race(leads: Array) -> Array:
@@ -108,7 +110,7 @@ class Question:
 
     def share_known(self, seen: Array) -> float:
         """The share of the latent variance that these pieces account for."""
-        return float(seen.dot(self.pieces)[-1])
+        return seen.dot(self.pieces).item(-1)
 
     def ceiling(self, day: float) -> float:
         """The most that the sum can be, if the event has not happened when this day starts.
@@ -117,7 +119,8 @@ class Question:
         """
         elapsed = (day - self.opened) / (self.deadline + 1 - self.opened)
         chance_of_no = 0.5 * erfc(-self.cuts[0] / _ROOT_TWO)
-        return float(ndtri(chance_of_no**elapsed))
+        survival = chance_of_no**elapsed
+        return _probit(survival) if survival < 1 else inf
 
     def posterior(self, seen: Array, *, day: float | None = None) -> list[float]:
         """The exact probabilities for someone who has seen just these pieces.
@@ -128,12 +131,12 @@ class Question:
         spread = sqrt(1 - sums.pop())
         if not self.cuts:
             return race((self.prior + sums) / spread).tolist()
+        scale = spread * _ROOT_TWO
         if self.by_date:
             ceiling = self.ceiling(self.today if day is None else day)
-            below_cut = log_ndtr((self.cuts[0] - sums[0]) / spread)
-            below_ceiling = log_ndtr((ceiling - sums[0]) / spread)
-            return [-expm1(below_cut - below_ceiling)]
-        scale = spread * _ROOT_TWO
+            below_cut = erfc((sums[0] - self.cuts[0]) / scale)
+            below_ceiling = erfc((sums[0] - ceiling) / scale)
+            return [1 - below_cut / below_ceiling if below_cut else 1.0]
         if self.binary:
             return [0.5 * erfc((self.cuts[0] - sums[0]) / scale)]
         above = [0.5 * erfc((cut - sums[0]) / scale) for cut in self.cuts]

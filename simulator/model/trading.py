@@ -3,8 +3,9 @@
 from math import asin, ceil, pi
 from typing import NamedTuple
 
+from simulator.markets.accounts import Account
 from simulator.markets.book import NO_ASK, NO_BID
-from simulator.markets.venue import Quotes
+from simulator.markets.venue import Quotes, Venue
 from simulator.model.odds import logit
 from simulator.model.traits import Traits
 
@@ -56,34 +57,35 @@ def going_price(quotes: Quotes, base_rate: float) -> float | None:
     elif not quotes.history:
         # A maker's opening price knows nothing.
         return None
-    return min(max(last, bid), ask) / 100
+    if last < bid:
+        return bid / 100
+    if last > ask:
+        return ask / 100
+    return last / 100
 
 
-def unseen(price: float, base_rate: float, known: float) -> float:
-    """The log-odds in a price that someone who has seen the share `known` of the variance would expect to lack.
+def share_explained(known: float) -> float:
+    """How much of an outcome's variance goes with this share of the evidence's: Sheppard's formula, for even odds."""
+    return 2 / pi * asin(known)
 
-    If the price is right, their own probability has on average come only a part of the way to it from the base rate.
-    That part is the share of the outcome's variance that they can explain, by Sheppard's formula for even odds.
+
+def with_price(z: float, price: float, base_rate: float, explained: float, deference: float) -> float:
+    """A belief in log-odds, once a price has been taken as evidence.
+
+    If the price is right, one's own probability has on average come only the share `explained` of the way to it from
+    the base rate. So a mild belief from little evidence is no reason to pull a confident price back.
     """
-    explained = 2 / pi * asin(known)
-    expected = base_rate + explained * (price - base_rate)
-    return logit(price) - logit(expected)
-
-
-def with_price(z: float, quotes: Quotes, base_rate: float, known: float, deference: float) -> float:
-    """A belief in log-odds, once the price has been taken as evidence."""
-    price = going_price(quotes, base_rate)
-    if price is None:
-        return z
-    # A mild belief from little evidence is no reason to pull a confident price back.
-    z += deference * unseen(price, base_rate, known)
-    return z + deference * (logit(price) - z)
+    market = logit(price)
+    expected = logit(base_rate + explained * (price - base_rate))
+    z += deference * (market - expected)
+    return z + deference * (market - z)
 
 
 def order_for(
-    option: int, value: float, quotes: Quotes, held: int, cash: float, days_left: float, traits: Traits
+    venue: Venue, option: int, value: float, account: Account, days_left: float, traits: Traits
 ) -> LimitOrder | None:
-    """Back a value, in cents, with a share of the Kelly stake out of `cash`; or stay out."""
+    """Back a value, in cents, with a share of the Kelly stake; or stay out."""
+    quotes = venue.quotes[option]
     buy = value > (quotes.bid + quotes.ask) / 2
     if buy:
         offer = quotes.ask
@@ -91,9 +93,8 @@ def order_for(
         # A sale is a purchase of the opposite.
         value = 100 - value
         offer = 100 - quotes.bid
-        held = -held
 
-    profit_on_offer = max(value - offer, 0)
+    profit_on_offer = value - offer if value > offer else 0
     if days_left > traits.horizon * (1 + profit_on_offer / BARGAIN):
         return None
     discount = 1 + traits.impatience * days_left / 365
@@ -102,7 +103,9 @@ def order_for(
         return None
     cost = min(limit, offer)
     kelly = (value - cost) / (100 - cost)
-    quantity = ceil(cash * kelly / (traits.risk_aversion * cost)) - held
+    wanted = ceil(account.cash * kelly / (traits.risk_aversion * cost * len(venue.quotes)))
+    held = venue.position(account, option).contracts
+    quantity = wanted - held if buy else wanted + held
     if quantity < 1:
         return None
     return LimitOrder(option, buy, limit if buy else 100 - limit, quantity)

@@ -60,7 +60,7 @@ class MarketArm(BaseArm):
     grants: float = key(225.0, "Further dollars, paid evenly over the season.", ge=0)
     grant_step: float = key(5.0, "Dollars in each payment.", ge=0.01)
     attention: float = key(
-        1.0, "Glances at a price, relative to visits. One that looks wrong draws a visit.", ge=0, le=20
+        0.5, "Glances at a price, relative to visits. One that looks wrong draws a visit.", ge=0, le=20
     )
 
     @model_validator(mode="after")

@@ -92,7 +92,7 @@ class Population(Section):
         Beta(a=3, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
     )
     horizon: Trait = key(
-        LogNormal(median=100, sigma=1), "The most days for which cash is locked up, but for a bargain."
+        LogNormal(median=75, sigma=0.7), "The most days for which cash is locked up, but for a bargain."
     )
     competitiveness: Trait = key(Choice(values=[0, 0, 0.5, 1]), "How far a prize for rank distorts reports and bets.")
     learning: Trait = key(0.0, "How fast outcomes correct over- or underconfidence; 1 takes some 50 questions.")

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit, logit
+from scipy.special import logit
 from scipy.stats import norm
 
 import simulator
 from simulator import Account, Auction, Lmsr, TournamentModel
-from simulator.model.trading import going_price, unseen
+from simulator.model.trading import going_price, share_explained
 from tests.helpers import predictions_of, small
 from tests.model.test_forecaster import auction_last_traded_at, person, visit_of
 
@@ -40,7 +40,7 @@ def test_what_a_trader_expects_to_believe_agrees_with_a_monte_carlo(known):
     came_true = seen + np.sqrt(1 - known) * random.normal(size=200_000) > 0
     own = norm.cdf(seen / np.sqrt(1 - known))
     at_a_fair_price_of_80 = 0.8 * own[came_true].mean() + 0.2 * own[~came_true].mean()
-    assert expit(logit(0.8) - unseen(0.8, 0.5, known)) == pytest.approx(at_a_fair_price_of_80, abs=0.003)
+    assert 0.5 + 0.3 * share_explained(known) == pytest.approx(at_a_fair_price_of_80, abs=0.003)
 
 
 def test_a_mild_belief_on_the_side_of_the_price_does_not_pull_it_back():
