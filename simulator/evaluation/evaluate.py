@@ -16,7 +16,7 @@ from simulator.errors import InputError
 from simulator.evaluation.activity import activity
 from simulator.evaluation.baseline import Key, choose_key
 from simulator.evaluation.differences import CrowdVariance
-from simulator.evaluation.individuals import Individuals, ranked
+from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.method_spec import Aggregators
 from simulator.evaluation.methods import (
     AVERAGE,
@@ -29,6 +29,7 @@ from simulator.evaluation.methods import (
 )
 from simulator.evaluation.parameters import learned_values
 from simulator.evaluation.plan import Plan
+from simulator.evaluation.ranking.boards import traders
 from simulator.evaluation.replay import MethodRun, Replay
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting
 from simulator.evaluation.scorer import Scorer
@@ -154,13 +155,8 @@ class Evaluator:
 
     def describe(self, tournament: Tournament, arm: str) -> None:
         self.rows["activity"].append({"arm": arm} | activity(tournament, arm, self.plan.cases, self.plan.scored))
-        accounts = tournament.accounts[tournament.accounts["arm"] == arm]
-        if accounts.empty:
-            return
-        last_season = accounts[accounts["season"] == accounts["season"].max()]
-        self._add(
-            "leaderboard", ranked(last_season[["forecaster", "net_worth"]], "net_worth", ascending=False), arm=arm
-        )
+        if (tournament.accounts["arm"] == arm).any():
+            self._add("leaderboard", traders(tournament.accounts, arm), arm=arm)
 
     def _table(self, name: str, replicate: int) -> pd.DataFrame:
         """The labels go on once the parts are joined, which is several times quicker."""

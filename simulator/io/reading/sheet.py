@@ -15,6 +15,7 @@ from simulator.io.reading.roles import CONFIDENCE, ROLES_IN, plain, tiers
 from simulator.spelling import column_option
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "."}
+_LONGEST_BLANK = max(map(len, BLANKS))
 # Word processors and phones put these in place of the plain marks.
 _TYPESET = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'")
@@ -66,7 +67,7 @@ class Hints:
 
 def folded(name: str) -> str:
     """A name without letter case, extra spaces or a final full stop, and with plain quotes and dashes."""
-    text = normalize("NFKC", name.translate(_TYPESET))
+    text = name.replace("`", "'") if name.isascii() else normalize("NFKC", name.translate(_TYPESET))
     return " ".join(text.casefold().removesuffix(".").split())
 
 
@@ -78,10 +79,23 @@ def _text(value: Any) -> str:
     return value.isoformat() if isinstance(value, date) else str(value).strip()
 
 
+def distinct_values(values: pd.Series) -> tuple[Array, Array]:
+    """Each row's place among the distinct values, and those values. A missing one's place is -1."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        codes, distinct = pd.factorize(values)
+        return codes, np.asarray(distinct, object)
+    codes = values.cat.codes.to_numpy()
+    is_used = np.zeros(len(values.cat.categories) + 1, bool)
+    is_used[codes] = True
+    is_used = is_used[:-1]
+    places = np.append(np.cumsum(is_used) - 1, -1)
+    return places[codes], np.asarray(values.cat.categories, object)[is_used]
+
+
 def relabel(values: pd.Series, change: Callable[[Any], str]) -> pd.Series:
     """Change each distinct value once. Missing ones become empty text."""
-    codes, distinct = pd.factorize(values)
-    merged, labels = pd.factorize(np.array([*map(change, np.asarray(distinct, object).tolist()), ""], object))
+    codes, distinct = distinct_values(values)
+    merged, labels = pd.factorize(np.array([*map(change, distinct.tolist()), ""], object))
     return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(labels, dtype=object)), values.index)
 
 
@@ -99,17 +113,21 @@ def as_text(values: pd.Series) -> pd.Series:
 
 
 def per_value(values: pd.Series, convert: Callable[[str], Any], dtype: Any = object) -> Array:
-    codes, distinct = pd.factorize(values)
-    return np.array([convert(value) for value in np.asarray(distinct, object)], dtype)[codes]
+    codes, distinct = distinct_values(values)
+    return np.array([convert(value) for value in distinct], dtype)[codes]
 
 
 def is_blank(values: pd.Series) -> Array:
-    return per_value(values, lambda value: value.casefold() in BLANKS, bool)
+    codes, texts = distinct_values(values)
+    # Measuring a million times or ids is much quicker than folding them.
+    blank = np.fromiter(map(len, texts), int, len(texts)) <= _LONGEST_BLANK
+    blank[blank] = [text.casefold() in BLANKS for text in texts[blank]]
+    return blank[codes]
 
 
 def filled(values: pd.Series) -> list[str]:
     """The distinct values that are not blank."""
-    return [value for value in values.unique() if value.casefold() not in BLANKS]
+    return np.asarray(values[~is_blank(values)].unique(), object).tolist()
 
 
 def varies_within(values: pd.Series, *groups: pd.Series) -> bool:
@@ -194,6 +212,13 @@ class Sheet:
     def with_role(self, role: str, column: str) -> "Sheet":
         return replace(self, roles=self.roles | {role: column})
 
+    def with_values(self, role: str, values: Any) -> "Sheet":
+        """Give a role a column of its own, with this text on every row, or these texts."""
+        column = f"({role})"
+        texts = values.array if isinstance(values, pd.Series) else values
+        cells = self.cells.assign(**{column: texts}).astype({column: "category"})
+        return replace(self, cells=cells).with_role(role, column)
+
     def without(self, role: str) -> "Sheet":
         return replace(self, roles={other: column for other, column in self.roles.items() if other != role})
 
@@ -239,6 +264,8 @@ class Sheet:
             for tier in usual:
                 matches = [column for column in self.cells if plain(column) in tier and column not in roles.values()]
                 matches = [column for column in matches if column not in extras] or matches
+                if role == "weight" and table != "questions":
+                    matches = [column for column in matches if column not in extras]
                 if len(matches) > 1 and role != "text":
                     raise InputError(
                         f"{self.name}: the {role} could be in {listing(matches)}. Choose with {column_option(role)}."
@@ -249,5 +276,5 @@ class Sheet:
         return replace(self, roles=roles).carrying(hints.extra)
 
 
-# A data set's sheets, keyed by what they hold: forecasts, questions, prices, orders or forecasters.
+# A data set's sheets, keyed by what they hold: forecasts, questions, prices, orders, forecasters or aggregates.
 Sheets = dict[str, Sheet]

@@ -19,6 +19,7 @@ from simulator.spelling import column_option
 @dataclass
 class ForecastReader(EventReader):
     keep_times: bool = False
+    default_arm = "poll"
 
     def _as_survey(self) -> None:
         latest = self.rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].transform("max")
@@ -44,12 +45,15 @@ class ForecastReader(EventReader):
         return whole.assign(probability=probability)
 
     def _number_forecasts(self) -> Array:
+        """Once repeats are settled, only different options can share a forecast."""
+        if not self.rows["o"].any():
+            return np.arange(len(self.rows))
         keys = ["arm", "forecaster", "q", "time"]
         return self.rows.groupby(keys, dropna=False, observed=True, sort=False).ngroup().to_numpy()
 
     def _check_totals(self) -> None:
         rows = self.rows
-        forecast = self._number_forecasts()
+        forecast = rows["forecast"].to_numpy()
         rows["withdrawn"] = np.bincount(forecast, rows["withdrawn"])[forecast] > 0
         rows["total"] = np.bincount(forecast, rows["probability"])[forecast]
         alone = np.bincount(forecast)[forecast] == 1
@@ -59,7 +63,9 @@ class ForecastReader(EventReader):
         if alone.all() and "option" in self.sheet:
             as_answer = column_option("answer", self.sheet.roles["option"])
             problem += f" If each row is a chosen answer with the confidence in it, pass {as_answer}."
-        self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
+        if unbalanced.any():
+            self._flaw(unbalanced, "probability", problem, "their forecast's options do not sum to 1")
+            self.rows["forecast"] = self._number_forecasts()
 
     def _options_as_forecasts(self) -> pd.DataFrame:
         rows = self.rows
@@ -67,7 +73,9 @@ class ForecastReader(EventReader):
         as_given = rows["one_of_two"] | (abs(rows["total"] - 1) < 1e-12)
         rows["probability"] /= rows["total"].mask(as_given, 1)
         second = self._fold_second_options(["probability"])
-        whole = _row_an_option(rows.iloc[np.unique(forecast, return_index=True)[1]])
+        # Forecasts are numbered as they first appear.
+        is_first = np.diff(np.maximum.accumulate(forecast), prepend=-1) > 0
+        whole = _row_an_option(rows[is_first])
         # Options that a balanced forecast leaves out are zero. Of two options, the first one's own row wins.
         probability = np.zeros(len(whole))
         slot = np.flatnonzero(whole["o"] == 0)[forecast] + rows["o"].to_numpy()
@@ -78,7 +86,7 @@ class ForecastReader(EventReader):
     def forecasts(self) -> pd.DataFrame:
         percent = self._read("probability")
         self._drop(self.rows["probability"].isna() & ~self.rows["withdrawn"], "no probability")
-        self._place("poll")
+        self._place(self.default_arm)
         self._authors()
         self.rows["team"] = self.sheet["team"].mask(is_blank(self.sheet["team"])).array
         series = ["arm", "forecaster", "q"]
@@ -86,15 +94,29 @@ class ForecastReader(EventReader):
         if self.sheet.survey or (not self.keep_times and is_survey(self.sheet, self.rows, self.questions, self.hints)):
             self._as_survey()
         is_answer = "answer" in self.sheet
+        self.rows["forecast"] = self._number_forecasts()
         if not is_answer:
             self._check_totals()
-
-        self.rows["forecast"] = self._number_forecasts()
         given = self.rows[["forecast", "o"]].copy()
         whole = self._answers_as_forecasts() if is_answer else self._options_as_forecasts()
         whole = whole.assign(probability=np.where(whole["withdrawn"], np.nan, whole["probability"]))
         extras = forecast_extras(self.sheet, Placement(given, whole), percent, self.hints, self.notes)
         return self._labelled(whole)[list(COLUMNS["forecasts"])].assign(**extras)
+
+
+class AggregateReader(ForecastReader):
+    """An aggregate is read as an arm with one forecaster."""
+
+    default_arm = "platform"
+
+    def _note(self, text: str) -> None:
+        self.notes.append(f"{self.sheet.name}, aggregates: {text}")
+
+    def _authors(self) -> None:
+        self.rows["forecaster"] = self.rows["arm"]
+
+    def aggregates(self) -> pd.DataFrame:
+        return self.forecasts()[list(COLUMNS["aggregates"])]
 
 
 def _row_an_option(forecasts: pd.DataFrame) -> pd.DataFrame:
