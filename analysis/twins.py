@@ -112,7 +112,8 @@ def timed() -> None:
     for name in TIMED_SETS:
         started = time.process_time()
         twin = simulator.twin(read_timed(name), shows_crowd=name in SAW_THE_CROWD)
-        print(name, twin.scenario, twin.statistics.to_string(), sep="\n")
+        # The bundled scenarios take their values from these.
+        print(name, twin.scenario)
         questions = twin.scenario["questions"]
         (arm,) = twin.scenario["arms"].values()
         size = {"people": arm["size"], "questions": questions["count"], "median days": round(questions["median_days"])}

@@ -1,5 +1,5 @@
 description: A dozen people who answer nearly everything and agree closely
-caveat: Fitted to ten people on 49 questions. Those cannot tell agreement from knowledge apart from agreement from deference.
+caveat: Fitted to ten people on 49 questions, too few to tell whether they agree from shared knowledge or from deference.
 # The twin of Metaculus's professional forecasters, rounded. Their three-day questions last 14 days here.
 questions:
   count: 50
