@@ -130,7 +130,7 @@ class Crowd:
             self._quits.update(zip(roster.agents, roster.quits.tolist(), strict=True))
         self._listeners = [agent for agent in self.agents if type(agent).on_resolved is not Forecaster.on_resolved]
         for agent in self.agents:
-            agent.rivalry = agent.traits.competitiveness if self.arm.incentive == "rank" else 0.0
+            agent.rank_seeking = agent.traits.competitiveness if self.arm.incentive == "rank" else 0.0
             agent.start_season()
 
     def open(self, question: Question, sharing: float, encouragement: float) -> None:

@@ -118,9 +118,9 @@ class Forecaster(mesa.Agent):
         This person's `skill`, `noise` and so on.
     settings
         The checked values of the keys in `Settings`.
-    rivalry : float
+    rank_seeking : float
         Their `competitiveness` in an arm that rewards rank, and otherwise 0.
-    boldness : float
+    learnt_slope : float
         What feedback has taught them to multiply their log-odds by.
     account : Account
     dice : numpy.random.Generator
@@ -142,8 +142,8 @@ class Forecaster(mesa.Agent):
 
     arm: str
     settings: Any
-    rivalry = 0.0
-    boldness = 1.0
+    rank_seeking = 0.0
+    learnt_slope = 1.0
 
     def __init__(self, model: mesa.Model, name: str, traits: Traits, streams: Streams) -> None:
         super().__init__(model)
@@ -186,10 +186,10 @@ class Forecaster(mesa.Agent):
         posterior = question.posterior(notes.seen, day=day)
         belief = []
         for option, error in enumerate(visit.error):
-            fresh = self.boldness * (slope * logit(posterior[option]) + error)
+            fresh = self.learnt_slope * (slope * logit(posterior[option]) + error)
             belief.append(fresh if last is None else fresh + anchor * (last[option] - fresh))
         if last is None and self.traits.learning:
-            notes.first_impression = [z / self.boldness for z in belief]
+            notes.first_impression = [z / self.learnt_slope for z in belief]
         return belief
 
     def deference(self, visit: Visit) -> float:
@@ -205,7 +205,7 @@ class Forecaster(mesa.Agent):
 
     def lean(self, visit: Visit, belief: list[float], others: list[float], herding: float) -> list[float]:
         """Move toward the probabilities that others have reported, held between 1% and 99%; or away, to stand out."""
-        weight = min(1.0, herding * self.deference(visit)) - self.rivalry
+        weight = min(1.0, herding * self.deference(visit)) - self.rank_seeking
         leaning = []
         for option, p in enumerate(others):
             if p < 0.01:
@@ -218,8 +218,8 @@ class Forecaster(mesa.Agent):
 
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
         """The probabilities to submit, or None to let the last forecast stand."""
-        if self.rivalry:
-            belief = [(1 + self.rivalry) * z for z in belief]
+        if self.rank_seeking:
+            belief = [(1 + self.rank_seeking) * z for z in belief]
         forecast = chances(belief)
         last = visit.notes.forecast
         if last:
@@ -258,7 +258,7 @@ class Forecaster(mesa.Agent):
             if price is not None:
                 z = with_price(z, price, base_rate, explained, deference)
             # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
-            value = 100 * sigmoid((z + slip) / (1 + self.rivalry))
+            value = 100 * sigmoid((z + slip) / (1 + self.rank_seeking))
             values.append(value)
             order = order_for(venue, option, value, self.account, days_left, traits)
             if order:
@@ -267,13 +267,13 @@ class Forecaster(mesa.Agent):
         return orders
 
     def learn(self, notes: Notes, outcome: int) -> None:
-        """Grow bolder or more cautious, by a step down the slope of the first impression's Brier score.
+        """Grow bolder or more cautious, by a step down the gradient of the first impression's Brier score.
 
         A later belief would mislead: which one is the last depends on when the question closes.
         """
         step = 0.0
         for option, impression in enumerate(notes.first_impression):
-            z = self.boldness * impression
+            z = self.learnt_slope * impression
             p = sigmoid(z)
             step += ((option == outcome) - p) * p * (1 - p) * z
-        self.boldness *= exp(self.traits.learning * step / notes.question.width)
+        self.learnt_slope *= exp(self.traits.learning * step / notes.question.width)

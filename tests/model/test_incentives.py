@@ -11,9 +11,9 @@ from tests.model.test_forecaster import person, visit_of
 from tests.model.test_mechanisms import PERFECT, rows_of
 
 
-def rival(rivalry, **traits):
+def rival(rank_seeking, **traits):
     agent = person(**traits)
-    agent.rivalry = rivalry
+    agent.rank_seeking = rank_seeking
     return agent
 
 
@@ -47,12 +47,12 @@ def test_a_prize_for_rank_changes_only_the_competitive_and_only_in_its_arm():
 
 
 @pytest.mark.parametrize(("outcome", "step"), [(0, 0.2), (1, -0.8)])
-def test_one_outcome_moves_boldness_by_the_slope_of_the_score(outcome, step):
+def test_one_outcome_moves_the_learnt_slope_down_the_scores_gradient(outcome, step):
     agent = person(learning=2)
     notes = visit_of(agent).notes
     notes.first_impression = [logit(0.8)]
     agent.learn(notes, outcome)
-    assert agent.boldness == pytest.approx(np.exp(2 * step * 0.16 * np.log(4)))
+    assert agent.learnt_slope == pytest.approx(np.exp(2 * step * 0.16 * np.log(4)))
 
 
 @pytest.mark.parametrize("calibration", [0.4, 1, 2.5])
@@ -63,4 +63,4 @@ def test_feedback_teaches_calibration_even_where_questions_close_early(calibrati
         small(population=population, questions=questions, arms={"poll": {"size": 3}}), collect=False
     )
     model.run_model()
-    assert calibration * np.mean([agent.boldness for agent in model.agents]) == pytest.approx(1, abs=0.3)
+    assert calibration * np.mean([agent.learnt_slope for agent in model.agents]) == pytest.approx(1, abs=0.3)
