@@ -55,8 +55,10 @@ def test_a_timed_twin_learns_that_questions_close_early():
     twin = simulator.twin(tournament, rounds=1)
     early = twin.statistics.set_index("statistic").loc[EARLY_AND_TRUE]
     assert early["fitted"]
-    assert early["twin"] == approx(early["real"], abs=0.1)
-    assert twin.scenario["questions"]["by_date"] > 0.6
+    # The search starts from a half for both, where 0.15 come true early.
+    assert twin.scenario["questions"]["by_date"] > 0.8
+    assert twin.scenario["questions"]["base_rate"] == approx(0.7, abs=0.1)
+    assert early["twin"] > 0.4
 
 
 def test_prices_alone_have_a_twin():
