@@ -46,6 +46,7 @@ from .studies.catalogue import catalogue as catalogue
 from .studies.catalogue import init as init
 from .studies.compare import compare as compare
 from .studies.export import export as export
+from .studies.facts import facts as facts
 from .studies.power import Power as Power
 from .studies.power import power as power
 from .studies.power_top import TopPower as TopPower

@@ -152,6 +152,9 @@ def twin(
     source: options.Source,
     out: Annotated[Path, Option(help="The scenario file to write.")] = Path("twin.yaml"),
     as_of: AsOf = None,
+    shows_crowd: Annotated[
+        bool, Option("--shows-crowd", help="The poll's members saw each other's forecasts.")
+    ] = False,
     seed: options.Seed = 1,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -160,7 +163,9 @@ def twin(
     from simulator.cli import printing
 
     with progress.shown():
-        result = simulator.twin(source, out, as_of=as_of, seed=seed, overwrite=overwrite, **reading)
+        result = simulator.twin(
+            source, out, as_of=as_of, shows_crowd=shows_crowd, seed=seed, overwrite=overwrite, **reading
+        )
     printing.table(result.statistics, "Real against simulated")
     printing.table(result.parameters, "Fitted parameters, with rough 95% ranges")
     printing.notes(result.notes)

@@ -86,6 +86,9 @@ class Layout:
         return self._per_case(lambda kind, rows: kind.accuracy(forecast[rows], outcome[rows]))
 
     def scores(self, forecast: Array, outcome: Array, log_floor: float) -> dict[str, Array]:
+        if len(self._distinct) == 1:
+            kind = self._distinct[0]
+            return kind.scores(forecast.reshape(-1, kind.width), outcome.reshape(-1, kind.width), log_floor)
         scores = {"brier": np.empty(len(self.widths))}
         for kind, cases, rows in self._blocks:
             for rule, values in kind.scores(forecast[rows], outcome[rows], log_floor).items():

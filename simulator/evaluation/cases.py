@@ -57,7 +57,7 @@ class Cases:
 
     def days(self, chosen: Array) -> Array:
         """How many of each question's days are chosen."""
-        return np.bincount(self.question[chosen], minlength=len(self.calendar))
+        return self._by_question(chosen, int)
 
     def question_weights(self, chosen: Array) -> Array:
         """Each question's weight, when it is scored on the chosen cases."""
@@ -67,10 +67,16 @@ class Cases:
     def weights(self, chosen: Array) -> Array:
         """Each case's part of its question's weight; 0 where it is not chosen."""
         one_day = ratio(self.question_weights(chosen), self.days(chosen), 0)
-        return np.where(chosen, one_day[self.question], 0)
+        return chosen * one_day[self.question]
 
     def question_sums(self, values: Array, chosen: Array) -> Array:
-        return np.bincount(self.question[chosen], values[chosen], len(self.calendar))
+        return self._by_question(np.where(chosen, values, 0), float)
+
+    def _by_question(self, values: Array, dtype: type) -> Array:
+        sums: Array = np.zeros(len(self.calendar), dtype)
+        has_days = self.last >= self.first
+        sums[has_days] = np.add.reduceat(values, self.start[has_days], dtype=dtype)
+        return sums
 
 
 def days_back(as_of: str) -> int | None:

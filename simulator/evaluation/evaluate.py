@@ -172,7 +172,7 @@ class Evaluator:
     def tables(self, replicate: int) -> dict[str, pd.DataFrame]:
         tables = {name: self._table(name, replicate) for name in TABLES}
         if self.forecasts:
-            tables["predictions"] = table_of("predictions", [self.scorer.predictions(self.forecasts)])
+            tables["predictions"] = self.scorer.predictions(self.forecasts)[TABLES["predictions"]]
         return tables
 
 

@@ -55,6 +55,7 @@ class ForecastIndex:
         self._number_people(table)
         self._link_updates()
         self._index_by_option()
+        self._sizes: dict[Cases, Array] = {}
         self._spans: dict[Cases, tuple[Array, Array]] = {}
 
     def _number_people(self, table: pd.DataFrame) -> None:
@@ -130,10 +131,15 @@ class ForecastIndex:
 
     def totals(self, cases: Cases, values: Array | None = None) -> Array:
         """For each case, the sum of one value a standing forecast; by default their number."""
+        if values is None and cases in self._sizes:
+            return self._sizes[cases]
         begin, end = self.spans(cases)
-        arriving = np.bincount(begin, values, len(cases) + 1)
-        leaving = np.bincount(end, values, len(cases) + 1)
-        return np.cumsum(arriving - leaving)[:-1]
+        changes = np.bincount(begin, values, len(cases) + 1)
+        changes -= np.bincount(end, values, len(cases) + 1)
+        totals = np.cumsum(changes, out=changes)[:-1]
+        if values is None:
+            self._sizes[cases] = read_only(totals)
+        return totals
 
     @cached_property
     def _days_by_question(self) -> Array:

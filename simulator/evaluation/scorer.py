@@ -78,7 +78,9 @@ class Scorer:
             "weight": cases.weights(self.scored)[case],
             "oracle": np.nan if self.oracle is None else self.oracle[rows],
         }
-        return stack_predictions(pd.DataFrame(shared), {key: forecast[rows] for key, forecast in forecasts.items()})
+        return stack_predictions(
+            pd.DataFrame(shared, copy=False), {key: forecast[rows] for key, forecast in forecasts.items()}
+        )
 
 
 def stack_predictions(shared: pd.DataFrame, forecasts: dict[Key, Array]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ Each call draws one panel, and keywords choose which. A result that cannot suppo
 from simulator.plots.calibration import plot_calibration, plot_roc
 from simulator.plots.comparison import plot_gjp_steps, plot_scores, plot_stages
 from simulator.plots.fits import plot_fitted_parameters, plot_trajectories
+from simulator.plots.markets import plot_profits
 from simulator.plots.people import plot_activity
 from simulator.plots.power import plot_power
 from simulator.plots.ranking import plot_ranking
@@ -25,6 +26,7 @@ __all__ = [
     "plot_heat_map",
     "plot_over_time",
     "plot_power",
+    "plot_profits",
     "plot_ranking",
     "plot_regret",
     "plot_roc",

@@ -44,8 +44,9 @@ def absolute(f: Array, hit: Array) -> Array:
 
 def accuracy(f: Array, hit: Array) -> Array:
     """1 for the right call. Of two options, the first is called only above 0.5; of more, ties share."""
-    f = f.round(12)  # a mean of exactly one half must not tip over by rounding error
+    # A mean of exactly one half must not tip over by rounding error.
     if f.shape[1] == 2:
-        return np.where(f[:, 0] > 0.5, hit[:, 0], hit[:, 1])
+        return np.where(f[:, 0] > 0.5 + 5e-13, hit[:, 0], hit[:, 1])
+    f = f.round(12)
     top = f == f.max(axis=1, keepdims=True)
     return (top * hit).sum(axis=1) / np.maximum(top.sum(axis=1), 1)
