@@ -18,10 +18,10 @@ from .io.sources import read as read
 from .markets.accounts import Account as Account
 from .markets.auction import Auction as Auction
 from .markets.lmsr import Lmsr as Lmsr
+from .markets.parimutuel import Parimutuel as Parimutuel
 from .markets.venue import Trade as Trade
 from .markets.venue import Venue as Venue
 from .model.forecaster import Forecaster as Forecaster
-from .model.forecaster import LimitOrder as LimitOrder
 from .model.forecaster import Resolution as Resolution
 from .model.forecaster import Visit as Visit
 from .model.institution import Institution as Institution
@@ -31,6 +31,7 @@ from .model.polls import Teams as Teams
 from .model.questions import Question as Question
 from .model.tournament import TournamentModel as TournamentModel
 from .model.tournament import simulate as simulate
+from .model.trading import LimitOrder as LimitOrder
 from .report.page import report_sections as report_sections
 from .scenario.loading import load_scenario as load_scenario
 from .scenario.reference import schema as schema
@@ -45,6 +46,7 @@ from .studies.catalogue import catalogue as catalogue
 from .studies.catalogue import init as init
 from .studies.compare import compare as compare
 from .studies.export import export as export
+from .studies.facts import facts as facts
 from .studies.power import Power as Power
 from .studies.power import power as power
 from .studies.power_top import TopPower as TopPower

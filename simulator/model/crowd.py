@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from operator import itemgetter
+from functools import reduce
+from operator import itemgetter, or_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from simulator.arrays import Array
 from simulator.model.agents import Manipulator
-from simulator.model.forecaster import Forecaster, Notes, Resolution, Traits, Visit
+from simulator.model.forecaster import Forecaster, Notes, Resolution, Visit
 from simulator.model.people import draw_people
 from simulator.model.questions import Question
 from simulator.model.records import Records
+from simulator.model.traits import Traits
 from simulator.model.visits import Roster, plan_visits, trait_arrays
 from simulator.scenario.arms import BaseArm
 
@@ -128,10 +130,11 @@ class Crowd:
             self._quits.update(zip(roster.agents, roster.quits.tolist(), strict=True))
         self._listeners = [agent for agent in self.agents if type(agent).on_resolved is not Forecaster.on_resolved]
         for agent in self.agents:
+            agent.rank_seeking = agent.traits.competitiveness if self.arm.incentive == "rank" else 0.0
             agent.start_season()
 
     def open(self, question: Question, sharing: float, encouragement: float) -> None:
-        self._first_seen[question] = np.full(len(question.release), question.closed + 1)
+        self._first_seen[question] = np.full(len(question.release), question.deadline + 1)
         self.notes[question] = {}
         population = self.model.design.population
         for group, roster in self._rosters.items():
@@ -156,17 +159,21 @@ class Crowd:
         seen: dict[Question, list[Array]] = defaultdict(list)
         for visit in sorted(self._agenda.pop(day, ()), key=itemgetter(0)):
             notes = visit.notes
-            receive(visit, released[notes.question])
-            seen[notes.question].append(notes.seen)
+            # Visits are planned up to the deadline, so that they say nothing of an earlier close.
+            if notes.question in released:
+                receive(visit, released[notes.question])
+                seen[notes.question].append(notes.seen)
         for question, masks in seen.items():
             first_seen = self._first_seen[question]
-            is_new = np.logical_or.reduce(masks) & (first_seen > day)
-            first_seen[is_new] = day
+            np.minimum(first_seen, day, out=first_seen, where=reduce(or_, masks))
 
     def close(self, question: Question, outcome: int) -> dict[Forecaster, Resolution]:
         """Take no more forecasts on it. Return the news for each agent that listens for it."""
         self.records.note_posteriors(question, self._first_seen.pop(question))
         visitors = self.notes.pop(question)
+        for agent, own in visitors.items():
+            if agent.traits.learning:
+                agent.learn(own, outcome)
         news = {}
         for agent in self._listeners:
             notes = visitors.get(agent)

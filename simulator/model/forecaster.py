@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
+from math import exp
 from operator import sub
 from typing import Any, NamedTuple
 
@@ -16,56 +16,8 @@ from simulator.markets.venue import Venue
 from simulator.model.odds import chances, logit, normalised, sigmoid
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-
-# A trader of no trading skill misprices by this standard deviation, in log-odds.
-SLIP = 0.3
-# A trader of full trading skill bids this many cents below their value.
-MARGIN = 2.0
-
-
-class Traits(NamedTuple):
-    """One person's draws of the population's traits."""
-
-    skill: float
-    calibration: float
-    bias: float
-    noise: float
-    susceptibility: float
-    coverage: float
-    activity: float
-    anchoring: float
-    threshold: float
-    attrition: float
-    rounding: float
-    conformity: float
-    risk_aversion: float
-    trading_skill: float
-    impatience: float
-
-
-class LimitOrder(NamedTuple):
-    """An offer to buy or sell contracts, each of which pays 100 cents if its option comes true.
-
-    Attributes
-    ----------
-    option : int
-        The option's index; 0 on a yes/no question.
-    buy : bool
-    price : int
-        The worst price to accept, from 1 to 99 cents.
-    quantity : int
-
-    Examples
-    --------
-    >>> from simulator import LimitOrder
-    >>> LimitOrder(0, buy=True, price=60, quantity=5)
-    LimitOrder(option=0, buy=True, price=60, quantity=5)
-    """
-
-    option: int
-    buy: bool
-    price: int
-    quantity: int
+from simulator.model.trading import SLIP, LimitOrder, going_price, order_for, share_explained, with_price
+from simulator.model.traits import Traits
 
 
 @dataclass(slots=True, eq=False)
@@ -80,6 +32,10 @@ class Notes:
     forecast: list[float] | None = None
     orders: Sequence[LimitOrder] = ()
     last_visit: float = -1.0
+    # A learner's first belief, before their correction.
+    first_impression: Sequence[float] = ()
+    # What a trader last thought each contract worth, in cents.
+    values: Sequence[float] = ()
 
 
 class Visit(NamedTuple):
@@ -97,14 +53,14 @@ class Visit(NamedTuple):
     slip : float
         A standard normal draw.
     prompted : bool
-        Whether it happens only if a teammate has news.
+        Whether it happens only if a teammate has news, or a price looks wrong.
 
     Examples
     --------
     >>> from simulator import Forecaster, Visit
     >>> class LastMinute(Forecaster):
     ...     def report(self, visit: Visit, belief):
-    ...         days_left = visit.notes.question.closed + 1 - visit.time
+    ...         days_left = visit.notes.question.deadline + 1 - visit.time
     ...         return super().report(visit, belief) if days_left < 7 else None
     """
 
@@ -162,6 +118,10 @@ class Forecaster(mesa.Agent):
         This person's `skill`, `noise` and so on.
     settings
         The checked values of the keys in `Settings`.
+    rank_seeking : float
+        Their `competitiveness` in an arm that rewards rank, and otherwise 0.
+    learnt_slope : float
+        What feedback has taught them to multiply their log-odds by.
     account : Account
     dice : numpy.random.Generator
 
@@ -182,6 +142,8 @@ class Forecaster(mesa.Agent):
 
     arm: str
     settings: Any
+    rank_seeking = 0.0
+    learnt_slope = 1.0
 
     def __init__(self, model: mesa.Model, name: str, traits: Traits, streams: Streams) -> None:
         super().__init__(model)
@@ -216,11 +178,18 @@ class Forecaster(mesa.Agent):
         slope = self.traits.calibration
         anchor = self.traits.anchoring
         last = notes.belief
-        posterior = notes.question.posterior(notes.seen)
+        question = notes.question
+        day = None
+        if question.by_date:
+            # Some allow for only a part of the time that has run out.
+            day = question.opened + self.traits.time_sense * (question.today - question.opened)
+        posterior = question.posterior(notes.seen, day=day)
         belief = []
         for option, error in enumerate(visit.error):
-            fresh = slope * logit(posterior[option]) + error
+            fresh = self.learnt_slope * (slope * logit(posterior[option]) + error)
             belief.append(fresh if last is None else fresh + anchor * (last[option] - fresh))
+        if last is None and self.traits.learning:
+            notes.first_impression = [z / self.learnt_slope for z in belief]
         return belief
 
     def deference(self, visit: Visit) -> float:
@@ -235,8 +204,8 @@ class Forecaster(mesa.Agent):
         return theirs / (theirs + own)
 
     def lean(self, visit: Visit, belief: list[float], others: list[float], herding: float) -> list[float]:
-        """Move toward the probabilities that others have reported, held between 1% and 99%."""
-        weight = min(1.0, herding * self.deference(visit))
+        """Move toward the probabilities that others have reported, held between 1% and 99%; or away, to stand out."""
+        weight = min(1.0, herding * self.deference(visit)) - self.rank_seeking
         leaning = []
         for option, p in enumerate(others):
             if p < 0.01:
@@ -249,6 +218,8 @@ class Forecaster(mesa.Agent):
 
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
         """The probabilities to submit, or None to let the last forecast stand."""
+        if self.rank_seeking:
+            belief = [(1 + self.rank_seeking) * z for z in belief]
         forecast = chances(belief)
         last = visit.notes.forecast
         if last:
@@ -268,37 +239,41 @@ class Forecaster(mesa.Agent):
         return None
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
-        """Blend belief with price, and back the difference with a share of the Kelly stake."""
+        """Value each contract from belief and price, and back any difference that is worth the wait."""
         traits = self.traits
-        account = self.account
-        question = visit.notes.question
-        discount = 1 + traits.impatience * (question.closed + 1 - visit.time) / 365
+        notes = visit.notes
+        question = notes.question
+        days_left = question.deadline + 1 - visit.time
         slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
+        explained = share_explained(question.share_known(notes.seen)) if deference else 0.0
         if not question.binary:
             belief = [logit(p) for p in chances(belief)]
+        values = []
         orders = []
         for option, quotes in enumerate(venue.quotes):
             z = belief[option]
-            price = quotes.last
+            base_rate = question.base_rates[option]
+            price = going_price(quotes, base_rate)
             if price is not None:
-                z += deference * (logit(price / 100) - z)
-            value = 100 * sigmoid(z + slip)
-            held = venue.position(account, option).contracts
-            buy = value > (quotes.bid + quotes.ask) / 2
-            if buy:
-                offer = quotes.ask
-            else:
-                # A sale is a purchase of the opposite.
-                value = 100 - value
-                offer = 100 - quotes.bid
-                held = -held
-            limit = min(int(value / discount - MARGIN * traits.trading_skill), 99)
-            if limit < 1:
-                continue
-            cost = min(limit, offer)
-            kelly = (value - cost) / (100 - cost)
-            quantity = ceil(account.cash * kelly / (traits.risk_aversion * cost * len(belief))) - held
-            if quantity > 0:
-                orders.append(LimitOrder(option, buy, limit if buy else 100 - limit, quantity))
+                z = with_price(z, price, base_rate, explained, deference)
+            # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
+            value = 100 * sigmoid((z + slip) / (1 + self.rank_seeking))
+            values.append(value)
+            order = order_for(venue, option, value, self.account, days_left, traits)
+            if order:
+                orders.append(order)
+        notes.values = values
         return orders
+
+    def learn(self, notes: Notes, outcome: int) -> None:
+        """Grow bolder or more cautious, by a step down the gradient of the first impression's Brier score.
+
+        A later belief would mislead: which one is the last depends on when the question closes.
+        """
+        step = 0.0
+        for option, impression in enumerate(notes.first_impression):
+            z = self.learnt_slope * impression
+            p = sigmoid(z)
+            step += ((option == outcome) - p) * p * (1 - p) * z
+        self.learnt_slope *= exp(self.traits.learning * step / notes.question.width)

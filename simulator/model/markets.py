@@ -8,11 +8,12 @@ from simulator.arrays import Array
 from simulator.errors import InputError
 from simulator.markets.auction import Auction
 from simulator.markets.venue import Quotes, Venue
-from simulator.model.forecaster import Visit
+from simulator.model.forecaster import Notes, Visit
 from simulator.model.institution import Institution
 from simulator.model.odds import normalised
 from simulator.model.questions import Question
 from simulator.model.records import end_of
+from simulator.model.trading import BARGAIN
 from simulator.scenario.arms import MarketArm
 
 if TYPE_CHECKING:
@@ -30,6 +31,14 @@ def as_probabilities(quotes: Quotes) -> list[float]:
         else:
             raise InputError(f"A quote must lie between 0 and 100 cents, not {cents}.")
     return probabilities
+
+
+def _looks_wrong(venue: Venue, notes: Notes) -> bool:
+    """Whether a bid or an ask is a bargain at what the trader last thought the contract worth."""
+    for value, quotes in zip(notes.values, venue.quotes, strict=False):
+        if quotes.bid - value > BARGAIN or value - quotes.ask > BARGAIN:
+            return True
+    return False
 
 
 class Market(Institution):
@@ -64,6 +73,7 @@ class Market(Institution):
 
     def __init__(self, model: "TournamentModel", name: str, settings: Any) -> None:
         super().__init__(model, name, settings)
+        self.encouragement = settings.attention
         self.venues: dict[Question, list[Venue]] = {}
         self.running: int = settings.parallel
         self._granted = 0
@@ -77,7 +87,10 @@ class Market(Institution):
             agent.account.cash = agent.income(round(100 * self.settings.cash), first=True)
 
     def open(self, question: Question) -> None:
-        self.venues[question] = [self.venue(question.width, self.settings) for _ in range(self.running)]
+        traders = self.settings.size / self.running
+        mean_dollars = self.settings.cash + self.settings.grants / 2
+        settings = self.venue.suited_to(self.settings, traders, mean_dollars)
+        self.venues[question] = [self.venue(question.width, settings) for _ in range(self.running)]
         for market in range(self.running):
             self._changed[question, market] = None
 
@@ -89,10 +102,15 @@ class Market(Institution):
             self._merge()
 
     def receive(self, visit: Visit, released: Array) -> None:
-        time, agent, notes, _, _, _ = visit
+        time, agent, notes, _, _, prompted = visit
         question = notes.question
         market = agent.seat % self.running
         venue = self.venues[question][market]
+        is_distant = question.deadline + 1 - time > agent.traits.horizon
+        # Someone who has valued a distant contract once does no more than glance at it.
+        is_glance = prompted or (is_distant and notes.values)
+        if is_glance and not _looks_wrong(venue, notes):
+            return
         events = self.crowd.records.events
         belief = self.consider(visit, released)
         venue.withdraw(agent.account)

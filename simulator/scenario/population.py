@@ -28,6 +28,10 @@ RANGES = {
     "risk_aversion": (1, 1000),
     "trading_skill": (0, 1),
     "impatience": (0, 100),
+    "time_sense": (0, 1),
+    "horizon": (0, 100_000),
+    "competitiveness": (0, 10),
+    "learning": (0, 5),
 }
 
 
@@ -83,7 +87,15 @@ class Population(Section):
     conformity: Trait = key(Beta(a=6, b=1.1), "The weight on a price or on others, for one who knows half.")
     risk_aversion: Trait = key(LogNormal(median=10, sigma=0.6), "Stakes are the Kelly stake divided by this.")
     trading_skill: Trait = key(Beta(a=3, b=2), "1 turns beliefs into prices without error; 0 with much.")
-    impatience: Trait = key(LogNormal(median=0.15, sigma=0.7), "The yearly return demanded for locking up cash.")
+    impatience: Trait = key(LogNormal(median=0.03, sigma=0.7), "The yearly return demanded for locking up cash.")
+    time_sense: Trait = key(
+        Beta(a=3, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
+    )
+    horizon: Trait = key(
+        LogNormal(median=75, sigma=0.7), "The most days for which cash is locked up, but for a bargain."
+    )
+    competitiveness: Trait = key(Choice(values=[0, 0, 0.5, 1]), "How far a prize for rank distorts reports and bets.")
+    learning: Trait = key(0.0, "How fast outcomes correct over- or underconfidence; 1 takes some 50 questions.")
     persistence: float = key(0.7, "The share of error variance that stays from visit to visit.", ge=0, le=1)
     promptness: float = key(0.7, "The share of first visits made in a question's first days.", ge=0, le=1)
     correlations: dict[str, dict[str, Annotated[float, Field(gt=-1, lt=1)]]] = key(

@@ -31,7 +31,9 @@ def checksum(tables):
 
 def test_a_tournament_with_every_mechanism_keeps_its_checksum():
     tournament, truth = simulator.simulate(EVERY_MECHANISM)
-    events = [tournament.forecasts, tournament.prices, tournament.orders, tournament.trades, tournament.accounts]
-    assert checksum(events) == "7083008e1f2d79d4"
-    assert checksum([truth.oracle, truth.knowledge, truth.traits]) == "c15fa525efc9f96d"
+    known = truth.knowledge[truth.knowledge["arm"].isin(tournament.polls)]
+    assert checksum([tournament.forecasts[["time", "probability"]], truth.oracle, known]) == "1fe5d457242128e8"
+    trading = [tournament.prices, tournament.orders, tournament.trades, tournament.accounts]
+    assert checksum(trading) == "f1be2de96699a3f8"
+    assert checksum([truth.traits]) == "097c31d70159e840"
     assert "".join(outcome[0] for outcome in tournament.questions["outcome"]) == "yycnnnabbnyyaeydnnyaabbnncya"
