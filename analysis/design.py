@@ -13,10 +13,11 @@ from simulator.report.figures import house_style, panels, share_legend
 PAGE = "studies/design.md"
 POLLS = ("poll", "open poll", "teams")
 MARKETS = ("auction", "LMSR", "pari-mutuel")
-VARIANTS = ("teams of 5", "one team of 80", "seeded auction", "deep LMSR")
-AGGREGATORS = ("mean", "median", "logodds", "gjp", "auto")
-# A poll or teams are judged by the first and a market by the second, so none gets the best of several.
-MAIN_METHODS = ("gjp", "last-price")
+VARIANTS = ("teams of 5", "one team of 80", "seeded auction", "shallow LMSR", "deep LMSR")
+POLL_METHODS = ("mean", "median", "logodds", "gjp", "auto")
+PRICE_METHODS = ("last-price", "smoothed-price", "extremized-price")
+# Polls and teams are judged by the first, and markets by the second.
+MAIN_METHODS = ("logodds", "last-price")
 RIVALS = ("poll", "LMSR")
 AS_ASSUMED = "as assumed"
 
@@ -71,12 +72,12 @@ def prizes_table(results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def aggregators_table(results: pd.DataFrame) -> pd.DataFrame:
+def methods_table(results: pd.DataFrame, methods: tuple[str, ...], designs: tuple[str, ...]) -> pd.DataFrame:
     reference = by_case(results)["teams"]
     rows = []
-    for method in AGGREGATORS:
+    for method in methods:
         regret = by_case(results, (method,))
-        gaps = {design: shown(gap(regret[design], reference)) for design in ("poll", "teams", "teams with prizes")}
+        gaps = {design: shown(gap(regret[design], reference)) for design in designs}
         rows.append({"method": f"`{method}`"} | gaps)
     return pd.DataFrame(rows)
 
@@ -85,7 +86,8 @@ def choices() -> None:
     results = results_of("design-choices")
     fill(PAGE, "designs", designs_table(results))
     fill(PAGE, "prizes", prizes_table(results))
-    fill(PAGE, "aggregators", aggregators_table(results))
+    fill(PAGE, "poll-methods", methods_table(results, POLL_METHODS, ("poll", "teams")))
+    fill(PAGE, "price-methods", methods_table(results, PRICE_METHODS, ("LMSR",)))
 
 
 def by_assumption(regret: pd.DataFrame) -> dict[str, dict[str, pd.Series]]:

@@ -8,5 +8,5 @@ arms:
   teams: {kind: team, size: 80, team_size: 16, sharing: 0.35, encouragement: 0}
   auction: {kind: cda, size: 80, attention: 0}
   lmsr: {kind: lmsr, size: 80, attention: 0}
-aggregators: [mean, gjp]
+aggregators: [mean, logodds]
 evaluation: {silence: even-odds}   # a poll that says nothing scores as a market that has not traded

@@ -1,17 +1,17 @@
 description: Which uncertain assumptions change the choice between a poll, teams and a market for 80 people
 scenario: by-date-programme
-replicates: 50
-set: {seed: 2}   # other questions and people than design-choices, on which these three designs were picked
+replicates: 60
+set: {seed: 2}   # other questions and people than design-choices, on which these designs and methods were picked
 # A case is named "assumption / design". An assumption that does not bear on a design has no case for it.
 cases:
   - &poll
     name: as assumed / poll
     arms: {crowd: {kind: poll, size: 80}}
-    aggregators: [gjp]
+    aggregators: [logodds]
   - &teams
     name: as assumed / teams
     arms: {crowd: {kind: team, size: 80, team_size: 16, sharing: 0.35, encouragement: 0}}
-    aggregators: [gjp]
+    aggregators: [logodds]
   - &lmsr
     name: as assumed / LMSR
     arms: {crowd: {kind: lmsr, size: 80, attention: 0}}

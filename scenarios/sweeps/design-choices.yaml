@@ -22,7 +22,7 @@ cases:
   - &lmsr
     name: LMSR
     arms: {crowd: {kind: lmsr, size: 80, attention: 0}}
-    aggregators: [last-price]
+    aggregators: [last-price, smoothed-price, extremized-price]
   - &pool
     name: pari-mutuel
     arms: {crowd: {kind: parimutuel, size: 80, attention: 0}}
@@ -35,7 +35,8 @@ cases:
   - {<<: *lmsr, name: LMSR with prizes, arms.crowd.incentive: rank}
   - {<<: *pool, name: pari-mutuel with prizes, arms.crowd.incentive: rank}
 
-  - {<<: *teams, name: teams of 5, arms.crowd.team_size: 5, aggregators: [gjp]}
-  - {<<: *teams, name: one team of 80, arms.crowd.team_size: 80, aggregators: [gjp]}
+  - {<<: *teams, name: teams of 5, arms.crowd.team_size: 5, aggregators: [logodds]}
+  - {<<: *teams, name: one team of 80, arms.crowd.team_size: 80, aggregators: [logodds]}
   - {<<: *auction, name: seeded auction, arms.crowd.market_maker.contracts: 2}
+  - {<<: *lmsr, name: shallow LMSR, arms.crowd.liquidity: 4}
   - {<<: *lmsr, name: deep LMSR, arms.crowd.liquidity: 25}
