@@ -42,5 +42,5 @@ def regret_table(name: str, found: simulator.SweepResult) -> pd.DataFrame:
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or TABLES:
-        found = simulator.sweep(name, out=f"runs/{name}")
+        found = simulator.sweep(name, out=f"runs/{name}", report=False)
         fill(PAGE, name, regret_table(name, found), 1)
