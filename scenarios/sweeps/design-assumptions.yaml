@@ -58,6 +58,14 @@ cases:
   - {<<: *teams, name: all allow for time / teams, population.time_sense: 1}
   - {<<: *lmsr, name: all allow for time / LMSR, population.time_sense: 1}
 
+  # The evidence and the questions that a scenario has by default.
+  - {<<: *poll, name: default evidence / poll, evidence: {}}
+  - {<<: *teams, name: default evidence / teams, evidence: {}}
+  - {<<: *lmsr, name: default evidence / LMSR, evidence: {}}
+  - {<<: *poll, name: not by a date / poll, questions.by_date: 0}
+  - {<<: *teams, name: not by a date / teams, questions.by_date: 0}
+  - {<<: *lmsr, name: not by a date / LMSR, questions.by_date: 0}
+
   # Prizes for rank. By default half the people chase them, at a strength of 0.5 or 1.
   - <<: *teams
     name: 1 in 10 chase prizes / teams
