@@ -4,7 +4,7 @@ scenario:
   arms:   # all three take part equally
     poll: {kind: poll}
     auction: {kind: cda}
-    lmsr: {kind: lmsr, liquidity: 100}
+    lmsr: {kind: lmsr}
   aggregators: [mean, gjp]
   evaluation: {silence: even-odds}   # a poll that says nothing scores as a market that has not traded
 replicates: 8

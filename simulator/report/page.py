@@ -6,19 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from simulator import __version__
 from simulator.diagnostics.views import Unsupported
 from simulator.evaluation.result import Result
 from simulator.evaluation.verdict import verdict
-from simulator.formatting import cells
 from simulator.output import write_table, write_text
 from simulator.progress import track
 from simulator.report import calibration, comparison, facts, markets, people, sensitivity, stages, timing, truth
 from simulator.report.figures import house_style
 from simulator.report.section import Section
+from simulator.report.templates import render, table_view
 
 # Longer tables are folded away, and cut at the second length; their CSV files are whole.
 OPEN_ROWS = 24
@@ -86,14 +85,9 @@ def as_svg(figure: Figure) -> str:
 
 
 def _table_view(name: str, table: pd.DataFrame) -> dict[str, object]:
-    return {
-        "name": name,
-        "columns": list(table),
-        "numeric": [pd.api.types.is_numeric_dtype(values) for _, values in table.items()],
-        "rows": cells(table.head(MOST_ROWS)).to_numpy().tolist(),
-        "length": len(table),
-        "open": len(table) <= OPEN_ROWS or name in NEVER_FOLDED,
-    }
+    # Each of several arms has a table of its own, under a numbered name.
+    is_open = len(table) <= OPEN_ROWS or name.rstrip("_0123456789") in NEVER_FOLDED
+    return table_view(name, table, MOST_ROWS) | {"open": is_open}
 
 
 def _write_section(folder: Path, section: Section) -> dict[str, object]:
@@ -111,9 +105,7 @@ def _write_section(folder: Path, section: Section) -> dict[str, object]:
 
 def write_page(folder: Path, title: str, finding: list[str], notes: list[str], sections: list[Section]) -> Path:
     views = [_write_section(folder, section) for section in track(sections, "Figures")]
-    templates = Environment(loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True)
-    template = templates.get_template("page.html")
-    page = template.render(title=title, finding=finding, notes=notes, sections=views, version=__version__)
+    page = render("page.html", title=title, finding=finding, notes=notes, sections=views, version=__version__)
     write_text(folder / "report.html", page)
     return folder / "report.html"
 
