@@ -23,11 +23,13 @@ QUESTIONS = {"count": 40, "season_days": 60, "median_days": 20}
 POLL = {"kind": "poll", "size": 30}
 TEAM = {"kind": "team", "size": 60, "team_size": 6}
 MARKET = {"kind": "cda", "size": 30}
+LMSR = {"kind": "lmsr", "size": 30}
 SPLITS = {"general-knowledge": 30, "replicats": 12}
 SIMULATED = {
     "two polls of 30": (POLL, POLL, ["mean", "gjp"]),
     "two team polls, 10 teams of 6": (TEAM, TEAM, ["mean"]),
-    "two auctions of 30": (MARKET, MARKET, ["last-price"]),
+    "two auctions of 30": (MARKET, MARKET, ["last-price", "mean"]),
+    "two LMSR markets of 30": (LMSR, LMSR, ["last-price"]),
 }
 # For each method, arm a less arm b: by ptsim's test, and by the paired t-test.
 Gaps = dict[str, tuple[Estimate, Estimate]]

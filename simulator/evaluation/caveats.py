@@ -20,7 +20,7 @@ def _on_intervals(result: Evaluation, markets: set[str]) -> list[str]:
     notes = ["Intervals pair by question and, between arms, also resample forecasters (whole teams)."]
     resampled = set(result.methods["arm"][result.methods["variance"].notna()])
     if markets & resampled:
-        notes.append("For the luck of who traded in a market, the mean of its recent orders is resampled.")
+        notes.append("The luck of who traded in a market is estimated roughly, from the traders' orders.")
     left_out = [arm for arm in arms if arm not in resampled]
     if left_out:
         notes.append(f"The intervals leave out who took part in {listing(left_out)}: it cannot be resampled.")

@@ -31,7 +31,7 @@ from simulator.evaluation.parameters import learned_values
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.ranking.boards import traders
 from simulator.evaluation.replay import MethodRun, Replay
-from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting
+from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting, traders_variance
 from simulator.evaluation.scorer import Scorer
 from simulator.evaluation.scores import TABLES, Evaluation, table_of
 from simulator.evaluation.settings import Settings
@@ -50,6 +50,7 @@ class Evaluator:
         self.sample = Sample(plan.cases, plan.scored)
         self.parts: dict[str, list[tuple[pd.DataFrame, dict[str, str]]]] = defaultdict(list)
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._traders: dict[str, CrowdVariance | None] = {}
         self.forecasts: dict[Key, Array] = {}
         self.fitted: dict[tuple[str, str], Any] = {}
 
@@ -57,31 +58,23 @@ class Evaluator:
         if len(table):
             self.parts[name].append((table, labels))
 
-    def _traders_variance(self, arm: str) -> CrowdVariance | None:
-        """A market cannot be run again without some traders. The mean of its recent orders can, and stands in.
-
-        That mean lacks the luck of how trades fell, so none of its variance is taken off as counted already.
-        """
-        if (arm, "forecasts") not in self.plan.timelines:
-            return None
-        replay = Replay(self.plan.timelines[arm, "forecasts"], self.plan)
-        replay.run(resolve_methods("recent=gjp-decay(decay=0.2)"), arm, self.sample.chosen)
-        variance = crowd_variances(replay, self.sample, self.seed).get("recent")
-        return variance._replace(overlap=0.0) if variance else None
-
-    def _variances(self, arm: str, reads: str, replay: Replay) -> dict[str, CrowdVariance]:
-        if not self.resamples_people:
+    def _variances(self, arm: str, replay: Replay) -> dict[str, CrowdVariance]:
+        """Orders follow prices, so in a market the methods that pool orders share the price's variance."""
+        timelines = self.plan.timelines
+        if not self.resamples_people or (arm, "forecasts") not in timelines:
             return {}
-        if reads == "forecasts":
+        if (arm, "prices") not in timelines:
             return crowd_variances(replay, self.sample, self.seed)
-        variance = self._traders_variance(arm)
+        if arm not in self._traders:
+            self._traders[arm] = traders_variance(self.plan, arm, self.sample, self.seed)
+        variance = self._traders[arm]
         return {run.method.label: variance for run in replay.runs} if variance else {}
 
     def score_methods(self, arm: str, reads: str, methods: list[Method]) -> list[MethodRun]:
         """Return the runs that did not fail."""
         replay = Replay(self.plan.timelines[arm, reads], self.plan)
         replay.run(methods, arm, self.plan.scored)
-        variances = self._variances(arm, reads, replay)
+        variances = self._variances(arm, replay)
         if reads == "forecasts":
             for draws in draws_without_refitting(replay, self.sample, self.seed):
                 self._add("draws", draws, arm=arm)

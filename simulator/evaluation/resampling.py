@@ -10,9 +10,12 @@ from simulator.arrays import Array
 from simulator.data.layout import Layout
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.differences import CrowdVariance
+from simulator.evaluation.methods import resolve_methods
+from simulator.evaluation.plan import Plan
 from simulator.evaluation.queries import BATCH_SIZE
 from simulator.evaluation.replay import MethodRun, Replay
 from simulator.evaluation.timeline import Timeline
+from simulator.evaluation.traders import effects_on_price, end_of_day_prices
 from simulator.progress import track
 
 JACKKNIFE_GROUPS = 20
@@ -69,14 +72,10 @@ def _with_crowds(replay: Replay, runs: list[MethodRun], sample: Sample, crowds: 
     return list(results.values())
 
 
-def _jackknife_crowds(timeline: Timeline, seed: int) -> list[Array]:
-    """Crowds that each lack one random part of the people. A team goes or stays whole."""
+def _jackknife_parts(timeline: Timeline, seed: int) -> Array:
+    """A random part for each person, numbered from 0. A team is in one part."""
     distinct, unit = np.unique(timeline.units, return_inverse=True)
-    parts = min(JACKKNIFE_GROUPS, len(distinct))
-    if parts < 2:
-        return []
-    part = np.random.default_rng(seed).permutation(len(distinct))[unit] % parts
-    return [(part != left_out).astype(int) for left_out in range(parts)]
+    return np.random.default_rng(seed).permutation(len(distinct))[unit] % JACKKNIFE_GROUPS
 
 
 def _jackknife_variance(forecasts: Array, sample: Sample) -> CrowdVariance:
@@ -92,12 +91,30 @@ def _jackknife_variance(forecasts: Array, sample: Sample) -> CrowdVariance:
 
 def crowd_variances(replay: Replay, sample: Sample, seed: int) -> dict[str, CrowdVariance]:
     """By label, from a delete-a-group jackknife over people."""
-    crowds = _jackknife_crowds(replay.timeline, seed)
-    if not crowds:
+    part = _jackknife_parts(replay.timeline, seed)
+    crowds = [(part != left_out).astype(int) for left_out in np.unique(part)]
+    if len(crowds) < 2:
         return {}
     runs = replay.working()
     redrawn = zip(runs, _with_crowds(replay, runs, sample, crowds), strict=True)
     return {run.method.label: _jackknife_variance(forecasts, sample) for run, forecasts in redrawn}
+
+
+def traders_variance(plan: Plan, arm: str, sample: Sample, seed: int) -> CrowdVariance | None:
+    """What the choice of traders adds in a market with orders. It is rough, so none is taken as counted already."""
+    prices, orders = plan.timelines[arm, "prices"], plan.timelines[arm, "forecasts"]
+    part = _jackknife_parts(orders, seed)
+    if not part.any():
+        return None
+    if not (prices.timed and orders.timed):
+        # Without a history of prices, the mean of the orders stands in.
+        replay = Replay(orders, plan)
+        replay.run(resolve_methods("mean"), arm, sample.chosen)
+        return crowd_variances(replay, sample, seed)["mean"]._replace(overlap=0.0)
+    cases = plan.cases
+    price = end_of_day_prices(prices, cases.question[sample.chosen], cases.day[sample.chosen])
+    without_each_part = price - effects_on_price(prices, orders, cases, sample.chosen, part)
+    return _jackknife_variance(without_each_part.clip(0, 1), sample)._replace(overlap=0.0)
 
 
 def _bootstrap(replay: Replay, runs: list[MethodRun], sample: Sample, resamples: int, seed: int) -> list[Array]:

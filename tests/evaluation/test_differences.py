@@ -8,6 +8,9 @@ import simulator
 from simulator import Tournament
 from simulator.evaluation.differences import holm, mean_estimate
 from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.plan import Plan
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.traders import effects_on_price
 from simulator.evaluation.verdict import verdict
 from tests.helpers import from_matrix, one_expert, scores_of, simulated, small
 
@@ -104,3 +107,15 @@ def test_copies_of_a_few_questions_are_still_few():
 def test_a_tie_is_called_a_tie():
     text, _ = finding([[1, 0, 0.5], [0, 1, 0.5]], [1, 0, 1], "mean,median")
     assert "It ties with poll/median." in text
+
+
+def test_a_traders_moves_are_shared_by_day_and_fade_as_others_follow():
+    days = pd.date_range("2024-01-01", periods=4)
+    questions = pd.DataFrame({"question": ["q"], "outcome": "yes", "closed": days[3]})
+    prices = pd.DataFrame({"question": "q", "time": days[:2], "price": [0.7, 0.6]})
+    orders = pd.DataFrame({"question": "q", "forecaster": list("abc"), "time": days[[0, 1, 1]], "price": 0.5})
+    plan = Plan(Tournament(questions, prices=prices, orders=orders), Settings(), "market")
+    timelines = plan.timelines["market", "prices"], plan.timelines["market", "forecasts"]
+    effects = effects_on_price(*timelines, plan.cases, plan.scored, part=np.arange(3))
+    faded = 0.2 * 0.97**2
+    assert effects == pytest.approx(np.array([[0.2, faded, faded], [0, -0.05, -0.05], [0, -0.05, -0.05]]))
