@@ -44,8 +44,10 @@ def compared(tournament: Tournament, methods: list[str], seed: int) -> Gaps:
     return gaps
 
 
-def simulated(first: dict[str, Any], second: dict[str, Any], methods: list[str], run: int) -> Gaps:
-    scenario = {"seed": SEED, "questions": QUESTIONS, "arms": {"a": first, "b": second}}
+def simulated(
+    first: dict[str, Any], second: dict[str, Any], methods: list[str], run: int, one_shot: bool = False
+) -> Gaps:
+    scenario = {"seed": SEED, "questions": QUESTIONS | {"one_shot": one_shot}, "arms": {"a": first, "b": second}}
     tournament, _ = simulator.simulate(scenario, run)
     return compared(tournament, methods, run)
 
@@ -77,6 +79,7 @@ def over_runs(job: Callable[[int], Gaps]) -> pd.DataFrame:
 
 def false_alarms() -> None:
     jobs = {name: partial(simulated, *arms) for name, arms in SIMULATED.items()}
+    jobs["two auctions of 30, without times"] = partial(simulated, MARKET, MARKET, ["last-price"], one_shot=True)
     for name, size in SPLITS.items():
         jobs[f"{name}, split {size} and {size}"] = partial(split, name, size)
     rows = []

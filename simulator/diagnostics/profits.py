@@ -17,6 +17,7 @@ from simulator.markets.venue import MAKER
 BUSIEST_SHARE = 0.05
 SKILL_THIRDS = ("lowest third", "middle third", "highest third")
 HALF_A_CENT = 0.005
+MANIPULATOR = "manipulator"
 
 
 @view
@@ -74,7 +75,7 @@ def _groupings(result: Result, arm: str, trades: pd.Series) -> dict[str, pd.Seri
     if MAKER in trades:
         groupings["type"][MAKER] = MAKER
 
-    skill = traits["skill"].dropna().sort_values()
+    skill = traits["skill"][traits["type"] != MANIPULATOR].dropna().sort_values()
     if skill.nunique() >= len(SKILL_THIRDS):
         third = (skill.rank() - 0.5) / len(skill) * len(SKILL_THIRDS)
         groupings["skill"] = third.astype(int).map(dict(enumerate(SKILL_THIRDS)))
@@ -145,6 +146,8 @@ def final_wealth(result: Result) -> pd.DataFrame:
         last = accounts[accounts["season"] == accounts["season"].max()]
         net_worth = last.set_index("forecaster")["net_worth"]
         sides = _gains(result, arm).merge(last[["forecaster", "season"]])
+        # Manipulators are given other sums than the rest, so their wealth cannot be compared.
+        sides = sides[sides["forecaster"].map(_traits(result, arm)["type"]) != MANIPULATOR]
         for labels, members in _groups(result, arm, sides):
             rows.append({**labels, "traders": len(members), "net_worth": net_worth[members].mean()})
     return pd.DataFrame(rows)

@@ -63,7 +63,7 @@ def activity(tournament: Tournament, arm: str, cases: Cases, scored: Array) -> d
     questions = cases.days(scored) > 0
     made = _actions(tournament, arm, questions)
     if not len(made.row):
-        return {"people": 0}
+        return {"people": 0, "days_without_trade": _days_without_trade(tournament, arm, cases, scored)}
     _, by_person = np.unique(made.person, return_counts=True)
     keenest = np.sort(by_person)[-max(1, round(len(by_person) / 20)) :]
     return {

@@ -1,5 +1,7 @@
 """What a reader must know to trust a table of scores."""
 
+from math import isnan
+
 from simulator.aggregators.registry import BUILT_IN
 from simulator.errors import listing
 from simulator.evaluation.baseline import Key
@@ -32,8 +34,9 @@ def _on_markets(result: Evaluation, markets: set[str]) -> list[str]:
     if (result.methods["arm"].isin(markets) & (result.methods["reads"] == "forecasts")).any():
         notes.append("On a market arm, poll methods treat each trader's latest order as a forecast.")
     for row in result.scores.dropna(subset="days_without_trade").drop_duplicates("arm").itertuples():
+        people = 0 if isnan(row.forecasters_per_question) else row.forecasters_per_question
         notes.append(
-            f"{row.arm}: {row.forecasters_per_question:.1f} traders per question; "
+            f"{row.arm}: {people:.1f} people placed orders on a question; "
             f"{row.days_without_trade:.0%} of question-days without a trade."
         )
     return notes

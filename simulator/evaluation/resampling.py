@@ -10,7 +10,6 @@ from simulator.arrays import Array
 from simulator.data.layout import Layout
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.differences import CrowdVariance
-from simulator.evaluation.methods import resolve_methods
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.queries import BATCH_SIZE
 from simulator.evaluation.replay import MethodRun, Replay
@@ -104,13 +103,8 @@ def traders_variance(plan: Plan, arm: str, sample: Sample, seed: int) -> CrowdVa
     """What the choice of traders adds in a market with orders. It is rough, so none is taken as counted already."""
     prices, orders = plan.timelines[arm, "prices"], plan.timelines[arm, "forecasts"]
     part = _jackknife_parts(orders, seed)
-    if not part.any():
+    if not part.any() or prices.timed != orders.timed:
         return None
-    if not (prices.timed and orders.timed):
-        # Without a history of prices, the mean of the orders stands in.
-        replay = Replay(orders, plan)
-        replay.run(resolve_methods("mean"), arm, sample.chosen)
-        return crowd_variances(replay, sample, seed)["mean"]._replace(overlap=0.0)
     cases = plan.cases
     price = end_of_day_prices(prices, cases.question[sample.chosen], cases.day[sample.chosen])
     without_each_part = price - effects_on_price(prices, orders, cases, sample.chosen, part)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from simulator.aggregators.prices import LastPrice
-from simulator.arrays import Array, ranges, starts_of
+from simulator.arrays import Array, ranges, starts_of, starts_run
+from simulator.data.layout import Layout
 from simulator.evaluation.calendar import item_and_day
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.timeline import Timeline
@@ -22,6 +23,25 @@ def end_of_day_prices(prices: Timeline, question: Array, day: Array) -> Array:
     return values
 
 
+def _moves(prices: Timeline, question: Array, day: Array) -> Array:
+    """How far the price moved on these question-days. Without times, that is all the way from even odds."""
+    if prices.timed:
+        return end_of_day_prices(prices, question, day) - end_of_day_prices(prices, question, day - 1)
+    return end_of_day_prices(prices, question, day) - Layout(prices.calendar.types[question]).even_odds()
+
+
+def _shares(orders: Timeline, turns: Array, keys: Array, moves: Array) -> Array:
+    """Each turn's share of its day's move: an equal one or, without times, all to the order that went furthest."""
+    starts_day = starts_run(keys)
+    day_number = np.cumsum(starts_day) - 1
+    has_a_share = np.ones(len(turns), bool)
+    if not orders.timed:
+        widths = orders.width[turns]
+        reach = np.add.reduceat(moves * orders.probability[ranges(turns, widths)], starts_of(widths))
+        has_a_share = reach == np.maximum.reduceat(reach, np.flatnonzero(starts_day))[day_number]
+    return has_a_share / np.bincount(day_number, has_a_share)[day_number]
+
+
 def effects_on_price(prices: Timeline, orders: Timeline, cases: Cases, chosen: Array, part: Array) -> Array:
     """What each part of the traders added to the price on the chosen cases, as parts by rows.
 
@@ -35,10 +55,9 @@ def effects_on_price(prices: Timeline, orders: Timeline, cases: Cases, chosen: A
     turns, keys = turns[order], keys[order]
     question, day = orders.question[turns], orders.day[turns]
     end_of_day = np.searchsorted(keys, keys, "right")
-    traders_that_day = end_of_day - np.searchsorted(keys, keys)
     widths = orders.width[turns]
-    moves = end_of_day_prices(prices, question, day) - end_of_day_prices(prices, question, day - 1)
-    moves /= np.repeat(traders_that_day, widths)
+    moves = _moves(prices, question, day)
+    moves *= np.repeat(_shares(orders, turns, keys, moves), widths)
 
     # Each chosen case is paired with every turn on its question so far, option by option.
     asked = cases.question[chosen]

@@ -5,6 +5,7 @@ that where a question closes as soon as its event happens: the days of a short y
 """
 
 import numpy as np
+import pandas as pd
 
 from simulator.arrays import Array
 from simulator.errors import InputError
@@ -13,12 +14,17 @@ from simulator.evaluation.calendar import Calendar
 # Weighing all days alike is proper in any case, so modest evidence is enough to choose it. Stopping takes more.
 ENOUGH_TO_REWEIGH = 0.02
 ENOUGH_TO_STOP = 0.001
+FAR_FROM_ENOUGH = 1.5
 
 
 def _p_of_a_difference(values: Array, came_true: Array, alternative: str = "two-sided") -> float:
     if came_true.all() or not came_true.any() or np.ptp(values) == 0:
         return 1.0
-    from scipy.stats import mannwhitneyu  # It is slow to import, and seldom needed.
+    # This is the test's own statistic. Where it is small, the slow import can be spared.
+    z = np.corrcoef(pd.Series(values).rank(), came_true)[0, 1] * np.sqrt(len(values) - 1)
+    if abs(z) < FAR_FROM_ENOUGH:
+        return 1.0
+    from scipy.stats import mannwhitneyu
 
     return float(mannwhitneyu(values[came_true], values[~came_true], alternative=alternative).pvalue)
 

@@ -130,3 +130,8 @@ def test_changing_when_questions_will_close_changes_nothing_before_then(monkeypa
 def test_questions_by_a_date_cannot_be_balanced():
     with pytest.raises(InputError, match="base_rate"):
         small(questions__by_date=0.5, questions__balanced=True)
+
+
+def test_a_base_rate_is_not_silently_ignored():
+    with pytest.raises(simulator.InputError, match="base_rate is only for questions by a date"):
+        simulator.load_scenario("quickstart", {"questions.base_rate": 0.02})

@@ -24,7 +24,8 @@ class Spans:
 
     def integrals(self, values: Array | float = 1.0) -> Array:
         """For each span, the weighted sum of one value a period; by default its weight."""
-        running = np.append(0, np.cumsum(self.weights * values))
+        running = np.zeros(len(self.weights) + 1)
+        np.cumsum(self.weights * values, out=running[1:])
         return running[self.end] - running[self.begin]
 
 
