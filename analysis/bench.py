@@ -26,6 +26,7 @@ BENCHMARKS = [
     scale.real_sets,
     scale.platform,
     scale.replicates,
+    scale.year_two_season,
     scale.ten_times_the_rows,
     scale.mhk_in_people,
     scale.shared_replicates,

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from benchmarks.kernels import ONE_SEASON
 from benchmarks.timing import Cost, Row, cost
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +38,17 @@ for replicate in range(1, int(replicates) + 1):
     simulating += min(each[0] for each in tries) / int(replicates)
     scoring += min(each[1] for each in tries) / int(replicates)
 print(simulating, scoring)
+"""
+_SEASON = """
+import sys, time
+import simulator
+
+scenario = simulator.load_scenario(sys.argv[1], {overrides})
+simulate = simulator.simulate
+started = time.process_time()
+for replicate in range(1, 6):
+    simulate(scenario, replicate)
+print((time.process_time() - started) / 5)
 """
 
 
@@ -162,6 +174,30 @@ def replicates() -> Iterator[Row]:
     yield _faster("One replicate of `small-programme`", sum(old), sum(new), 2.5, scoring)
     old, new = (_replicate(code, "markets-vs-polls", "mean", 1) for code in (_release(), ROOT))
     yield _faster("Scoring one `markets-vs-polls` replicate by the mean", old[1], new[1], 2)
+
+
+def year_two_season() -> Iterator[Row]:
+    """Each version's own scenario, and then 0.1.0's in both."""
+
+    def seconds(code: Path, scenario: object) -> float:
+        command = [sys.executable, "-c", _SEASON.format(overrides=ONE_SEASON), str(scenario)]
+        return float(subprocess.check_output(command, cwd=code))
+
+    old = seconds(_release(), "markets-vs-polls")
+    scenarios = {
+        "as now tuned": "markets-vs-polls",
+        "as tuned for 0.1.0": _release() / "scenarios/markets-vs-polls.yaml",
+    }
+    for name, scenario in scenarios.items():
+        new = seconds(ROOT, scenario)
+        measured = f"{new:.2f} s, {new / old:.2f} times as long"
+        yield Row(
+            f"Simulating a year-2 season, {name}",
+            f"0.1.0: {old:.2f} s",
+            measured,
+            "1.25 times at most",
+            new <= 1.25 * old,
+        )
 
 
 def ten_times_the_rows() -> Iterator[Row]:

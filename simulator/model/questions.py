@@ -1,6 +1,7 @@
 """Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from math import erfc, inf, sqrt
 from statistics import NormalDist
@@ -94,7 +95,7 @@ class Question:
         self._note_base_rates()
 
     def _note_base_rates(self) -> None:
-        object.__setattr__(self, "base_rates", self.posterior(np.zeros(len(self.pieces), bool)))
+        object.__setattr__(self, "base_rates", self._given([0.0] * len(self.prior), 1.0, self.today))
 
     def __repr__(self) -> str:
         return f"<Question {self.name}: {'/'.join(self.options)}, days {self.opened} to {self.closed}>"
@@ -112,14 +113,17 @@ class Question:
         """The share of the latent variance that these pieces account for."""
         return seen.dot(self.pieces).item(-1)
 
+    @cached_property
+    def _chance_of_no(self) -> float:
+        return 0.5 * erfc(-self.cuts[0] / _ROOT_TWO)
+
     def ceiling(self, day: float) -> float:
         """The most that the sum can be, if the event has not happened when this day starts.
 
         It falls from infinity to the cut, at the pace that makes each day as risky as the last before any evidence.
         """
         elapsed = (day - self.opened) / (self.deadline + 1 - self.opened)
-        chance_of_no = 0.5 * erfc(-self.cuts[0] / _ROOT_TWO)
-        survival = chance_of_no**elapsed
+        survival = self._chance_of_no**elapsed
         return _probit(survival) if survival < 1 else inf
 
     def posterior(self, seen: Array, *, day: float | None = None) -> list[float]:
@@ -129,11 +133,14 @@ class Question:
         """
         sums = seen.dot(self.pieces).tolist()
         spread = sqrt(1 - sums.pop())
+        return self._given(sums, spread, self.today if day is None else day)
+
+    def _given(self, sums: list[float], spread: float, day: float) -> list[float]:
         if not self.cuts:
             return race((self.prior + sums) / spread).tolist()
         scale = spread * _ROOT_TWO
         if self.by_date:
-            ceiling = self.ceiling(self.today if day is None else day)
+            ceiling = self.ceiling(day)
             below_cut = erfc((sums[0] - self.cuts[0]) / scale)
             below_ceiling = erfc((sums[0] - ceiling) / scale)
             return [1 - below_cut / below_ceiling if below_cut else 1.0]
