@@ -131,4 +131,8 @@ def test_a_pool_has_wealth_in_place_of_profit_and_depth():
     assert list(tables) == ["liquidity", "final_wealth"]
     assert list(tables["liquidity"]) == ["arm", "days_price_moved", "orders_per_question", "trades_per_question"]
     net_worth = result.tournament.accounts.set_index("forecaster")["net_worth"]
-    assert tables["final_wealth"].set_index("group")["net_worth"]["manipulator"] == net_worth["pool-manipulator-1"]
+    bettors = {*result.tournament.trades["buyer"], *result.tournament.trades["seller"]} & set(net_worth.index)
+    members = sorted(bettors - {"pool-manipulator-1"})
+    thirds = tables["final_wealth"].query("by == 'skill'")
+    assert len(members) == len(bettors) - 1 == thirds["traders"].sum()
+    assert thirds["traders"] @ thirds["net_worth"] == pytest.approx(net_worth[members].sum())
