@@ -222,7 +222,8 @@ def mhk_in_people() -> Iterator[Row]:
         scenario |= {"evaluation": {"protocol": "holdout"}, "aggregators": ["mhk-logodds"]}
         return cost("-c", f"import simulator; assert not simulator.run({scenario}).scores['error'].any()")
 
-    idle, few, many = map(fitting, (10, 500, 5000))
+    # The first run may have to compile.
+    _, idle, few, many = map(fitting, (10, 10, 500, 5000))
     time = (many.cpu_seconds - idle.cpu_seconds) / (few.cpu_seconds - idle.cpu_seconds)
     measured = f"{many.cpu_seconds:.3g} s, {many.gigabytes:.1f} GB; {time:.0f} times the time"
     baseline = f"500 people: {few.cpu_seconds:.3g} s, {few.gigabytes:.1f} GB"

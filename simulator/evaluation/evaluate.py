@@ -112,10 +112,12 @@ class Evaluator:
 
     def _average_individual(self, arm: str, people: Individuals) -> dict[str, Array]:
         average = people.average()
+        if self.scorer.oracle is None:
+            return average
         of_the_mean = self.scorer.daily(arm, people.mean_forecast())
         # Brier distances are quadratic: the average person's exceeds the mean's by the crowd's variance.
         variance = average["brier"] - of_the_mean["brier"]
-        distances = {name: of_the_mean[name] + variance for name in ("regret", "lost") if name in of_the_mean}
+        distances = {name: of_the_mean[name] + variance for name in ("regret", "lost")}
         return of_the_mean | average | distances
 
     def score_people(self, arm: str) -> None:

@@ -11,6 +11,7 @@ from simulator.evaluation.calendar import Calendar
 from simulator.evaluation.cases import Cases, scored_cases
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.boards import short_leaderboards
+from simulator.evaluation.ranking.spans import Spans
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 
@@ -59,6 +60,12 @@ class Individuals:
 
     def best(self, chosen: Array, min_coverage: float) -> int | None:
         """Who gained most on the crowd, among those who covered enough of the chosen cases and did not lose to it."""
+        # On a large platform nobody covers enough, and their scores need not be worked out.
+        weights = self.cases.weights(chosen & (self.crowd_size > 0))
+        covered = Spans(*self.timeline.spans(self.cases), weights).integrals()
+        most_covered = np.bincount(self.timeline.person[self.timeline.forecasts], covered).max(initial=0)
+        if most_covered <= (min_coverage - 1e-9) * weights.sum():
+            return None
         answers = self.answers(chosen)
         people = answers.table.groupby("person")[["weight", "lead"]].sum() / answers.total_weight
         eligible = people[(people["weight"] >= min_coverage - 1e-9) & (people["lead"] >= -1e-12)]
