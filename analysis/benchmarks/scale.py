@@ -7,6 +7,7 @@ import sys
 import tarfile
 from collections.abc import Iterator
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -202,13 +203,18 @@ def year_two_season() -> Iterator[Row]:
 
 def ten_times_the_rows() -> Iterator[Row]:
     """Net of start-up, which is the cost on a tiny platform."""
+
+    def least(name: str, data: Path, *options: object) -> Cost:
+        # The small cases are little more than start-up, so its noise would decide the ratio.
+        return min((_command(ROOT, name, data, *options) for _ in range(3)), key=attrgetter("cpu_seconds"))
+
     tenths = {"people": _platform(people=2000, rows=100_000), "questions": _platform(questions=500, rows=100_000)}
     commands = {"compare": ("-a", "mean,gjp"), "aggregate": ("--resamples", 2), "rank": ()}
     for name, options in commands.items():
-        idle = _command(ROOT, name, _platform(50, 100, 1000), *options)
+        idle = least(name, _platform(50, 100, 1000), *options)
         whole = _command(ROOT, name, _platform(), *options)
         for more, tenth in tenths.items():
-            part = _command(ROOT, name, tenth, *options)
+            part = least(name, tenth, *options)
             time = (whole.cpu_seconds - idle.cpu_seconds) / (part.cpu_seconds - idle.cpu_seconds)
             memory = (whole.gigabytes - idle.gigabytes) / (part.gigabytes - idle.gigabytes)
             measured = f"{time:.1f} times the time, {memory:.1f} times the memory"

@@ -67,12 +67,10 @@ class Kept:
         return self._log_rescaled(-self.panel.entries.record, records_count)
 
     def weights(self, gamma: float, beta: float) -> Array:
-        log_weights = np.zeros(len(self.entries))
-        if beta:
-            log_weights += beta * self._log_frequency
+        log_weights = beta * self._log_frequency if beta else np.zeros(len(self.entries))
         if gamma:
             log_weights += gamma * self._log_accuracy
-        return np.exp(log_weights)
+        return np.exp(log_weights, out=log_weights)
 
     def mean(self, gamma: float, beta: float) -> Array:
         if not (gamma or beta):

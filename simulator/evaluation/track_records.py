@@ -35,7 +35,11 @@ class TrackRecords:
     def of_authors(self, answers: Array, day: Array) -> tuple[Array, Array]:
         """The mean standardised score of these answers' authors on these days, and how many questions it rests on."""
         person = self._person[answers]
-        end = np.searchsorted(self._keys, item_and_day(person, day), "right")
+        wanted = item_and_day(person, day)
+        # A binary search is several times quicker in order.
+        order = np.argsort(wanted)
+        end = np.empty(len(wanted), int)
+        end[order] = np.searchsorted(self._keys, wanted[order], "right")
         count = (end - self._first[person]).astype(float)
         total = np.where(count > 0, self._totals[end], 0)
         if (self._known_from[answers] <= day).any():
