@@ -1,5 +1,6 @@
 """Work at a platform's scale, in CPU time, beside the same work in version 0.1.0."""
 
+import compileall
 import io
 import os
 import subprocess
@@ -109,6 +110,8 @@ def _platform(people: int = 20_000, questions: int = 5000, rows: int = 1_000_000
 
 def _command(code: Path, name: str, data: Path, *options: object) -> Cost:
     """One command on a folder's two tables, without a report."""
+    # A fresh checkout would otherwise pay for compiling its modules.
+    compileall.compile_dir(code / "simulator", quiet=1)
     with TemporaryDirectory() as folder:
         files = [data / "forecasts.csv", "--questions", data / "questions.csv"]
         out = ["--out", f"{folder}/open.csv"] if name == "aggregate" else ["--out", f"{folder}/out"]
