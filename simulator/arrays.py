@@ -42,6 +42,13 @@ def carried_forward(values: Array, *keys: Array) -> Array:
     return filled
 
 
+def totals_over_spans(begin: Array, end: Array, length: int, values: Array | None = None) -> Array:
+    """At each of `length` positions, the sum of one value a span [begin, end) over it; by default their number."""
+    changes = np.bincount(begin, values, length + 1)
+    changes -= np.bincount(end, values, length + 1)
+    return np.cumsum(changes, out=changes)[:-1]
+
+
 def ratio(top: Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where the bottom is zero."""
     return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), otherwise)

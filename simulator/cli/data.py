@@ -13,13 +13,18 @@ AsOf = Annotated[
 ]
 
 
+def evaluation_keys(pairs: list[str] | None) -> dict[str, Any]:
+    """The values given with --set, with or without their section's name."""
+    from simulator.scenario.loading import parse_overrides
+
+    return {name.removeprefix("evaluation."): value for name, value in parse_overrides(pairs or ()).items()}
+
+
 def _settings(pairs: list[str] | None) -> dict[str, Any]:
     from simulator.evaluation.settings import Settings
-    from simulator.scenario.loading import parse_overrides
     from simulator.sections import checked
 
-    given = {name.removeprefix("evaluation."): value for name, value in parse_overrides(pairs or ()).items()}
-    return checked(Settings, given, "--set").model_dump(exclude_unset=True)
+    return checked(Settings, evaluation_keys(pairs), "--set").model_dump(exclude_unset=True)
 
 
 @options.reads_data

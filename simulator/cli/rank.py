@@ -6,7 +6,7 @@ from typer import Option
 
 import simulator
 from simulator.cli import options
-from simulator.cli.data import AsOf
+from simulator.cli.data import AsOf, evaluation_keys
 from simulator.errors import InputError, listing
 from simulator.spelling import option
 
@@ -35,10 +35,9 @@ def rank(
     from simulator import output
     from simulator.cli import printing
     from simulator.io.sources import title_of
-    from simulator.scenario.loading import parse_overrides
     from simulator.studies.rank import SETTINGS
 
-    given = {name.removeprefix("evaluation."): value for name, value in parse_overrides(settings or ()).items()}
+    given = evaluation_keys(settings)
     unknown = [name for name in given if name not in SETTINGS]
     if unknown:
         raise InputError(f"{option('set', unknown[0])} has no bearing on ranks. Choose from: {listing(SETTINGS)}.")

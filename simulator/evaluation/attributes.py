@@ -6,7 +6,7 @@ import pandas as pd
 from simulator.aggregators.snapshot import Attributes
 from simulator.arrays import Array, fields_of, record_array
 from simulator.data.columns import extra_columns
-from simulator.evaluation.calendar import NEVER, in_days, item_and_day
+from simulator.evaluation.calendar import ALWAYS, in_days, item_and_day
 
 
 def extra_of(name: str, table: pd.DataFrame) -> Array:
@@ -20,7 +20,7 @@ class AttributeHistory:
     def __init__(self, forecasters: pd.DataFrame, names: Array) -> None:
         listed = np.asarray(forecasters["forecaster"], object)
         person = pd.Index(names, dtype=object).get_indexer(listed) if len(listed) else np.zeros(0, int)
-        time = np.nan_to_num(in_days(forecasters["time"]), nan=-NEVER + 1)
+        time = np.nan_to_num(in_days(forecasters["time"]), nan=ALWAYS)
         extra = extra_of("forecasters", forecasters)
         in_crowd = np.flatnonzero(person >= 0)
         in_order = in_crowd[np.argsort(time[in_crowd], kind="stable")]
@@ -36,7 +36,7 @@ class AttributeHistory:
         return self._rows.take(slice(np.searchsorted(self._rows.time, day + 1)))
 
     def timeless(self) -> Attributes:
-        return self.until(-NEVER + 1)
+        return self.until(ALWAYS)
 
     def of(self, person: Array, day: Array) -> dict[str, Array]:
         """Each attribute of these people at the end of these days; NaN where nothing is known."""

@@ -15,6 +15,8 @@ from simulator.spelling import option
 
 # Days lie well within this of zero.
 NEVER = 10**7
+# The day of whatever has no time.
+ALWAYS = -NEVER + 1
 
 
 def item_and_day(item: Array, day: Array | int) -> Array:

@@ -5,21 +5,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import (
-    Array,
-    ranges,
-    read_only,
-    starts_of,
-    starts_run,
-)
+from simulator.arrays import Array, ranges, read_only, starts_of, starts_run, totals_over_spans
 from simulator.data.layout import Layout
 from simulator.data.tournament import Tournament
 from simulator.evaluation.attributes import extra_of
-from simulator.evaluation.calendar import NEVER, Calendar, in_days, item_and_day
+from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, in_days, item_and_day
 from simulator.evaluation.cases import Cases
-
-# The day of whatever has no time.
-ALWAYS = -NEVER + 1
 
 
 def count_by(keys: Array, item: Array, day: Array) -> Array:
@@ -131,15 +122,11 @@ class ForecastIndex:
 
     def totals(self, cases: Cases, values: Array | None = None) -> Array:
         """For each case, the sum of one value a standing forecast; by default their number."""
-        if values is None and cases in self._sizes:
-            return self._sizes[cases]
-        begin, end = self.spans(cases)
-        changes = np.bincount(begin, values, len(cases) + 1)
-        changes -= np.bincount(end, values, len(cases) + 1)
-        totals = np.cumsum(changes, out=changes)[:-1]
-        if values is None:
-            self._sizes[cases] = read_only(totals)
-        return totals
+        if values is not None:
+            return totals_over_spans(*self.spans(cases), len(cases), values)
+        if cases not in self._sizes:
+            self._sizes[cases] = read_only(totals_over_spans(*self.spans(cases), len(cases)))
+        return self._sizes[cases]
 
     @cached_property
     def _days_by_question(self) -> Array:

@@ -17,8 +17,8 @@ from simulator.arrays import (
 )
 from simulator.data.tournament import Tournament
 from simulator.evaluation.attributes import AttributeHistory
-from simulator.evaluation.calendar import NEVER, Calendar, item_and_day
-from simulator.evaluation.forecast_index import ALWAYS, ForecastIndex, count_by
+from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, item_and_day
+from simulator.evaluation.forecast_index import ForecastIndex, count_by
 from simulator.evaluation.track_records import TrackRecords
 
 

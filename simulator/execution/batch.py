@@ -14,7 +14,7 @@ from simulator.execution.store import Store, Stored, as_stored
 from simulator.execution.workers import Job, Workers
 from simulator.scenario.schema import Scenario
 
-_NO_EFFECT = {"extends", "description", "caveat", "replicates"}
+NO_EFFECT = {"extends", "description", "caveat", "replicates"}
 _SCORING_ONLY = {"aggregators", "evaluation"}
 
 
@@ -49,7 +49,7 @@ class Batch:
         parcel = pack(sorted({reference for cell in cells for reference in cell.file_references()}))
         # A file counts by its contents, wherever it lies.
         contents = {reference: (Path(reference).name, files) for reference, files in parcel.items()}
-        designs = [cell.model_dump(exclude=_NO_EFFECT) for cell in cells]
+        designs = [cell.model_dump(exclude=NO_EFFECT) for cell in cells]
 
         pending_by_simulation: dict[tuple[str, int], dict[str, int]] = defaultdict(dict)
         for cell, design in enumerate(designs):

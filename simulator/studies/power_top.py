@@ -13,6 +13,7 @@ from simulator.display import Displayed
 from simulator.errors import InputError, suggest
 from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.individuals import Individuals
+from simulator.execution.batch import NO_EFFECT
 from simulator.execution.shipping import Parcel, code_fingerprint, fingerprint, pack, substituted, unpack
 from simulator.execution.store import Store, Stored, as_stored, open_store, write_results
 from simulator.execution.workers import Job, Workers
@@ -116,7 +117,7 @@ def _run(
     labelled = []
     jobs: list[tuple[list[str], Job]] = []
     for crowd in crowds:
-        design = crowd.model_dump(exclude={"extends", "description", "caveat", "replicates", "aggregators"})
+        design = crowd.model_dump(exclude={*NO_EFFECT, "aggregators"})
         whole = fingerprint(design, parcel, top, code_fingerprint(), lasting=store.lasts)
         for replicate in range(1, replicates + 1):
             keys = {count: f"{whole}-{count}-{replicate}" for count in counts}

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from simulator.arrays import Array
+from simulator.arrays import Array, starts_run
 from simulator.evaluation.cases import Cases
 from simulator.evaluation.ranking.spans import Crowd, Spans
 from simulator.evaluation.timeline import Timeline
@@ -31,7 +31,7 @@ class Answers:
         self.forecasts = Crowd(Spans(begin[self.counts], end[self.counts], weights))
         self.rows = timeline.forecasts[self.counts]
 
-        self._starts_answer = np.diff(timeline.answer[self.rows], prepend=-1) > 0
+        self._starts_answer = starts_run(timeline.answer[self.rows])
         self.answer = np.cumsum(self._starts_answer) - 1
 
     @cached_property

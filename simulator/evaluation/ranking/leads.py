@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator.arrays import Array, starts_run
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.effects import fit_effects
 from simulator.evaluation.ranking.periods import in_periods
@@ -27,7 +27,7 @@ def _stints(answers: Answers) -> tuple[Crowd, Array, Array, Array]:
     end = spans.end[counts]
     leads = Crowd(Spans(begin, end, spans.weights)).leads(-answers.loss[counts])
 
-    starts = (np.diff(answer, prepend=-1) > 0) | (begin != np.roll(end, 1))
+    starts = starts_run(answer) | (begin != np.roll(end, 1))
     ends = np.roll(starts, -1)
     stints = Crowd(Spans(begin[starts], end[ends], spans.weights))
     return stints, answer[starts], np.bincount(np.cumsum(starts) - 1, leads), lateness[counts][starts]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulator.arrays import Array, ratio
+from simulator.arrays import Array, ratio, totals_over_spans
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,7 @@ class Spans:
 
     def totals(self, values: Array | None = None) -> Array:
         """For each period, the sum of one value a span that covers it; by default their number."""
-        size = len(self.weights) + 1
-        arriving = np.bincount(self.begin, values, size)
-        leaving = np.bincount(self.end, values, size)
-        return np.cumsum(arriving - leaving)[:-1]
+        return totals_over_spans(self.begin, self.end, len(self.weights), values)
 
     def integrals(self, values: Array | float = 1.0) -> Array:
         """For each span, the weighted sum of one value a period; by default its weight."""
