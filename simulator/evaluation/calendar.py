@@ -9,6 +9,7 @@ import pandas as pd
 
 from simulator.aggregators.snapshot import OpenedQuestions
 from simulator.arrays import Array
+from simulator.data.closes import closing_days
 from simulator.data.numeric import Limits
 from simulator.data.numeric_questions import quantities, stated_limits
 from simulator.data.ranges import types_with_ranges
@@ -20,6 +21,7 @@ from simulator.spelling import option
 NEVER = 10**7
 # The day of whatever has no time.
 ALWAYS = -NEVER + 1
+_EVENTS = ("forecasts", "aggregates", "prices", "orders")
 
 
 def item_and_day(item: Array, day: Array | int) -> Array:
@@ -54,12 +56,23 @@ def parse_day(text: str) -> int:
 
 def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
     earliest, latest = np.full((2, len(tournament.questions)), np.nan)
-    for table in (tournament.forecasts, tournament.aggregates, tournament.prices, tournament.orders):
+    for name in _EVENTS:
+        table = getattr(tournament, name)
         question, _ = tournament.locate(table)
         time = in_days(table["time"])
         np.fmin.at(earliest, question, time)
         np.fmax.at(latest, question, time)
     return earliest, latest
+
+
+def _closing_days(tournament: Tournament, undated: Array) -> Array:
+    """The last day of each of the `undated` questions, going by its forecasts; NaN for the others."""
+    ids = tournament.questions["question"]
+    if not undated.any():
+        return np.full(len(ids), np.nan)
+    tables = {name: getattr(tournament, name) for name in _EVENTS}
+    events = {name: table[table["question"].isin(ids[undated])] for name, table in tables.items()}
+    return in_days(closing_days(events).reindex(ids))
 
 
 def _first_forecasts(tournament: Tournament) -> Array:
@@ -118,10 +131,11 @@ class Calendar:
         self.opened = np.where(np.isnan(stated_opening), np.floor(earliest), stated_opening)
         self.deadline = in_days(questions["deadline"])
         self.closed = in_days(closing(questions))
-        self.undated = int((self.is_resolved & np.isnan(self.closed) & was_active).sum())
+        is_undated = self.is_resolved & np.isnan(self.closed) & was_active
+        self.undated = int(is_undated.sum())
 
         first = np.floor(np.nan_to_num(self.opened, nan=self.end))
-        last_if_undated = np.where(self.is_resolved & was_active, np.floor(latest), self.end)
+        last_if_undated = np.where(is_undated, _closing_days(tournament, is_undated), self.end)
         last = np.where(np.isnan(self.closed), last_if_undated, _last_day_before(self.closed))
         untimed = np.zeros(len(questions), int)
         self.first = first.astype(int) if self.timed else untimed
@@ -141,11 +155,11 @@ class Calendar:
         self.quiet_days = self.last - np.floor(latest)
 
         # An outcome is known from the start of the day after it resolved.
-        resolved = in_days(questions["resolved"])
+        resolved = np.where(is_undated, np.floor(latest) + 1, in_days(questions["resolved"]))
         self.known_from = np.where(self.is_resolved, np.fmax(self.last + 1, np.ceil(resolved)), np.inf)
 
         # The data was put together no earlier than this. A deadline beyond it has not passed.
-        settled = np.fmax(self.closed, resolved)[self.is_resolved]
+        settled = np.fmax(self.closed, resolved)[self.is_resolved & ~is_undated]
         moments = np.concatenate([latest, settled])
         self.horizon = np.nanmax(moments) + 1 if np.isfinite(moments).any() else np.inf
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from simulator.arrays import Array
+from simulator.data.closes import about_undated
 from simulator.data.derived import aggregate_as_forecasts, orders_as_forecasts, prices_as_forecasts
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError, counted, listing
@@ -93,7 +94,7 @@ class Plan:
         if day_by_day:
             notes += self._explain_days()
         if calendar.undated:
-            notes.append(f"{calendar.undated} questions have no closing date; each ends on its last active day.")
+            notes.append(about_undated(calendar.undated))
         return notes
 
     def _explain_days(self) -> list[str]:

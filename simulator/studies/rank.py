@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from simulator.data.closes import about_undated
 from simulator.data.columns import BASELINE_SCORE
 from simulator.data.tournament import Tournament, closing
 from simulator.errors import InputError, counted, listing, suggest
@@ -90,10 +91,7 @@ def _notes_on_dates(questions: pd.DataFrame) -> list[str]:
             "Scores depend on that: give an 'opened' column if you can."
         )
     if without_close := closing(resolved).isna().sum():
-        notes.append(
-            f"With no closing date, the day of the last forecast stands in: {counted(without_close, 'question')}. "
-            "Scores depend on that: give a 'closed' column if you can."
-        )
+        notes.append(about_undated(without_close))
     return notes
 
 

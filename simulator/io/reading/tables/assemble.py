@@ -17,10 +17,10 @@ from simulator.io.reading.tables.extras import check_extras
 from simulator.io.reading.tables.filters import Condition, conditions, kept_rows, numeric_wanted
 from simulator.io.reading.tables.forecasters import check_undated, people_kept, read_forecasters
 from simulator.io.reading.tables.forecasts import AggregateReader, ForecastReader
+from simulator.io.reading.tables.kept_dates import with_dates_kept
 from simulator.io.reading.tables.markets import MarketReader
 from simulator.io.reading.tables.numeric.forms import has_numeric_form, is_among, numeric_questions, numeric_rows
 from simulator.io.reading.tables.numeric.reader import NumericReader
-from simulator.io.reading.tables.openings import with_openings_kept
 from simulator.io.reading.tables.questions import read_questions
 from simulator.io.reading.tables.unsupported import refuse_payouts
 from simulator.spelling import column_option, option
@@ -225,15 +225,15 @@ def assemble(
         if role not in exact:
             sheets = _one_spelling(sheets, role, notes)
     forecasters = sheets.pop("forecasters", None)
-    unfiltered = sheets.get("forecasts")
+    unfiltered = sheets
     sheets = _filtered(sheets, forecasters, hints, notes)
     sheets = with_aggregates_apart(sheets, hints)
     for sheet in sheets.values():
         _check_ids(sheet, sheets.get("questions"))
 
     questions, tables = _read(sheets, hints, notes)
-    if unfiltered is not None and hints.where and "forecasts" in tables:
-        questions = with_openings_kept(questions, tables, unfiltered, sheets["forecasts"], hints, notes)
+    if hints.where and "forecasts" in tables:
+        questions = with_dates_kept(questions, tables, with_aggregates_apart(unfiltered, hints), sheets, hints, notes)
     if forecasters is not None:
         authors = [table["forecaster"].unique() for table in tables.values() if "forecaster" in table]
         if "forecasts" in tables:
