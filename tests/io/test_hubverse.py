@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -161,3 +162,151 @@ def test_a_cdf_is_read_where_a_target_has_no_quantiles():
     rows = counts([0, 0.5, 1], "cdf", ids=[0, 10, 30]).assign(model_id="m1")
     forecasts = read(rows, oracle_count(12)).forecasts.set_index("quantile")
     assert forecasts["value"][[0.25, 0.75]].tolist() == [5, 20]
+
+
+def calls(values, round_day="2026-01-10", horizon=1, end="2026-01-17"):
+    task = {"reference_date": round_day, "target": "wk calls", "horizon": horizon, "target_end_date": end}
+    levels = {"location": "north", "output_type": "quantile", "output_type_id": [0.1, 0.5, 0.9]}
+    return pd.DataFrame(task | levels | {"value": values})
+
+
+def truth(outcomes):
+    task = {"location": "north", "target": "wk calls"}
+    return pd.DataFrame(task | {"target_end_date": list(outcomes), "oracle_value": list(outcomes.values())})
+
+
+def collected(**models):
+    return pd.concat(rows.assign(model_id=name) for name, rows in models.items())
+
+
+def save(path, rows):
+    path = Path("hub", path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows.to_parquet(path) if path.suffix == ".parquet" else rows.to_csv(path, index=False)
+
+
+def outcomes(*source, **options):
+    return read(*source, **options).questions["outcome"].fillna("open").tolist()
+
+
+def wis(tournament):
+    scores = simulator.compare(tournament, "quantile-mean").question_scores
+    return scores[scores["aggregator"] == "quantile-mean"]["wis"].tolist()
+
+
+WEEKS = {"2026-01-10": calls([10, 20, 30]), "2026-01-17": calls([10, 20, 30], "2026-01-17", end="2026-01-24")}
+BOTH_WEEKS = collected(m1=pd.concat(WEEKS.values()))
+TRUTH = truth({"2026-01-17": 18, "2026-01-24": 41})
+
+
+def test_models_that_disagree_on_the_target_date_are_not_pooled():
+    rows = collected(lag=calls([90, 100, 110], end="2026-01-10"), m1=calls([190, 200, 210]), m2=calls([185, 200, 215]))
+    tournament = read(rows, truth({"2026-01-10": 100, "2026-01-17": 200}))
+    # Both medians are right, and the outer quantiles are off by 10 and by 12.5.
+    assert wis(tournament) == pytest.approx([4 / 3, 5 / 3])
+    assert any(note.startswith("lag: the target date") for note in tournament.notes)
+
+
+def test_a_blank_target_date_is_that_of_the_other_models():
+    assert outcomes(collected(m1=calls([1, 2, 3], end=None), m2=calls([1, 2, 3])), TRUTH) == ["18"]
+
+
+def test_only_designated_models_are_pooled():
+    models = {
+        "birch-ar": ([180, 200, 220], "designated_model: true"),
+        "cedar-gam": ([190, 220, 250], "designated_model: true\ndesignated_targets: [wk calls]"),
+        "birch-trial": ([110, 120, 130], "designated_model: 'FALSE'"),
+        "elm-visits": ([1, 2, 3], "designated_model: true\ndesignated_targets: [wk visits]"),
+        "Calls-baseline": ([60, 100, 140], "baseline_model: true"),
+        "Calls-ensemble": ([185, 210, 235], "ensemble_of_hub_models: true"),
+    }
+    Path("hub/model-metadata").mkdir(parents=True)
+    for name, (values, metadata) in models.items():
+        save(f"model-output/{name}/2026-01-10-{name}.csv", calls(values))
+        write(f"hub/model-metadata/{name}.yml", metadata)
+    pools = simulator.aggregate("hub", "quantile-median", resamples=0).probabilities
+    assert pools[pools["arm"] == "poll"]["value"].tolist() == [185, 210, 235]
+    assert set(pools["arm"]) == {"poll", "birch-trial", "elm-visits", "Calls-baseline", "Calls-ensemble"}
+    assert read("hub", columns={"aggregate": "model_id=Calls-ensemble"}).published == ["Calls-ensemble"]
+    for name in ("birch-ar", "cedar-gam"):
+        write(f"hub/model-metadata/{name}.yml", "designated_model: false")
+    assert set(read("hub").published) == {"Calls-baseline", "Calls-ensemble"}
+
+
+def test_an_outcome_holds_for_every_round_unless_the_oracle_shows_otherwise():
+    rows = pd.concat([calls([155, 170, 185], horizon=0, end="2026-01-10"), calls([185, 210, 235])])
+    by_round = {"reference_date": ["2026-01-10", "2026-01-17", "2026-01-17"], "horizon": [0, 0, -1]}
+    oracle = truth({"2026-01-10": 170, "2026-01-17": 215}).iloc[[0, 1, 0]].assign(**by_round)
+    assert wis(read(collected(m1=rows), oracle)) == pytest.approx([2, 5])
+    changes = read(collected(m1=rows), oracle.assign(oracle_value=[5, 45, 20]))
+    assert changes.questions["outcome"].fillna("open").tolist() == ["5", "open"]
+    assert "1 question left open" in " ".join(changes.notes)
+
+
+def test_a_category_may_be_a_trend_until_the_oracle_repeats_it():
+    at_once = ORACLE.assign(horizon=0)
+    assert outcomes(COLLECTED, at_once) == ["low", "open"]
+    assert outcomes(COLLECTED, pd.concat([at_once, ORACLE.assign(horizon=-1)])) == ["low", "high"]
+
+
+def test_one_outcome_cannot_resolve_several_weeks_or_places():
+    assert "which target_end_date" in refusal(BOTH_WEEKS, questions=TRUTH[:1].drop(columns="target_end_date"))
+    assert "'reference_date' and 'horizon'" in refusal(BOTH_WEEKS.drop(columns="target_end_date"), questions=TRUTH[:1])
+    two_places = pd.concat([BOTH_WEEKS, BOTH_WEEKS.assign(location="south")])
+    assert "which location" in refusal(two_places, questions=TRUTH.drop(columns="location"))
+    assert outcomes(BOTH_WEEKS, TRUTH[:1].rename(columns={"target_end_date": "target_date"})) == ["18", "open"]
+
+
+def test_an_oracles_folders_hold_its_columns():
+    save("model-output/m1/all.csv", BOTH_WEEKS)
+    folder = "target-data/oracle-output/as_of={}/target_end_date={}/part-0.parquet"
+    undated = TRUTH.drop(columns="target_end_date")
+    save(folder.format("2026-01-20", "2026-01-17"), undated[:1])
+    assert outcomes("hub") == ["18", "open"]
+    save(folder.format("2026-01-27", "2026-01-17"), undated[:1].assign(oracle_value=19))
+    save(folder.format("2026-01-27", "2026-01-24"), undated[1:])
+    assert outcomes("hub") == ["19", "41"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_partition_changes_what_is_read(seed):
+    rows = pd.concat([BOTH_WEEKS, BOTH_WEEKS.assign(model_id="m2", location="far south", value=[1, 2, 3] * 2)])
+    columns = ["model_id", "reference_date", "target", "horizon", "location", "output_type"]
+    chosen = np.random.default_rng(seed).choice(columns, 3, replace=False).tolist()
+    Path("hub").mkdir()
+    rows.to_parquet("hub/model-output", partition_cols=chosen, index=False)
+    TRUTH.to_parquet("hub/target-data/oracle-output", partition_cols=["target", "target_end_date"], index=False)
+    partitioned, whole = read("hub"), read(rows, TRUTH)
+    pd.testing.assert_frame_equal(partitioned.questions, whole.questions)
+    pd.testing.assert_frame_equal(partitioned.forecasts, whole.forecasts)
+
+
+def test_a_model_is_one_however_its_files_are_packed():
+    for (round_day, rows), suffix in zip(WEEKS.items(), ["csv.gz", "gz.parquet"], strict=True):
+        save(f"model-output/team-v1.2/{round_day}-team-v1.2.{suffix}", rows)
+    assert set(read("hub").forecasts["forecaster"]) == {"team-v1.2"}
+    save("model-output/team-v1.2/2026-01-10-team-v1.2 (1).csv", WEEKS["2026-01-10"])
+    assert "Remove it if it is a copy" in refusal("hub")
+
+
+def openings(*source, **options):
+    return sorted(read(*source, **options).questions["opened"].dt.strftime("%Y-%m-%d"))
+
+
+def test_the_round_is_in_the_column_that_the_hub_names():
+    rows = BOTH_WEEKS.rename(columns={"reference_date": "issued"})
+    assert "'issued' holds dates" in refusal(rows)
+    assert openings(rows, columns={"time": "issued"}) == list(WEEKS)
+    assert read(rows, columns={"time": "none"}).forecasts["time"].isna().all()
+    save("model-output/m1/all.csv", rows)
+    Path("hub/hub-config").mkdir()
+    named = {"round_id_from_variable": True, "round_id": "issued", "model_tasks": []}
+    write("hub/hub-config/tasks.json", json.dumps({"rounds": [named]}))
+    assert openings("hub") == list(WEEKS)
+
+
+def test_without_a_column_the_round_is_in_the_files_name():
+    for round_day in WEEKS:
+        save(f"model-output/m1/{round_day}-m1.csv", calls([1, 2, 3]).drop(columns=["reference_date", "horizon"]))
+    assert openings("hub") == openings("hub/model-output/m1") == list(WEEKS)
+    assert read("hub").questions["group"].nunique() == 1

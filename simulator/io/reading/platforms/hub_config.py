@@ -11,22 +11,53 @@ import yaml
 from simulator.errors import InputError
 from simulator.io.reading.formats.archives import File, entries
 from simulator.io.reading.formats.files import read_bytes
+from simulator.io.reading.numbers import truth_value
+from simulator.io.reading.sheet import folded
 
 
 def _values(allowed: dict[str, Any]) -> list[str]:
     return [str(value) for kind in ("required", "optional") for value in allowed.get(kind) or ()]
 
 
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What a model's file says of its place in the hub's ensemble. None is for what it does not say."""
+
+    pools_hub: bool | None = None
+    is_baseline: bool | None = None
+    is_designated: bool | None = None
+    designated_targets: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, metadata: dict[str, Any]) -> Self:
+        def flag(key: str) -> bool | None:
+            return truth_value(str(metadata.get(key, "")))
+
+        targets = metadata.get("designated_targets") or []
+        targets = [targets] if isinstance(targets, str) else targets
+        return cls(
+            flag("ensemble_of_hub_models"),
+            flag("baseline_model"),
+            flag("designated_model"),
+            tuple(map(folded, targets)),
+        )
+
+    def is_undesignated(self, target: str) -> bool:
+        is_other_target = bool(target and self.designated_targets) and folded(target) not in self.designated_targets
+        return self.is_designated is False or is_other_target
+
+
 @dataclass
 class HubConfig:
-    """Targets' `names`, the `orders` of ordinal targets' categories, and which models pool the hub's others.
+    """The columns that name `rounds`, targets' `names`, the `orders` of ordinal categories, and `models`' metadata.
 
     By target, it may also give the `time_units` of horizons and the `minima` of quantiles.
     """
 
+    rounds: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
     orders: dict[str, list[list[str]]] = field(default_factory=lambda: defaultdict(list))
-    pools_hub: dict[str, bool] = field(default_factory=dict)
+    models: dict[str, ModelMetadata] = field(default_factory=dict)
     time_units: dict[str, str] = field(default_factory=dict)
     minima: dict[str, float] = field(default_factory=dict)
 
@@ -43,14 +74,17 @@ class HubConfig:
                 raise InputError(f"{file} does not follow the hubverse's schema: {error!r:.200}. Mend it.") from None
         return config
 
+    def about(self, model: str) -> ModelMetadata:
+        return self.models.get(folded(model), ModelMetadata())
+
     def _add(self, file: File) -> None:
         name = PurePath(file.name)
         if name.suffix in (".yml", ".yaml"):
-            pools = yaml.safe_load(read_bytes(file)).get("ensemble_of_hub_models")
-            if pools is not None:
-                self.pools_hub[name.stem] = pools is True
+            self.models[folded(name.stem)] = ModelMetadata.of(yaml.safe_load(read_bytes(file)))
         elif name.name == "tasks.json" and file.is_file():
             for each_round in json.loads(read_bytes(file))["rounds"]:
+                if each_round.get("round_id_from_variable"):
+                    self.rounds.append(str(each_round["round_id"]))
                 for task in each_round["model_tasks"]:
                     self._add_task(task)
 

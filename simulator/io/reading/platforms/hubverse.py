@@ -1,8 +1,8 @@
 """A hubverse hub: models' output, as a tree of files or one collected table, and the oracle's."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import PurePath
 from typing import ClassVar
 
 import numpy as np
@@ -10,38 +10,43 @@ import pandas as pd
 
 from simulator.arrays import Array
 from simulator.errors import InputError, listing
+from simulator.io.reading.dates import holds_dates
 from simulator.io.reading.formats.archives import File, files_below
 from simulator.io.reading.formats.files import Table, certain_tables
-from simulator.io.reading.formats.many import joined, read_part, with_constants
 from simulator.io.reading.numbers import POINT_ESTIMATES
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import require_events, with_facts
 from simulator.io.reading.platforms.hub_categories import categories, with_outcomes
 from simulator.io.reading.platforms.hub_config import HubConfig
 from simulator.io.reading.platforms.hub_oracle import category_marks, check_categories, numeric_outcomes
+from simulator.io.reading.platforms.hub_paths import tree_of_output, with_model, with_rounds_of_files
 from simulator.io.reading.platforms.hub_tasks import (
     MODEL,
     ORACLE,
-    ROUNDS,
+    OUTPUT_COLUMNS,
+    ROUND_ID,
+    TARGET_DATES,
     TYPE,
     TYPE_ID,
     USUAL_TASKS,
     described,
     first_date,
+    has_disputed_date,
     ids_of,
     one_spelling,
+    round_columns,
     targets_of,
     task_columns,
     tasks_of,
+    with_target_dates,
 )
-from simulator.io.reading.platforms.published import cells_of, stacked, time_texts, with_roles
+from simulator.io.reading.platforms.published import cells_of, stacked, texts, time_texts, with_roles
 from simulator.io.reading.quantities import is_quantity
 from simulator.io.reading.sheet import (
     Hints,
     Sheet,
     Sheets,
     combinations,
-    filled,
     first_of_each,
     is_blank,
     per_value,
@@ -52,36 +57,25 @@ from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.shapes import ALL
 from simulator.spelling import column_option, option
 
-_OUTPUT_COLUMNS = (TYPE, TYPE_ID, "value")
 # For each output type that is read, the roles of its id and of its value.
 _ROLES = {"pmf": ("option", "probability"), "quantile": ("quantile", "value"), "cdf": ("threshold", "cumulative")}
-_FILE_NAME = re.compile(r"\d{4}-\d\d-\d\d-(.+?)\.(?:csv|parquet|arrow)", re.IGNORECASE)
 # What hubs call their own ensembles. A team's "trends_ensemble" pools only its own models.
 _HUB_ENSEMBLE = re.compile(r"(.*hub|flusight)[-_].*ens(emble)?.*|.*hub_?ensemble.*", re.IGNORECASE)
 
 
-def _model_of(file: str) -> str:
-    """A model's own file names it only in its path."""
-    path = PurePath(file)
-    if dated := _FILE_NAME.match(path.name):
-        return dated[1]
-    return path.parent.name if path.parent.parent.name == "model-output" else ""
-
-
-def _with_model(sheet: Sheet) -> Sheet:
-    if sheet.find(MODEL):
+def _with_round(sheet: Sheet, config: HubConfig, hints: Hints) -> Sheet:
+    """Without a column for it, the round is in the file's name. Failing that, other dates could be it."""
+    if round_columns(sheet, config, hints):
         return sheet
-    model = _model_of(sheet.name)
-    if not model:
-        raise InputError(f"{sheet.name} names no model. Add a column '{MODEL}', or call the file DATE-MODEL.csv.")
-    return replace(sheet, cells=sheet.cells.assign(**{MODEL: pd.Series(model, sheet.cells.index, "category")}))
-
-
-def _tree_of_output(folder: File, hints: Hints) -> Sheet:
-    parts = (read_part(file, _OUTPUT_COLUMNS, hints) for file in certain_tables(files_below(folder)))
-    sheet = joined(str(folder), (with_constants(part, {MODEL: _model_of(part.name)}) for part in parts if part))
-    problem = f"the file names no model. Add a column '{MODEL}', or call it DATE-MODEL.csv."
-    sheet.check(cells_of(sheet, MODEL) == "", "forecaster", problem)
+    sheet = with_rounds_of_files(sheet)
+    dated = [
+        name for name in task_columns(sheet, hints) if name not in USUAL_TASKS and holds_dates(cells_of(sheet, name))
+    ]
+    if dated and ROUND_ID not in dated and not hints.declines("time"):
+        raise InputError(
+            f"{sheet.name}: '{dated[0]}' holds dates. If they say when each round was, pass "
+            f"{column_option('time', dated[0])}. If not, pass {column_option('time', 'none')}."
+        )
     return sheet
 
 
@@ -135,22 +129,40 @@ def _check_tasks(sheet: Sheet, tasks: pd.DataFrame, task_of_row: Array) -> None:
             )
 
 
-def _with_questions(sheet: Sheet, hints: Hints) -> tuple[Sheet, pd.DataFrame]:
+def _note_disputed_dates(sheet: Sheet, tasks: pd.DataFrame, task_of_row: Array, notes: list[str]) -> None:
+    """Name the models whose target date for a round and a horizon is not the commonest."""
+    is_disputed = has_disputed_date(tasks).to_numpy()[task_of_row]
+    if not is_disputed.any():
+        return
+    said = pd.DataFrame({"task": task_of_row, "model": sheet["forecaster"].array})[is_disputed].drop_duplicates()
+    said = said.join(tasks, on="task")
+    votes = said.groupby(list(tasks))["model"].transform("nunique")
+    most = votes.groupby([said[name] for name in tasks if name not in TARGET_DATES]).transform("max")
+    outvoted = said["model"][votes < most] if (votes < most).any() else said["model"]
+    notes.append(
+        f"{listing(outvoted.unique())}: the target date of a round and a horizon differs from other models'. "
+        "Each date is a question of its own."
+    )
+
+
+def _with_questions(sheet: Sheet, config: HubConfig, download: Download) -> tuple[Sheet, pd.DataFrame]:
     """Give each row its question and time. The table has each question's tasks and output type, by id."""
+    hints = download.hints
     names = task_columns(sheet.dropping("type"), hints)
     if not names:
         raise InputError(f"{sheet.name} has no column that names a question, such as target or location.")
     task_of_row = combinations([sheet["type"], *(cells_of(sheet, name) for name in names)])
     distinct = sheet.keep(first_of_each(task_of_row))
-    tasks = tasks_of(distinct.dropping("type"), hints)
-    _check_tasks(sheet, tasks, task_of_row)
+    tasks = with_target_dates(tasks_of(distinct.dropping("type"), config, hints))
+    _check_tasks(sheet, tasks.drop(columns=config.rounds), task_of_row)
+    _note_disputed_dates(sheet, tasks, task_of_row, download.notes)
 
     ids = ids_of(tasks)
     types = pd.Series(distinct["type"].to_numpy(object), dtype="str")
     is_also_numeric = (types == "pmf") & ids.isin(ids[types != "pmf"])
     ids = ids.mask(is_also_numeric, ids + " / pmf")
     sheet = sheet.with_values("question", pd.Categorical(ids).take(task_of_row))
-    round_day = first_date(tasks, ROUNDS)
+    round_day = first_date(tasks, config.rounds)
     if round_day.notna().any():
         sheet = sheet.with_values("time", pd.Categorical(time_texts(round_day)).take(task_of_row))
     questions = tasks.assign(**{TYPE: types}).set_axis(pd.Index(ids.to_numpy()))
@@ -164,11 +176,11 @@ def _category_facts(sheet: Sheet, tasks: pd.DataFrame, config: HubConfig, downlo
     if "ordered" not in download.hints.columns and not config.names:
         as_ordered = column_option("ordered", ALL)
         download.notes.append(f"Categories count as unordered. If they are in order, pass {as_ordered}.")
-    return with_outcomes(options, category_marks(download, tasks))
+    return with_outcomes(options, category_marks(download, tasks, config))
 
 
 def _numeric_facts(tasks: pd.DataFrame, is_cdf: pd.Series, config: HubConfig, download: Download) -> pd.DataFrame:
-    facts = numeric_outcomes(download, tasks, is_cdf)
+    facts = numeric_outcomes(download, tasks, is_cdf, config)
     minimum = targets_of(tasks).map(config.minima).astype(float).mask(is_cdf)
     # A count that has been revised may be negative after all.
     minimum = minimum.mask(pd.to_numeric(facts["outcome"].mask(is_cdf), errors="coerce") < minimum)
@@ -206,16 +218,53 @@ def _usual_spelling(output_type_id: str) -> str:
     return output_type_id.casefold() if np.isnan(value) else str(float(value))
 
 
-def _with_ensembles_marked(sheet: Sheet, config: HubConfig, download: Download) -> Sheet:
+def _pools_hub(model: str, config: HubConfig) -> bool:
+    stated = config.about(model).pools_hub
+    return bool(_HUB_ENSEMBLE.fullmatch(model)) if stated is None else stated
+
+
+def _is_in_doubt(model: str, config: HubConfig) -> bool:
+    """Whether its name suggests that it is no member of the hub's ensemble, and no metadata says."""
+    about = config.about(model)
+    may_pool = "ensemble" in model.lower() and about.pools_hub is None
+    return may_pool or ("baseline" in model.lower() and about.is_baseline is None)
+
+
+def _marking(models: Iterable[str]) -> str:
+    """Return the option that makes just these models entrants."""
+    listed = ",".join(dict.fromkeys(models))
+    return column_option("aggregate", f"{MODEL}={listed}" if listed else "none")
+
+
+def _note_entrants(models: Array, is_pool: Array, is_entrant: Array, config: HubConfig, notes: list[str]) -> None:
+    if left_out := list(pd.unique(models[is_entrant & ~is_pool])):
+        notes.append(
+            "Scored, but neither pooled nor ranked, where the hub's metadata leaves them out of its ensemble: "
+            f"{listing(left_out)}. To pool and rank them, pass {_marking(models[is_pool])}."
+        )
+    if unsure := [model for model in pd.unique(models[~is_entrant]) if _is_in_doubt(model, config)]:
+        marked = _marking([*models[is_entrant], *unsure])
+        notes.append(f"{listing(unsure)} count as models. To keep them out of the pools, pass {marked}.")
+
+
+def _with_entrants_marked(sheet: Sheet, config: HubConfig, download: Download) -> Sheet:
+    """Mark what the hub's own ensemble would not pool: its ensembles, its baseline and undesignated models."""
     if "aggregate" in download.hints.columns or sheet.find("aggregate"):
         return with_roles(sheet, aggregate="aggregate")
-    models = filled(sheet["forecaster"])
-    pools = [model for model in models if config.pools_hub.get(model, _HUB_ENSEMBLE.fullmatch(model))]
-    unsure = [model for model in models if "ensemble" in model.lower() and model not in (*pools, *config.pools_hub)]
-    if unsure:
-        marked = column_option("aggregate", f"{MODEL}={','.join([*pools, *unsure])}")
-        download.notes.append(f"{listing(unsure)} count as models. If they pool the hub's others, pass {marked}.")
-    return sheet.with_values("aggregate", relabel(sheet["forecaster"], lambda model: str(model in pools)))
+    entry_of_row = combinations([sheet["forecaster"], cells_of(sheet, "target")])
+    distinct = sheet.keep(first_of_each(entry_of_row))
+    models = distinct["forecaster"].to_numpy(object)
+    targets = texts(distinct, "target")
+    is_pool = np.array([_pools_hub(model, config) for model in models])
+    is_baseline = np.array([config.about(model).is_baseline is True for model in models])
+    pairs = zip(models, targets, strict=True)
+    is_undesignated = np.array([config.about(model).is_undesignated(target) for model, target in pairs])
+    is_entrant = is_pool | is_baseline
+    # A hub that designates none of its models has no selection to follow.
+    if not (is_entrant | is_undesignated).all():
+        is_entrant |= is_undesignated
+    _note_entrants(models, is_pool, is_entrant, config, download.notes)
+    return sheet.with_values("aggregate", pd.Categorical(is_entrant.astype(str)).take(entry_of_row))
 
 
 def _hub_folder(source: RawSource) -> File | None:
@@ -231,7 +280,7 @@ class HubverseReader(PlatformReader):
     """A question is the target, the place, the round and the horizon together."""
 
     platform = "hubverse"
-    signatures: ClassVar = {"model output": (_OUTPUT_COLUMNS,), "oracle": ((ORACLE,),)}
+    signatures: ClassVar = {"model output": (OUTPUT_COLUMNS,), "oracle": ((ORACLE,),)}
     own_roles = ("ordered",)
 
     def recognises(self, source: RawSource) -> bool:
@@ -241,7 +290,7 @@ class HubverseReader(PlatformReader):
         hub = _hub_folder(source)
         if hub is None:
             return super()._tables(source)
-        output = _tree_of_output(hub / "model-output", source.hints)
+        output = tree_of_output(hub / "model-output", source.hints)
         targets = certain_tables(files_below(hub / "target-data")) if (hub / "target-data").is_dir() else []
         oracle = [file for file in targets if "oracle-output" in str(file) and "questions" not in source.beside]
         return [("model output", output), *(("oracle", file) for file in oracle), *source.beside.items()]
@@ -249,11 +298,13 @@ class HubverseReader(PlatformReader):
     def sheets(self, download: Download) -> Sheets:
         require_events(download, "model output")
         config = HubConfig.of(_hub_folder(download.source))
-        sheet = with_roles(stacked(list(map(_with_model, download.files["model output"]))), forecaster=MODEL)
+        files = [_with_round(with_model(file), config, download.hints) for file in download.files["model output"]]
+        sheet = with_roles(stacked(files), forecaster=MODEL)
+        config = replace(config, rounds=round_columns(sheet, config, download.hints))
         sheet = _readable(sheet.with_values("type", relabel(cells_of(sheet, TYPE), str.lower)), download.notes)
-        sheet, questions = _with_questions(sheet, download.hints)
+        sheet, questions = _with_questions(sheet, config, download)
         sheet = _with_type_roles(sheet)
         download.hub_tasks = _for_writing(sheet, questions)
         facts = _facts(sheet, questions, config, download)
-        sheet = _with_ensembles_marked(sheet.dropping("type"), config, download)
+        sheet = _with_entrants_marked(sheet.dropping("type"), config, download)
         return {"forecasts": with_facts(sheet, facts, download)}
