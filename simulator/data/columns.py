@@ -31,6 +31,7 @@ COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
         "group": ("str", None),
         "text": ("str", None),
         "weight": (float, 1.0),
+        "scheduled_days": (float, np.nan),
         "scale": ("str", None),
         "unit": ("str", None),
         "lower": (float, np.nan),
@@ -91,6 +92,12 @@ COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
 BASELINE_SCORE = "baseline_score"
 # Forecasts and aggregates have these only where some are on numeric questions.
 QUANTILE_COLUMNS = ("quantile", "value", BASELINE_SCORE)
+# Whether others' peer scores are measured against a forecast, and whether a row's option could be chosen at the time.
+PEER_RIVAL = "peer_rival"
+ON_OFFER = "on_offer"
+# Forecasts have these only where some row says no.
+SCORING_FLAGS = (PEER_RIVAL, ON_OFFER)
+OPTIONAL_COLUMNS = (*QUANTILE_COLUMNS, *SCORING_FLAGS)
 # The tables that may carry columns of the user's own.
 WITH_EXTRA = ("forecasts", "forecasters")
 # The extra column with each person's guess at the others' mean.
@@ -98,7 +105,7 @@ META = "meta"
 
 
 def extra_columns(name: str, table: pd.DataFrame) -> list[str]:
-    return [column for column in table if column not in COLUMNS[name] and column not in QUANTILE_COLUMNS]
+    return [column for column in table if column not in COLUMNS[name] and column not in OPTIONAL_COLUMNS]
 
 
 def _as_ids(values: pd.Series, keep_order: bool) -> pd.Categorical:
@@ -159,6 +166,8 @@ def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFram
             columns[column] = _default_row(name)[column].array.repeat(len(table))
     if "probability" in columns:
         columns |= {column: table[column].astype(float) for column in QUANTILE_COLUMNS if column in table}
+    if name == "forecasts":
+        columns |= {column: table[column].fillna(True).astype(bool) for column in SCORING_FLAGS if column in table}
     if name in WITH_EXTRA:
         columns |= {column: _as_numbers_or_text(table[column]) for column in extra if column in table}
     return pd.DataFrame(columns, copy=False)

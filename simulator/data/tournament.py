@@ -10,7 +10,7 @@ import pandas as pd
 
 from simulator.arrays import Array, positions_within, starts_of, starts_run
 from simulator.data import numeric_questions
-from simulator.data.columns import BINARY, COLUMNS, FIRST_ROUND, QUANTILE_COLUMNS, WITH_EXTRA, conform
+from simulator.data.columns import BINARY, COLUMNS, FIRST_ROUND, OPTIONAL_COLUMNS, QUANTILE_COLUMNS, WITH_EXTRA, conform
 from simulator.data.layout import Layout
 from simulator.data.question_types import question_type
 from simulator.data.refusal import refuse
@@ -66,7 +66,8 @@ class Tournament:
     questions : DataFrame
         `question`, and optionally `outcome` (the option that came true), `options` (yes and no by default),
         `ordered`, `voided`, `opened`, `deadline`, `closed`, `resolved`, `season`, `group`, `text` and `weight`
-        (how much it counts in every score; 1 by default).
+        (how much it counts in every score; 1 by default). Peer and baseline scores divide by `scheduled_days` where it
+        is given, and otherwise by the time from the opening to the deadline.
         Times are moments: a question that is open all through 30 June closes at the start of 1 July.
         A numeric question may have a `scale` (linear, log or date), a `unit`, bounds `lower` and `upper`, which are
         closed unless `open_lower` or `open_upper` is true, and the `edges` of the bins that a market trades. Its
@@ -76,6 +77,8 @@ class Tournament:
         A forecast on two options is one row, for the first. On more, it has a row for each. A numeric forecast has
         a row for each of its question's levels, with a `quantile` (the level) and a `value` in place of a probability.
         Dates as values and bounds are days since 1970. `read` adds a `baseline_score` to lists of chances, for `rank`.
+        Also for `rank`, `peer_rival` is false where others' peer scores ignore a forecast, and `on_offer` is false on
+        the row of an option that could not be chosen at the time.
     prices, orders, trades, accounts : DataFrame
         A market's records. Prices are probabilities.
     forecasters : DataFrame
@@ -274,7 +277,7 @@ class Tournament:
     def _checked_extra(self) -> tuple[str, ...]:
         extra = (self.extra,) if isinstance(self.extra, str) else tuple(dict.fromkeys(self.extra))
         for name in extra:
-            if name in COLUMNS["forecasts"] or name in QUANTILE_COLUMNS:
+            if name in COLUMNS["forecasts"] or name in OPTIONAL_COLUMNS:
                 raise InputError(f"The extra column '{name}' has the name of a standard one. Rename it.")
             holders = [table for table in WITH_EXTRA if name in getattr(self, table)]
             if len(holders) != 1:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, ranges, read_only, starts_of, starts_run, totals_over_spans
-from simulator.data.columns import BASELINE_SCORE
+from simulator.data.columns import BASELINE_SCORE, ON_OFFER, PEER_RIVAL
 from simulator.data.layout import Layout
 from simulator.data.tournament import Tournament
 from simulator.evaluation.attributes import extra_of
@@ -43,6 +43,8 @@ class ForecastIndex:
         self.withdrawn = table["withdrawn"].to_numpy()
         self.probability = np.where(self.withdrawn, np.nan, tournament.flat(table, self.question))
         self.baseline_score = table.get(BASELINE_SCORE)
+        self.peer_rival = table.get(PEER_RIVAL)
+        self.on_offer = table.get(ON_OFFER)
         self._extra = extra_of("forecasts", table)
 
         self._number_people(table)
