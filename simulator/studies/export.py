@@ -72,7 +72,8 @@ def _plain_forecasts(table: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFra
     is_date = table["question"].isin(questions["question"][questions["scale"] == "date"]).to_numpy()
     option_names = table["option"].mask(table["quantile"].notna())
     plain = table.assign(option=option_names, value=_in_own_form(table["value"], is_date))
-    return plain.drop(columns=BASELINE_SCORE, errors="ignore")
+    # A user's own `baseline_score` may be anything, so it is not read back under that name.
+    return plain.rename(columns={BASELINE_SCORE: "metaculus_baseline"})
 
 
 def _plain_tables(tournament: Tournament) -> dict[str, pd.DataFrame]:

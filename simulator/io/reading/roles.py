@@ -65,6 +65,10 @@ _TIERS = {
         "wording claim statement",
     ),
     "weight": ("question_weight",),
+    "scheduled_days": ("scheduled_days",),
+    "peer_rival": ("peer_rival",),
+    "on_offer": ("on_offer",),
+    "metaculus_baseline": ("metaculus_baseline",),
     "header": ("header", "column"),
     "price": ("price", "last_price trade_price market_price", "close_price closing_price"),
     "bid": ("bid", "best_bid"),
@@ -104,16 +108,18 @@ QUESTION_ROLES = (
     "group",
     "text",
     "weight",
+    "scheduled_days",
 )
 # Columns get these roles only in a data set that forecasts a number or a date.
 DISTRIBUTION_ROLES = ("quantile", "value", "bin_lower", "bin_upper", "threshold", "cumulative", "cdf")
 NUMERIC_QUESTION_ROLES = ("scale", "unit", "lower", "upper", "open_lower", "open_upper", "zero_point", "edges")
 _WHERE = ("question", "option", "time", "arm")
 _OF_FORECASTS = ("forecaster", "probability", "answer", "correct", "team", "withdrawn", "round", "aggregate")
+_FOR_PEER_SCORES = ("peer_rival", "on_offer", "metaculus_baseline")
 ROLES_IN = {
     "questions": ("question", *QUESTION_ROLES, "header"),
-    "forecasts": (*_WHERE, *_OF_FORECASTS, *QUESTION_ROLES),
-    "aggregates": (*_WHERE, "probability", "withdrawn"),
+    "forecasts": (*_WHERE, *_OF_FORECASTS, *_FOR_PEER_SCORES, *QUESTION_ROLES),
+    "aggregates": (*_WHERE, "probability", "withdrawn", "metaculus_baseline"),
     "prices": (*_WHERE, "price", "bid", "ask", "volume", "market", "withdrawn", *QUESTION_ROLES),
     "orders": (*_WHERE, "forecaster", "price", "buy", "quantity", "market"),
     "forecasters": ("forecaster", "time"),

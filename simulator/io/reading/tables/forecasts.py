@@ -13,6 +13,7 @@ from simulator.io.reading.sheet import first_of_each, is_blank
 from simulator.io.reading.tables.events import EventReader
 from simulator.io.reading.tables.extras import Placement, forecast_extras
 from simulator.io.reading.tables.numeric.collapsed import NO_DISTRIBUTION
+from simulator.io.reading.tables.peer_columns import peer_columns
 from simulator.io.reading.tables.timing import check_one_occasion, is_survey
 from simulator.spelling import column_option
 
@@ -106,7 +107,7 @@ class ForecastReader(EventReader):
         whole = self._answers_as_forecasts() if is_answer else self._options_as_forecasts()
         whole = whole.assign(probability=np.where(whole["withdrawn"], np.nan, whole["probability"]))
         extras = forecast_extras(self.sheet, Placement(given, whole), percent, self.hints, self.notes)
-        return self._labelled(whole)[kept].assign(**extras)
+        return self._labelled(whole)[kept].assign(**peer_columns(self.sheet, Placement(given, whole)), **extras)
 
 
 class AggregateReader(ForecastReader):

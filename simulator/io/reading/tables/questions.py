@@ -18,7 +18,7 @@ from simulator.arrays import Array
 from simulator.data.columns import BINARY, DATES, TIME
 from simulator.errors import InputError, listing
 from simulator.io.reading.dates import end_of_day, times
-from simulator.io.reading.numbers import POINT_ESTIMATES, flags, number, truth_value
+from simulator.io.reading.numbers import POINT_ESTIMATES, flags, number, numbers, truth_value
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, filled, folded, is_blank, per_value, varies_within
 from simulator.spelling import column_option
@@ -304,6 +304,7 @@ def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dic
         facts[role] = gather(sheets, role, texts_or_none, str.casefold)
     facts["ordered"] = gather(sheets, "ordered", optional_flags)
     facts["weight"] = gather(sheets, "weight", _weights)
+    facts["scheduled_days"] = gather(sheets, "scheduled_days", numbers)
     facts["text"] = gather(sheets, "text", texts_or_none, lambda _: None)
     return facts
 

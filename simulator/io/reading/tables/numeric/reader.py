@@ -120,5 +120,6 @@ class NumericReader:
         if self._listed_scores:
             scores = pd.concat(self._listed_scores)
             for name, table in short.items():
-                short[name] = table.assign(**{BASELINE_SCORE: table["distribution"].map(scores)})
+                stated = table.get(BASELINE_SCORE, pd.Series(np.nan, table.index))
+                short[name] = table.assign(**{BASELINE_SCORE: stated.fillna(table["distribution"].map(scores))})
         return tables | {name: quantiles.expanded(table) for name, table in short.items()}
