@@ -34,11 +34,31 @@ def _from_quantiles(kind: Numeric, quantiles: Array, quantity: Array) -> Array:
     return baseline_score(up_to - below, number, USUAL_BINS, open_below + open_above)[:, 0]
 
 
+def _among_offered(timeline: Timeline, log: Array, options: Array) -> tuple[Array, Array]:
+    """Return each forecast's log score and number of options, counting only those that were on offer.
+
+    An option that was not on offer was part of the last one, the catch-all.
+    """
+    if timeline.on_offer is None:
+        return log, options
+    is_offered = timeline.on_offer.to_numpy()
+    in_catch_all = ~is_offered | (timeline.option == timeline.width - 1)
+
+    def by_forecast(values: Array) -> Array:
+        return np.add.reduceat(values, timeline.forecasts, dtype=float)
+
+    not_offered = by_forecast(~is_offered)
+    came_true = (not_offered > 0) & (by_forecast(in_catch_all * timeline.hit) == 1)
+    chance = by_forecast(in_catch_all * timeline.probability)
+    # The whole has at least the chance of its part, so this keeps the floor that `log` has.
+    return np.where(came_true, np.log(np.fmax(chance, np.exp(log))), log), options - not_offered
+
+
 def log_scores(timeline: Timeline, scores: dict[str, Array]) -> tuple[Array, Array]:
     """For each forecast, the log score that the peer score compares, and the baseline score over 100."""
-    log = scores.get("log", scores["brier"]).copy()
-    options = np.array([len(options) for options in timeline.calendar.options])
-    over_baseline = 1 + log / np.log(options)[timeline.question[timeline.forecasts]]
+    listed = np.array([len(options) for options in timeline.calendar.options])[timeline.question[timeline.forecasts]]
+    log, options = _among_offered(timeline, scores.get("log", scores["brier"]).copy(), listed)
+    over_baseline = 1 + ratio(log, np.log(options), 0)
     quantiles = np.nan_to_num(timeline.probability)
     for kind, forecasts, rows in timeline.layout.numeric_blocks:
         score = _from_quantiles(kind, quantiles[rows], timeline.hit[rows[:, :1]])
@@ -67,6 +87,8 @@ def _lives(cases: Cases, questions: pd.DataFrame) -> tuple[Array, Array, Array]:
     if length_goes_with_outcome(calendar, is_scored):
         usual_life = life[is_scored & ~calendar.has_schedule].mean()
         life = np.where(calendar.has_schedule, life, usual_life)
+    stated_life = questions["scheduled_days"].to_numpy()
+    life = np.where(np.isnan(stated_life), life, np.maximum(stated_life, closed - opened))
     return opened, np.maximum(opened, closed), life
 
 
@@ -99,17 +121,46 @@ def by_day(timeline: Timeline, cases: Cases) -> Spans:
     return Spans(*timeline.spans(cases), weight_of_a_day[cases.question])
 
 
+def _is_rival(timeline: Timeline) -> Array:
+    """Return which forecasts peer scores are measured against. Where a question has none, all of its forecasts are."""
+    rows = timeline.forecasts
+    if timeline.peer_rival is None:
+        return np.ones(len(rows), bool)
+    is_rival = timeline.peer_rival.to_numpy()[rows]
+    question = timeline.question[rows]
+    return is_rival | ~np.isin(question, question[is_rival])
+
+
+def _from_rivals_changes(spans: Spans, is_rival: Array) -> Spans:
+    """Move each span's ends on to the next moment at which the rivals change, as Metaculus scores only from those."""
+    if is_rival.all():
+        return spans
+    changes = np.unique(np.concatenate([spans.begin[is_rival], spans.end[is_rival], [len(spans.weights)]]))
+    # Periods without length lie between changes that happen at once.
+    clock = np.append(0, np.cumsum(spans.weights))
+    next_change = changes[np.searchsorted(clock[changes], clock)]
+    return Spans(next_change[spans.begin], next_change[spans.end], spans.weights)
+
+
 def peer(timeline: Timeline, spans: Spans, log_score: Array) -> Array:
-    """Metaculus's peer score: 100 times one's log score less the others' mean, and 0 while alone or absent."""
-    size = spans.totals()
+    """Return Metaculus's peer score: 100 times one's log score less the mean of all n rivals', times n / (n - 1).
+
+    For a rival, that is the lead over the others' mean. It is 0 while absent, or with fewer than two rivals.
+    """
+    is_rival = _is_rival(timeline)
+    size = spans.totals(is_rival.astype(float))
+    total = spans.totals(log_score * is_rival)
     per_rival = ratio(np.ones(len(size)), np.maximum(size - 1, 0), 0)
-    leads = log_score * spans.integrals(size * per_rival) - spans.integrals(spans.totals(log_score) * per_rival)
+    scored = _from_rivals_changes(spans, is_rival)
+    leads = log_score * scored.integrals(size * per_rival) - scored.integrals(total * per_rival)
     return _by_person(timeline, 100 * leads)
 
 
-def prize_shares(peer_scores: Array) -> Array:
-    """Metaculus divides a tournament's prize by the squares of the positive totals."""
+def prize_shares(timeline: Timeline, peer_scores: Array) -> Array:
+    """Return each share of a prize that goes by the squares of the positive totals. Who is nobody's rival gets none."""
     takes = np.maximum(peer_scores, 0) ** 2
+    if timeline.peer_rival is not None and timeline.peer_rival.any():
+        takes *= np.bincount(timeline.person, timeline.peer_rival, len(takes)) > 0
     return ratio(takes, takes.sum(), 0)
 
 

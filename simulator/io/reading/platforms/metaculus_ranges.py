@@ -5,11 +5,19 @@ import re
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.data.numeric_questions import as_days
+from simulator.io.reading.numbers import number
 from simulator.io.reading.platforms.published import is_true, texts
-from simulator.io.reading.sheet import Sheet
+from simulator.io.reading.sheet import Sheet, per_value
+from simulator.io.reading.tables.numeric.points import listed_numbers
+from simulator.scoring.outcome_bin import baseline_score
 
+QUESTION = "Question ID"
+TYPE = "Question Type"
 RANGE = "Continuous Range"
+CDF = "Continuous CDF"
+CHANCE_OF_RESOLUTION = "Probability of Resolution"
 BOUND_ROLES = {
     "lower": "Lower Bound",
     "upper": "Upper Bound",
@@ -22,6 +30,8 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?")
 # Dates are cut to the day, which bends an even spacing by up to this many.
 _DAYS_LOST = 2
+# Two chances are the same if they agree this closely, as a spreadsheet may have rounded one.
+_SAME_CHANCE = 1e-4
 
 
 def is_continuous(types: pd.Series) -> pd.Series:
@@ -57,6 +67,39 @@ def range_facts(sheet: Sheet, types: pd.Series, outcomes: pd.Series) -> pd.DataF
     is_on_last_day = (facts["scale"] == "date") & (outcomes.str[:10] == facts["upper"])
     facts["upper"] = facts["upper"].mask(is_on_last_day & ~is_true(sheet, BOUND_ROLES["open_upper"]), outcomes)
     return facts.where(is_continuous(types), axis=0)
+
+
+def _scores_in_stated_bin(lists: list[Array], stated: Array, open_ends: int) -> Array | float:
+    """Return one question's baseline scores, in the bin to which every list gives its `stated` chance. NaN if none."""
+    if len(set(map(len, lists))) > 1:
+        return np.nan
+    chances = np.diff(lists, prepend=0, append=1)
+    bins = chances.shape[1] - 2
+    fitting = np.flatnonzero(np.isclose(chances, stated[:, None], rtol=_SAME_CHANCE).all(axis=0))
+    # Bins that fit alike score alike, unless only some of them lie beyond the range.
+    is_beyond = (fitting == 0) | (fitting > bins)
+    if bins < 1 or len(set(is_beyond)) != 1:
+        return np.nan
+    return baseline_score(stated, fitting[0], bins, np.array(open_ends))
+
+
+def date_scores(forecasts: Sheet, questions: Sheet) -> pd.Series:
+    """Return the baseline score of each forecast of a date, from the chance that the site says it gave the outcome.
+
+    The download cuts a date's bounds to the day, so they cannot show which bin the outcome is in.
+    """
+    dates = questions.keep((texts(questions, TYPE).str.lower() == "date").to_numpy())
+    is_open = [is_true(dates, BOUND_ROLES[bound]) for bound in ("open_lower", "open_upper")]
+    open_ends = dict(zip(texts(dates, QUESTION), np.sum(is_open, axis=0), strict=True))
+    is_stated = texts(forecasts, QUESTION).isin(open_ends) & (texts(forecasts, CHANCE_OF_RESOLUTION) != "")
+    rows = forecasts.keep(is_stated.to_numpy())
+    stated = per_value(texts(rows, CHANCE_OF_RESOLUTION), number, float)
+    lists = list(map(listed_numbers, texts(rows, CDF)))
+
+    scores = np.full(len(rows), np.nan)
+    for question, own in rows.cells.groupby(texts(rows, QUESTION)).indices.items():
+        scores[own] = _scores_in_stated_bin([lists[row] for row in own], stated[own], open_ends[question])
+    return pd.Series(scores, rows.cells.index).dropna()
 
 
 def cumulative(shares: list[float]) -> str:
