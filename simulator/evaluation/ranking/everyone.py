@@ -30,7 +30,7 @@ def full_standings(
     everyone = habits(answers, scores).assign(
         forecaster=timeline.names,
         peer=peer,
-        prize_share=platforms.prize_shares(peer),
+        prize_share=platforms.prize_shares(timeline, peer),
         baseline=platforms.baseline(timeline, moments, over_baseline),
         relative_brier=platforms.relative_brier(timeline, days, scores["brier"]),
     )
