@@ -3,19 +3,25 @@
 import pandas as pd
 
 from simulator.arrays import Array
-from simulator.data.columns import BASELINE_SCORE, SCORING_FLAGS
+from simulator.data.columns import BASELINE_SCORE, ON_OFFER, PEER_RIVAL
 from simulator.io.reading.numbers import flags, numbers
 from simulator.io.reading.sheet import Sheet, is_blank
 from simulator.io.reading.tables.extras import Placement
 
 
+def _has_no(sheet: Sheet, role: str, placement: Placement, keys: list[str]) -> Array:
+    """Return which rows of the whole forecasts have the `keys` of a row that says no. A blank is not a no."""
+    denied = placement.given[~flags(sheet, role) & ~is_blank(sheet[role])]
+    return placement.whole[keys].set_index(keys).index.isin(denied.set_index(keys).index)
+
+
 def peer_columns(sheet: Sheet, placement: Placement) -> dict[str, Array]:
-    """Return those that the sheet has, with a value for each row of `placement.whole`. A blank flag is yes."""
+    """Return those that the sheet has, with a value for each row of `placement.whole`."""
     columns = {}
-    for role in SCORING_FLAGS:
-        if role in sheet:
-            is_yes = pd.Series(flags(sheet, role) | is_blank(sheet[role]), dtype=float)
-            columns[role] = placement.as_it_stands(is_yes).to_numpy() != 0
+    if PEER_RIVAL in sheet:
+        columns[PEER_RIVAL] = ~_has_no(sheet, PEER_RIVAL, placement, ["forecast"])
+    if ON_OFFER in sheet:
+        columns[ON_OFFER] = ~_has_no(sheet, ON_OFFER, placement, ["forecast", "o"])
     if "metaculus_baseline" in sheet:
         scores = pd.Series(numbers(sheet, "metaculus_baseline"))
         columns[BASELINE_SCORE] = placement.as_it_stands(scores).to_numpy()
