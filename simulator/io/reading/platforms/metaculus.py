@@ -154,15 +154,18 @@ def _with_rivals(people: Sheet, questions: Sheet | None, notes: list[str]) -> Sh
     is_bot = is_true(people, _BOT)
     if not is_bot.any():
         return people
-    is_ignored = np.zeros(len(people), bool)
+    without_bots = set()
     if questions is not None:
-        excludes_bots = (texts(questions, _WITH_BOTS) != "") & ~is_true(questions, _WITH_BOTS)
-        is_ignored = is_bot & texts(people, QUESTION).isin(texts(questions, QUESTION)[excludes_bots]).to_numpy()
+        says_no = (texts(questions, _WITH_BOTS) != "") & ~is_true(questions, _WITH_BOTS)
+        without_bots = set(texts(questions, QUESTION)[says_no])
+    is_ignored = is_bot & cells_of(people, QUESTION).isin(without_bots).to_numpy()
     notes.append(
         f"{people.name}: {is_bot.sum():,} forecasts are by bots. By '{_WITH_BOTS}', {is_ignored.sum():,} of them are "
         f"no rivals in peer scores. To leave bots out altogether, pass {option('where', f'{_BOT}=False')}."
     )
-    return people.with_values(PEER_RIVAL, np.where(is_ignored, "no", "yes")) if is_ignored.any() else people
+    if not is_ignored.any():
+        return people
+    return people.with_values(PEER_RIVAL, pd.Categorical.from_codes(is_ignored.astype(int), pd.Index(["yes", "no"])))
 
 
 def _with_date_scores(people: Sheet, questions: Sheet | None) -> Sheet:

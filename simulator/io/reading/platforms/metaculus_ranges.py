@@ -8,8 +8,8 @@ import pandas as pd
 from simulator.arrays import Array
 from simulator.data.numeric_questions import as_days
 from simulator.io.reading.numbers import number
-from simulator.io.reading.platforms.published import is_true, texts
-from simulator.io.reading.sheet import Sheet, per_value
+from simulator.io.reading.platforms.published import cells_of, is_true, texts
+from simulator.io.reading.sheet import Sheet, is_blank, per_value
 from simulator.io.reading.tables.numeric.points import listed_numbers
 from simulator.scoring.outcome_bin import baseline_score
 
@@ -91,8 +91,8 @@ def date_scores(forecasts: Sheet, questions: Sheet) -> pd.Series:
     dates = questions.keep((texts(questions, TYPE).str.lower() == "date").to_numpy())
     is_open = [is_true(dates, BOUND_ROLES[bound]) for bound in ("open_lower", "open_upper")]
     open_ends = dict(zip(texts(dates, QUESTION), np.sum(is_open, axis=0), strict=True))
-    is_stated = texts(forecasts, QUESTION).isin(open_ends) & (texts(forecasts, CHANCE_OF_RESOLUTION) != "")
-    rows = forecasts.keep(is_stated.to_numpy())
+    is_stated = ~is_blank(cells_of(forecasts, CHANCE_OF_RESOLUTION))
+    rows = forecasts.keep(is_stated & cells_of(forecasts, QUESTION).isin(open_ends).to_numpy())
     stated = per_value(texts(rows, CHANCE_OF_RESOLUTION), number, float)
     lists = list(map(listed_numbers, texts(rows, CDF)))
 
