@@ -13,7 +13,7 @@ from simulator.data.columns import BINARY
 from simulator.data.numeric import Numeric
 from simulator.data.refusal import refuse
 from simulator.errors import InputError
-from simulator.scoring.distributions import USUAL_LEVELS
+from simulator.scoring.distributions import PERCENTILES, USUAL_LEVELS
 
 SCALES = ("linear", "log", "date")
 # Outcomes that are known only to lie beyond an open bound.
@@ -143,7 +143,9 @@ def stated_limits(questions: pd.DataFrame) -> Array:
     floor, ceiling = (on_scale(bound, is_log) for bound in closed_bounds(questions))
     has_range = np.isfinite(lower) & np.isfinite(upper)
     low, high = np.where(has_range, [lower, upper], np.nan)
-    return np.column_stack([floor, ceiling, lower, upper, low, high])
+    are_histograms = questions["options"].map(len) == len(PERCENTILES)
+    binned = has_range & (are_histograms | questions["edges"].notna())
+    return np.column_stack([floor, ceiling, lower, upper, low, high, binned])
 
 
 def numeric_type(options: tuple[str, ...], limits: Array) -> Numeric:

@@ -1,71 +1,105 @@
 """The range of each numeric question, which puts scores in different units on one scale.
 
-It is fixed before the outcome is known, and moves with the units. Where the question does not state both bounds, the
-crowd's first forecasts give it, by quartiles so that no one wild forecast can.
+Where a question does not state both bounds, its first forecasters give it. They count by medians, so that no one of
+them decides it, and by their first forecasts, since a range that knew the outcome would make the score improper.
 """
 
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, ranges, starts_run
+from simulator.arrays import Array, ranges
 from simulator.data.layout import Layout
-from simulator.data.numeric import INTERVAL, Limits
-from simulator.data.numeric_questions import numeric_type, stated_limits
+from simulator.data.numeric import Limits
+from simulator.data.numeric_questions import as_days, numeric_type, quantities, stated_limits
 from simulator.data.tournament import Tournament, closing
-from simulator.remembering import remembered
 from simulator.scoring.distributions import at_levels
 
-# The range reaches this share of the crowd's span beyond it at each end, since outcomes often do.
-MARGIN = 0.5
+# The range is settled on the day by which this many people have forecast.
+QUORUM = 5
+# It is this many times as long as the typical 90% interval, since people disagree and are too sure.
+WIDTHS = 3
+_LEVELS = {"low": 0.05, "median": 0.5, "high": 0.95}
 
 
-def _first_intervals(tournament: Tournament, table: pd.DataFrame, author: str) -> pd.DataFrame:
-    """The 90% interval of each author's first forecast on each numeric question."""
+def _standing(tournament: Tournament, table: pd.DataFrame, author: str, first_day: Array) -> pd.DataFrame:
+    """The numeric forecasts that stood at the end of some day: the first such day, the median and the 90% interval."""
     question, option = tournament.locate(table)
     after_the_close = table["time"].to_numpy() > closing(tournament.questions).to_numpy()[question]
-    rows = np.flatnonzero((option == 0) & tournament.numeric[question] & ~table["withdrawn"] & ~after_the_close)
-    first = rows[starts_run(question[rows], table[author].array.codes[rows])]
+    rows = np.flatnonzero((option == 0) & tournament.numeric[question] & ~after_the_close)
+    columns = {
+        "question": question[rows],
+        "arm": table["arm"].array.codes[rows],
+        "author": table[author].array.codes[rows],
+        "day": np.fmax(np.floor(as_days(table["time"].iloc[rows]).to_numpy()), first_day[question[rows]]),
+    }
+    made = pd.DataFrame(columns, index=rows)
+    # The table has each author's forecasts in order of time.
+    is_replaced = made.duplicated(keep="last")
+    standing = made[~is_replaced & ~table["withdrawn"].to_numpy()[rows]]
 
-    layout = Layout(tournament.types[question[first]])
-    quantiles = tournament.flat(table, question)[ranges(first, layout.widths)]
-    intervals = np.empty((len(first), 2))
+    layout = Layout(tournament.types[standing["question"]])
+    quantiles = tournament.flat(table, question)[ranges(standing.index.to_numpy(), layout.widths)]
+    values = np.empty((len(standing), len(_LEVELS)))
     for kind, cases, cells in layout.numeric_blocks:
-        intervals[cases] = at_levels(kind.levels, quantiles[cells], INTERVAL)
-    return pd.DataFrame(intervals, question[first], ["low", "high"])
+        values[cases] = at_levels(kind.levels, quantiles[cells], np.array([*_LEVELS.values()]))
+    return standing.assign(**dict(zip(_LEVELS, values.T, strict=True)))
 
 
-def _crowd_spans(tournament: Tournament) -> tuple[Array, Array]:
-    """From the lower quartile of the intervals' low ends to the upper quartile of their high ends."""
-    of_people = _first_intervals(tournament, tournament.forecasts, "forecaster")
-    of_platforms = _first_intervals(tournament, tournament.aggregates, "arm")
-    by_question = pd.concat([of_people, of_platforms]).groupby(level=0)
-    low = by_question["low"].quantile(0.25)
-    high = by_question["high"].quantile(0.75)
-    # Most of the crowd may be sure of one value, such as a count of 0.
-    is_a_point = high == low
-    low = low.mask(is_a_point, by_question["low"].min())
-    high = high.mask(is_a_point, by_question["high"].max())
-    every_question = range(len(tournament.questions))
-    return low.reindex(every_question).to_numpy(), high.reindex(every_question).to_numpy()
+def _forecasts_with_a_say(tournament: Tournament, first_day: Array, last_day: Array) -> pd.DataFrame:
+    """People's forecasts up to each question's last day or, where there are none, the platform's aggregates."""
+    of_people = _standing(tournament, tournament.forecasts, "forecaster", first_day)
+    of_platforms = _standing(tournament, tournament.aggregates, "arm", first_day)
+    forecasts = pd.concat([of_people.assign(source=0), of_platforms.assign(source=1)], ignore_index=True)
+    # A question that had neither by then is not scored, but a fit that ignores time may learn from it.
+    is_later = forecasts["day"] > last_day[forecasts["question"]]
+    source = forecasts["source"] + 2 * is_later
+    return forecasts[source == source.groupby(forecasts["question"]).transform("min")]
 
 
-@remembered
-def types_with_ranges(tournament: Tournament) -> Array:
-    """The questions' types, for scoring. A range can rest on later forecasts, so it is kept from open questions."""
+def _earliest(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """The first forecast of each person who had one by the day on which the question reached its quorum."""
+    first = forecasts.sort_values("day", kind="stable").drop_duplicates(["question", "author"])
+    people_before = first.groupby("question")["day"].rank(method="min") - 1
+    return first[people_before < QUORUM]
+
+
+def _dissent(forecasts: pd.DataFrame, centre: pd.Series) -> pd.Series:
+    """By question, how far people's intervals reach from the centre: the median among those who ever leave it."""
+    distances = forecasts[["low", "high"]].sub(forecasts["question"].map(centre), axis=0).abs()
+    reach = distances.max(axis=1).groupby([forecasts["question"], forecasts["author"]]).max()
+    return reach[reach > 0].groupby("question").median()
+
+
+def _crowd_ranges(tournament: Tournament, stated: Limits, first_day: Array, last_day: Array) -> tuple[Array, Array]:
+    """The centre and the length of each question's range."""
+    every_question = np.arange(len(tournament.questions))
+    forecasts = _forecasts_with_a_say(tournament, first_day, last_day)
+    earliest = _earliest(forecasts)
+    centre = earliest.groupby("question")["median"].median().reindex(every_question, fill_value=0)
+    width = (earliest["high"] - earliest["low"]).groupby(earliest["question"]).median().reindex(every_question)
+
+    # Most may be sure of one value, such as a count of 0.
+    width = width.where(width > 0, _dissent(forecasts, centre))
+    # Where all are sure of the same one, they tie whatever the range, and their miss is the only length there is.
+    outcome = tournament.on_scale(quantities(tournament.questions), every_question)
+    miss = abs(stated.finite(outcome) - centre)
+    width = width.fillna(miss.where(miss > 0, 1 + abs(centre)))
+    return centre.to_numpy(), WIDTHS * width.to_numpy()
+
+
+def types_with_ranges(tournament: Tournament, first_day: Array, last_day: Array) -> Array:
+    """The questions' types, for scoring each from its first day to its last. No later row has a say in a range."""
     if not tournament.numeric.any():
         return tournament.types
     stated = Limits(*stated_limits(tournament.questions).T)
-    low, high = np.nan_to_num(_crowd_spans(tournament))
-    # Where all are sure of the same value, all methods tie, whatever the range.
-    span = np.where(high > low, high - low, 1)
-    low = np.maximum(np.minimum(low, stated.upper - span) - MARGIN * span, stated.lower)
-    high = np.minimum(np.maximum(high, stated.lower + span) + MARGIN * span, stated.upper)
-    is_stated = np.isfinite(stated.low)
-    ranged = stated._replace(low=np.where(is_stated, stated.low, low), high=np.where(is_stated, stated.high, high))
+    lacks_range = tournament.numeric & np.isnan(stated.low)
+    if not lacks_range.any():
+        return tournament.types
 
-    limits = np.column_stack(ranged)
+    centre, length = _crowd_ranges(tournament, stated, first_day, last_day)
+    limits = np.column_stack(stated._replace(low=-length / 2, high=length / 2).moved(centre))
     options = tournament.questions["options"].to_numpy()
     types = tournament.types.copy()
-    for row in np.flatnonzero(tournament.numeric):
+    for row in np.flatnonzero(lacks_range):
         types[row] = numeric_type(options[row], limits[row])
     return types

@@ -20,7 +20,7 @@ DAYS_SAMPLED = 4
 
 @view
 def calendar_of(result: Result) -> Calendar:
-    return Calendar(result.tournament)
+    return Calendar(result.tournament, result.settings.as_of)
 
 
 @view

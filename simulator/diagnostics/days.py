@@ -5,11 +5,10 @@ import pandas as pd
 
 from simulator.arrays import Array
 from simulator.data.layout import Events, Layout
-from simulator.data.ranges import types_with_ranges
 from simulator.data.tournament import Tournament
 from simulator.diagnostics.views import Unsupported, view
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.calendar import in_days
+from simulator.evaluation.calendar import Calendar, in_days
 from simulator.evaluation.result import Result
 from simulator.evaluation.standard import DAYS_FOR_A_LIFE
 
@@ -22,7 +21,7 @@ class ScoredDays:
     those of numeric questions. `question_number` and `group_number` say whose they are.
     """
 
-    def __init__(self, predictions: pd.DataFrame, tournament: Tournament) -> None:
+    def __init__(self, predictions: pd.DataFrame, tournament: Tournament, as_of: str | None = None) -> None:
         self._predictions = predictions
         self._tournament = tournament
         self._rows_of = predictions.groupby(["arm", "aggregator"], observed=True).indices
@@ -32,7 +31,8 @@ class ScoredDays:
         rows = predictions.iloc[next(iter(self._rows_of.values()))]
         question, option = tournament.locate(rows)
         self._question = question
-        self.layout = Layout(types_with_ranges(tournament)[question[option == 0]])
+        types = Calendar(tournament, as_of).types if tournament.numeric.any() else tournament.types
+        self.layout = Layout(types[question[option == 0]])
         self.outcome = tournament.on_scale(rows["outcome"].to_numpy(), question)
         self.oracle = tournament.on_scale(rows["oracle"].to_numpy(), question)
 
@@ -57,7 +57,7 @@ class ScoredDays:
         )
 
     def brier(self, key: Key) -> Array:
-        """Each case's score, from 0 to 2."""
+        """Each case's Brier score."""
         return self.layout.brier(self.forecast(key), self.outcome)
 
     def events(self, forecast: Array) -> Events:
@@ -77,4 +77,4 @@ class ScoredDays:
 def scored_days(result: Result) -> ScoredDays:
     if result.predictions.empty:
         raise Unsupported("No aggregator could be scored.")
-    return ScoredDays(result.predictions, result.tournament)
+    return ScoredDays(result.predictions, result.tournament, result.settings.as_of)

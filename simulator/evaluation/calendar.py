@@ -22,6 +22,7 @@ NEVER = 10**7
 # The day of whatever has no time.
 ALWAYS = -NEVER + 1
 _EVENTS = ("forecasts", "aggregates", "prices", "orders")
+_BEFORE_THE_CLOSE = re.compile(r"(?P<count>\d+) ?(?P<unit>d|days?|w|weeks?)")
 
 
 def item_and_day(item: Array, day: Array | int) -> Array:
@@ -52,6 +53,17 @@ def parse_day(text: str) -> int:
             f"{option('as_of', text)}: give a date as 2024-06-30 or, when scoring, days before the close (7d) or final."
         )
     return day
+
+
+def days_back(as_of: str) -> int | None:
+    """The days in `7d`, `2w` or `final`; None for anything else."""
+    if as_of == "final":
+        return 0
+    match = _BEFORE_THE_CLOSE.fullmatch(as_of)
+    if not match:
+        return None
+    days_in_unit = 7 if match["unit"].startswith("w") else 1
+    return int(match["count"]) * days_in_unit
 
 
 def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
@@ -94,17 +106,20 @@ def _last_day_before(moments: Array) -> Array:
 
 
 class Calendar:
-    """Each question is open from day `first` to day `last`. Untimed data has the one day 0."""
+    """Each question is open from day `first` to day `last`. Untimed data has the one day 0.
 
-    def __init__(self, tournament: Tournament) -> None:
+    `as_of` is that of the settings. Forecasts that come after it have no say in a numeric question's range.
+    """
+
+    def __init__(self, tournament: Tournament, as_of: str | None = None) -> None:
         questions = tournament.questions
         self._tournament = tournament
+        self._as_of = (as_of or "").strip().lower()
         self.origin = tournament.origin
         self.ids = questions["question"].to_numpy(object)
         self.options = questions["options"].to_numpy(object)
         self.numeric = tournament.numeric
         self.stated_types = tournament.types
-        self.types = types_with_ranges(tournament)
         self.widths = tournament.widths
         self.ordered = questions["ordered"].to_numpy()
         self.weight = questions["weight"].to_numpy()
@@ -170,6 +185,17 @@ class Calendar:
         """What someone who knew would have forecast on these rows: 1 or 0, or the quantity."""
         came_true = (option == self.outcome[question]).astype(float)
         return np.where(self.numeric[question], self.quantity[question], came_true) if self.numeric.any() else came_true
+
+    @cached_property
+    def types(self) -> Array:
+        """The questions' types, for scoring. A range can rest on later days, so open questions show `stated_types`."""
+        return types_with_ranges(self._tournament, self.first, self._last_scored())
+
+    def _last_scored(self) -> Array:
+        if not self._as_of:
+            return self.last
+        days_before = days_back(self._as_of)
+        return np.minimum(self.last, parse_day(self._as_of)) if days_before is None else self.last - days_before
 
     @cached_property
     def first_forecast(self) -> Array:

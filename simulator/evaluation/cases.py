@@ -1,6 +1,5 @@
 """The question-days on which forecasts are scored."""
 
-import re
 from functools import cached_property
 
 import numpy as np
@@ -8,13 +7,12 @@ import numpy as np
 from simulator.arrays import Array, ranges, ratio, starts_of
 from simulator.data.layout import Layout
 from simulator.errors import InputError
-from simulator.evaluation.calendar import Calendar, parse_day
+from simulator.evaluation.calendar import Calendar, days_back, parse_day
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.weighting import check_closing_dates, days_for_full_weight
 from simulator.spelling import option
 
 MAX_OPTION_DAYS = 20_000_000
-_BEFORE_THE_CLOSE = re.compile(r"(?P<count>\d+) ?(?P<unit>d|days?|w|weeks?)")
 
 
 class Cases:
@@ -80,17 +78,6 @@ class Cases:
         sums: Array = np.zeros(len(self.calendar), dtype)
         sums[self.has_days] = np.add.reduceat(values, self.start[self.has_days], dtype=dtype)
         return sums
-
-
-def days_back(as_of: str) -> int | None:
-    """The days in `7d`, `2w` or `final`; None for anything else."""
-    if as_of == "final":
-        return 0
-    match = _BEFORE_THE_CLOSE.fullmatch(as_of)
-    if not match:
-        return None
-    days_in_unit = 7 if match["unit"].startswith("w") else 1
-    return int(match["count"]) * days_in_unit
 
 
 def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:

@@ -9,8 +9,8 @@ import pandas as pd
 from simulator.aggregators.contract import MIN_GROUPS, depends_on, is_another_world
 from simulator.arrays import Array
 from simulator.errors import InputError
-from simulator.evaluation.calendar import NEVER, Calendar, as_dates, day_of
-from simulator.evaluation.cases import Cases, days_back
+from simulator.evaluation.calendar import NEVER, Calendar, as_dates, day_of, days_back
+from simulator.evaluation.cases import Cases
 from simulator.evaluation.methods import Method
 from simulator.evaluation.numeric_methods import for_questions_of
 from simulator.evaluation.open_questions import WHERE, OpenQuestions

@@ -35,7 +35,7 @@ class Plan:
 
     def __init__(self, tournament: Tournament, settings: Settings, leading: str, seed: int = 1) -> None:
         self.settings = settings
-        self.calendar = Calendar(tournament)
+        self.calendar = Calendar(tournament, settings.as_of)
         if not self.calendar.is_resolved.any():
             problem = f"Nothing can be scored: no question has an outcome. For open ones, use {command('aggregate')}."
             raise InputError(" ".join([problem, *tournament.notes]))

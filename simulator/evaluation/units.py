@@ -9,9 +9,11 @@ UNSTATED = "own units"
 SHARE_OF_RANGE = "share of range"
 # Questions that state no unit are taken to differ in it if one range is this many times another.
 DIFFERENT_MAGNITUDE = 300
+# A CRPS below this share of the range is rounding.
+EXACT = 1e-9
 ABOUT_RANGES = (
-    "A numeric question's Brier score is twice its CRPS within its range, over the range's length, so units do not "
-    "matter. The range is the question's bounds or, without both, comes from the crowd's first forecasts."
+    "A numeric question's Brier score is twice its CRPS over the length of its range, so units do not matter. The "
+    "range is its bounds or, without both, comes from its first forecasters. A miss far beyond that can score above 2."
 )
 
 
@@ -24,9 +26,11 @@ def units_of(questions: pd.DataFrame) -> Array:
 
 def common_unit(question_scores: pd.DataFrame) -> str | None:
     """The unit that all the numeric questions share, or else the scale that they are put on."""
-    numeric = question_scores[["unit", "range"]].dropna()
+    numeric = question_scores.dropna(subset=["unit", "range"])
     if numeric.empty:
         return None
     unit, *others = numeric["unit"].unique()
-    ranges_differ = numeric["range"].max() > DIFFERENT_MAGNITUDE * numeric["range"].min()
+    # Where all were sure of the outcome, the range is arbitrary.
+    lengths = numeric["range"][numeric["crps"] > EXACT * numeric["range"]]
+    ranges_differ = lengths.max() > DIFFERENT_MAGNITUDE * lengths.min()
     return SHARE_OF_RANGE if others or (unit == UNSTATED and ranges_differ) else unit

@@ -98,7 +98,10 @@ TERMS = {
     "Busiest 5%'s share": "Their share of all the actions.",
     "Silent in last third": "The share of people who did nothing in the last third of the tournament.",
     "Top 20's influence": "The share of all influence that the 20 people with the most have.",
-    "Brier score": "The squared error of the probabilities, from 0 (perfect) to 2. Even odds on yes or no score 0.5.",
+    "Brier score": (
+        "The squared error of the probabilities, from 0 (perfect) to 2. Even odds on yes or no score 0.5. "
+        "On a number, a miss far beyond the question's range can score above 2."
+    ),
     "Brier (0 to 1)": "Half of the Brier score, as many papers give it.",
     "Accuracy": "How often the option that was thought likeliest came true.",
     "Regret": (

@@ -45,7 +45,10 @@ def at_levels(levels: Array, quantiles: Array, wanted: Array) -> Array:
     anchor = np.maximum(np.searchsorted(levels, wanted, "right") - 1, 0)
     slopes = np.diff(quantiles) / np.diff(scores)
     piece = np.minimum(anchor, len(levels) - 2)
-    return quantiles[:, anchor] + slopes[:, piece] * (wanted_scores - scores[anchor])
+    values = slopes[:, piece]
+    values *= wanted_scores - scores[anchor]
+    values += quantiles[:, anchor]
+    return values
 
 
 def chances_below(levels: Array, quantiles: Array, thresholds: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Scoring rules for quantities. Each takes a row for each forecast, and gives a score in the quantity's own units."""
+"""Scoring rules for quantities. Each takes a row for each forecast, and gives a score in the units of its values."""
 
 import numpy as np
 
@@ -7,6 +7,19 @@ from simulator.arrays import Array
 # A distribution is scored as this many equally likely points, at these levels.
 POINTS = 200
 POINT_LEVELS = (np.arange(POINTS) + 0.5) / POINTS
+
+
+def compressed(values: Array) -> Array:
+    """Values as they are from -1 to 1, and growing like their logarithm beyond.
+
+    It always rises, so the CRPS of compressed values is strictly proper. A slip of units then costs much, but not all.
+
+    >>> compressed(np.array([-1001, 0.5, 1.1, 11])).round(2)
+    array([-8.6,  0.5,  1.1,  4. ])
+    """
+    within = values.clip(-1, 1)
+    beyond = values - within
+    return within + np.arcsinh(beyond, out=beyond, where=beyond != 0)
 
 
 def wis(levels: Array, quantiles: Array, outcome: Array) -> Array:

@@ -40,7 +40,15 @@ def test_wis_is_bracher_s_sum_of_interval_scores():
 
 
 def test_the_brier_score_is_an_ordered_one_over_the_range():
-    tournament = tournament_of(normals([[9]], [[3]]), [4], lower=0, upper=10, open_lower=True, open_upper=True)
+    tournament = tournament_of(normals([[7]], [[1.8]]), [4], lower=0, upper=10)
+    area, _ = integrate.quad(lambda x: (stats.norm.cdf(x, 7, 1.8) - (x >= 4)) ** 2, 0, 10, points=[4])
+    assert own_scores(tournament)["brier"].item() == pytest.approx(2 * area / 10, rel=1e-3)
+
+
+@pytest.mark.parametrize(("levels", "edges"), [(PERCENTILES, None), (LEVELS, [(2, 8)])], ids=["histogram", "market"])
+def test_bins_are_scored_only_between_their_bounds(levels, edges):
+    bounds = {"lower": 0, "upper": 10, "open_lower": True, "open_upper": True}
+    tournament = tournament_of(normals([[9]], [[3]], levels), [4], levels, edges=edges, **bounds)
     area, _ = integrate.quad(lambda x: (stats.norm.cdf(x, 9, 3) - (x >= 4)) ** 2, 0, 10, points=[4])
     scores = own_scores(tournament)
     assert scores["brier"].item() == pytest.approx(2 * area / 10, rel=1e-3)
@@ -53,7 +61,8 @@ def test_an_outcome_counts_as_at_an_open_bound_only_if_no_more_is_known():
     area, _ = integrate.quad(lambda x: stats.norm.cdf(x, 8, 2) ** 2, -20, 10)
     assert scores["crps"].tolist() == pytest.approx([area, scoringrules.crps_normal(25, 8, 2)], rel=1e-3)
     assert scores["coverage_90"].tolist() == [1, 0]
-    assert scores["brier"].nunique() == 1
+    assert scores["brier"].iloc[0] == pytest.approx(2 * area / scores["range"].iloc[0], rel=1e-3)
+    assert scores["brier"].iloc[1] > 1
 
 
 def test_silence_is_scored_only_between_stated_bounds():

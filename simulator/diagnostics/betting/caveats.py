@@ -4,7 +4,7 @@ from simulator.diagnostics.betting.pairing import betting_questions, has_options
 from simulator.diagnostics.betting.training import is_timed
 from simulator.diagnostics.crowds import calendar_of
 from simulator.diagnostics.profits import trades_dollar_contracts
-from simulator.evaluation.cases import days_back
+from simulator.evaluation.calendar import days_back
 from simulator.evaluation.result import Result
 from simulator.evaluation.weighting import length_goes_with_outcome
 from simulator.spelling import option
