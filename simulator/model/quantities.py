@@ -81,7 +81,7 @@ class Quantity:
     @cached_property
     def type(self) -> Numeric:
         """How the evaluation will score it."""
-        limits = [-np.inf, np.inf, self.lower, self.upper, self.lower, self.upper]
+        limits = [-np.inf, np.inf, self.lower, self.upper, self.lower, self.upper, True]
         return Numeric(np.array(LEVELS), np.array([limits]))
 
     def quantiles(self, belief: list[float]) -> list[float]:
