@@ -31,7 +31,7 @@ class Individuals:
     @classmethod
     def of(cls, tournament: Tournament, arm: str, settings: Settings) -> Self:
         """A poll's members, on all the question-days that these settings score."""
-        calendar = Calendar(tournament)
+        calendar = Calendar(tournament, settings.as_of)
         cases, _ = scored_cases(calendar, settings)
         forecasts = tournament.forecasts[tournament.forecasts["arm"] == arm]
         return cls(Timeline(tournament, forecasts, calendar), cases, settings.log_floor)
