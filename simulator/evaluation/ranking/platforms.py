@@ -21,7 +21,7 @@ from simulator.scoring.outcome_bin import USUAL_BINS, baseline_score, bin_of
 
 def _from_quantiles(kind: Numeric, quantiles: Array, quantity: Array) -> Array:
     """An estimate of each forecast's baseline score. `quantity` is a column."""
-    limits = kind.limits
+    limits = kind.limits.holding(quantity)
     length = limits.high - limits.low
     number = bin_of((quantity - limits.low) / length, USUAL_BINS)
     edges = limits.low + length * np.hstack([number - 1, number]) / USUAL_BINS
