@@ -70,20 +70,26 @@ def _dissent(forecasts: pd.DataFrame, centre: pd.Series) -> pd.Series:
     return reach[reach > 0].groupby("question").median()
 
 
+def _misses(tournament: Tournament, stated: Limits, centre: pd.Series) -> pd.Series:
+    """By question, how far the outcome is from the centre. If it is at the centre, any length will do."""
+    question = centre.index.to_numpy()
+    outcome = tournament.on_scale(quantities(tournament.questions), question)
+    miss = abs(stated.finite(outcome) - centre)
+    return miss.where(miss > 0, 1 + abs(centre))
+
+
 def _crowd_ranges(tournament: Tournament, stated: Limits, first_day: Array, last_day: Array) -> tuple[Array, Array]:
     """The centre and the length of each question's range."""
-    every_question = np.arange(len(tournament.questions))
     forecasts = _forecasts_with_a_say(tournament, first_day, last_day)
     earliest = _earliest(forecasts)
-    centre = earliest.groupby("question")["median"].median().reindex(every_question, fill_value=0)
-    width = (earliest["high"] - earliest["low"]).groupby(earliest["question"]).median().reindex(every_question)
-
-    # Most may be sure of one value, such as a count of 0.
-    width = width.where(width > 0, _dissent(forecasts, centre))
-    # Where all are sure of the same one, they tie whatever the range, and their miss is the only length there is.
-    outcome = tournament.on_scale(quantities(tournament.questions), every_question)
-    miss = abs(stated.finite(outcome) - centre)
-    width = width.fillna(miss.where(miss > 0, 1 + abs(centre)))
+    medians = earliest.assign(width=earliest["high"] - earliest["low"]).groupby("question").median()
+    medians = medians.reindex(range(len(tournament.questions)), fill_value=0)
+    centre, width = medians["median"], medians["width"]
+    if not width[tournament.numeric].all():
+        # Most may be sure of one value, such as a count of 0.
+        width = width.where(width > 0, _dissent(forecasts, centre))
+        # Where all are sure of the same one, they tie whatever the range, and their miss is the only length there is.
+        width = width.fillna(_misses(tournament, stated, centre))
     return centre.to_numpy(), WIDTHS * width.to_numpy()
 
 
