@@ -157,6 +157,13 @@ class Tournament:
         twin._set("notes", tuple(notes))
         return twin
 
+    def with_only(self, forecasts: Array | pd.Series) -> "Tournament":
+        """The same questions and markets, with the marked forecasts and no published pool of any others."""
+        twin = copy(self)
+        twin._set("forecasts", self.forecasts[forecasts])
+        twin._set("aggregates", self.aggregates.head(0))
+        return twin
+
     @property
     def polls(self) -> list[str]:
         """The arms that have forecasts."""

@@ -30,7 +30,7 @@ def personal_parameters(result: Result, arm: str) -> dict[tuple[str, str], pd.Da
     board = first_replicate(result.leaderboard)
     if fitted.empty or board.empty:
         return {}
-    pairs = fitted.merge(board[["arm", "forecaster", "brier"]], on=["arm", "forecaster"])
+    pairs = fitted.merge(board.loc[board["qualified"], ["arm", "forecaster", "brier"]], on=["arm", "forecaster"])
     return dict(iter(pairs.groupby(["aggregator", "parameter"], sort=False)))
 
 

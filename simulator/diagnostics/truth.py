@@ -31,7 +31,7 @@ def regret_parts(result: Result) -> pd.DataFrame:
 def _signs_of_skill(result: Result, arm: str) -> dict[str, pd.Series]:
     """Each way of telling who is good, with one value a person."""
     board = first_replicate(result.leaderboard)
-    board = board[board["arm"] == arm].set_index("forecaster")
+    board = board[(board["arm"] == arm) & board["qualified"]].set_index("forecaster")
     if arm in result.tournament.polls:
         signs = {
             "Good Judgment weight": influence(result, arm),

@@ -30,7 +30,7 @@ from simulator.evaluation.methods import (
 from simulator.evaluation.numeric_methods import for_questions_of
 from simulator.evaluation.parameters import learned_values
 from simulator.evaluation.plan import Plan
-from simulator.evaluation.ranking.boards import traders
+from simulator.evaluation.ranking.boards import leaderboards, traders
 from simulator.evaluation.replay import MethodRun, Replay
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting, traders_variance
 from simulator.evaluation.runnable import runnable
@@ -153,15 +153,14 @@ class Evaluator:
             self.rows["methods"].append({"arm": arm, "aggregator": label} | status)
             self._add("question_scores", self.scorer.by_question(scores), arm=arm, aggregator=label)
 
-        ranked_on = plan.scored if plan.protocol == "prior-season" else np.ones(len(plan.cases), bool)
-        leaderboard, teams = people.leaderboards(ranked_on)
+        leaderboard, teams = leaderboards(people.answers(), self.scorer.tournament, arm, plan.settings)
         self._add("leaderboard", leaderboard, arm=arm)
         self._add("teams", teams, arm=arm)
 
     def describe(self, tournament: Tournament, arm: str) -> None:
         self.rows["activity"].append({"arm": arm} | activity(tournament, arm, self.plan.cases, self.plan.scored))
         if (tournament.accounts["arm"] == arm).any():
-            self._add("leaderboard", traders(tournament.accounts, arm), arm=arm)
+            self._add("leaderboard", traders(tournament, arm), arm=arm)
 
     def _table(self, name: str, replicate: int) -> pd.DataFrame:
         """The labels go on once the parts are joined, which is several times quicker."""

@@ -3,14 +3,11 @@
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from simulator.arrays import Array, ranges, ratio
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import Calendar
-from simulator.evaluation.cases import Cases, scored_cases
-from simulator.evaluation.ranking.answers import Answers
-from simulator.evaluation.ranking.boards import short_leaderboards
+from simulator.evaluation.cases import Cases
+from simulator.evaluation.ranking.answers import Answers, poll_and_cases
 from simulator.evaluation.ranking.spans import Spans
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
@@ -31,10 +28,7 @@ class Individuals:
     @classmethod
     def of(cls, tournament: Tournament, arm: str, settings: Settings) -> Self:
         """A poll's members, on all the question-days that these settings score."""
-        calendar = Calendar(tournament, settings.as_of)
-        cases, _ = scored_cases(calendar, settings)
-        forecasts = tournament.forecasts[tournament.forecasts["arm"] == arm]
-        return cls(Timeline(tournament, forecasts, calendar), cases, settings.log_floor)
+        return cls(*poll_and_cases(tournament, arm, settings), settings.log_floor)
 
     def _case_means(self, values: Array) -> Array:
         """A rule that does not apply to a question leaves NaN, which must not run on into the next one's sums."""
@@ -91,7 +85,3 @@ class Individuals:
         path = np.full(len(self.cases.hit), np.nan)
         path[self.cases.rows(ranges(begin[theirs], days))] = standing
         return path
-
-    def leaderboards(self, chosen: Array | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The people and the teams that answered enough of the chosen cases, by skill."""
-        return short_leaderboards(self.answers(chosen))

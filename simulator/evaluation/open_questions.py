@@ -16,11 +16,12 @@ from simulator.errors import InputError, counted
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, in_days, parse_day
 from simulator.evaluation.cases import scored_cases
-from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.methods import Method
 from simulator.evaluation.numeric_methods import for_questions_of
 from simulator.evaluation.plan import crowds
 from simulator.evaluation.protocols import Fold, training_panel
+from simulator.evaluation.ranking.answers import Answers
+from simulator.evaluation.ranking.boards import leaderboards
 from simulator.evaluation.scores import table_of
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
@@ -141,10 +142,10 @@ class OpenQuestions:
         return pd.concat(tables).set_index(WHERE), fitted
 
     def leaderboard(self) -> pd.DataFrame:
-        known = self.known[self.examples.question]
+        """Each poll's people, by their skill on the questions whose outcome is known."""
         boards = []
-        for (arm, reads), timeline in self.timelines.items():
-            if reads == "forecasts" and known.any():
-                people, _ = Individuals(timeline, self.examples, _SETTINGS.log_floor).leaderboards(known)
-                boards.append(people.assign(arm=arm))
+        for arm in self.tournament.polls:
+            answers = Answers.of(self.tournament, arm, _SETTINGS, self.known)
+            people, _ = leaderboards(answers, self.tournament, arm, _SETTINGS)
+            boards.append(people.assign(arm=arm))
         return table_of("leaderboard", boards).drop(columns=["replicate", "net_worth"])

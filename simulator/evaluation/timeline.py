@@ -44,13 +44,17 @@ class Timeline(ForecastIndex):
         return self._log(self._by_time[:0])
 
     @cached_property
+    def briers(self) -> Array:
+        """Each forecast's Brier score. A withdrawal stands on no day, so its value never counts."""
+        return self.layout.brier(np.nan_to_num(self.probability), self.hit)
+
+    @cached_property
     def _answer_briers(self) -> Array:
         since = np.maximum(self.day, self.calendar.first[self.question])
         until = np.minimum(self.until, self.calendar.last[self.question] + 1)
         days = (until - since).clip(0)[self.forecasts]
-        loss = self.layout.brier(np.nan_to_num(self.probability), self.hit)
         answer = self.answer[self.forecasts]
-        return ratio(np.bincount(answer, days * loss), np.bincount(answer, days))
+        return ratio(np.bincount(answer, days * self.briers), np.bincount(answer, days))
 
     def _track_records(self, allowed: Array) -> TrackRecords:
         key = allowed.tobytes()

@@ -1,7 +1,7 @@
 """Ranking a poll's members at the end of a season, as its organiser would."""
 
 from simulator.data.tournament import Tournament
-from simulator.evaluation.individuals import Individuals
+from simulator.evaluation.ranking.boards import best_first
 from simulator.evaluation.settings import Settings
 from simulator.model.questions import Question
 from simulator.model.records import Records
@@ -15,6 +15,4 @@ def ranking(records: Records, outcomes: dict[Question, int]) -> list[str]:
     if forecasts.empty:
         return []
     season = Tournament(question_table(outcomes, still_open=[]), forecasts)
-    members = Individuals.of(season, records.arm, Settings())
-    people, _ = members.leaderboards()
-    return people["forecaster"].tolist()
+    return best_first(season, records.arm, Settings())

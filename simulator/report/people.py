@@ -7,7 +7,9 @@ from simulator.diagnostics.days import scored_days
 from simulator.diagnostics.people import activity, influence
 from simulator.diagnostics.questions import hardest_questions
 from simulator.diagnostics.views import Unsupported, first_replicate
-from simulator.evaluation.ranking.skill import ABOUT_SKILL, ABOUT_TEAMS
+from simulator.evaluation.ranking.qualifying import ABOUT_QUALIFYING
+from simulator.evaluation.ranking.skill import ABOUT_SKILL
+from simulator.evaluation.ranking.teams import ABOUT_TEAMS
 from simulator.evaluation.result import Result
 from simulator.report.figures import panels, share_legend
 from simulator.report.section import Section
@@ -43,14 +45,14 @@ def _how_ranked(tables: dict[str, pd.DataFrame]) -> str:
     columns = {column for table in tables.values() for column in table}
     sentences = []
     if "skill" in columns:
-        sentences.append(f"{ABOUT_SKILL} Higher is better.")
+        sentences.append(f"{ABOUT_SKILL} Higher is better. {ABOUT_QUALIFYING}")
         if "teams" in tables:
             sentences.append(ABOUT_TEAMS)
     elif "brier" in columns:
         sentences.append(_BY_OWN_BRIER)
     if "net_worth" in columns:
         sentences.append("Traders go by net worth in dollars.")
-    return " ".join([*sentences, "Each arm is ranked apart. Those who answered few questions are not ranked."])
+    return " ".join([*sentences, "Each arm is ranked apart."])
 
 
 def leaderboards(result: Result) -> Section:
@@ -61,7 +63,7 @@ def leaderboards(result: Result) -> Section:
         if len(board)
     }
     if not tables:
-        raise Unsupported("Nobody answered enough questions to be ranked.")
+        raise Unsupported("Nobody forecast or traded on a resolved question.")
     parts = {name: f"{_WHO[name]} in " + table["arm"].astype(str) for name, table in tables.items()}
     return Section("Leaderboards", _how_ranked(tables), tables, parts=parts)
 

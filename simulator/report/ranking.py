@@ -7,7 +7,8 @@ import pandas as pd
 from simulator import plots
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.ranking.result import PLACES, SCORES, Ranking
-from simulator.evaluation.ranking.skill import ABOUT_SKILL, ABOUT_TEAMS
+from simulator.evaluation.ranking.skill import ABOUT_SKILL
+from simulator.evaluation.ranking.teams import ABOUT_TEAMS
 from simulator.evaluation.titles import capitalised
 from simulator.plots.drawing import height_for
 from simulator.plots.ranking import MOST_PEOPLE
@@ -24,6 +25,7 @@ _OF_EVERYONE = [
     "skill_low",
     "skill_high",
     *PLACES,
+    "qualified",
     "questions",
     "coverage",
     "calibration",
@@ -35,7 +37,7 @@ _OF_EVERYONE = [
 def _skill(result: Ranking, arms: pd.Index) -> Section:
     figures = {}
     for number, arm in enumerate(arms, 1):
-        people = min(MOST_PEOPLE, (result.leaderboard["arm"] == arm).sum())
+        people = min(MOST_PEOPLE, result.leaderboard["skill"][result.leaderboard["arm"] == arm].count())
         figures[f"skill_{number}"], (ax,) = panels(1, height_for(people))
         plots.plot_ranking(result, ax, arm=arm)
     return Section("The leaders' skill", ABOUT_SKILL, figures=figures)
@@ -49,7 +51,7 @@ def _leaderboards(result: Ranking) -> Section:
 
     sentences = []
     if "top_chance" in people:
-        sentences.append(f"The chance of the top is that of being truly among the best {result.top}.")
+        sentences.append(f"The chance of the top is that of being truly among the best {result.top} who qualified.")
     if "skill" in people:
         sentences.append(_ABOUT_CALIBRATION)
     if "net_worth" in people:

@@ -12,7 +12,7 @@ import pandas as pd
 from simulator.display import Displayed
 from simulator.errors import InputError, suggest
 from simulator.evaluation.differences import mean_estimate
-from simulator.evaluation.individuals import Individuals
+from simulator.evaluation.ranking.boards import best_first
 from simulator.execution.batch import NO_EFFECT
 from simulator.execution.shipping import Parcel, pack, substituted, unpack
 from simulator.execution.store import Store, Stored, as_stored, open_store, write_results
@@ -97,8 +97,7 @@ def _seasons_of_one_crowd(
     results = []
     for count in counts:
         tournament, _ = simulate(load_scenario(scenario, {"questions.count": count}), replicate)
-        people, _ = Individuals.of(tournament, arm, scenario.evaluation).leaderboards()
-        leaders = people["forecaster"].head(top)
+        leaders = pd.Index(best_first(tournament, arm, scenario.evaluation)[:top])
         row = {
             "found": leaders.isin(best.index).sum() / top,
             "leaders_skill": skill.reindex(leaders).sum() / top,

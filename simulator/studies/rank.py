@@ -15,8 +15,8 @@ from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.boards import ranked, traders
 from simulator.evaluation.ranking.everyone import full_standings
+from simulator.evaluation.ranking.qualifying import ABOUT_QUALIFYING
 from simulator.evaluation.ranking.result import PEOPLE_COLUMNS, PLACES, SCORES, TEAM_COLUMNS, Ranking
-from simulator.evaluation.ranking.skill import QUESTIONS_TO_QUALIFY
 from simulator.evaluation.settings import AsOf, End, Settings, Weighting
 from simulator.evaluation.units import ABOUT_RANGES
 from simulator.io.manifest import MANIFEST, write_manifest
@@ -47,11 +47,7 @@ def _poll_notes(arm: str, answers: Answers, people: pd.DataFrame) -> list[str]:
             "and someone who had rivals on two independent questions."
         )
     if unqualified := (~people["qualified"]).sum():
-        notes.append(
-            f"In '{arm}', {unqualified:,} of {len(people):,} people answered too little to tell skill from luck, "
-            f"and their skill counts as average. It takes {QUESTIONS_TO_QUALIFY} independent questions with rivals, "
-            "or half as many as the keenest person's if that is fewer."
-        )
+        notes.append(f"In '{arm}', {unqualified:,} of {len(people):,} people are not qualified. {ABOUT_QUALIFYING}")
     separate = answers.separate_crowds()
     if separate > 1:
         notes.append(
@@ -65,15 +61,9 @@ def _rank_poll(
     tournament: Tournament, arm: str, settings: Settings, score: str, top: int, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """An arm's people and teams, and notes on them."""
-    is_timed = tournament.forecasts["time"][tournament.forecasts["arm"] == arm].notna().any()
-    if not is_timed and not settings.as_of:
-        # Another arm's times must not give this one days to weigh.
-        settings = settings.model_copy(update={"as_of": "final"})
     members = Individuals.of(tournament, arm, settings)
     answers = members.answers()
-    people, teams = full_standings(
-        answers, members.scores, tournament.questions, over_time=not settings.as_of, top=top, seed=seed
-    )
+    people, teams = full_standings(answers, members.scores, tournament, arm, settings, top, seed)
     people = people.reindex(columns=PEOPLE_COLUMNS).drop(columns="rank")
     if score != "skill":
         # These describe places by skill, and would pass for places by the chosen score.
@@ -146,11 +136,11 @@ def _ranking(title: str, tournament: Tournament, settings: Settings, score: str,
         people[arm], teams[arm], own_notes = _rank_poll(tournament, arm, settings, score, top, seed)
         notes += own_notes
     for arm in tournament.markets:
-        people[arm] = traders(tournament.accounts, arm)
+        people[arm] = traders(tournament, arm)
         if people[arm].empty:
-            notes.append(f"Market '{arm}' has no accounts, so its traders are not ranked.")
+            notes.append(f"Market '{arm}' has no accounts of people who traded, so nobody in it is ranked.")
         else:
-            notes.append(f"Traders in '{arm}' are ranked by their net worth at the end of its last season.")
+            notes.append(f"Those who traded in the last season of '{arm}' are ranked by their net worth at its end.")
 
     leaderboard = _joined(people, PEOPLE_COLUMNS)
     if leaderboard.empty:

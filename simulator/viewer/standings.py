@@ -81,5 +81,5 @@ def score_table(result: Result, is_final: bool) -> pd.DataFrame:
 def leaders(result: Result, arm: str) -> pd.DataFrame:
     """The top of an arm's leaderboard, which has no rows until someone can be ranked."""
     board = result.leaderboard
-    top = board[board["arm"] == arm].head(LEADERS).astype({"questions": "Int64"})
+    top = board[(board["arm"] == arm) & board["qualified"]].head(LEADERS).astype({"questions": "Int64"})
     return top[list(_LEADER_COLUMNS)].dropna(axis=1, how="all").rename(columns=_LEADER_COLUMNS)

@@ -30,7 +30,9 @@ def test_every_leaderboard_has_the_same_skill():
         for column in ("skill", "skill_low", "skill_high", "coverage"):
             np.testing.assert_allclose(both[f"{column}_x"], both[f"{column}_y"])
     traders = ranking.leaderboard[ranking.leaderboard["arm"] == "market"]
-    assert traders["net_worth"].tolist() == sorted(tournament.accounts["net_worth"], reverse=True)
+    accounts = tournament.accounts
+    traded = accounts["forecaster"].isin([*tournament.trades["buyer"], *tournament.trades["seller"]])
+    assert traders["net_worth"].tolist() == sorted(accounts["net_worth"][traded], reverse=True)
 
 
 def test_elite_teams_take_the_top_of_last_seasons_leaderboard():
@@ -110,7 +112,7 @@ def test_the_command_writes_a_folder_that_only_overwrite_replaces(ptsim):
 
 def test_the_figure_shows_each_interval():
     result = simulator.rank(simulated()[0])
-    people = result.leaderboard[result.leaderboard["arm"] == "team"]
+    people = result.leaderboard.query("arm == 'team' and qualified")
     lines = plots.plot_ranking(result, arm="team").collections[1].get_segments()
     np.testing.assert_allclose([line[:, 0] for line in lines], people[["skill_low", "skill_high"]])
 
@@ -181,7 +183,7 @@ def test_leaving_someone_out_moves_no_opening():
     result = simulator.rank(**without_openings(), score="peer", where="forecaster!=bot")
     lead = 100 * (np.log(0.8 / 0.5) + 0.1 * np.log(0.4 / 0.9))
     assert result.leaderboard.set_index("forecaster")["peer"].to_dict() == pytest.approx({"b": lead, "a": -lead})
-    assert any("leaves out the person who made it: 1 question" in note for note in result.notes)
+    assert any("even those that where leaves out: 1 question" in note for note in result.notes)
 
 
 def test_openings_taken_from_forecasts_get_a_note():

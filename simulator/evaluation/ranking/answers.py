@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,23 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from simulator.arrays import Array, starts_run
-from simulator.evaluation.cases import Cases
+from simulator.data.tournament import Tournament
+from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.cases import Cases, scored_cases
 from simulator.evaluation.ranking.spans import Crowd, Spans
+from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
+
+
+def poll_and_cases(tournament: Tournament, arm: str, settings: Settings) -> tuple[Timeline, Cases]:
+    """A poll's forecasts, and all the question-days that these settings score."""
+    forecasts = tournament.forecasts[tournament.forecasts["arm"] == arm]
+    calendar = Calendar(tournament, settings.as_of)
+    if forecasts["time"].isna().all() and not settings.as_of:
+        # Another arm's times must not give this one days to weigh.
+        settings = settings.model_copy(update={"as_of": "final"})
+    cases, _ = scored_cases(calendar, settings)
+    return Timeline(tournament, forecasts, calendar), cases
 
 
 class Answers:
@@ -33,6 +48,13 @@ class Answers:
 
         self._starts_answer = starts_run(timeline.answer[self.rows])
         self.answer = np.cumsum(self._starts_answer) - 1
+
+    @classmethod
+    def of(cls, tournament: Tournament, arm: str, settings: Settings, questions: Array | None = None) -> Self:
+        """A poll's Brier scores, on the marked questions or on all."""
+        timeline, cases = poll_and_cases(tournament, arm, settings)
+        chosen = np.ones(len(cases), bool) if questions is None else questions[cases.question]
+        return cls(timeline, cases, chosen, np.nan_to_num(timeline.briers))
 
     @cached_property
     def table(self) -> pd.DataFrame:

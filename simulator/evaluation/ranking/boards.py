@@ -5,43 +5,47 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from simulator.data.tournament import Tournament
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.leads import adjusted_leads
+from simulator.evaluation.ranking.luck import Luck
+from simulator.evaluation.ranking.qualifying import qualified_answers, questions_needed
 from simulator.evaluation.ranking.skill import Skill
+from simulator.evaluation.ranking.teams import median_answers, team_skill
+from simulator.evaluation.settings import Settings
 
-STANDINGS = ["skill", "skill_low", "skill_high", "questions", "coverage", "brier", "versus_crowd"]
+_SKILL = ["skill", "skill_low", "skill_high"]
+STANDINGS = [*_SKILL, "qualified", "questions", "coverage", "brier", "versus_crowd"]
 # Running sums leave errors far below this, which must not break a tie or win a prize.
 DECIMALS = 9
-# A short leaderboard asks for this share of what the keenest member answered, and for this many questions if there are.
-SHORT_SHARE = 0.25
-SHORT_QUESTIONS = 5
-_NOBODY = pd.DataFrame(columns=STANDINGS, index=pd.Index([], int), dtype=float).assign(qualified=False)
+_NOBODY = pd.DataFrame(columns=_SKILL, dtype=float)
+
+Describe = Callable[[Skill], pd.DataFrame]
 
 
-def _team_answers(answers: pd.DataFrame) -> pd.DataFrame:
-    """A team's answer to a question has the median scores of its members who answered, but their mean skill.
-
-    Scores are skewed, so the median of many members beats the crowd's mean even if they are no better.
-    """
-    members = answers[answers["team"] >= 0]
-    if members.empty:
-        return members
-    rates = {name: members[name] / members["weight"] for name in ("loss", "lead")}
-    by_question = members.assign(**rates).groupby(["team", "question", "group"])
-    medians = by_question[["weight", "coverage", "loss", "lead"]].median()
-    means = by_question[["contested", "adjusted_lead"]].mean()
-    sums = {name: medians[name] * medians["weight"] for name in rates}
-    return medians.assign(**sums, **means).reset_index()
+def _skills(answers: Answers, describe: Describe) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns about skill, for people and for teams, by name."""
+    if answers.table.empty:
+        return _NOBODY, _NOBODY
+    table = adjusted_leads(answers)
+    of_people = Skill(Luck(table["person"], table))
+    people = describe(of_people).set_axis(answers.timeline.names[of_people.luck.entrants])
+    has_teams = len(answers.timeline.team_names) > 0
+    of_teams = team_skill(table, of_people, questions_needed(answers)) if has_teams else None
+    if of_teams is None:
+        return people, _NOBODY
+    return people, describe(of_teams).set_axis(np.asarray(answers.timeline.team_names)[of_teams.luck.entrants])
 
 
-def _standings(answers: pd.DataFrame, entrant: str, describe: Callable[[Skill], pd.DataFrame]) -> pd.DataFrame:
-    if answers.empty:
-        return _NOBODY.copy()
-    column = {name: values.to_numpy() for name, values in answers.items()}
-    skill = Skill(column[entrant], column["group"], column["contested"], column["adjusted_lead"])
-    totals = {name: np.bincount(skill.position, column[name]) for name in ("weight", "coverage", "loss", "lead")}
-    return describe(skill).assign(
-        questions=np.bincount(skill.position),
+def _with_scores(answers: pd.DataFrame, entrant: str, names: pd.Index, skills: pd.DataFrame) -> pd.DataFrame:
+    """A row for each entrant who answered, by their number."""
+    by_entrant = answers.groupby(entrant)
+    totals = by_entrant[["weight", "coverage", "loss", "lead"]].sum()
+    table = skills.reindex(names[totals.index]).set_axis(totals.index)
+    table.insert(0, "name", names[totals.index])
+    return table.assign(
+        qualified=table["skill"].notna(),
+        questions=by_entrant.size(),
         coverage=totals["coverage"],
         brier=totals["loss"] / totals["weight"],
         versus_crowd=-totals["lead"] / totals["weight"],
@@ -49,16 +53,17 @@ def _standings(answers: pd.DataFrame, entrant: str, describe: Callable[[Skill], 
 
 
 def standings(
-    answers: Answers, describe: Callable[[Skill], pd.DataFrame] = Skill.table
+    everyone: Answers, tournament: Tournament, arm: str, settings: Settings, describe: Describe = Skill.table
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Everyone who was scored, and every team, by their numbers. `describe` gives the columns about skill."""
-    leads, contested = adjusted_leads(answers)
-    table = answers.table.assign(adjusted_lead=leads, contested=contested, coverage=answers.coverage())
-    people = _standings(table, "person", describe)
-    people.insert(0, "forecaster", answers.timeline.names[people.index])
-    teams = _standings(_team_answers(table), "team", describe)
-    teams.insert(0, "team", np.asarray(answers.timeline.team_names)[teams.index])
-    return people, teams
+    """Everyone who was scored, and every team, unranked. `describe` gives the columns about skill."""
+    timeline = everyone.timeline
+    of_people, of_teams = _skills(qualified_answers(everyone, tournament, arm, settings), describe)
+    answers = everyone.table.assign(coverage=everyone.coverage())
+    people = _with_scores(answers, "person", pd.Index(timeline.names), of_people)
+    teams = people.head(0)
+    if len(timeline.team_names):
+        teams = _with_scores(median_answers(answers), "team", pd.Index(np.asarray(timeline.team_names)), of_teams)
+    return people.rename(columns={"name": "forecaster"}), teams.rename(columns={"name": "team"})
 
 
 def ranked(table: pd.DataFrame, by: str, ascending: bool = True) -> pd.DataFrame:
@@ -69,21 +74,29 @@ def ranked(table: pd.DataFrame, by: str, ascending: bool = True) -> pd.DataFrame
     return table.sort_values("rank", kind="stable", ignore_index=True)
 
 
-def _short_leaderboard(table: pd.DataFrame, needed: float) -> pd.DataFrame:
-    is_listed = table["qualified"].to_numpy() & (table["questions"].to_numpy() >= needed)
-    return ranked(table[is_listed].drop(columns="qualified"), "skill", ascending=False)
+def leaderboards(
+    everyone: Answers, tournament: Tournament, arm: str, settings: Settings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A poll's people and its teams, by skill. Those who are not qualified come last."""
+    people, teams = standings(everyone, tournament, arm, settings)
+    return ranked(people, "skill", ascending=False), ranked(teams, "skill", ascending=False)
 
 
-def short_leaderboards(answers: Answers) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The people and the teams that answered enough questions, by skill."""
-    people, teams = standings(answers)
-    few = min(SHORT_QUESTIONS, answers.table["question"].nunique())
-    needed = max(few, SHORT_SHARE * people["questions"].max())
-    return _short_leaderboard(people, needed), _short_leaderboard(teams, needed)
+def best_first(tournament: Tournament, arm: str, settings: Settings) -> list[str]:
+    """The names of a poll's qualified people, in the order of its leaderboard."""
+    people, _ = leaderboards(Answers.of(tournament, arm, settings), tournament, arm, settings)
+    return people["forecaster"][people["qualified"]].tolist()
 
 
-def traders(accounts: pd.DataFrame, arm: str) -> pd.DataFrame:
-    """A market's traders, by their net worth at the end of its last season."""
-    accounts = accounts[accounts["arm"] == arm]
-    last_season = accounts[accounts["season"] == accounts["season"].max()]
-    return ranked(last_season[["forecaster", "net_worth"]], "net_worth", ascending=False)
+def traders(tournament: Tournament, arm: str) -> pd.DataFrame:
+    """Those who traded in a market's last season, by their net worth at its end."""
+    accounts = tournament.accounts[tournament.accounts["arm"] == arm]
+    season = accounts["season"].max()
+    accounts = accounts[accounts["season"] == season]
+    trades = tournament.trades[tournament.trades["arm"] == arm]
+    # Accounts that come with no record of the market cannot say who traded.
+    if len(trades) or (tournament.orders["arm"] == arm).any():
+        questions = tournament.questions["question"][tournament.questions["season"] == season]
+        trades = trades[trades["question"].isin(questions)]
+        accounts = accounts[accounts["forecaster"].isin([*trades["buyer"].unique(), *trades["seller"].unique()])]
+    return ranked(accounts[["forecaster", "net_worth"]].assign(qualified=True), "net_worth", ascending=False)

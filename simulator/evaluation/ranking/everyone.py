@@ -6,25 +6,35 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
+from simulator.data.tournament import Tournament
 from simulator.evaluation.ranking import platforms
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.boards import standings
 from simulator.evaluation.ranking.habits import habits
 from simulator.evaluation.ranking.places import with_places
+from simulator.evaluation.settings import Settings
 
 
 def full_standings(
-    answers: Answers, scores: dict[str, Array], questions: pd.DataFrame, *, over_time: bool, top: int, seed: int
+    answers: Answers,
+    scores: dict[str, Array],
+    tournament: Tournament,
+    arm: str,
+    settings: Settings,
+    top: int,
+    seed: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """People and teams, unranked. Unless scoring runs `over_time`, each question has one case, which counts whole."""
-    people, teams = standings(answers, partial(with_places, top=top, rng=np.random.default_rng(seed)))
+    """People and teams, unranked. Unless scoring runs over time, each question has one case, which counts whole."""
+    describe = partial(with_places, top=top, rng=np.random.default_rng(seed))
+    people, teams = standings(answers, tournament, arm, settings, describe)
     if people.empty:
         return people, teams
 
     timeline = answers.timeline
     cases = answers.cases
     days = platforms.by_day(timeline, cases)
-    moments = platforms.in_continuous_time(timeline, cases, questions) if over_time else days
+    over_time = timeline.timed and not settings.as_of
+    moments = platforms.in_continuous_time(timeline, cases, tournament.questions) if over_time else days
     log_score, over_baseline = platforms.log_scores(timeline, scores)
     peer = platforms.peer(timeline, moments, log_score)
     everyone = habits(answers, scores).assign(

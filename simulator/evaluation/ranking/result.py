@@ -54,7 +54,7 @@ class Ranking(Displayed):
     leaderboard : DataFrame
         A row a person: `rank`, `skill` with its 95% interval, the range of their ranks, their chance of being among
         the best `top`, their coverage, calibration and lean, and each platform's score. Traders have `net_worth`.
-        Those who answered too little to be `qualified` count as average.
+        Those who answered too little to be `qualified` have no skill, and by skill come last.
     teams : DataFrame
         The same for teams, as far as skill goes.
     score : str
@@ -108,9 +108,10 @@ class Ranking(Displayed):
         if self.score == "peer":
             table["Prize share"] = rows["prize_share"]
         ranks = rows["rank_low"].astype(str) + " to " + rows["rank_high"].astype(str)
-        is_contested = rows.groupby("arm")["rank"].transform("size") > self.top
+        is_contested = rows.groupby("arm")["skill"].transform("count") > self.top
+        skill = with_interval(rows, "skill", digits).where(rows["skill"].notna())
         table |= {
-            "Skill [95%]": with_interval(rows, "skill", digits).where(rows["skill"].notna()),
+            "Skill [95%]": skill.where(rows["qualified"], "not qualified"),
             "Ranks [95%]": ranks.where(rows["rank_low"].notna()),
             f"In top {self.top}": rows["top_chance"].where(is_contested),
             "Questions": rows["questions"],
@@ -128,6 +129,8 @@ class Ranking(Displayed):
         sentences = []
         for arm, people in self.leaderboard.groupby("arm", sort=False):
             prefix = f"In {arm}: " if has_arms else ""
+            if self.score == "skill":
+                people = people[people["qualified"]]
             sentences.append(prefix + " ".join([self._leader(people), *self._certainty(people)]))
         return sentences
 

@@ -1,135 +1,92 @@
-"""From leads over the crowd to an estimate of skill, shrunk toward the average person's, and its uncertainty."""
+"""From leads over the crowd to an estimate of skill, shrunk toward the average person's, and its interval."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import exprel
+from scipy.special import exprel, softmax
 
-from simulator.arrays import Array, ratio
+from simulator.arrays import Array
+from simulator.evaluation.ranking.luck import Luck
+from simulator.evaluation.ranking.spread import NORMAL, Spread
 
 ABOUT_SKILL = (
-    "Skill is the Brier score (0 to 2) that someone gains on the average forecaster, allowing for their questions, "
+    "Skill is the Brier score that someone gains on the average qualified forecaster, allowing for their questions, "
     "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
 )
-ABOUT_TEAMS = "On each question, a team has its members' mean skill, and its median member's Brier score."
 Z_95 = 1.959964
-# It takes this many independent questions with rivals to qualify, or half the keenest entrant's if that is fewer.
-QUESTIONS_TO_QUALIFY = 5
 # A shorter record is made up to this many questions, or to the longest record, with average ones.
 FULL_RECORD = 20
-# A person's own variance of luck is blended with the crowd's, which counts as this many questions.
-POOLED_QUESTIONS = 8
+# One set of outcomes can hide or swell everyone's differences at once, so the evidence is discounted this much.
+CAUTION = 3
 # The correction for skewness is a first-order one, and is trusted only so far.
 MOST_TILT = 0.5
-_ROUNDING = 1e-9
-
-
-def _mean(values: Array, weights: Array, otherwise: float) -> float:
-    return float(ratio(values @ weights, weights.sum(), otherwise))
-
-
-class Luck:
-    """How each entrant's lead varies from one group of questions to the next. A group is one draw of luck.
-
-    The arguments have an element for each entrant and group.
-    """
-
-    def __init__(self, entrant: Array, weight: Array, lead: Array) -> None:
-        self.weight = np.bincount(entrant, weight)
-        self.mean_lead = ratio(np.bincount(entrant, lead), self.weight, 0)
-        share = ratio(weight, self.weight[entrant], 0)
-        lead_on_group = ratio(lead, weight, 0)
-        self.residuals = lead_on_group - self.mean_lead[entrant]
-        # Luck cancels from products of leads on different groups, which leaves skill squared.
-        self.cross_products = self.mean_lead**2 - np.bincount(entrant, (share * lead_on_group) ** 2)
-
-        # Kish's effective sample size.
-        self.draws = ratio(np.ones(len(self.weight)), np.bincount(entrant, share**2), 1)
-        freedom = self.draws - 1
-        squares = self.draws * np.bincount(entrant, share * self.residuals**2)
-        cubes = self.draws * np.bincount(entrant, share * self.residuals**3)
-
-        self.is_measured = freedom.sum() > _ROUNDING
-        self.pooled_variance = squares.sum() / freedom.sum() if self.is_measured else 0.0
-        self.variance = (squares + POOLED_QUESTIONS * self.pooled_variance) / (freedom + POOLED_QUESTIONS)
-        self.skewness = float(ratio(cubes.sum(), freedom.sum() * self.pooled_variance**1.5, 0))
 
 
 class Skill:
-    """Each entrant's mean `lead`, with a further prior weight on which it counts as average.
+    """Each entrant's mean lead, shrunk by a prior weight on which they count as average. Arrays follow `luck`'s.
 
-    That is the posterior mean if skills are normal. The prior is worth the variance of luck over that of skill, in
-    groups of questions. Arrays follow `entrants`, and `position` is each answer's entrant among them.
-
-    One bold answer can gain far more than the usual luck, so short records are shrunk further, and those too short to
-    be `qualified` count as average. Only their length decides that: shrinking the bold would reward hedging.
+    The prior is worth the variance of luck over that of skill, in groups of questions, unless `groups_in_prior` is
+    given. The estimate rises in step with one's own lead, so that honest probabilities are best.
     """
 
-    def __init__(self, entrant: Array, group: Array, weight: Array, lead: Array) -> None:
-        """The arguments have an element for each answer. A `lead` is a sum over its `weight`."""
-        self.position, self.entrants = pd.factorize(entrant, sort=True)
-        groups = group.max() + 1
-        draw, keys = pd.factorize(self.position * groups + group)
-        owner, group = np.divmod(keys, groups)
-        weight = np.bincount(draw, weight)
-        questions = np.bincount(draw)
+    def __init__(self, luck: Luck, groups_in_prior: Array | None = None) -> None:
+        self.luck = luck
+        self.spread = Spread(luck, [NORMAL])
+        self._variances = self.spread.variances[1:, None]
+        self._chances = self._cautious_chances()
+        self._groups_in_prior = luck.pooled_variance / self._variances
+        if groups_in_prior is None:
+            trust = self._expected(self._trust(self._groups_in_prior))
+        else:
+            trust = self._trust(groups_in_prior)
+        self.forfeit = trust * luck.mean_forfeit
+        self.estimate = trust * luck.mean_lead - self.forfeit
 
-        # Rounding error must not pass for a difference between people.
-        luck = Luck(owner, weight, np.bincount(draw, lead.round(12)))
-        self._luck = luck
-        self._variance, self._error_of_variance = self._variance_of_skill(owner, group, weight)
+    def _cautious_chances(self) -> Array:
+        """The chance of each variance of skill above 0, under a prior that keeps away from 0.
 
-        groups_in_prior = max(1, luck.pooled_variance / self._variance) if self._variance else 1
-        questions_in_a_group = ratio(np.bincount(owner, weight * questions), luck.weight, 1)
-        weight_of_a_question = _mean(weight / questions, weight * questions, 1)
-        weight_of_a_group = questions_in_a_group * weight_of_a_question
-        full_record = np.minimum(FULL_RECORD * weight_of_a_group, luck.weight.max())
-        self.prior_weight = np.maximum(groups_in_prior * weight_of_a_group, full_record - luck.weight)
+        Were 0 in play, one person's forecasts could tip the crowd from equal to unequal, and gain by it.
+        """
+        odds = self._variances[:, 0] / np.median(self.luck.variance_of_mean)
+        log_prior = 2 * np.log(odds) - 3 * np.log1p(odds)
+        return softmax(self.spread.evidence[1:, 0] / CAUTION + log_prior)
 
-        groups_with_rivals = np.bincount(owner, weight > _ROUNDING * weight_of_a_question)
-        self.qualified = groups_with_rivals >= min(QUESTIONS_TO_QUALIFY, groups_with_rivals.max() / 2)
-        self._trust = np.where(self.qualified, luck.weight / (luck.weight + self.prior_weight), 0)
-        shrunk = self._trust * luck.mean_lead
-        # One upset by an outsider can leave all the regulars below 0.
-        average = min(0, shrunk[self.qualified].mean())
-        self.estimate = np.where(self.qualified, shrunk, average)
+    def _expected(self, values: Array) -> Array:
+        """The average over the variances of skill, each of which has a row."""
+        return self._chances @ values
 
-    def _variance_of_skill(self, owner: Array, group: Array, weight: Array) -> tuple[float, float]:
-        """How far leads carry over from one group to another, and its standard error, which is also its floor."""
-        luck = self._luck
-        if not luck.is_measured:
-            return 0.0, 0.0
-        weight_of_pairs = luck.weight @ (1 - 1 / luck.draws)
-        covariance = luck.weight @ luck.cross_products / weight_of_pairs
-        # Everyone meets the same outcomes, so their luck on one group adds up.
-        influence = np.bincount(group, 2 * weight * luck.residuals * luck.mean_lead[owner])
-        standard_error = np.sqrt(influence @ influence) / luck.weight.sum()
-        return max(covariance, standard_error), standard_error
+    def _prior_weight(self, groups_in_prior: Array) -> Array:
+        """One bold answer can gain far more than the usual luck, so short records are shrunk further."""
+        luck = self.luck
+        full_record = np.minimum(FULL_RECORD * luck.weight_of_a_group, luck.weight.max())
+        return np.maximum(np.maximum(groups_in_prior, 1) * luck.weight_of_a_group, full_record - luck.weight)
+
+    def _trust(self, groups_in_prior: Array) -> Array:
+        return self.luck.weight / (self.luck.weight + self._prior_weight(groups_in_prior))
 
     @property
-    def has_interval(self) -> bool:
-        """It takes someone with rivals on two groups of questions, and some difference between people."""
-        return self._variance > _ROUNDING**2
+    def prior_weight(self) -> Array:
+        return self._expected(self._prior_weight(self._groups_in_prior))
 
-    def quantile(self, z: Array | float) -> Array:
-        """The skill that lies as far out in each entrant's distribution as `z` does in the normal one."""
-        if not self.has_interval:
-            return np.full(len(self.entrants), np.nan)
-        luck = self._luck
-        from_luck = self._trust**2 * luck.variance / luck.draws
+    def interval(self) -> tuple[Array, Array]:
+        """The ends of each 95% interval. They allow for luck, for shrinking, and for not knowing how far to shrink."""
+        luck = self.luck
+        if not luck.is_measured:
+            return np.full(len(luck.entrants), np.nan), np.full(len(luck.entrants), np.nan)
+        trust = self._trust(self._groups_in_prior)
+        centre = self._expected(trust) * luck.mean_lead
+        from_luck = self._expected(trust**2) * luck.variance_of_mean
         # People whose scores swing more also differ more in skill.
-        swing = np.maximum(ratio(luck.variance, luck.pooled_variance, 1), 1)
-        from_shrinking = (1 - self._trust) ** 2 * self._variance * swing
-        # How far to shrink is itself an estimate, which matters most far from the average.
-        from_prior = (self.estimate * (1 - self._trust) * self._error_of_variance / self._variance) ** 2
-        # Johnson's correction for a skewed mean, in a form that always rises with z.
+        swing = np.maximum(luck.variance / luck.pooled_variance, 1)
+        from_shrinking = self._expected((1 - trust) ** 2 * self._variances) * swing
+        from_prior = self._expected((trust * luck.mean_lead - centre) ** 2)
+        deviation = np.sqrt(from_luck + from_shrinking + from_prior)
+
+        # Johnson's correction for a skewed mean, for the part that is luck.
         tilt = np.clip(2 / 3 * luck.skewness / np.sqrt(luck.draws), -MOST_TILT, MOST_TILT)
-        return self.estimate + np.sqrt(from_luck + from_shrinking + from_prior) * z * exprel(tilt * z)
+        tilt *= np.sqrt(from_luck) / deviation
+        low, high = (centre - self.forfeit + deviation * z * exprel(tilt * z) for z in (-Z_95, Z_95))
+        return np.minimum(low, self.estimate), np.maximum(high, self.estimate)
 
     def table(self) -> pd.DataFrame:
-        columns = {
-            "skill": self.estimate,
-            "skill_low": self.quantile(-Z_95),
-            "skill_high": self.quantile(Z_95),
-            "qualified": self.qualified,
-        }
-        return pd.DataFrame(columns, self.entrants)
+        low, high = self.interval()
+        return pd.DataFrame({"skill": self.estimate, "skill_low": low, "skill_high": high}, self.luck.entrants)

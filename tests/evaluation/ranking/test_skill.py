@@ -3,14 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, ndtr
+from scipy.integrate import quad
+from scipy.special import expit
+from scipy.stats import cauchy, norm
 
 import simulator
 from simulator import Tournament
+from simulator.evaluation.ranking.answers import Answers
+from simulator.evaluation.ranking.boards import leaderboards
 from simulator.evaluation.ranking.effects import fit_effects
-from simulator.evaluation.ranking.places import with_places
+from simulator.evaluation.ranking.luck import Luck
 from simulator.evaluation.ranking.skill import Skill
 from simulator.evaluation.ranking.spans import Crowd, Spans
+from simulator.evaluation.settings import Settings
 from tests.helpers import from_matrix
 
 GAP = np.nan
@@ -31,19 +36,34 @@ def resolved(rng, matrix, chances):
     return from_matrix(matrix, (rng.random(len(chances)) < chances).astype(int))
 
 
+def skill_of(person, group, lead):
+    return Skill(Luck(pd.Series(person), pd.DataFrame({"group": group, "weight": 1.0, "lead": lead, "forfeit": 0.0})))
+
+
 def skill_from(leads):
-    person, group = np.indices(np.shape(leads)).reshape(2, -1)
-    return Skill(person, group, np.ones(len(person)), np.ravel(leads))
+    return skill_of(*np.indices(np.shape(leads)).reshape(2, -1), np.ravel(leads))
 
 
-def test_shrinking_by_hand():
-    # Luck has a variance of 4. Products of two different leads average 23 / 3 in two rows, and -4 / 3 in two.
-    rows = np.array([[1, 3, 5], [-1, -3, -5], [2, 0, -2], [-2, 0, 2]])
-    variance_of_skill = (2 * 23 / 3 - 2 * 4 / 3) / 4
-    # Each pattern is met in every order, so that no question's luck is shared.
+def test_the_variance_of_skill_is_averaged_over_with_zero_included():
+    # Luck has a variance of 4 for all. Each pattern is met in every order, so that no question's luck is shared.
+    rows = np.array([[-1, 1, 3], [1, -1, -3], [2, 0, -2], [-2, 0, 2]])
     rows = np.vstack([np.roll(rows, turn, axis=1) for turn in range(3)])
-    skill = skill_from(rows)
-    assert skill.estimate[:4] == pytest.approx(np.array([9, -9, 0, 0]) / (3 + 4 / variance_of_skill))
+
+    def likelihood(deviation):
+        return norm.pdf(rows.mean(axis=1), scale=np.sqrt(deviation**2 + 4 / 3)).prod()
+
+    def integral(function):
+        return quad(lambda deviation: function(deviation) * cauchy.pdf(deviation, scale=2), 0, 2)[0]
+
+    of_equals = integral(lambda _: 1) * likelihood(0)
+    expected = integral(lambda deviation: deviation**2 * likelihood(deviation)) / (integral(likelihood) + of_equals)
+    assert skill_from(rows).spread.expected_variance == pytest.approx(expected, rel=0.1)
+
+
+def test_skill_comes_to_the_known_shrinkage_in_a_large_crowd():
+    rng = np.random.default_rng(0)
+    leads = rng.normal(0, 0.2, (3000, 1)) + rng.normal(0, 1, (3000, 25))
+    assert skill_from(leads).estimate == pytest.approx(leads.mean(axis=1) * 25 / (25 + 1 / 0.2**2), rel=0.1)
 
 
 def test_effects_are_those_of_a_ridge_regression_with_a_term_a_period():
@@ -144,13 +164,22 @@ def test_equals_are_seldom_called_better_than_average():
     assert people["top_chance"].max() < 0.9
 
 
-def test_the_chance_of_first_place_between_two_is_the_normal_one():
-    skill = skill_from([[3, -1, 1, 2, 0], [-3, 1, -1, -2, 0]])
-    deviation = skill.quantile(1) - skill.estimate
-    places = with_places(skill, 1, np.random.default_rng(0))
-    # Each one's skill is the other's negative, so the first is the better just if theirs is above zero.
-    expected = ndtr(skill.estimate[0] / deviation[0])
-    assert places["top_chance"].tolist() == pytest.approx([expected, 1 - expected], abs=0.02)
+def test_equals_are_given_about_equal_chances():
+    rng = np.random.default_rng(0)
+    boards = [board(resolved(rng, *noisy(rng, [1] * 30, 30)), top=3) for _ in range(12)]
+    said = np.mean([people["top_chance"].head(3).sum() for people in boards])
+    assert said == pytest.approx(3 * 3 / 30, abs=0.15)
+
+
+def test_luck_does_not_pass_for_skill_where_many_are_nearly_perfect():
+    rng = np.random.default_rng(0)
+    said = []
+    for _ in range(12):
+        matrix, chances = noisy(rng, rng.lognormal(0, 0.5, 80), 60)
+        matrix[rng.random(matrix.shape) > rng.beta(0.4, 1.5, (80, 1))] = GAP
+        said.append(board(resolved(rng, matrix, chances), top=3)["top_chance"].head(3).sum())
+    # Of the first three in such crowds, about 0.3 are truly among the best three.
+    assert 0.2 < np.mean(said) < 0.5
 
 
 def test_far_apart_people_have_sure_ranks():
@@ -181,23 +210,17 @@ def test_one_upset_does_not_win(also_answered):
     result = with_an_upset(regulars, also_answered)
     outsider = result.leaderboard.set_index("forecaster").loc["p0012"]
     assert outsider["rank"] > 1
-    assert outsider["top_chance"] < 0.5
+    assert not outsider["top_chance"] >= 0.5
     assert outsider["qualified"] == (also_answered >= 4)
-    assert any("1 of 13 people answered too little" in note for note in result.notes) == (also_answered < 4)
-
-
-def test_one_upset_does_not_win_by_leaving_everyone_else_below_average():
-    people = with_an_upset(np.tile([[0.701], [0.7], [0.699]], 10), 0).leaderboard
-    assert (people["skill"] < 0).all()
-    assert people["forecaster"][people["rank"] == 1].tolist() == ["p0000"]
+    assert any("1 of 13 people are not qualified" in note for note in result.notes) == (also_answered < 4)
 
 
 def test_a_short_record_is_made_up_to_twenty_questions():
-    person = np.repeat([0, 1, 2, 3], [30, 30, 5, 4])
-    group = np.concatenate([np.arange(count) for count in (30, 30, 5, 4)])
+    person = np.repeat([0, 1, 2], [30, 30, 5])
+    group = np.concatenate([np.arange(count) for count in (30, 30, 5)])
     # Without luck, the prior is worth one question.
-    skill = Skill(person, group, np.ones(len(person)), np.array([1.0, -1, 1, 1])[person])
-    assert skill.estimate == pytest.approx([30 / 31, -30 / 31, 5 / 20, 0])
+    skill = skill_of(person, group, np.array([1.0, -1, 1])[person])
+    assert skill.estimate == pytest.approx([30 / 31, -30 / 31, 5 / 20])
 
 
 def test_honesty_is_best_on_a_short_record():
@@ -257,5 +280,44 @@ def test_a_teams_size_adds_nothing_to_its_skill():
     )
     large = result.teams.set_index("team").loc["large"]
     assert large["skill_low"] < 0 < large["skill_high"]
-    assert 5 < large["rank"] < 15
     assert large["brier"] == pytest.approx(np.median(2 * (matrix[:18] - outcomes) ** 2, axis=0).mean())
+
+
+def teams_of(rng, noise, team, questions=40):
+    crowd = resolved(rng, *noisy(rng, noise, questions))
+    names = {f"p{person:04}": str(name) for person, name in enumerate(team)}
+    return Tournament(crowd.questions, crowd.forecasts.assign(team=crowd.forecasts["forecaster"].map(names)))
+
+
+def test_equal_teams_win_as_often_whatever_their_size():
+    rng = np.random.default_rng(0)
+    team = [*range(5), *np.repeat(range(5, 10), 8)]
+    winners = []
+    for _ in range(30):
+        tournament = teams_of(rng, [1] * 45, team)
+        _, teams = leaderboards(Answers.of(tournament, "poll", Settings()), tournament, "poll", Settings())
+        winners.append(int(teams["team"][0]))
+    assert 9 <= np.count_nonzero(np.array(winners) < 5) <= 21
+
+
+def test_a_team_of_one_wins_if_clearly_best():
+    result = simulator.rank(teams_of(np.random.default_rng(0), [0.1] + [1.5] * 16, [0, *[1, 2] * 8], 200))
+    assert result.teams["team"][0] == "0"
+    assert result.teams["skill"][0] == pytest.approx(result.leaderboard["skill"][0], rel=0.05)
+
+
+@pytest.mark.parametrize("wild", [1e4, 1e50])
+def test_a_wild_number_lifts_nobody_and_costs_its_author_in_full(wild):
+    rng = np.random.default_rng(0)
+    person, question = np.indices((6, 12)).reshape(2, -1)
+    rows = pd.DataFrame({"forecaster": person.astype(str), "question": question, "p50": rng.normal(0, 1 + person / 2)})
+    # Only the first and the fifth share a question with the sixth's wild number.
+    rows = rows[(question > 0) | np.isin(person, [0, 4, 5])]
+
+    def skill(said):
+        middle = rows["p50"].mask((rows["forecaster"] == "5") & (rows["question"] == 0), said)
+        return board(rows.assign(p10=middle - 2, p50=middle, p90=middle + 2, outcome=0))["skill"]
+
+    far, farther = skill(100), skill(wild)
+    pd.testing.assert_series_equal(farther.drop("5"), far.drop("5"))
+    assert farther["5"] < far["5"]
