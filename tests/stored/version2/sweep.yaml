@@ -1,0 +1,8 @@
+scenario:
+  questions: {count: 12, one_shot: true}
+  arms:
+    poll: {kind: poll}
+  aggregators: [mean, median]
+replicates: 2
+grid:
+  arms.poll.size: [5, 9]
