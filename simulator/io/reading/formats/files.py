@@ -1,6 +1,7 @@
 """From a file to a sheet. The suffix says which format it has."""
 
 import csv
+import glob
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
@@ -51,7 +52,9 @@ def matching_files(source: Table) -> list[Path]:
     path = Path(source) if isinstance(source, str | Path) else Path()
     if "*" not in path.name or "**" in path.name or path.exists():
         return []
-    return sorted(filter(Path.is_file, path.parent.glob(path.name)))
+    # As in a shell, a star does not stand for hidden files.
+    names = glob.glob(path.name, root_dir=path.parent)
+    return sorted(filter(Path.is_file, (path.parent / name for name in names)))
 
 
 def read_bytes(file: File) -> bytes:
