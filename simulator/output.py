@@ -2,26 +2,18 @@
 
 import io
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from itertools import count
 from pathlib import Path
 
 import pandas as pd
 
 from simulator.errors import InputError
+from simulator.scratch import scratch_in
 from simulator.spelling import option
 
-SCRATCH_PREFIX = ".ptsim-"
 # What a spreadsheet would run as a formula. Plain negative numbers are harmless.
 FORMULA = r"'*(?:[=+@\t\r]|-(?!\d+(?:\.\d+)?$))"
-
-
-def free_name(name: str) -> Path:
-    """`runs/NAME`, numbered if that is taken."""
-    names = (Path("runs", name if n == 1 else f"{name}-{n}") for n in count(1))
-    return next(path for path in names if not path.exists())
 
 
 def spare_inputs(replaced: Iterable[Path], inputs: Iterable[Path], name: str = "out") -> None:
@@ -41,20 +33,6 @@ def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = (), name: s
     spare_inputs([path], inputs, name)
     if not overwrite:
         raise InputError(f"{path} exists. Choose another {option(name)}, or pass {option('overwrite', True)}.")
-
-
-@contextmanager
-def scratch_in(folder: Path, destination: Path) -> Iterator[Path]:
-    """A temporary folder in which to draft `destination`. A failure to write names that, not the draft."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=SCRATCH_PREFIX) as scratch:
-            yield Path(scratch)
-    except OSError as error:
-        names_another_file = error.filename and SCRATCH_PREFIX not in str(error.filename)
-        if names_another_file or not error.errno:
-            raise
-        raise OSError(error.errno, os.strerror(error.errno), str(destination)) from None
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def compare(
     report: options.Report = True,
 ) -> None:
     """Score aggregators on resolved questions, out of sample."""
-    from simulator import output, progress
+    from simulator import claims, progress
     from simulator.cli import printing
     from simulator.io.sources import title_of
 
@@ -56,8 +56,7 @@ def compare(
         "initialisations": initialisations,
     }
     given: dict[str, Any] = _settings(settings) | {name: value for name, value in named.items() if value is not None}
-    out = out or output.free_name(title_of(source))
-    with progress.shown():
+    with claims.given_or_free(out, title_of(source)) as out, progress.shown():
         result = simulator.compare(
             source, aggregators, seed=seed, out=out, overwrite=overwrite, report=report, **given, **reading
         )
@@ -88,13 +87,12 @@ def aggregate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Give probabilities for the open questions, learning from the resolved ones."""
-    from simulator import output, progress
+    from simulator import claims, progress
     from simulator.cli import printing
     from simulator.evaluation.ranking.result import SCORES
     from simulator.io.sources import title_of
 
-    out = out or output.free_name(f"{title_of(source)}-open") / "probabilities.csv"
-    with progress.shown():
+    with claims.given_or_free(out, f"{title_of(source)}-open", "probabilities.csv") as out, progress.shown():
         result = simulator.aggregate(
             source,
             aggregators or "auto",

@@ -21,15 +21,14 @@ def run(
     workers: options.Workers = None,
 ) -> None:
     """Simulate a scenario and score its aggregators."""
-    from simulator import output, progress
+    from simulator import claims, progress
     from simulator.cli import printing
     from simulator.scenario.loading import parse_overrides
 
     changes = parse_overrides(overrides or ())
     if baseline:
         changes["evaluation.baseline"] = baseline
-    out = out or output.free_name(Path(scenario).stem)
-    with progress.shown():
+    with claims.given_or_free(out, Path(scenario).stem) as out, progress.shown():
         result = simulator.run(
             scenario, changes, aggregators=aggregators, out=out, overwrite=overwrite, report=report, workers=workers
         )

@@ -19,6 +19,7 @@ from simulator.io.manifest import read_manifest, write_manifest
 from simulator.io.publishing import check_folder, own_files, publish
 from simulator.output import staged, write_table, write_text
 from simulator.progress import track
+from simulator.scratch import clear_leftovers
 
 # A table of scores as JSON text, which is compact and keeps every digit.
 Stored = str
@@ -93,6 +94,7 @@ def open_store(out: str | Path | None, kind: str, create: bool = True) -> Store:
         check_folder(folder, overwrite=False)
         if create:
             write_manifest(folder, kind)
+    clear_leftovers(folder / "runs")
     return Store(folder / "runs")
 
 

@@ -19,8 +19,8 @@ from simulator.evaluation.scores import TABLES, table_of
 from simulator.evaluation.settings import Settings
 from simulator.io.manifest import MANIFEST, read_manifest, write_manifest
 from simulator.io.migrations import SCORED_BY_VERSION_1, migrate_tables
-from simulator.io.publishing import files_in
 from simulator.output import write_table
+from simulator.scratch import files_in
 
 _ALSO_AS_CSV = ("question_scores", "leaderboard", "teams", "parameters", "uncertainty")
 

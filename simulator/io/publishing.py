@@ -1,27 +1,15 @@
 """Putting a result's files in a folder: all of them or none, and leaving alone whatever is the user's."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from simulator.errors import InputError
 from simulator.io.manifest import MANIFEST, read_manifest, write_manifest
-from simulator.output import SCRATCH_PREFIX, scratch_in, spare_inputs
+from simulator.output import spare_inputs
+from simulator.scratch import files_in, is_vacant, remove_empty_parents, scratch_in, swap_files
 from simulator.spelling import option
-
-
-def files_in(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-
-
-def is_vacant(folder: Path) -> bool:
-    """Absent, or empty but for drafts."""
-    if not folder.exists():
-        return True
-    return folder.is_dir() and all(path.name.startswith(SCRATCH_PREFIX) for path in folder.iterdir())
 
 
 def _steps(folder: Path, name: str) -> list[Path]:
@@ -73,13 +61,6 @@ def draft_of(folder: Path) -> Iterator[Path]:
         yield draft
 
 
-def _remove_empty_folders(folder: Path, names: Iterable[str]) -> None:
-    for name in names:
-        for step in _steps(folder, name):
-            with suppress(OSError):
-                step.rmdir()
-
-
 def publish(draft: Path, folder: Path, old: Collection[str] = ()) -> None:
     """Move the draft's files into the folder, in place of the `old` ones. A failure puts those back."""
     if not folder.exists():
@@ -91,24 +72,9 @@ def publish(draft: Path, folder: Path, old: Collection[str] = ()) -> None:
     # The manifest leaves first and comes last, so that a half-changed folder never opens as a result.
     leaving = sorted(old, key=lambda name: name != MANIFEST)
     coming = sorted(new, key=lambda name: name == MANIFEST)
-    # No `with`: if putting the old files back fails too, they must outlive this call.
-    aside = Path(tempfile.mkdtemp(dir=folder, prefix=f"{SCRATCH_PREFIX}old-"))
-    moves = [(folder / name, aside / str(number)) for number, name in enumerate(leaving)]
-    moves += [(draft / name, folder / name) for name in coming]
-    begun = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            begun.append((source, target))
-            source.rename(target)
-    except BaseException:
-        for source, target in reversed(begun):
-            if not os.path.lexists(source):
-                target.rename(source)
-        aside.rmdir()
-        raise
-    shutil.rmtree(aside)
-    _remove_empty_folders(folder, old)
+    swap_files(folder, leaving, draft, coming)
+    for name in old:
+        remove_empty_parents(folder, name)
 
 
 def _is_of_report(name: str) -> bool:

@@ -302,54 +302,55 @@ def aggregate(
     day = None if as_of == "now" else as_of_text(as_of)
     specs = parse_methods(aggregators)
     files = WeeklyFiles(*(Path(path) if path else None for path in (out, page, save_fit)))
-    inputs = data_files(source, options, besides=files.earlier_results())
-    files.check(overwrite, inputs + plugin_files(file_references(specs)))
+    with files.claimed():
+        inputs = data_files(source, options, besides=files.earlier_results())
+        files.check(overwrite, inputs + plugin_files(file_references(specs)))
 
-    methods = resolve_methods(specs)
-    options = carrying_meta(source, options, methods)
-    data = open_source(source, options)
-    tournament = data.tournament if day else without_the_future(data.tournament)
-    check_has_meta(tournament, methods)
-    methods, meta_notes = runnable(methods, tournament)
-    methods = _with_the_rest(methods, tournament)
-    present = OpenQuestions(tournament, day)
-    past = None
-    if history and present.calendar.timed:
-        past = _past_days(present, as_of_text(since, "since"))
-    elif since is not None:
-        raise InputError(f"{option('since')} needs the history, and data with times.")
+        methods = resolve_methods(specs)
+        options = carrying_meta(source, options, methods)
+        data = open_source(source, options)
+        tournament = data.tournament if day else without_the_future(data.tournament)
+        check_has_meta(tournament, methods)
+        methods, meta_notes = runnable(methods, tournament)
+        methods = _with_the_rest(methods, tournament)
+        present = OpenQuestions(tournament, day)
+        past = None
+        if history and present.calendar.timed:
+            past = _past_days(present, as_of_text(since, "since"))
+        elif since is not None:
+            raise InputError(f"{option('since')} needs the history, and data with times.")
 
-    notes = [*tournament.notes, *meta_notes]
-    days = pd.DataFrame(columns=COLUMNS)
-    with threadpool_limits(1):
-        table, fitted = _current(present, methods, resamples, seed, notes)
-        fit = _fit_to_save(fitted, notes) if save_fit else None
-        if past:
-            days = past.history(methods, table)
-            table["change"] = past.change(days, table)
-            notes += _on_changes(past)
-        leaderboard = present.leaderboard()
+        notes = [*tournament.notes, *meta_notes]
+        days = pd.DataFrame(columns=COLUMNS)
+        with threadpool_limits(1):
+            table, fitted = _current(present, methods, resamples, seed, notes)
+            fit = _fit_to_save(fitted, notes) if save_fit else None
+            if past:
+                days = past.history(methods, table)
+                table["change"] = past.change(days, table)
+                notes += _on_changes(past)
+            leaderboard = present.leaderboard()
 
-    table = with_quantiles(tournament, table.reset_index())
-    days = with_quantiles(tournament, days)
-    shown = _telling_columns(table, present)
-    labels = [column for column in shown if column in WHERE]
-    pooled = [column for column in shown if column in POOLED]
-    tables = {
-        "probabilities": with_dates(tournament, table[shown]),
-        "history": with_dates(tournament, days[[*labels, "date", *pooled]]),
-        "leaderboard": leaderboard,
-    }
-    own_notes = notes[len(tournament.notes) :]
-    html = ""
-    if page:
-        html = weekly_page(
-            data.title, present, past, at_main_levels(table), at_main_levels(days), leaderboard, own_notes
-        )
-    for_a_hub = hub_output(tournament, table[table["arm"].isin(tournament.polls)]) if out else None
-    if for_a_hub is None:
-        written = files.write(tables, html, fit, notes)
-    else:
-        notes.append(f"{out} is in hubverse's format, which has no place for intervals.")
-        written = files.write(tables | {"probabilities": for_a_hub}, html, fit, notes)
+        table = with_quantiles(tournament, table.reset_index())
+        days = with_quantiles(tournament, days)
+        shown = _telling_columns(table, present)
+        labels = [column for column in shown if column in WHERE]
+        pooled = [column for column in shown if column in POOLED]
+        tables = {
+            "probabilities": with_dates(tournament, table[shown]),
+            "history": with_dates(tournament, days[[*labels, "date", *pooled]]),
+            "leaderboard": leaderboard,
+        }
+        own_notes = notes[len(tournament.notes) :]
+        html = ""
+        if page:
+            html = weekly_page(
+                data.title, present, past, at_main_levels(table), at_main_levels(days), leaderboard, own_notes
+            )
+        for_a_hub = hub_output(tournament, table[table["arm"].isin(tournament.polls)]) if out else None
+        if for_a_hub is None:
+            written = files.write(tables, html, fit, notes)
+        else:
+            notes.append(f"{out} is in hubverse's format, which has no place for intervals.")
+            written = files.write(tables | {"probabilities": for_a_hub}, html, fit, notes)
     return Aggregation(**tables, notes=notes, fitted=dict(fitted.items()), files=written)

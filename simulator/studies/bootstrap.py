@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.claims import claims_out
 from simulator.data.tournament import Tournament
 from simulator.display import Displayed
 from simulator.errors import InputError
@@ -157,6 +158,7 @@ def _from_data(
     return data.tournament, _Scoring(specs, settings, data.seed)
 
 
+@claims_out
 def bootstrap(
     source: Source | ScenarioLike,
     aggregators: Aggregators = None,

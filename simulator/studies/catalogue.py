@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from simulator.aggregators.registry import BUILT_IN
+from simulator.claims import claimed
 from simulator.errors import InputError, suggest
 from simulator.io.named import NAMED
 from simulator.output import check_file, write_text
@@ -62,6 +63,7 @@ def init(file: str | Path, source: str = "quickstart", overwrite: bool = False) 
     files = bundled() | bundled("sweeps")
     if source not in files:
         raise InputError(f"Nothing bundled is called '{source}'. {suggest(source, files)}")
-    check_file(Path(file), overwrite, [files[source]])
-    write_text(Path(file), files[source].read_text("utf-8"))
+    with claimed(Path(file)):
+        check_file(Path(file), overwrite, [files[source]])
+        write_text(Path(file), files[source].read_text("utf-8"))
     return "run" if source in bundled() else "sweep"

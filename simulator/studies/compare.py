@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from simulator.claims import claims_out
 from simulator.errors import InputError
 from simulator.evaluation.method_spec import Aggregators, file_references
 from simulator.evaluation.methods import ImpliedSpec, parse_methods, resolve_methods
@@ -22,6 +23,7 @@ _USUAL = "mean median geometric harmonic logodds neyman gjp auto quantile-mean q
 DEFAULT_AGGREGATORS = [ImpliedSpec(name=name) for name in _USUAL.split()]
 
 
+@claims_out
 def compare(
     source: Source,
     aggregators: Aggregators = None,

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from simulator.arrays import Array
+from simulator.claims import claims_out
 from simulator.data.columns import BASELINE_SCORE, WITH_EXTRA
 from simulator.data.tournament import Tournament
 from simulator.errors import InputError
@@ -102,6 +103,7 @@ def _command(out: Path, data: Dataset, tables: dict[str, pd.DataFrame]) -> str:
     return shlex.join(words)
 
 
+@claims_out
 def export(
     source: Source,
     out: str | Path,

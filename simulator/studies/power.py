@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from simulator.claims import claims_out
 from simulator.diagnostics.methods import rows_of
 from simulator.display import Displayed
 from simulator.errors import InputError
@@ -235,6 +236,7 @@ def _detect_a_difference(
     return Power(first, second, design.questions.count, table, notes)
 
 
+@claims_out
 def power(
     scenario: ScenarioLike,
     between: Sequence[str] | None = None,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from simulator.claims import claimed
 from simulator.diagnostics.benchmark import Benchmark
 from simulator.diagnostics.sweeps import StoredSweep
 from simulator.errors import InputError
@@ -74,9 +75,10 @@ def rebuild_report(folder: str | Path) -> Path:
     'report.html'
     """
     folder = Path(folder)
-    kind = read_manifest(folder, "run", "compare", "sweep", "benchmark")["kind"]
-    if kind == "sweep":
-        return add_sweep_report(folder)
-    if kind == "benchmark":
-        return add_benchmark_report(folder)
-    return add_report(load_result(folder), folder)
+    with claimed(folder):
+        kind = read_manifest(folder, "run", "compare", "sweep", "benchmark")["kind"]
+        if kind == "sweep":
+            return add_sweep_report(folder)
+        if kind == "benchmark":
+            return add_benchmark_report(folder)
+        return add_report(load_result(folder), folder)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from simulator.claims import claims_out
 from simulator.evaluation.method_spec import Aggregators
 from simulator.evaluation.result import Result
 from simulator.execution.workers import Workers
@@ -17,6 +18,7 @@ from simulator.studies.inputs import plugin_files, scenario_files
 from simulator.studies.scoring import Destination, score
 
 
+@claims_out
 def run(
     scenario: ScenarioLike,
     overrides: Mapping[str, Any] | None = None,

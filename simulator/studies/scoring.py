@@ -55,7 +55,7 @@ class Destination:
         replacing = bool(own_files(self.folder))
         if self.report and replacing:
             add_report(result, draft)
-        # Another command may have written here in the meantime.
+        # The user may have put files here in the meantime.
         check_folder(self.folder, self.overwrite)
         publish(draft, self.folder, own_files(self.folder))
         if self.report and not replacing:

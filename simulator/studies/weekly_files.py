@@ -1,7 +1,7 @@
 """The files that `aggregate` writes: refused before any work is done, and replaced together."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simulator.aggregators.storage import save_aggregator
+from simulator.claims import claimed
 from simulator.errors import InputError
 from simulator.output import check_file, columns_of, staged, write_tables
 from simulator.spelling import option
@@ -44,6 +45,14 @@ class WeeklyFiles:
             # A history can have more rows than a sheet.
             paths["history"] = paths["history"].with_suffix(".csv")
         return paths
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other commands from writing any of them."""
+        with ExitStack() as held:
+            for path in filter(None, (self.out, self.page, self.save_fit, *self._beside().values())):
+                held.enter_context(claimed(path))
+            yield
 
     def earlier_results(self) -> list[Path]:
         """Those of its files that hold what an earlier week wrote. They may lie in the folder that is read."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.claims import claims_out
 from simulator.diagnostics.benchmark import Benchmark
 from simulator.diagnostics.skill import BASELINE
 from simulator.errors import InputError
@@ -60,6 +61,7 @@ def _save(folder: Path, result: Benchmark, sets: list[BenchmarkSet], inputs: lis
         replace_results(draft, folder, "benchmark.csv")
 
 
+@claims_out
 def benchmark(
     sources: Sources = None,
     aggregators: Aggregators = None,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simulator.claims import claims_out
 from simulator.data.tournament import Tournament
 from simulator.display import Displayed
 from simulator.errors import InputError
@@ -124,6 +125,7 @@ def _fit(tournament: Tournament, as_of: str | None, title: str, seed: int, round
     return Twin(scenario, _statistics_table(real, simulated, matching.names), parameters, notes)
 
 
+@claims_out
 def twin(
     source: Source,
     out: str | Path | None = None,
