@@ -32,7 +32,7 @@ def rank(
     report: options.Report = True,
 ) -> None:
     """Rank forecasters, and say how sure the ranking is."""
-    from simulator import output
+    from simulator import claims
     from simulator.cli import printing
     from simulator.io.sources import title_of
     from simulator.studies.rank import SETTINGS
@@ -43,19 +43,19 @@ def rank(
         raise InputError(f"{option('set', unknown[0])} has no bearing on ranks. Choose from: {listing(SETTINGS)}.")
     if as_of:
         given["as_of"] = as_of
-    out = out or output.free_name(f"{title_of(source)}-ranks")
-    result = simulator.rank(
-        source,
-        score=score,
-        top=top,
-        replicate=replicate,
-        seed=seed,
-        out=out,
-        overwrite=overwrite,
-        report=report,
-        **given,
-        **reading,
-    )
+    with claims.given_or_free(out, f"{title_of(source)}-ranks") as out:
+        result = simulator.rank(
+            source,
+            score=score,
+            top=top,
+            replicate=replicate,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            report=report,
+            **given,
+            **reading,
+        )
     printing.notes(result.notes)
     for arm in result.by_arm().values():
         printing.table(arm.summary(), arm.heading(), most=ROWS_SHOWN)

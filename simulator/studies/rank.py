@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from simulator.claims import claims_out
 from simulator.data.closes import about_undated
 from simulator.data.columns import BASELINE_SCORE
 from simulator.data.tournament import Tournament, closing
@@ -161,11 +162,11 @@ def _write(result: Ranking, folder: Path, overwrite: bool, report: bool, **facts
             write_ranking(result, draft)
         described = {"title": result.title, "score": result.score, "top": result.top, "notes": result.notes}
         write_manifest(draft, "rank", **described, **facts, files=sorted([MANIFEST, *files_in(draft)]))
-        # Another command may have written here in the meantime.
         check_folder(folder, overwrite)
         publish(draft, folder, own_files(folder))
 
 
+@claims_out
 def rank(
     source: Source,
     *,

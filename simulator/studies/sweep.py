@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simulator.claims import claims_out
 from simulator.diagnostics.best_settings import best_settings, describe_sweep
 from simulator.diagnostics.sweeps import describe_unfitted, method_rows, winners, with_defaults_named
 from simulator.display import Displayed
@@ -210,6 +211,7 @@ def _save(folder: Path, design: Design, outcome: SweepResult) -> None:
         replace_results(draft, folder, "results.csv")
 
 
+@claims_out
 def sweep(
     source: str | Path | Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
