@@ -47,8 +47,8 @@ def compared(tournament: Tournament, methods: list[str], seed: int) -> Gaps:
 def simulated(
     first: dict[str, Any], second: dict[str, Any], methods: list[str], run: int, one_shot: bool = False
 ) -> Gaps:
-    scenario = {"seed": SEED, "questions": QUESTIONS | {"one_shot": one_shot}, "arms": {"a": first, "b": second}}
-    tournament, _ = simulator.simulate(scenario, run)
+    scenario = {"seed": SEED, "questions": QUESTIONS, "arms": {"a": first, "b": second}}
+    tournament, _ = simulator.simulate(simulator.load_scenario(scenario, {"questions.one_shot": one_shot}), run)
     return compared(tournament, methods, run)
 
 

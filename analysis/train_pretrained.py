@@ -18,6 +18,7 @@ from simulator.evaluation.plan import Plan
 from simulator.evaluation.protocols import Fold, spread_out, training_panel
 from simulator.evaluation.scorer import posterior_path
 from simulator.evaluation.settings import Settings
+from simulator.scenario.loading import build_scenario
 
 # No other study uses seeds from here up.
 FIRST_SEED = 1_000_000
@@ -73,7 +74,7 @@ def random_world(rng: np.random.Generator) -> dict[str, Any]:
 def examples(seed: int) -> list[Example]:
     """One world's questions, asked with no history, with some of it and with all of it. The target is the oracle."""
     rng = np.random.default_rng(seed)
-    tournament, truth = simulator.simulate(random_world(rng) | {"seed": seed})
+    tournament, truth = simulator.simulate(build_scenario(random_world(rng), {"seed": seed}))
     if tournament.forecasts.empty:
         return []
     plan = Plan(tournament, Settings(protocol="kfold"), "crowd")

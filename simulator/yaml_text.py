@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from simulator.errors import InputError
 from simulator.plugins import Supplied
+from simulator.spelling import command
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
@@ -84,9 +85,11 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for YAML files, {MAX_BYTES:,} bytes.")
     content = parse_value(path.read_bytes(), path)
-    if not isinstance(content, dict | None):
+    if content in (None, {}):
+        raise InputError(f"{path} is empty. Give it lines of `key: value`, or start from {command('init')}.")
+    if not isinstance(content, dict):
         raise InputError(f"{path}: expected lines of `key: value`.")
-    return content or {}
+    return content
 
 
 def shown(value: Any) -> str:

@@ -1,13 +1,15 @@
 """From a file or a bundled name to a checked scenario: `extends`, overrides and plug-in paths."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from simulator import plugins
-from simulator.errors import InputError, suggest
+from simulator.errors import InputError, listing, suggest
 from simulator.evaluation.method_spec import Aggregators, MethodSpec, listed
+from simulator.scenario.idle import idle_keys
 from simulator.scenario.schema import Scenario
 from simulator.sections import checked
 from simulator.spelling import option
@@ -19,6 +21,11 @@ _PACKAGE = Path(__file__).parents[1]
 BUNDLED = _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent / "scenarios"
 # The keys whose values may name a class in a file.
 _CLASS_KEYS = ("agent", "kind")
+# Every release has written all of these. A key that is added later does not belong here.
+_KEYS_OF_A_RECORD = {
+    *("description", "caveat", "seed", "replicates", "seasons", "questions", "evidence"),
+    *("population", "training", "manipulators", "arms", "aggregators", "evaluation"),
+}
 
 
 def bundled(folder: str = "") -> dict[str, Path]:
@@ -66,8 +73,16 @@ def _merged(base: Any, changes: Any) -> Any:
     return base | {name: _merged(base.get(name), value) for name, value in changes.items()}
 
 
+def _is_a_record(content: Mapping[str, Any]) -> bool:
+    """Whether a scenario was written out whole, as in a result's folder. It then lists keys, and asks for none."""
+    return content.keys() >= _KEYS_OF_A_RECORD
+
+
 def _extended(content: dict[str, Any], folder: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
     content = anchored(content, folder)
+    if "extends" in content and not content["extends"] and not _is_a_record(content):
+        where = chain[-1].name if chain else "scenario"
+        raise InputError(f"{where}: extends is empty. Name a file or a bundled scenario, or remove the key.")
     parent = content.pop("extends", None)
     if parent is None:
         return content
@@ -141,6 +156,79 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
+def _origin(source: ScenarioLike) -> str:
+    return str(source) if isinstance(source, str | Path) else "scenario"
+
+
+def build_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """Load a scenario, and let its keys be idle, as some are wherever settings are varied."""
+    if isinstance(source, Scenario):
+        content = source.model_dump(exclude={"extends"})
+        # A Mesa model draws its own seed where none was stated, so the default must not pass for one.
+        if "seed" not in source.model_fields_set:
+            del content["seed"]
+    elif isinstance(source, Mapping):
+        content = _extended(dict(source), Path())
+    else:
+        path = find(source)
+        content = _extended(read_mapping(path), path.parent, (path.resolve(),))
+    for dotted, value in anchored(_as_dict(overrides), Path()).items():
+        _override(content, dotted, value)
+    if isinstance(content.get("arms"), dict):
+        content["arms"] = {name: arm for name, arm in content["arms"].items() if arm is not None}
+    return checked(Scenario, content, _origin(source))
+
+
+def _dotted_keys(content: Mapping[str, Any]) -> Iterator[str]:
+    """Every key at every depth."""
+    for name, value in content.items():
+        parts = str(name).split(".")
+        yield from (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+        if isinstance(value, Mapping):
+            yield from (f"{name}.{inner}" for inner in _dotted_keys(value))
+
+
+def _own_keys(source: ScenarioLike) -> set[str]:
+    """The keys that a scenario itself asks for, without those that it inherits."""
+    if isinstance(source, Scenario):
+        return set()
+    content = source if isinstance(source, Mapping) else read_mapping(find(source))
+    if _is_a_record(content):
+        return set()
+    keys = set(_dotted_keys(content))
+    # The twins of 0.2.0 have a prior even where no question is yes/no.
+    is_twin = str(content.get("description")).startswith("A twin of ")
+    return keys - {"questions.prior"} if is_twin else keys
+
+
+def refuse_idle_keys(source: ScenarioLike, overrides: Mapping[str, Any] | None, built: Sequence[Scenario]) -> None:
+    """Refuse a key of the source or of the overrides that is idle in all the scenarios built from them.
+
+    An override may leave one of the source's keys idle, just as a scenario may one that it inherits.
+    """
+    causes = idle_keys(built[0])
+    idle = set(causes)
+    for scenario in built[1:]:
+        if idle:
+            idle &= idle_keys(scenario).keys()
+    if not idle:
+        return
+    own = _own_keys(source)
+    # Without its overrides, the source may be incomplete.
+    with suppress(InputError):
+        own &= idle_keys(build_scenario(source)).keys()
+    stated = own | set(_dotted_keys(_as_dict(overrides)))
+    refused = [name for name in causes if name in idle & stated]
+    if refused:
+        cause = causes[refused[0]]
+        names = [name for name in refused if causes[name] == cause]
+        them = "it" if len(names) == 1 else "them"
+        raise InputError(
+            f"{_origin(source)}: {listing(names)} can have no effect, as {cause.state}. "
+            f"Remove {them}, or {cause.remedy}."
+        )
+
+
 def load_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:
     """Load a scenario and check it.
 
@@ -155,6 +243,11 @@ def load_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = No
     -------
     Scenario
 
+    Raises
+    ------
+    InputError
+        If a key is unknown, is out of its range, or can have no effect under the other settings.
+
     Examples
     --------
     >>> import simulator
@@ -162,17 +255,6 @@ def load_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = No
     >>> scenario.arms["market"].liquidity
     20.0
     """
-    origin = "scenario"
-    if isinstance(source, Scenario):
-        content = source.model_dump(exclude={"extends"})
-    elif isinstance(source, Mapping):
-        content = _extended(dict(source), Path())
-    else:
-        origin = str(source)
-        path = find(source)
-        content = _extended(read_mapping(path), path.parent, (path.resolve(),))
-    for dotted, value in anchored(_as_dict(overrides), Path()).items():
-        _override(content, dotted, value)
-    if isinstance(content.get("arms"), dict):
-        content["arms"] = {name: arm for name, arm in content["arms"].items() if arm is not None}
-    return checked(Scenario, content, origin)
+    scenario = build_scenario(source, overrides)
+    refuse_idle_keys(source, overrides, [scenario])
+    return scenario

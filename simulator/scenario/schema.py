@@ -49,8 +49,6 @@ class Questions(Section):
             raise ValueError("prior must be [low, high], strictly between 0 and 1.")
         if self.balanced and abs(sum(self.prior) - 1) > 1e-9:
             raise ValueError("balanced needs a prior that is symmetric about 0.5.")
-        if "base_rate" in self.model_fields_set and "by_date" not in self.model_fields_set:
-            raise ValueError("base_rate is only for questions by a date. Give by_date too, or use prior.")
         if self.balanced and self.by_date:
             raise ValueError("questions by a date cannot be balanced. Set base_rate to 0.5 instead.")
         return self

@@ -18,7 +18,7 @@ from simulator.execution.shipping import Parcel, pack, substituted, unpack
 from simulator.execution.store import Store, Stored, as_stored, open_store, write_results
 from simulator.execution.workers import Job, Workers
 from simulator.model.tournament import simulate
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import build_scenario, load_scenario
 from simulator.scenario.schema import Scenario
 from simulator.spelling import option
 from simulator.studies import exam
@@ -165,7 +165,7 @@ def _alone(scenario: Scenario, arm: str, size: int) -> Scenario:
     overrides |= {"evaluation.protocol": None, "evaluation.baseline": None}
     if scenario.manipulators.arms is not None:
         overrides["manipulators.arms"] = [name for name in scenario.manipulators.arms if name == arm]
-    return load_scenario(scenario, overrides)
+    return build_scenario(scenario, overrides)
 
 
 def find_the_best(

@@ -16,7 +16,7 @@ from simulator.evaluation.numeric_methods import applies_to_numbers
 from simulator.execution.batch import Batch
 from simulator.execution.store import Store
 from simulator.execution.workers import Workers
-from simulator.scenario.loading import bundled, load_scenario
+from simulator.scenario.loading import build_scenario, bundled
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sweep import Design
 from simulator.spelling import option
@@ -116,7 +116,7 @@ def _against_rivals(runs: pd.DataFrame, label: str) -> pd.DataFrame:
 
 def _as_market(world: Scenario) -> Scenario:
     crowd = world.arms["crowd"].model_dump(include={"size", "participation"})
-    return load_scenario(world, {"arms.crowd": {"kind": "cda", **crowd}})
+    return build_scenario(world, {"arms.crowd": {"kind": "cda", **crowd}})
 
 
 def _rivals(spec: MethodSpec, against: Aggregators) -> list[MethodSpec]:
@@ -158,11 +158,11 @@ def _worlds(method: Method, spec: MethodSpec, rivals: list[MethodSpec], seed: in
             if not _takes_numbers(method):
                 continue
             suited = [rival for rival in rivals if _takes_numbers(resolve_method(rival))]
-            world = load_scenario(world, {"aggregators": [spec, *suited]})
+            world = build_scenario(world, {"aggregators": [spec, *suited]})
         if method.reads == "prices":
             world = _as_market(world)
         if META in method.columns:
-            world = load_scenario(world, {"questions.meta": True})
+            world = build_scenario(world, {"questions.meta": True})
         worlds[str(labels["name"])] = world
     return worlds
 

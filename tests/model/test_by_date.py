@@ -133,5 +133,5 @@ def test_questions_by_a_date_cannot_be_balanced():
 
 
 def test_a_base_rate_is_not_silently_ignored():
-    with pytest.raises(simulator.InputError, match="base_rate is only for questions by a date"):
+    with pytest.raises(simulator.InputError, match="base_rate can have no effect"):
         simulator.load_scenario("quickstart", {"questions.base_rate": 0.02})

@@ -31,12 +31,14 @@ def test_a_run_folder_opens_whole_and_takes_a_new_method():
 
 
 @pytest.mark.parametrize(
-    "changes", [{"seasons": 2, "evaluation.protocol": "prior-season"}, {"questions.one_shot": True, "seed": 5}]
+    "changes",
+    [
+        {"seasons": 2, "evaluation.protocol": "prior-season", "arms.market.merge_day": 9},
+        {"questions.one_shot": True, "seed": 5},
+    ],
 )
 def test_an_export_reads_back_with_the_same_scores(changes, ptsim):
-    original = simulator.run(
-        SMALL, changes | {"arms.market.parallel": 2, "arms.market.merge_day": 9}, out="run", report=False
-    ).scores
+    original = simulator.run(SMALL, changes | {"arms.market.parallel": 2}, out="run", report=False).scores
     assert (
         ptsim(*shlex.split(simulator.export("run", "plain"))[1:], "-a", "mean,gjp", "--out", "again", "--no-report")[0]
         == 0

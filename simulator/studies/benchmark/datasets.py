@@ -20,7 +20,7 @@ from simulator.io.options import ReadOptions
 from simulator.io.reading.sheet import Hints
 from simulator.io.sources import is_named, open_source
 from simulator.model.checks import check_scenario
-from simulator.scenario.loading import load_scenario
+from simulator.scenario.loading import build_scenario, refuse_idle_keys
 from simulator.scenario.schema import Scenario
 from simulator.spelling import option
 from simulator.studies.benchmark import protocol
@@ -121,10 +121,12 @@ def _of_scenario(name: str, kind: str, source: Any, changes: Mapping[str, Any]) 
     # The scenario's own aggregators and baseline play no part.
     overrides = {"aggregators": "mean", "evaluation.baseline": None}
     overrides |= {f"evaluation.{key}" if key in Settings.model_fields else key: value for key, value in changes.items()}
-    scenario = load_scenario(source, overrides)
+    scenario = build_scenario(source, overrides)
+    # The changes serve every source, and need not bear on each.
+    refuse_idle_keys(source, {}, [scenario])
     if scenario.questions.meta is None:
         # The crowd must be the same whichever methods are asked for.
-        scenario = load_scenario(scenario, {"questions.meta": True})
+        scenario = build_scenario(scenario, {"questions.meta": True})
     _check_has_a_poll(scenario.polls)
     check_scenario(scenario)
     settings = protocol.fixed_settings(scenario.evaluation.model_dump(), timed=not scenario.questions.one_shot)

@@ -38,8 +38,9 @@ def _questions(shape: Shape, values: Values) -> dict[str, Any]:
     if shape.closes_early:
         questions["by_date"] = values["by date"]
         questions["base_rate"] = values["base rate"]
-    prior_log_odds = logit(values["base rate"]) + values["prior width"] * np.array([-1.5, 1.5])
-    questions["prior"] = expit(prior_log_odds).clip(0.001, 0.999).tolist()
+    if round(sum(shape.forms.values()), 3) < 1:
+        prior_log_odds = logit(values["base rate"]) + values["prior width"] * np.array([-1.5, 1.5])
+        questions["prior"] = expit(prior_log_odds).clip(0.001, 0.999).tolist()
     return questions
 
 
