@@ -14,7 +14,7 @@ from pydantic import field_validator, model_validator
 
 from simulator.errors import InputError
 from simulator.plugins import Supplied
-from simulator.scenario.loading import anchored, find, load_scenario
+from simulator.scenario.loading import anchored, build_scenario, find, refuse_idle_keys
 from simulator.scenario.schema import Scenario
 from simulator.sections import Section, checked, key
 from simulator.yaml_text import read_mapping
@@ -137,6 +137,7 @@ class Design:
         if also_fixed and not self.sweep.cases:
             raise InputError(f"{self.name}: {also_fixed[0]} is both fixed and swept. Keep one.")
         self.cells = [self._cell(change) for change in changes]
+        refuse_idle_keys(self._base, self._fixed, self.cells)
         if not self.varies_only_methods:
             self.cells = [_scored_every_day(cell) for cell in self.cells]
         self.replicates = overrides.get("replicates") or self.sweep.replicates or self.cells[0].replicates
@@ -156,7 +157,7 @@ class Design:
     def _cell(self, change: dict[str, Any]) -> Scenario:
         overrides = {name: value for name, value in change.items() if name != "name"}
         try:
-            return load_scenario(self._base, self._fixed | anchored(overrides, self._folder))
+            return build_scenario(self._base, self._fixed | anchored(overrides, self._folder))
         except InputError as error:
             raise InputError(f"{self.name}, cell {_shown(change)}: {error}") from None
 
