@@ -1,6 +1,6 @@
 description: A small poll, teams and a market on the same questions
 # Every key has a default; `ptsim schema` lists them all.
-seed: 1
+# seed: 1              # another seed gives other questions and people
 replicates: 1          # from 5 on, intervals come from the replicates
 questions:
   count: 40

@@ -16,6 +16,7 @@ from simulator.evaluation.timeline import Timeline
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
+    "seed": 1,
     "questions": {"count": 16, "season_days": 40, "median_days": 14, "batch_days": 3},
     "population": {"activity": 8},
     "arms": {

@@ -67,7 +67,7 @@ class Question:
     Examples
     --------
     >>> import simulator
-    >>> model = simulator.TournamentModel("quickstart")
+    >>> model = simulator.TournamentModel("quickstart", seed=1)
     >>> model.step()
     >>> {question.opened for question in model.open_questions}
     {0}

@@ -30,23 +30,31 @@ from simulator.model.records import START
 from simulator.model.results import tournament_of, truth_of
 from simulator.model.streams import Streams
 from simulator.progress import track
-from simulator.scenario.loading import ScenarioLike, load_scenario
+from simulator.scenario.loading import ScenarioLike, build_scenario, load_scenario
 from simulator.scenario.schema import Scenario
 
 # Mesa passes `rng=None` to ask for a run unlike any other, so leaving it out needs a value of its own.
-_SCENARIOS_SEED = "the scenario's seed"
+_SCENARIOS_SEED = "the scenario's seed, if it states one"
 
 
-def _with_seed(changes: dict[str, Any], rng: Any, replicate: int | None) -> dict[str, Any]:
-    """The overrides, with the seed that `rng` asks for."""
-    has_seed = changes.get("seed") is not None
-    is_pinned = has_seed or replicate is not None
-    if rng is _SCENARIOS_SEED or (rng is None and is_pinned):
-        return changes
-    if has_seed:
-        raise InputError("Give either seed or rng, not both.")
+def _design(scenario: ScenarioLike, overrides: dict[str, Any], varied: dict[str, Any]) -> Scenario:
+    """A batch varies keys as a sweep does, so in one of its runs any key may be idle."""
+    if isinstance(scenario, Scenario) and not overrides and not varied:
+        return scenario
+    load = build_scenario if varied.keys() - {"seed"} else load_scenario
+    return load(scenario, overrides | varied)
+
+
+def _seeded(design: Scenario, rng: Any, is_pinned: bool) -> Scenario:
+    """The design with the seed that `rng` asks for. A run that is pinned draws no new one."""
+    if rng is _SCENARIOS_SEED:
+        if "seed" in design.model_fields_set:
+            return design
+        rng = None
+    if rng is None and is_pinned:
+        return design
     is_seed = isinstance(rng, int | np.integer)
-    return changes | {"seed": rng if is_seed else int(np.random.default_rng(rng).integers(2**53))}
+    return build_scenario(design, {"seed": rng if is_seed else int(np.random.default_rng(rng).integers(2**53))})
 
 
 def _seed(model: "TournamentModel") -> int:
@@ -76,10 +84,10 @@ class TournamentModel(mesa.Model):
     overrides : dict, optional
         Values by dotted key.
     replicate : int, optional
-        Each has its own questions and people; 1 by default. A seed and a replicate always give the same run.
+        Each has its own questions and people; 1 by default. Give one for the tournament that `simulate` gives.
     rng : int, Generator or None, optional
-        A seed in place of the scenario's, or a generator to draw one from. As in Mesa, None draws a new seed each
-        time, unless `seed` or `replicate` is given.
+        A seed in place of the scenario's, or a generator to draw one from. As in Mesa, a model draws a new seed if
+        none is stated. None asks for that even if the scenario states one. With `seed` or `replicate`, none is drawn.
     model_reporters, agent_reporters : dict, optional
         More for `datacollector` to record, as `mesa.DataCollector` takes them.
     collect : bool
@@ -90,6 +98,7 @@ class TournamentModel(mesa.Model):
     Attributes
     ----------
     design : Scenario
+        Its `seed` is the one in use, whether stated or drawn.
     day : int
         Days finished, which is also the number of the day that runs next.
     date : Timestamp
@@ -132,13 +141,17 @@ class TournamentModel(mesa.Model):
         collect: bool = True,
         **keys: Any,
     ) -> None:
-        changes = _with_seed({**(overrides or {}), **keys}, rng, replicate)
+        overrides = dict(overrides or {})
+        if keys.get("seed", 0) is None:
+            del keys["seed"]
+        has_seed = "seed" in overrides | keys
+        if has_seed and rng is not None and rng is not _SCENARIOS_SEED:
+            raise InputError("Give either seed or rng, not both.")
+        design = _design({} if scenario is None else scenario, overrides, keys)
+        self.design = _seeded(design, rng, is_pinned=has_seed or replicate is not None)
         replicate = 1 if replicate is None else replicate
         if not isinstance(replicate, int | np.integer) or replicate < 0:
             raise InputError(f"replicate must be a whole number, such as 1, not {replicate!r}.")
-        if changes or not isinstance(scenario, Scenario):
-            scenario = load_scenario({} if scenario is None else scenario, changes)
-        self.design = scenario
         self.streams = Streams(self.design.seed, replicate)
         super().__init__(rng=int(self.streams("mesa").integers(2**31)))
 

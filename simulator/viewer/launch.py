@@ -122,7 +122,7 @@ def view(
     design = load_scenario(scenario, with_aggregators(overrides, aggregators))
     check_scenario(design)
     # A user's class that fails as it is made does so here, before there is a page.
-    TournamentModel(design)
+    TournamentModel(design, replicate=1)
     port = _free_port(port)
 
     title = Path(scenario).stem if isinstance(scenario, str | Path) else "scenario"

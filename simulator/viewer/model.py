@@ -37,9 +37,9 @@ class WatchedModel(TournamentModel):
         self._days: dict[Question, list[Day]] = defaultdict(list)
         self._last_positions: dict[Question, Positions] = {}
         try:
-            super().__init__(original, self.changes, collect=False)
+            super().__init__(original, replicate=1, collect=False, **self.changes)
         except InputError as error:
-            super().__init__(original, collect=False)
+            super().__init__(original, replicate=1, collect=False)
             self._fail(f"These settings cannot run. Change them, and press Reset. {error}")
         # Mesa wraps `step` in a clock that two threads must not turn at once, so the lock goes around that too.
         self._mesas_step = self.step

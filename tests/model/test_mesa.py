@@ -9,7 +9,8 @@ import pytest
 
 import simulator
 from simulator import InputError, TournamentModel
-from tests.helpers import ROOT, SMALL, simulated, small
+from simulator.scenario.loading import bundled
+from tests.helpers import ROOT, SMALL, simulated, small, write
 
 YES_OR_NO = {"questions.ordered": 0, "questions.multi_option": 0}
 
@@ -130,14 +131,58 @@ def test_seed_and_rng_take_the_place_of_the_scenarios_seed():
         seed_with(season=2)
 
 
-@pytest.mark.filterwarnings("ignore:The `iterations` keyword")
-def test_unseeded_iterations_differ_and_record_their_seeds():
-    scenario = small(arms={"poll": {"size": 6}})
-    parameters = {"scenario": [scenario], "rng": None}
-    first, second = mesa.batch_run(TournamentModel, parameters, iterations=2, display_progress=False)
-    assert first["closing_brier.poll"] != second["closing_brier.poll"]
-    again = stepped(40, scenario, seed=second["seed"])
-    assert np.mean(again.closing_briers["poll"]) == pytest.approx(second["closing_brier.poll"])
+TINY = {"questions": {"count": 4, "one_shot": True}, "arms": {"poll": {"size": 6}}}
+iterations_are_deprecated = pytest.mark.filterwarnings("ignore:The `iterations` keyword")
+
+
+def three_runs(**parameters):
+    return mesa.batch_run(TournamentModel, parameters, iterations=3, display_progress=False)
+
+
+@iterations_are_deprecated
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"scenario": [TINY]},
+        {"scenario": [TINY], "seed": None},
+        {"scenario": [simulator.load_scenario(simulator.load_scenario(TINY), {"questions.count": 5})]},
+        {"scenario": [TINY | {"seed": 5}], "rng": None},
+        {"scenario": "quickstart", "overrides": [TINY]},
+    ],
+)
+def test_unseeded_iterations_differ_and_record_their_seeds(parameters):
+    rows = three_runs(**parameters)
+    assert len({row["seed"] for row in rows}) == 3
+    last = rows[-1]
+    again = stepped(1, last["scenario"], last.get("overrides"), seed=last["seed"])
+    assert np.mean(again.closing_briers["poll"]) == pytest.approx(last["closing_brier.poll"])
+
+
+@iterations_are_deprecated
+@pytest.mark.parametrize(
+    ("stated", "seed"), [({"seed": 4}, 4), ({"overrides": [{"seed": 4}]}, 4), ({"replicate": 2}, 1)]
+)
+def test_iterations_with_a_stated_seed_or_replicate_are_the_same(stated, seed):
+    rows = three_runs(scenario=[TINY], **stated)
+    assert {row["seed"] for row in rows} == {seed}
+    assert len({row["closing_brier.poll"] for row in rows}) == 1
+
+
+def test_a_seed_that_is_inherited_or_equals_the_default_is_stated():
+    write("base.yaml", "seed: 1")
+    scenario = simulator.load_scenario({"extends": "base.yaml", **TINY})
+    assert TournamentModel(scenario, {"questions.count": 5}).design.seed == 1
+
+
+def test_no_bundled_scenario_states_a_seed_for_the_user():
+    assert not [name for name in bundled() if "seed" in simulator.load_scenario(name).model_fields_set]
+
+
+def test_run_and_simulate_keep_the_default_seed():
+    assert simulator.run(TINY).seed == 1
+    unseeded, _ = simulator.simulate(TINY)
+    seeded, _ = simulator.simulate(TINY | {"seed": 1})
+    pd.testing.assert_frame_equal(unseeded.forecasts, seeded.forecasts)
 
 
 def test_a_pickled_model_carries_on():
