@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from pages import fill, interval, run_parts
-from ranking_worlds import ARM, WORLDS, uneven_crowd, world
+from ranking_worlds import ARM, NOISY_CROWDS, WORLDS, NoisyCrowd, world
 
 import simulator
 from simulator import Tournament
@@ -22,7 +22,7 @@ SEED = 5000
 REPLICATES = 30
 EXAM_QUESTIONS = 800
 TOP = 10
-UNEVEN_CROWDS = 300
+CROWDS = 300
 PODIUM = 3
 SPLITS = 20
 IN_EACH_HALF = 5
@@ -46,6 +46,10 @@ class Trial(NamedTuple):
     people: pd.DataFrame
 
 
+def qualified(source: Tournament | pd.DataFrame, **options: object) -> pd.DataFrame:
+    return simulator.rank(source, **options).leaderboard.query("qualified").set_index("forecaster")
+
+
 @cache
 def exam(name: str, replicate: int) -> pd.DataFrame:
     return true_skill(world(name, SEED), ARM, replicate, EXAM_QUESTIONS)
@@ -53,7 +57,7 @@ def exam(name: str, replicate: int) -> pd.DataFrame:
 
 def trial(name: str, replicate: int) -> Trial:
     tournament, truth = simulator.simulate(world(name, SEED), replicate)
-    people = simulator.rank(tournament, top=TOP).leaderboard.set_index("forecaster")
+    people = qualified(tournament, top=TOP)
     # Waiting, choosing and copying are ruled out in the exam. Overstating one's beliefs is not.
     alone = exam("extremists" if name == "extremists" else "plain", replicate)
     as_reported = exam("copycats", replicate) if name == "copycats" else alone
@@ -124,7 +128,7 @@ def _first_questions(run: Trial, count: int) -> pd.DataFrame:
     questions = run.tournament.questions.head(count)
     forecasts = run.tournament.forecasts
     fewer = Tournament(questions, forecasts[forecasts["question"].isin(questions["question"])])
-    people = simulator.rank(fewer, top=TOP).leaderboard.set_index("forecaster")
+    people = qualified(fewer, top=TOP)
     return people.join(run.people[["type", "true_alone"]])
 
 
@@ -170,24 +174,49 @@ def intervals() -> None:
     fill(PAGE, "chances", chances.set_axis(["people", "mean stated chance", "share truly in the top ten"], axis=1), 2)
 
 
-def uneven() -> None:
-    """How sure the leaderboard is of its first three, where they are hard to tell from many others."""
+def _podium(crowd: NoisyCrowd, seed: int) -> dict[str, float]:
+    forecasts, regret = crowd.draw(seed)
+    people = qualified(forecasts, top=PODIUM)
+    skill = regret[people.index].mean() - regret[people.index]
+    # Equals share the places for which they tie.
+    better = skill.rank(method="min", ascending=False) - 1
+    tied = skill.rank(method="max", ascending=False) - better
+    in_top = ((PODIUM - better) / tied).clip(0, 1)
+    covered = 100 * skill.between(people["skill_low"], people["skill_high"])
+    return {
+        "said": people["top_chance"].head(PODIUM).sum(),
+        "true": in_top.head(PODIUM).sum(),
+        "skill covered, %": covered.mean(),
+        "of the first three": covered.head(PODIUM).mean(),
+    }
+
+
+def podiums() -> None:
+    """How sure the leaderboard is of its first three, and how often it is right."""
     rows = []
-    for seed in range(SEED, SEED + UNEVEN_CROWDS):
-        forecasts, noise = uneven_crowd(seed)
-        people = simulator.rank(forecasts, top=PODIUM).leaderboard.set_index("forecaster")
-        place = noise[people.index].rank()
-        placed = place.between(people["rank_low"], people["rank_high"])
-        row = {
-            "of the first three, said to be truly in the top three": people["top_chance"].head(PODIUM).sum(),
-            "of the first three, truly in the top three": (place.head(PODIUM) <= PODIUM).sum(),
-            "share of winners whose range holds their true rank": placed.iloc[0],
-            "share of everyone whose range holds their true rank": placed.mean(),
-        }
-        rows.append(row)
-    means = {name: mean_estimate(values.to_numpy(float)) for name, values in pd.DataFrame(rows).items()}
-    texts = [interval(mean.value, mean.low, mean.high, 2) for mean in means.values()]
-    fill(PAGE, "uneven", pd.DataFrame({"measure": list(means), "mean (95% interval)": texts}))
+    for name, crowd in NOISY_CROWDS.items():
+        trials = pd.DataFrame([_podium(crowd, seed) for seed in range(SEED, SEED + CROWDS)])
+        true = mean_estimate(trials["true"].to_numpy())
+        figures = {"said": f"{trials['said'].mean():.2f}", "true": interval(true.value, true.low, true.high, 2)}
+        rows.append({"crowd": name} | trials.mean().to_dict() | figures)
+    fill(PAGE, "podiums", pd.DataFrame(rows), 1)
+
+
+def teams() -> None:
+    """How often one of five teams of one beats five teams of eight, and how often it is truly the best."""
+    team = pd.Series([*range(5), *np.repeat(range(5, 10), 8)]).rename(str)
+    rows = []
+    for name, sigma in (("equal", 0), ("unequal", 0.5)):
+        wins = []
+        for seed in range(SEED, SEED + CROWDS):
+            forecasts, regret = NoisyCrowd(len(team), 40, sigma).draw(seed)
+            winner = simulator.rank(forecasts.assign(team=forecasts["forecaster"].map(team))).teams["team"][0]
+            of_teams = regret.groupby(team).mean().round(9)
+            is_small = of_teams.index < 5
+            wins.append([int(winner) < 5, is_small[of_teams == of_teams.min()].mean()])
+        won, best = 100 * np.mean(wins, axis=0)
+        rows.append({"people": name, "a team of one wins, %": won, "one is truly best, %": best})
+    fill(PAGE, "teams", pd.DataFrame(rows), 0)
 
 
 def _one_quarter_ahead(survey: Tournament) -> Tournament:
@@ -202,7 +231,7 @@ def _split_half(crowd: Tournament, as_of: str | None, seed: int) -> pd.Series:
     halves = []
     for chosen in (in_first, ~in_first):
         half = Tournament(crowd.questions.assign(weight=chosen.astype(float)), crowd.forecasts)
-        people = simulator.rank(half, as_of=as_of).leaderboard.set_index("forecaster")
+        people = qualified(half, as_of=as_of)
         halves.append(people[people["questions"] >= IN_EACH_HALF])
     first, second = halves
     there = by_rule(first).corrwith(-second["adjusted_brier"], method="spearman")
@@ -233,4 +262,4 @@ def real() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(rules, intervals, uneven, real)
+    run_parts(rules, intervals, podiums, teams, real)

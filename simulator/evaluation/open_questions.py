@@ -141,11 +141,11 @@ class OpenQuestions:
             )
         return pd.concat(tables).set_index(WHERE), fitted
 
-    def leaderboard(self) -> pd.DataFrame:
+    def leaderboard(self, settings: Settings) -> pd.DataFrame:
         """Each poll's people, by their skill on the questions whose outcome is known."""
         boards = []
         for arm in self.tournament.polls:
-            answers = Answers.of(self.tournament, arm, _SETTINGS, self.known)
-            people, _ = leaderboards(answers, self.tournament, arm, _SETTINGS)
+            answers = Answers.of(self.tournament, arm, settings, self.known)
+            people, _ = leaderboards(answers, self.tournament, arm, settings)
             boards.append(people.assign(arm=arm))
         return table_of("leaderboard", boards).drop(columns=["replicate", "net_worth"])

@@ -25,7 +25,7 @@ from simulator.evaluation.methods import PUBLISHED, Method, parse_methods, resol
 from simulator.evaluation.open_questions import AWAITING, WHERE, OpenQuestions, without_the_future
 from simulator.evaluation.past_days import COLUMNS, PastDays
 from simulator.evaluation.runnable import runnable
-from simulator.evaluation.settings import AsOf, as_of_text
+from simulator.evaluation.settings import AsOf, Settings, as_of_text
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
 from simulator.io.readers import Format
 from simulator.io.reading.platforms.hub_output import hub_output
@@ -329,7 +329,7 @@ def aggregate(
                 days = past.history(methods, table)
                 table["change"] = past.change(days, table)
                 notes += _on_changes(past)
-            leaderboard = present.leaderboard()
+            leaderboard = present.leaderboard(Settings(**data.settings))
 
         table = with_quantiles(tournament, table.reset_index())
         days = with_quantiles(tournament, days)
