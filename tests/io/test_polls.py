@@ -70,6 +70,21 @@ def test_options_that_do_not_exclude_each_other_are_questions(rows, expected):
     assert brier(tournament) == pytest.approx(expected)
 
 
+def test_options_that_are_all_no_and_unscored_may_be_ambiguous():
+    rows = pd.DataFrame(soups([0.5, 0.3, 0.2], ["NO"] * 3)).assign(**{"Your Brier score for this question": None})
+    tournament = read(rows)
+    assert tournament.questions["voided"].tolist() == [True]
+    assert any("AMBIGUOUS" in note for note in tournament.notes)
+    one_by_one = rows.assign(**{"Resolved at": [f"2024-03-02 18:0{minute}:0" for minute in range(3)]})
+    assert read(one_by_one).questions["outcome"].tolist() == ["no"] * 3
+
+
+def test_a_titles_spellings_keep_its_options_together():
+    rows = pd.DataFrame(soups([0.5, 0.3, 0.2]))
+    rows.loc[1, "Question title"] = "which  soup?"
+    assert brier(rows) == pytest.approx(0.5**2 + 0.3**2 + 0.2**2)
+
+
 def test_a_title_used_twice_is_two_questions():
     again = fate("Gym?", "A", 0.3, "NO") | {"Question created at": "2024-03-01 09:10:0"}
     tournament = read(pd.DataFrame([fate("Gym?", "A", 0.8, "YES"), again]))
@@ -101,6 +116,17 @@ def test_cultivates_ordinal_question():
     assert brier(ORDINAL, questions=questions[::-1]) == expected
     assert brier(ORDINAL.assign(**{"answer name": [None, "Some", "Many"]})) == expected
     assert "cannot be put in order" in refusal(ORDINAL.drop(columns="answer sort order"))
+
+
+def test_a_cultivate_sites_own_questions():
+    forecasts = ORDINAL.drop(columns="answer resolved probability")
+    consensus = {"question name": "How many?", "answer probability": [0.2, 0.5, 0.3]}
+    questions = ORDINAL[["question id", "answer name"]].assign(**consensus)
+    assert read(forecasts, questions).questions[["outcome", "voided"]].fillna("").to_numpy().tolist() == [["", False]]
+    assert read(forecasts, questions.assign(**{"question voided_at": "2030-01-01"})).questions["voided"].all()
+    resolved = questions.assign(**{"question resolved_at": "2030-01-01"})
+    assert "no column says how" in refusal(forecasts, questions=resolved)
+    assert read(forecasts, resolved.assign(**{"answer probability": [0, 1, 0]})).questions["outcome"][0] == "Some"
 
 
 ANSWERS = pd.DataFrame(

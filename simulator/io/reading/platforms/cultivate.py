@@ -4,8 +4,10 @@ import json
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.data.columns import DATES
 from simulator.errors import InputError, listing
 from simulator.io.reading.numbers import numbers
@@ -32,6 +34,8 @@ _ANSWER_ID = "discover answer id"
 _NAME = "answer name"
 _ORDER = "answer sort order"
 _RESOLVED = "answer resolved probability"
+# A site's own table has only this: the consensus while a question is open, and then 1 or 0.
+_LATEST = "answer probability"
 _PERSON = "membership guid"
 _USERNAME = ("membership username", "username")
 _CONSENSUS = "final probability"
@@ -48,19 +52,29 @@ def _id_header(sheets: list[Sheet]) -> str:
     raise InputError(f"{sheets[0].name} and its questions share no id. Both need '{_SHARED_ID}'.")
 
 
+def _resolved_shares(sheet: Sheet) -> Array:
+    """Each answer's resolved probability, which is missing while its question is open."""
+    if sheet.find(_RESOLVED):
+        return numbers(with_roles(sheet, number=_RESOLVED), "number")
+    latest = numbers(with_roles(sheet, number=_LATEST), "number")
+    is_resolved = texts(sheet, "question resolved at") != ""
+    return np.where(is_resolved, latest, np.nan)
+
+
 def _answer_rows(sheet: Sheet, id_header: str, download: Download) -> pd.DataFrame:
     """What each row says about its answer and its question. Blanks are missing."""
     hints = download.hints
     known = moments(sheet, hints, "question correctness known at")
+    is_voided = texts(sheet, "question status").str.lower() == VOIDED
     rows = download.asked_for(sheet).assign(
         question=codes(sheet, id_header),
         name=labels(sheet, _NAME),
         order=numbers(with_roles(sheet, number=_ORDER), "number"),
-        answer=codes(sheet, _ANSWER_ID),
-        share=numbers(with_roles(sheet, number=_RESOLVED), "number"),
+        answer=codes(sheet, _ANSWER_ID) if id_header == _SHARED_ID else codes(sheet, "answer id", _ANSWER_ID),
+        share=_resolved_shares(sheet),
         text=texts(sheet, "question name"),
         ordered=is_true(sheet, "use ordinal scoring", "question use ordinal scoring"),
-        voided=texts(sheet, "question status").str.lower() == VOIDED,
+        voided=is_voided | (texts(sheet, "question voided at") != ""),
         opened=moments(sheet, hints, "question starts at"),
         deadline=moments(sheet, hints, "question ends at"),
         # "Resolved at" is only when an administrator acted.
@@ -117,6 +131,17 @@ def _facts(rows: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _check_outcomes_are_given(facts: pd.DataFrame, rows: pd.DataFrame, name: str) -> None:
+    """Stop at a question that has resolved, in tables that do not say how."""
+    is_voided = rows.groupby("question")["voided"].any()
+    unknown = facts.index[facts["resolved"].notna() & facts["outcome"].isin(["", VOIDED]) & ~is_voided]
+    if len(unknown):
+        raise InputError(
+            f"{name}: question {listing(unknown, 5)} has resolved, but no column says how. "
+            f"Add '{_RESOLVED}', with 1 or 0 for each of its answers."
+        )
+
+
 def _on_competition_clock(times: pd.Series) -> pd.Series:
     eastern = times.dt.tz_localize("UTC").dt.tz_convert("America/New_York").dt.tz_localize(None)
     return eastern + _TO_MIDNIGHT
@@ -146,10 +171,12 @@ class CultivateReader(PlatformReader):
     platform = "Cultivate Labs"
     signatures: ClassVar = {
         "forecasts": ((_PERSON, "forecasted probability"), ("external predictor id", _ANSWER_ID, "forecast")),
-        "questions": ((_NAME, _RESOLVED),),
+        "questions": ((_NAME, _RESOLVED), (_NAME, _LATEST, "question name")),
     }
     hindsight = (
         _RESOLVED,
+        _LATEST,
+        "question voided at",
         "answer resolved at",
         "answer correctness known at",
         "question resolved at",
@@ -175,6 +202,8 @@ class CultivateReader(PlatformReader):
         rows = _with_places(rows)
         answers = _answers(rows, download.notes)
         facts = _facts(rows, answers)
+        if "questions" not in download.own and not any(table.find(_RESOLVED) for table in tables):
+            _check_outcomes_are_given(facts, rows, tables[0].name)
         own = rows.tail(len(sheet))
         names = answers["name"].reindex(pd.MultiIndex.from_frame(own[["question", "order"]]))
         sheet = sheet.with_values("question", own["question"].fillna("")).with_values("option", names.fillna(""))

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from simulator.errors import listing
 from simulator.io.reading.numbers import ROUNDING, probabilities
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, with_facts, without_passed_deadlines
@@ -18,16 +19,23 @@ _OPTION = "Multiple choice option"
 _AUTHOR = "Forecast created by"
 _FORECAST = "Forecast (scale = 0-1)"
 _MADE = "Forecast created at"
+_SCORE = "Your Brier score for this question"
 _OUTCOMES = {"YES": "yes", "NO": "no", "AMBIGUOUS": VOIDED, "": ""}
 # Options are forecast one at a time. Those that a person changes within this long of each other are one forecast.
 _SITTING = pd.Timedelta(minutes=10)
+# Options that exclude each other are resolved in one step, and others one at a time by hand.
+_ONE_STEP = pd.Timedelta(seconds=1)
+
+
+def _as_first_spelled(names: pd.Series, *within: pd.Series) -> pd.Series:
+    return names.groupby([*within, names.map(folded)]).transform("first")
 
 
 def _question_ids(sheet: Sheet, opened: pd.Series) -> pd.Series:
     """The title. Questions that share one, such as a weekly "Gym?", also get their author and time."""
-    title = cells_of(sheet, _TITLE).astype(str)
+    title = _as_first_spelled(cells_of(sheet, _TITLE).astype(str))
     origin = texts(sheet, "Question created by") + ", " + opened.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
-    is_shared = origin.groupby(title.map(folded)).transform("nunique") > 1
+    is_shared = origin.groupby(title).transform("nunique") > 1
     return title.mask(is_shared, title + " (" + origin + ")")
 
 
@@ -37,10 +45,11 @@ def _rows(sheet: Sheet, hints: Hints) -> pd.DataFrame:
     sheet.check(outcome.isna(), "outcome", "{} is not a resolution. Write YES, NO or AMBIGUOUS, or leave it blank.")
     opened = moments(sheet, hints, "Question created at")
     deadline = moments(sheet, hints, "Question resolve by")
+    question = _question_ids(sheet, opened)
     rows = {
-        "question": _question_ids(sheet, opened),
+        "question": question,
         "text": cells_of(sheet, _TITLE).astype(str),
-        "option": labels(sheet, _OPTION),
+        "option": _as_first_spelled(labels(sheet, _OPTION), question),
         "forecaster": texts(sheet, _AUTHOR),
         "time": moments(sheet, hints, _MADE),
         "probability": probabilities(sheet, "probability", hints)[0],
@@ -49,6 +58,7 @@ def _rows(sheet: Sheet, hints: Hints) -> pd.DataFrame:
         # A date to resolve by includes its whole day.
         "deadline": deadline.mask(deadline == deadline.dt.normalize(), deadline + pd.Timedelta(days=1)),
         "resolved": moments(sheet, hints, "Resolved at"),
+        "is_scored": texts(sheet, _SCORE) != "",
     }
     return pd.DataFrame(rows).reset_index(drop=True).sort_values("time", kind="stable")
 
@@ -87,12 +97,23 @@ def _as_several_questions(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(question=question, text=rows["text"] + " " + rows["option"], group=rows["question"], option="")
 
 
+def _may_be_ambiguous(rows: pd.DataFrame) -> bool:
+    """Whether a question's options look as AMBIGUOUS leaves them: all NO at one moment, and with no score."""
+    at_one_moment = rows["resolved"].max() - rows["resolved"].min() <= _ONE_STEP
+    all_no = rows["option"].nunique() > 1 and (rows["outcome"] == "no").all()
+    return bool(all_no and at_one_moment and not rows["is_scored"].any())
+
+
 def _with_options(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """The export does not say whether options exclude each other, so the forecasts and resolutions must."""
     has_options = rows["option"] != ""
     parts = [rows[~has_options].assign(group="", options="")]
     apart = 0
-    for _, own in rows[has_options].groupby("question"):
+    voided = []
+    for question, own in rows[has_options].groupby("question"):
+        if _may_be_ambiguous(own):
+            voided.append(question)
+            own = own.assign(outcome=VOIDED)
         whole = _as_one_question(own)
         if whole is None:
             apart += 1
@@ -100,6 +121,11 @@ def _with_options(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         parts.append(whole)
     if apart:
         notes.append(f"{apart:,} questions' options do not sum to 1 or have no one winner. Each is a yes/no question.")
+    if voided:
+        notes.append(
+            f"Voided, since every option is NO and the site gave no score: {listing(voided, 5)}. The export does not "
+            f"say whether that means AMBIGUOUS or another answer. To score one, put any number in its '{_SCORE}'."
+        )
     return pd.concat(parts).sort_values("time", kind="stable")
 
 
@@ -111,7 +137,7 @@ class FatebookReader(PlatformReader):
     hindsight = (
         "Resolution",
         "Resolved at",
-        "Your Brier score for this question",
+        _SCORE,
         "Your relative Brier score for this question",
         "Question comments",
     )

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from simulator.errors import InputError
+from simulator.errors import InputError, counted
 from simulator.io.reading.formats.records import PARENT
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
@@ -15,8 +15,9 @@ from simulator.io.reading.sheet import Sheet, Sheets, folded
 from simulator.spelling import option
 
 _BINARY = ("BINARY", "")
-# MKT pays out at a probability, so that neither side came true.
-_OUTCOMES = {"YES": "yes", "NO": "no", "": "", "CANCEL": VOIDED, "MKT": VOIDED, "CHOOSE_MULTIPLE": VOIDED}
+# Paid out at a probability, so that neither side came true.
+_PARTLY = "partly"
+_OUTCOMES = {"YES": "yes", "NO": "no", "": "", "CANCEL": VOIDED, "MKT": _PARTLY, "CHOOSE_MULTIPLE": _PARTLY}
 
 
 def _markets(sheet: Sheet, download: Download) -> pd.DataFrame:
@@ -117,6 +118,10 @@ class ManifoldReader(PlatformReader):
         unreadable = is_listed & ~prices["question"].isin(facts.index)
         kinds = "their markets are numeric or free-response, or came without their answers"
         prices = download.leave_out(prices, unreadable, kinds)
-        if partial := (markets["outcome"].str.upper() == "MKT").sum():
-            download.notes.append(f"{partial:,} markets resolved to a probability (MKT), and are voided.")
+        is_partial = (facts["outcome"] == _PARTLY) & facts.index.isin(prices["question"].unique())
+        if is_partial.any():
+            download.notes.append(
+                f"Voided, as resolved to a probability (MKT): {counted(is_partial.sum(), 'question')}."
+            )
+        facts = facts.replace({"outcome": {_PARTLY: VOIDED}})
         return {"prices": with_facts(prices, facts, download)}
