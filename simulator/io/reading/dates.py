@@ -97,7 +97,7 @@ def _parse(text: str, day_first: bool) -> datetime | None:
 def holds_dates(values: pd.Series) -> bool:
     """Whether a column holds dates. Bare numbers other than 20240630 count only under a header that says so."""
     texts = filled(values)[:SAMPLE]
-    header_says_so = re.search(r"time|date|day|created", str(values.name), re.IGNORECASE)
+    header_says_so = re.search(r"time|date|day|created|epoch|^ts?$", str(values.name), re.IGNORECASE)
     bare = [text for text in texts if re.fullmatch(r"\d+([.,]\d+)?", text) and not _COMPACT.fullmatch(text)]
     if bare and not header_says_so:
         return False

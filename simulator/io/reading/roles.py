@@ -24,6 +24,7 @@ _TIERS = {
         "prob p forecast prediction probability_yes p_yes prob_yes forecast_probability predicted_probability",
         "estimate judgment judgement response rating value percent chance likelihood",
     ),
+    "probabilities": ("probabilities probability_per_category probability_yes_per_category",),
     "outcome": (
         "outcome",
         "resolution resolved_to truth ground_truth replicated result actual correct_answer winner happened occurred",
@@ -58,6 +59,10 @@ _TIERS = {
     "group": ("group", "group_id question_group cluster"),
     "ordered": ("ordered", "is_ordered"),
     "status": ("status", "question_status q_status"),
+    "voided": (
+        "voided is_voided question_voided void annulled is_annulled",
+        "voided_at question_voided_at annulled_at",
+    ),
     "text": (
         "text",
         "question_text q_text title question_title question_name question_wording",
@@ -100,6 +105,7 @@ QUESTION_ROLES = (
     "options",
     "ordered",
     "status",
+    "voided",
     "opened",
     "deadline",
     "closed",
@@ -114,8 +120,18 @@ QUESTION_ROLES = (
 DISTRIBUTION_ROLES = ("quantile", "value", "bin_lower", "bin_upper", "threshold", "cumulative", "cdf")
 NUMERIC_QUESTION_ROLES = ("scale", "unit", "lower", "upper", "open_lower", "open_upper", "zero_point", "edges")
 _WHERE = ("question", "option", "time", "arm")
-_OF_FORECASTS = ("forecaster", "probability", "answer", "correct", "team", "withdrawn", "round", "aggregate")
 _FOR_PEER_SCORES = ("peer_rival", "on_offer", "metaculus_baseline")
+_OF_FORECASTS = (
+    "forecaster",
+    "probability",
+    "probabilities",
+    "answer",
+    "correct",
+    "team",
+    "withdrawn",
+    "round",
+    "aggregate",
+)
 ROLES_IN = {
     "questions": ("question", *QUESTION_ROLES, "header"),
     "forecasts": (*_WHERE, *_OF_FORECASTS, *_FOR_PEER_SCORES, *QUESTION_ROLES),
@@ -156,6 +172,8 @@ def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]
         names.append("name prompt description")
     if (table, role) == ("questions", "weight"):
         names.append("weight")
+    if (table, role) == ("questions", "voided"):
+        names.append("cancelled canceled is_cancelled is_canceled cancelled_at canceled_at")
     # Beside forecasts, these may be a bin's edges or an interval.
     if (table, role) == ("questions", "lower"):
         names.append("lower lower_bound lower_limit min minimum")
@@ -174,6 +192,8 @@ _OF_ANY_DATA = [role for role in ROLES if role not in (*DISTRIBUTION_ROLES, *NUM
 KNOWN = {name for role in _OF_ANY_DATA for tier in tiers(role, "questions") for name in tier}
 # These are too common to mark a header row, or a JSON object's facts about a question.
 KNOWN -= {"weight", "prompt", "description"}
+TIME_WORDS = {"time", "date", "minute", "hour", "day", "week", "month", "quarter", "year", "period"}
+TIME_WORDS |= {"horizon", "lead", "round", "wave", "step"}
 CONFIDENCE = {"confidence", "conf", "certainty", "sureness"}
 # What a market records about a trade or a day, besides its price.
 TRADE_DETAILS = re.compile(

@@ -210,6 +210,7 @@ class Sheet:
     `decimal_marks` are those that the data set's quantities show. Where a row was made of each column of quantiles,
     `by_level` has their headers. Where several files are numbered as one, `files` has each name by its row 0.
     A text file's `separator`, and whether it `is_workbook`, say how its numbers may be written.
+    `filtered_questions` are those of which the user's conditions have left out some rows.
     """
 
     name: str
@@ -225,6 +226,7 @@ class Sheet:
     files: dict[int, str] = field(default_factory=dict)
     separator: str = ""
     is_workbook: bool = False
+    filtered_questions: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         repeated = self.cells.columns[self.cells.columns.duplicated()]
@@ -233,7 +235,7 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, frame: pd.DataFrame) -> "Sheet":
-        named = any(frame.index.names)
+        named = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
         if named or not frame.index.is_unique:
             frame = frame.reset_index(drop=not named)
         headers = [_text(header) for header in frame.columns]
@@ -277,6 +279,11 @@ class Sheet:
     def is_published(self) -> bool:
         """Whether it is in a known format, so that its rows need no second guess."""
         return self.lenient or self.is_export
+
+    @property
+    def was_wide(self) -> bool:
+        """Whether each row was a cell of a table with a column for each forecaster or question."""
+        return self.roles.get("probability") == "(probability)" and self.roles.get("option") != "(option)"
 
     def carrying(self, headers: Mapping[str, str]) -> "Sheet":
         """Give those of these extra columns that it has their roles, so that nothing takes them for more."""

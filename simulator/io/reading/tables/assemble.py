@@ -104,7 +104,8 @@ def _filtered(sheets: Sheets, forecasters: Sheet | None, hints: Hints, notes: li
         if not mask.all():
             notes.append(f"{sheet.name}: {(~mask).sum():,} rows left out by {option('where')}.")
         if mask.any():
-            kept[table] = replace(sheet.keep(mask), in_percent=_in_percent(sheet))
+            filtered = frozenset(sheet["question"][~mask].unique())
+            kept[table] = replace(sheet.keep(mask), in_percent=_in_percent(sheet), filtered_questions=filtered)
     if not kept.keys() & set(EVENTS):
         mend = f" Loosen {option('where')}." if hints.where else ""
         raise InputError(f"No forecasts or prices are left.{mend}")

@@ -2,21 +2,23 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from simulator.errors import InputError, listing
-from simulator.io.reading.dates import holds_dates
+from simulator.io.reading.dates import SAMPLE, holds_dates
 from simulator.io.reading.numbers import (
-    POINT_ESTIMATES,
+    flags,
     holds_fractions,
     holds_percentages,
-    holds_yes_or_no,
     number,
     sum_to_one,
 )
-from simulator.io.reading.roles import CONFIDENCE, TRADE_DETAILS, is_metadata, plain, words
-from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, per_value, varies_within
+from simulator.io.reading.roles import CONFIDENCE, TIME_WORDS, TRADE_DETAILS, is_metadata, plain, words
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, is_blank, per_value, relabel, varies_within
 from simulator.io.reading.tables.filters import Condition
+from simulator.io.reading.tables.numeric.forms import numeric_rows
+from simulator.io.reading.tables.numeric.points import listed_numbers
 from simulator.io.reading.tables.shape_doubts import as_column_an_option
 from simulator.io.reading.tables.summaries import SUMMARIES
 from simulator.spelling import column_option, option
@@ -24,9 +26,10 @@ from simulator.spelling import column_option, option
 _PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")
 _NOT_FORECASTS = SUMMARIES | CONFIDENCE | {"weight"}
 _ID = re.compile(r"[\W_]id$|Id$|ID$")
-_TIME_WORDS = {"time", "date", "day", "week", "month", "quarter", "year", "horizon", "lead", "round", "wave", "step"}
-_BOUND_CORRELATION = 0.5
-_UNITS_OF_PROBABILITY = re.compile(r"%|percent|pct|prob", re.IGNORECASE)
+_FRACTION = re.compile(r"(?<!\d)0?[.,]\d|\d ?%")
+_PARTS_OF_QUESTIONS = {"target", "targetdate", "targetenddate", "strike", "ticker", "symbol", "slug", "questionurl"}
+_PARTS_OF_QUESTIONS |= {"horizon", "subquestion"}
+_PARTS_OF_QUESTIONS |= {"marketid", "marketname", "marketslug", "contractid", "contractname", "tokenid"}
 
 
 def unclaimed(sheet: Sheet, hints: Hints) -> list[str]:
@@ -93,34 +96,69 @@ def check_rival_values(sheet: Sheet, role: str, hints: Hints) -> None:
 
 def check_option_columns(sheet: Sheet) -> None:
     """Say why a table with a column an option has no probability column."""
+    if "probability" in sheet:
+        return
     columns = [column for column in sheet.ignored if holds_fractions(sheet.cells[column])]
     columns = columns or [column for column in sheet.ignored if holds_percentages(sheet.cells[column])]
-    if "probability" not in sheet and sum_to_one(sheet.cells[columns]):
+    if sum_to_one(sheet.cells[columns]):
         raise InputError(as_column_an_option(sheet, columns))
 
 
-def check_dates(sheets: Sheets, table: str, hints: Hints) -> None:
-    """Stop at a column of dates that may say when rows were made, or when questions closed."""
-    sheet = sheets[table]
-    lacks_time = table != "questions" and "time" not in sheet and "time" not in hints.columns
-    is_timed = any("time" in other and not other.survey for other in sheets.values())
-    lacks_close = is_timed and not is_settled(sheets, hints, "closed", "deadline", "resolved")
-    if not (lacks_time or lacks_close):
+def check_other_forecasts(sheet: Sheet, hints: Hints) -> None:
+    """Stop at a column that may hold the forecasts of the rows that have no probability."""
+    has_none = is_blank(sheet["probability"]) & ~flags(sheet, "withdrawn") & ~numeric_rows(sheet)
+    if "probabilities" in hints.columns or not has_none.any():
         return
     for column in unclaimed(sheet, hints):
         cells = sheet.cells[column]
-        if not holds_dates(cells) or describes_people(sheet, cells):
+        texts = filled(cells[has_none])[:SAMPLE]
+        if not texts or holds_dates(cells):
             continue
-        varies = varies_within(cells, sheet["question"])
-        if varies and lacks_time:
+        are_lists = all(_is_distribution(text) for text in texts)
+        only_there = not has_none.all() and is_blank(cells[~has_none]).all()
+        if are_lists or (only_there and all(_FRACTION.search(text) for text in texts)):
+            if are_lists:
+                mend = f"If it lists a probability for each option, pass {column_option('probabilities', column)}."
+            else:
+                mend = f"If it holds their forecasts, write those in '{sheet.roles['probability']}' instead."
             raise InputError(
-                f"{sheet.name}: '{column}' holds dates. If they say when each row was made, pass "
-                f"{column_option('time', column)}. To ignore them, pass {column_option('time', 'none')}."
+                f"{sheet.name}: '{column}' would be ignored, but has numbers on rows without a probability. {mend} "
+                f"To leave those rows out, pass {column_option('probabilities', 'none')}."
             )
-        if not varies and lacks_close:
+
+
+def _is_distribution(text: str) -> bool:
+    chances = listed_numbers(text)
+    is_list = len(chances) > 1 and np.isnan(number(text))
+    return is_list and bool(np.isclose(chances.sum(), [1, 100], rtol=0.05).any())
+
+
+def _names_questions(sheet: Sheet, column: str) -> bool:
+    """Whether a column says what is forecast, by its role or its header. A column called `text` may be comments."""
+    cells = sheet.cells[column]
+    if column != sheet.roles.get("text"):
+        return plain(column) in _PARTS_OF_QUESTIONS and not holds_fractions(cells)
+    return plain(column) != "text" and not describes_people(sheet, cells)
+
+
+def check_one_question_each(sheet: Sheet, hints: Hints) -> None:
+    """Stop where rows would be pooled under one id, though they disagree about what the question is."""
+    if "question" in hints.columns or sheet.is_published:
+        return
+    wordings = [sheet.roles["text"]] if "text" in sheet else []
+    for column in (*wordings, *unclaimed(sheet, hints)):
+        if not _names_questions(sheet, column):
+            continue
+        given = sheet.keep(~is_blank(sheet.cells[column]))
+        keys = [given["question"], given["option"], given["arm"], given["market"]]
+        # A horizon may also count down to one event.
+        keys += [given["time"]] if plain(column) == "horizon" else []
+        if varies_within(relabel(given.cells[column], folded), *keys):
+            own = sheet.roles["question"]
             raise InputError(
-                f"{sheet.name}: '{column}' holds a date for each question. If forecasting ended then, pass "
-                f"{column_option('closed', column)}. If not, pass {column_option('closed', 'none')}."
+                f"{sheet.name}: rows with one '{own}' differ in '{column}'. If they are about different questions, "
+                f"pass {column_option('question', f'{own},{column}')}. If about one, pass "
+                f"{column_option('question', own)}."
             )
 
 
@@ -154,7 +192,7 @@ def check_nameless_rows(sheet: Sheet, hints: Hints) -> None:
         if series.assign(label=cells).duplicated().any():
             continue
         recurs = varies_within(sheet["question"], cells) and cells.nunique() <= len(cells) / 2
-        if recurs or {word.removesuffix("s") for word in words(column)} & _TIME_WORDS:
+        if recurs or {word.removesuffix("s") for word in words(column)} & TIME_WORDS:
             one_moment = option("where", f"{column}={cells.iloc[-1]}")
             raise InputError(
                 f"{sheet.name}: '{column}' tells a question's rows apart. If it says when each was made, add a column "
@@ -162,42 +200,3 @@ def check_nameless_rows(sheet: Sheet, hints: Hints) -> None:
                 f"{column_option('forecaster', column)}. If each row is another person, pass "
                 f"{column_option('forecaster', 'none')}."
             )
-
-
-def _bounds(sheet: Sheet) -> list[str]:
-    """Two ignored columns that rise and fall with the probability, one below it and one above."""
-    values = pd.Series(per_value(sheet["probability"], number, float))
-    below = []
-    above = []
-    for column in sheet.ignored:
-        other = pd.Series(per_value(sheet.cells[column], number, float))
-        both = pd.concat([values, other], axis=1).dropna()
-        if is_metadata(column) or not both.corr().iloc[0, 1] > _BOUND_CORRELATION:
-            continue
-        if not (other > values).any():
-            below.append(column)
-        elif not (other < values).any():
-            above.append(column)
-    return [below[0], above[0]] if below and above else []
-
-
-def _units(sheet: Sheet) -> list[str]:
-    columns = [column for column in sheet.ignored if plain(column) in ("unit", "units", "uom")]
-    return [column for column in columns if not all(map(_UNITS_OF_PROBABILITY.search, filled(sheet.cells[column])))]
-
-
-def check_quantities(sheets: Sheets, hints: Hints) -> None:
-    """Stop where nothing but their size says that the numbers are percentages, and other columns say otherwise."""
-    sheet = sheets["forecasts"]
-    column = sheet.roles["probability"]
-    is_said = bool(hints.scale or _UNITS_OF_PROBABILITY.search(column)) or "option" in sheet or "answer" in sheet
-    is_marked = any(text.endswith("%") for text in filled(sheet["probability"]))
-    has_binary_outcomes = any(holds_yes_or_no(other["outcome"]) for other in sheets.values())
-    if is_said or is_marked or has_binary_outcomes or not holds_percentages(sheet["probability"]):
-        return
-    signs = _units(sheet) or _bounds(sheet)
-    if signs:
-        raise InputError(
-            f"{sheet.name}: beside {listing(signs)}, '{column}' may forecast a quantity. {POINT_ESTIMATES} "
-            f"If it holds probabilities in percent, pass {option('scale', 'percent')}."
-        )

@@ -11,6 +11,7 @@ from simulator.errors import InputError, listing
 from simulator.io.reading.dates import times
 from simulator.io.reading.numbers import flags, probabilities
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, distinct_values, is_blank, is_nameless, per_value, relabel
+from simulator.io.reading.tables.filters import leaving_out
 from simulator.io.reading.tables.questions import position
 from simulator.io.reading.tables.repeats import check_repeats
 from simulator.io.reading.tables.timing import check_far_times, is_one_series
@@ -48,6 +49,20 @@ class EventReader:
             self._note(f"{rows.sum():,} {what} left out: {reason}.")
             self.sheet = self.sheet.keep(~rows)
             self.rows = self.rows[~rows].reset_index(drop=True)
+
+    def _check_none_lost(self, rows: Array | pd.Series, problem: str) -> None:
+        """Stop if these are all the rows of a resolved question, whose loss would change every score unseen."""
+        rows = np.asarray(rows)
+        if not rows.any() or self.sheet.is_published:
+            return
+        question = self.rows["q"].to_numpy()
+        has_others = np.bincount(question[~rows], minlength=len(self.questions)) > 0
+        is_resolved = self.questions["outcome"].notna().to_numpy()
+        is_filtered = self.questions["question"].isin(self.sheet.filtered_questions).to_numpy()
+        is_lost = (is_resolved & ~has_others & ~is_filtered)[question]
+        if is_lost.any():
+            without = leaving_out(self.sheet.roles["question"], list(self.sheet["question"][is_lost].unique()))
+            self.sheet.fail(is_lost, "question", f"{{}} has resolved, but {problem} To do without, pass {without}.")
 
     def _flaw(self, rows: Array | pd.Series, role: str, problem: str, reason: str) -> None:
         if not self.sheet.lenient:
@@ -99,10 +114,9 @@ class EventReader:
         self._assign_arms(default_arm)
         self._assign_options()
         check_far_times(self.sheet, self.rows, self.questions, self.hints)
-        self._drop(
-            self.rows["time"].to_numpy() > closing(self.questions).to_numpy()[self.rows["q"]],
-            "dated after the question's close",
-        )
+        is_late = self.rows["time"].to_numpy() > closing(self.questions).to_numpy()[self.rows["q"]]
+        self._check_none_lost(is_late, "all its rows are dated after its close. Mend their times, or its dates.")
+        self._drop(is_late, "dated after the question's close")
 
     def _fold_second_options(self, columns: list[str]) -> Array:
         """On two-option questions, turn values of the second option into values of the first."""

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -12,7 +13,7 @@ from simulator.errors import InputError, suggest
 from simulator.io.reading.dates import holds_dates, times
 from simulator.io.reading.numbers import amounts, number, truth_value
 from simulator.io.reading.sheet import Hints, Sheet, per_value
-from simulator.spelling import option
+from simulator.spelling import on_command_line, option
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATIONS = _ORDERS | {"=": operator.eq, "==": operator.eq, "!=": operator.ne}
@@ -103,6 +104,15 @@ def conditions(hints: Hints, sheets: list[Sheet]) -> list[Condition]:
         if condition.relation not in _ORDERS and not any(map(condition.is_about_dates, having)):
             _check_values(condition, having)
     return parsed
+
+
+def leaving_out(column: str, values: Sequence[str]) -> str:
+    """The option that leaves out these values of a column. One with a comma in it needs a condition to itself."""
+    has_comma = any("," in value for value in values)
+    texts = [f"{column}!={value}" for value in (values if has_comma else [",".join(values)])]
+    if on_command_line() or len(texts) == 1:
+        return " ".join(option("where", text) for text in texts)
+    return option("where", texts)
 
 
 def kept_rows(sheet: Sheet, wanted: list[Condition], hints: Hints) -> Array:

@@ -14,6 +14,7 @@ from simulator.io.reading.tables.events import EventReader
 from simulator.io.reading.tables.extras import Placement, forecast_extras
 from simulator.io.reading.tables.numeric.collapsed import NO_DISTRIBUTION
 from simulator.io.reading.tables.peer_columns import peer_columns
+from simulator.io.reading.tables.percentages import check_percentages
 from simulator.io.reading.tables.timing import check_one_occasion, is_survey
 from simulator.spelling import column_option
 
@@ -91,13 +92,19 @@ class ForecastReader(EventReader):
             kept.append("distribution")
             self.rows["distribution"] = self.sheet["distribution"].to_numpy()
             self.rows.loc[self.rows["distribution"] != NO_DISTRIBUTION, "probability"] = 0
-        self._drop(self.rows["probability"].isna() & ~self.rows["withdrawn"], "no probability")
+        is_empty = self.rows["probability"].isna() & ~self.rows["withdrawn"]
+        # A wide table has a cell for everyone, whether or not they answered.
+        if not (self.sheet.was_wide or self.hints.declines("probabilities")):
+            self._check_none_lost(is_empty, "none of its rows has a probability. Fill them in.")
+        self._drop(is_empty, "no probability")
         self._place(self.default_arm)
         self._authors()
         self.rows["team"] = self.sheet["team"].mask(is_blank(self.sheet["team"])).array
         is_answer = "answer" in self.sheet
         series = ["arm", "forecaster", "q"]
         self._settle_repeats(series if is_answer else [*series, "o"], "probability")
+        if percent:
+            check_percentages(self.sheet, self.questions, self.hints)
         if self.sheet.survey or (not self.keep_times and is_survey(self.sheet, self.rows, self.questions, self.hints)):
             self._as_survey()
         self.rows["forecast"] = self._number_forecasts()

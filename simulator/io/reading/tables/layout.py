@@ -5,11 +5,12 @@ from simulator.io.reading.numbers import POINT_ESTIMATES, holds_fractions
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, is_blank
 from simulator.io.reading.tables.answers import check_answers, check_sides, with_marked_outcomes
+from simulator.io.reading.tables.date_doubts import check_dates
 from simulator.io.reading.tables.doubts import (
-    check_dates,
     check_nameless_rows,
+    check_one_question_each,
     check_option_columns,
-    check_quantities,
+    check_other_forecasts,
     check_rival_values,
     check_weights,
 )
@@ -18,6 +19,7 @@ from simulator.io.reading.tables.numeric.columns import with_numeric_roles
 from simulator.io.reading.tables.numeric.forms import has_numeric_form, is_among, numeric_questions
 from simulator.io.reading.tables.numeric.wide import outcomes_are_numbers
 from simulator.io.reading.tables.shape_doubts import as_unnamed_questions, check_named_sides
+from simulator.io.reading.tables.shapes import ALL
 from simulator.io.reading.tables.time_columns import with_times
 from simulator.io.reading.tables.unsupported import refuse_hub_categories, refuse_unmarked_quantities
 from simulator.io.reading.tables.wide import is_wide, lengthen
@@ -75,10 +77,19 @@ def _holds_prices(main: Sheet, hints: Hints) -> bool:
     return "probability" not in main and "price" in main.recognised("prices", hints)
 
 
+def _require_question(prices: Sheet) -> None:
+    if "question" not in prices:
+        raise InputError(
+            f"{prices.name}: no column holds the question. Name it with {column_option('question')} or, if each "
+            f"has a column of prices, pass {column_option('price', ALL)}. The columns: {listing(prices.cells)}."
+        )
+
+
 def _check_beside_numeric(sheets: Sheets, hints: Hints) -> None:
     """The rows on other questions get the same second look as in a table of their own."""
     main = sheets["forecasts"]
     others = main.keep(~is_among(main["question"], numeric_questions(sheets)))
+    check_other_forecasts(others, hints)
     if is_blank(others["probability"]).all():
         is_given = ~is_blank(others["value"])
         others.check(is_given, "value", f"{{}} has no level beside it. {POINT_ESTIMATES}")
@@ -112,6 +123,7 @@ def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
     if is_wide(main):
         return lengthen(main, sheets.get("questions"), hints, notes)
     check_option_columns(main)
+    check_other_forecasts(main, hints)
     if "probability" in main:
         check_rival_values(main, "probability", hints)
     check_answers(sheets, hints)
@@ -137,7 +149,7 @@ def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
         _refuse_unsupported(main, hints)
         if "prices" not in sheets and _holds_prices(main, hints):
             sheets["prices"] = sheets.pop("forecasts").recognised("prices", hints)
-            sheets["prices"].require("question")
+            _require_question(sheets["prices"])
             check_rival_values(sheets["prices"], "price", hints)
     for table in sheets.keys() & {"forecasts", "prices"}:
         sheets[table] = _without_side_bought(sheets[table], "questions" in sheets, hints)
@@ -146,6 +158,7 @@ def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
     for table in sorted(sheets.keys() & {"prices", "orders"}):
         check_sides(sheets[table], hints)
     if "prices" in sheets:
+        _require_question(sheets["prices"])
         _check_side_traded(sheets["prices"], hints)
 
     sheets = {table: _by_contents(sheet, table, hints) for table, sheet in sheets.items()}
@@ -153,13 +166,13 @@ def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
         main = _as_forecasts(sheets, hints, notes)
         sheets["forecasts"] = with_marked_outcomes(main) if "correct" in main else main
     for table, sheet in sheets.items():
-        was_wide = sheet.roles.get("probability") == "(probability)" and sheet.roles.get("option") != "(option)"
-        if "question" not in sheet or was_wide:
+        if "question" not in sheet:
             continue
         check_dates(sheets, table, hints)
-        if table in ("forecasts", "prices"):
-            check_weights(sheets, table, hints)
-        if table == "forecasts" and "probability" in sheet and not has_numeric_form(sheet):
-            check_quantities(sheets, hints)
+        if sheet.was_wide or table not in ("forecasts", "prices"):
+            continue
+        check_weights(sheets, table, hints)
+        check_one_question_each(sheet, hints)
+        if "probability" in sheet and not has_numeric_form(sheet):
             check_nameless_rows(sheet, hints)
     return sheets

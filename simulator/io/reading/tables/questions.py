@@ -17,7 +17,7 @@ import pandas as pd
 from simulator.arrays import Array
 from simulator.data.columns import BINARY, DATES, TIME
 from simulator.errors import InputError, listing
-from simulator.io.reading.dates import end_of_day, times
+from simulator.io.reading.dates import end_of_day, holds_dates, times
 from simulator.io.reading.numbers import POINT_ESTIMATES, flags, number, numbers, truth_value
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import BLANKS, Hints, Sheet, filled, folded, is_blank, per_value, varies_within
@@ -266,6 +266,12 @@ def _usable(sheet: Sheet, hints: Hints, notes: list[str]) -> Sheet:
     for role in ("status", "text"):
         if role in sheet and varies_within(sheet[role], sheet["question"]):
             sheet = sheet.without(role)
+    if "voided" in sheet and varies_within(sheet["voided"], sheet["question"]) and "voided" not in hints.columns:
+        column = sheet.roles["voided"]
+        raise InputError(
+            f"{sheet.name}: '{column}' differs between a question's rows. If it marks single rows, remove those. "
+            f"To ignore it, pass {column_option('voided', 'none')}."
+        )
     if "status" in sheet and _status_is_of_people(sheet, hints):
         notes.append(f"{sheet.name}: '{sheet.roles['status']}' describes people, and is ignored.")
         sheet = sheet.without("status")
@@ -288,6 +294,13 @@ def _weights(sheet: Sheet, role: str) -> Array:
     return np.where(is_percent, weights / 100, weights)
 
 
+def _is_voided(sheet: Sheet, role: str) -> Array:
+    """A column may say whether a question was voided, or when."""
+    if not holds_dates(sheet[role]):
+        return optional_flags(sheet, role)
+    return np.where(is_blank(sheet[role]), np.nan, True)
+
+
 def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dict[str, Any]]:
     """For each role but the outcome, its value on each question that has one."""
 
@@ -303,6 +316,7 @@ def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dic
     for role in ("options", "status", "season", "group"):
         facts[role] = gather(sheets, role, texts_or_none, str.casefold)
     facts["ordered"] = gather(sheets, "ordered", optional_flags)
+    facts["voided"] = gather(sheets, "voided", _is_voided)
     facts["weight"] = gather(sheets, "weight", _weights)
     facts["scheduled_days"] = gather(sheets, "scheduled_days", numbers)
     facts["text"] = gather(sheets, "text", texts_or_none, lambda _: None)
@@ -329,6 +343,7 @@ def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str], numeric:
         fact = {role: values.get(question) for role, values in facts.items()}
         outcome = outcomes.get(question)
         status = (fact.pop("status") or "").casefold()
+        is_voided = bool(fact["voided"]) or status in VOIDED
         listed = split_options(fact["options"]) if fact["options"] else ()
         options = _options_of(listed, list(seen[question].values()), outcome)
         if fact["ordered"] and len(options) > 2 and not listed and question not in numeric:
@@ -339,8 +354,7 @@ def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str], numeric:
             raise InputError(f"Question {question} has no season, though others have. Fill it in.")
         # Between two named options that came in no stated order, a bare "yes" could mean either.
         first_is_yes = bool(listed) or len(seen[question]) < 2
-        is_open = status in OPEN or question in unresolved
-        if is_open:
+        if status in OPEN or question in unresolved or fact["voided"]:
             answer = None
         elif question in numeric:
             answer = None if (outcome or "").casefold() in OPEN | VOIDED | BLANKS else outcome
@@ -350,7 +364,7 @@ def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str], numeric:
             "question": question,
             "options": options,
             "outcome": answer,
-            "voided": status in VOIDED or (answer is None and (outcome or "").casefold() in VOIDED),
+            "voided": is_voided or (answer is None and (outcome or "").casefold() in VOIDED),
             "ordered": bool(fact["ordered"]) and question not in numeric,
             "season": seasons.get(question, 1),
         }

@@ -1,4 +1,4 @@
-"""Roles that no single column holds: a question in several columns, a column an option, rounds, and a stated order."""
+"""Shapes other than a column a role: a question in several, a column an option or a contract, lists, and rounds."""
 
 import json
 from dataclasses import replace
@@ -8,9 +8,13 @@ import pandas as pd
 
 from simulator.data.columns import DATES, FIRST_ROUND
 from simulator.errors import InputError
-from simulator.io.reading.numbers import numbers
-from simulator.io.reading.roles import EVENTS, QUESTION_ROLES
-from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, is_blank
+from simulator.io.reading.dates import holds_dates
+from simulator.io.reading.numbers import number, numbers
+from simulator.io.reading.roles import EVENTS, QUESTION_ROLES, TIME_WORDS, is_metadata, plain
+from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, is_blank, per_value
+from simulator.io.reading.tables.numeric.points import listed_numbers
+from simulator.io.reading.tables.questions import gather, split_options, texts_or_none
+from simulator.io.reading.tables.time_columns import with_times
 from simulator.spelling import column_option
 
 EACH_ROW = "row"
@@ -41,7 +45,9 @@ def is_shape(role: str, hints: Hints, sheets: Sheets) -> bool:
         return stated_order(hints) is not None
     if role == "question" and choice.lower() == EACH_ROW:
         return True
-    return role in ("question", "option") and any(several_columns(sheet, choice) for sheet in sheets.values())
+    if role == "price" and choice.lower() == ALL:
+        return True
+    return role in ("question", "option", "price") and any(several_columns(sheet, choice) for sheet in sheets.values())
 
 
 def joined_ids(parts: pd.DataFrame) -> pd.Series:
@@ -85,6 +91,75 @@ def _row_an_option(sheet: Sheet, columns: list[str], outcomes: set[str]) -> Shee
     return long if "options" in long else long.with_values("options", json.dumps(names))
 
 
+def row_a_contract(sheet: Sheet, columns: list[str]) -> Sheet:
+    """Turn a column of prices for each question into a row for each price."""
+    place, row = np.nonzero([~is_blank(sheet.cells[column]) for column in columns])
+    roles = {role: column for role, column in sheet.roles.items() if column not in columns}
+    long = replace(sheet, cells=sheet.cells.drop(columns=columns).iloc[row], roles=roles)
+    long = long.with_values("question", pd.Categorical.from_codes(place, pd.Index(columns, dtype=object)))
+    return long.with_values("price", sheet.cells[columns].to_numpy(object)[row, place])
+
+
+def _contracts(sheet: Sheet, choice: str) -> list[str]:
+    """The columns of prices that the user lists or, for `all`, every column of numbers that has no other use."""
+    if choice.lower() != ALL:
+        return several_columns(sheet, choice)
+    # A contract may be called Price.
+    free = [column for column in sheet.without("price").ignored if not is_metadata(column)]
+    free = [column for column in free if plain(column) not in TIME_WORDS]
+    numeric = [column for column in free if np.isfinite(per_value(sheet.cells[column], number, float)).any()]
+    return [column for column in numeric if not holds_dates(sheet.cells[column])]
+
+
+def _with_contracts(sheets: Sheets, hints: Hints) -> Sheets:
+    """The sheets with a row for each price, if the role `price` names several columns."""
+    table = "prices" if "prices" in sheets else "forecasts"
+    choice = hints.columns.get("price")
+    if not choice or table not in sheets or sheets[table].find(choice):
+        return sheets
+    sheet = with_times(sheets[table].recognised("prices", hints), hints)
+    columns = _contracts(sheet, choice)
+    if not columns:
+        return sheets
+    if "question" in sheet:
+        raise InputError(
+            f"{sheet.name}: {column_option('price', choice)} makes each column a question, but "
+            f"'{sheet.roles['question']}' holds the questions. Name one column of prices."
+        )
+    others = {name: other for name, other in sheets.items() if name != table}
+    return others | {"prices": row_a_contract(sheet, columns)}
+
+
+def _with_lists_as_rows(sheet: Sheet, sheets: Sheets) -> Sheet:
+    """Give each option a row, where a forecast is a list in one cell, in the order of its question's `options`."""
+    sheet.require("question")
+    is_list = ~is_blank(sheet["probabilities"]) & is_blank(sheet["probability"])
+    if not is_list.any():
+        return sheet
+    lists = sheet.keep(is_list)
+    stated = gather([each for each in sheets.values() if "question" in each], "options", texts_or_none, str.casefold)
+    options = {folded(question): split_options(text) for question, text in stated.items()}
+    names = [options.get(folded(question), ()) for question in lists["question"]]
+    chances = [listed_numbers(text) for text in lists["probabilities"]]
+    is_misfit = np.array([not 1 < len(own) == len(listed) for own, listed in zip(chances, names, strict=True)])
+    problem = (
+        "{} is not a list with a probability for each of the question's options. Write it like [0.2, 0.5, 0.3], and "
+        "list the options in that order in an 'options' column, as in red|green|blue."
+    )
+    lists.check(is_misfit, "probabilities", problem)
+
+    lengths = np.ones(len(sheet), int)
+    lengths[is_list] = list(map(len, names))
+    long = replace(sheet, cells=sheet.cells.iloc[np.repeat(np.arange(len(sheet)), lengths)])
+    listed = {"option": np.concatenate(names), "probability": np.concatenate(chances).astype(str)}
+    for role, values in listed.items():
+        texts = long[role].to_numpy(object, copy=True)
+        texts[np.repeat(is_list, lengths)] = values.tolist()
+        column = long.roles.get(role, f"({role})")
+        long = replace(long, cells=long.cells.assign(**{column: pd.Categorical(texts)})).with_role(role, column)
+    return long
+
+
 def _with_rounds(sheet: Sheet) -> Sheet:
     rounds = numbers(sheet, "round")
     sheet.check(is_blank(sheet["round"]), "round", "the round is blank. Fill it in.")
@@ -112,11 +187,14 @@ def reshaped(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
     sheets = {
         table: sheet if table == "forecasters" else _with_question(sheet, hints) for table, sheet in sheets.items()
     }
+    sheets = _with_contracts(sheets, hints)
     table = next(table for table in EVENTS if table in sheets)
     main = sheets[table]
     if columns := several_columns(main, hints.columns.get("option", "")):
         outcomes = {folded(text) for sheet in sheets.values() for text in filled(sheet["outcome"])}
         main = _row_an_option(main, columns, outcomes)
+    if "probabilities" in main:
+        main = _with_lists_as_rows(main, sheets)
     if "round" in main:
         _refuse_dates(sheets)
         main = _with_rounds(main)

@@ -9,9 +9,11 @@ import pandas as pd
 
 from simulator.arrays import Array
 from simulator.errors import InputError, listing
+from simulator.io.reading.dates import holds_dates
 from simulator.io.reading.numbers import CLEARLY_PERCENT, number, numbers_by_column
-from simulator.io.reading.roles import QUESTION_ROLES, is_metadata, plain, tiers
+from simulator.io.reading.roles import QUESTION_ROLES, TIME_WORDS, is_metadata, plain, tiers
 from simulator.io.reading.sheet import Hints, Sheet, extra_role, is_blank, per_value
+from simulator.io.reading.tables.moments import check_rows_are_no_moments
 from simulator.io.reading.tables.summaries import SUMMARIES, summaries_among
 from simulator.io.reading.tables.wide_doubts import check_guess, check_rows_are_people, name_the_columns
 from simulator.spelling import column_option, option
@@ -145,6 +147,14 @@ def _row_roles(sheet: Sheet, hints: Hints) -> tuple[Sheet, str]:
     return replace(sheet, cells=cells, roles=roles), down
 
 
+def _names_people(original: Sheet, sheet: Sheet) -> bool:
+    """Whether the rows have names. A first column that stands in for them may hold numbers or times instead."""
+    column = sheet.roles["forecaster"]
+    if "forecaster" in original or column not in original.cells:
+        return "forecaster" in original
+    return plain(column) not in {"id", *TIME_WORDS} and not holds_dates(sheet["forecaster"])
+
+
 def _summary_rows(sheet: Sheet, down: str, free: list[str], key_row: Array) -> Array:
     summary = np.isin(per_value(sheet[down], plain), list(SUMMARIES))
     rest = sheet.keep(~key_row & ~summary)
@@ -164,6 +174,8 @@ def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list
     if summary.any():
         notes.append(f"{sheet.name}: summary rows left out: {listing(sheet[down][summary])}.")
 
+    if down == "forecaster" and not _names_people(original, body):
+        check_rows_are_no_moments(body, likely_forecast_columns(body, free), hints)
     if questions and down == "forecaster":
         names = _by_question(body, free, questions)
     elif hints.forecast_columns:

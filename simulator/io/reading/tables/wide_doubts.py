@@ -2,11 +2,14 @@
 
 import re
 
+import pandas as pd
+
 from simulator.errors import InputError, listing
+from simulator.io.reading.dates import holds_dates
 from simulator.io.reading.numbers import holds_percentages, holds_yes_or_no, numbers_by_column, sum_to_one
 from simulator.io.reading.roles import CONFIDENCE, QUESTION_ROLES, TRADE_DETAILS, plain, words
 from simulator.io.reading.sheet import Hints, Sheet, is_blank, varies_within
-from simulator.io.reading.tables.filters import Condition, kept_rows
+from simulator.io.reading.tables.filters import Condition, kept_rows, leaving_out
 from simulator.io.reading.tables.shape_doubts import as_column_an_option, as_row_a_question
 from simulator.io.reading.tables.summaries import possible_summaries
 from simulator.spelling import column_option, option
@@ -120,7 +123,7 @@ def check_rows_are_people(sheet: Sheet, columns: list[str], hints: Hints) -> Non
     kept = sheet.keep(kept_rows(sheet, about_names, hints))
     doubted = possible_summaries(list(kept["forecaster"]), numbers_by_column(kept.cells[columns]).T)
     if doubted:
-        without = option("where", f"forecaster!={','.join(doubted)}")
+        without = leaving_out("forecaster", doubted)
         raise InputError(
             f"{sheet.name}: {listing(doubted)} may sum up the other rows. If so, pass {without}. "
             f"If all are forecasters, pass {column_option('forecaster', column)}."
@@ -135,6 +138,12 @@ def check_guess(original: Sheet, sheet: Sheet, down: str, columns: list[str], hi
         raise InputError(
             f"{sheet.name}: no column is known to hold the question, and {listing(columns)} may not be {across}s. "
             f"{_as_long_table()} {as_wide} The columns: {listing(original.cells)}."
+        )
+    has_people_down = down == "forecaster" and "forecaster" in original
+    if holds_dates(pd.Series(columns)) and not has_people_down:
+        raise InputError(
+            f"{sheet.name}: {listing(columns, 3)} may be moments. If so, give each number a row of its own, with the "
+            f"columns 'question', 'time' and 'price' or 'probability'. {as_wide}"
         )
     _check_outcomes(original, sheet, down, columns, hints)
     if down == "question":

@@ -11,6 +11,7 @@ from simulator.io.reading.levels import stem_and_level
 from simulator.io.reading.numbers import holds_fractions, number, truth_value
 from simulator.io.reading.roles import plain
 from simulator.io.reading.sheet import Hints, Sheet, filled, is_blank, per_value
+from simulator.io.reading.tables.moments import check_rows_are_no_moments
 from simulator.io.reading.tables.summaries import SUMMARIES
 from simulator.io.reading.tables.wide import ANSWER_KEY, likely_forecast_columns, qualtrics_time
 from simulator.spelling import option
@@ -69,12 +70,13 @@ def _is_answered(cells: pd.DataFrame) -> Array:
 
 def _lengthened(sheet: Sheet, numeric: dict[str, Columns], hints: Hints) -> Sheet:
     sheet = replace(sheet, roles=qualtrics_time(sheet, hints) | sheet.roles)
+    of_levels = [column for columns in numeric.values() for column in columns]
     if "forecaster" not in sheet:
+        check_rows_are_no_moments(sheet, of_levels, hints, "give each question its own rows, with a 'question' column")
         sheet = sheet.with_values("forecaster", [f"row {row}" for row in sheet.cells.index])
     names = per_value(sheet["forecaster"], plain)
     outcomes = sheet.keep(np.isin(names, list(ANSWER_KEY)))
     people = sheet.keep(~np.isin(names, [*ANSWER_KEY, *SUMMARIES]))
-    of_levels = [column for columns in numeric.values() for column in columns]
     yes_or_no = _yes_or_no_columns(people, outcomes, [column for column in sheet.ignored if column not in of_levels])
 
     shared = people.cells.drop(columns=[*of_levels, *yes_or_no])
