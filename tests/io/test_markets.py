@@ -94,6 +94,17 @@ def test_manifolds_other_kinds_of_market():
     ]
 
 
+@pytest.mark.parametrize(("second", "voided"), [("NO", False), ("MKT", True)])
+def test_independent_answers_resolve_on_their_own(second, voided):
+    resolutions = enumerate([("a", "YES"), ("b", second)])
+    answers = [{"id": name, "index": place, "text": name, "resolution": own} for place, (name, own) in resolutions]
+    dump("site/markets.json", [market("m", "MKT", outcomeType="MULTIPLE_CHOICE", answers=answers)])
+    dump("site/bets.json", [bet("m", 0, 0.7, answerId="a"), bet("m", 0, 0.2, answerId="b")])
+    tournament = read("site")
+    assert tournament.questions["voided"].tolist() == [False, voided]
+    assert any("MKT" in note for note in tournament.notes) == voided
+
+
 def test_two_weeks_downloads_in_one_folder():
     dump("site/a-this-week.json", [market("m1", "YES", bets=BETS[1::2])])
     dump("site/b-last-week.json", [market("m1", None, bets=BETS[3:])])
@@ -246,6 +257,40 @@ def test_tokens_that_match_nothing():
     assert "keep them as text" in refusal(
         history((2, 0, 0.6)).assign(token_id=1e76), questions=pd.DataFrame(POLYMARKETS)
     )
+
+
+def test_polymarkets_chart():
+    rows = ['"03-01-2026 00:00","1772323200","0.62","0.38"', '"03-02-2026 00:00","1772409600","0.12","0.85"']
+    rows.append('"03-03-2026 00:00","1772496000","0","1"')
+    source = file(" / ".join(['"Date (UTC)","Timestamp (UTC)","Harbour","Orchard"', *rows]))
+    tournament = read(source, file("question,outcome / Harbour,0 / Orchard,1", "q.csv"))
+    assert prices_of(tournament) == [["Harbour", 0.62], ["Harbour", 0.12], ["Orchard", 0.38], ["Orchard", 0.85]]
+    assert tournament.prices["time"].min() == pd.Timestamp("2026-03-01")
+    assert tournament.questions["group"].nunique() == 1
+    assert brier(tournament) == pytest.approx((0.62**2 + 0.12**2 + 0.62**2 + 0.15**2) / 2)
+
+
+CHART = "timestamp,Above 20,Above 30 / 2026-04-01T00:00:00Z,81.00, / 2026-04-02T00:00:00Z,{},0.50"
+
+
+def test_kalshis_chart_is_in_cents():
+    expected = [["Above 20", 0.81], ["Above 20", 0.44], ["Above 30", 0.005]]
+    assert prices_of(read(file(CHART.format("44.00")))) == expected
+    resaved = CHART.format("44")
+    assert "--column price=all" in refusal(file(resaved))
+    assert prices_of(read(file(resaved), format="kalshi")) == expected
+    assert prices_of(read(file(resaved, "kalshi-price-history-rain-day.csv"))) == expected
+    assert "a table of your own" in refusal(file(CHART.format("44.00")), questions=KALSHI_MARKETS)
+
+
+@pytest.mark.parametrize("source", ["site", "site/*.csv"])
+def test_two_events_contracts_are_not_pooled(source):
+    Path("site").mkdir()
+    file(CHART.format("44.00"), "site/april.csv")
+    file(CHART.format("33.00"), "site/may.csv")
+    tournament = read(source)
+    assert tournament.questions["group"].tolist() == ["april", "april", "may", "may"]
+    assert dict(prices_of(tournament))["may / Above 20"] == 0.33
 
 
 PREDICTIT = "ContractID,Date,Open,Low,High,Close,Volume"

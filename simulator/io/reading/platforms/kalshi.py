@@ -1,5 +1,6 @@
-"""Kalshi: trades and markets as its API gives them, as JSON or as tables."""
+"""Kalshi: the site's charts, or trades and markets as its API gives them, as JSON or as tables."""
 
+import re
 from itertools import product
 from typing import ClassVar
 
@@ -7,15 +8,31 @@ import numpy as np
 import pandas as pd
 
 from simulator.io.reading.numbers import number, numbers
+from simulator.io.reading.platforms.charts import CHART, chart_prices, is_chart, is_read_from_charts
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import VOIDED, one_row_each, require_events, with_facts
 from simulator.io.reading.platforms.published import in_order, moments, texts, with_roles
-from simulator.io.reading.sheet import Sheet, Sheets, as_text, per_value
+from simulator.io.reading.sheet import Sheet, Sheets, as_text, filled, per_value
+from simulator.io.reading.source import RawSource
 
 _PRICES = ("yes_price", "yes_price_dollars")
 _SIDES = ("taker_side", "taker_outcome_side")
 # A scalar market pays a share, so that neither side came true.
 _OUTCOMES = {"yes": "yes", "no": "no", "": "", "void": VOIDED, "scalar": VOIDED}
+_CHART_TIMES = ("timestamp",)
+_CHART_NAME = "kalshi-price-history"
+_WHOLE_MINUTE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:00(\.0+)?Z")
+_CENTS = re.compile(r"\d{1,3}\.\d\d")
+
+
+def _is_sites_own(chart: Sheet) -> bool:
+    """A survey has a timestamp too, so the file's name or the way that it is written must show a chart of Kalshi's."""
+    times, *contracts = (chart.cells[column] for column in chart.cells)
+    if _CHART_NAME in chart.name.casefold():
+        return True
+    prices = [text for column in contracts for text in filled(column)]
+    is_in_cents = all(map(_CENTS.fullmatch, prices)) and any(number(text) > 1 for text in prices)
+    return is_in_cents and all(map(_WHOLE_MINUTE.fullmatch, filled(times)))
 
 
 def _markets(download: Download) -> pd.DataFrame:
@@ -68,7 +85,16 @@ class KalshiReader(PlatformReader):
         "markets": (("ticker", "event_ticker", "close_time"), ("ticker", "event_ticker", "result")),
     }
 
+    def _kind(self, sheet: Sheet) -> str | None:
+        return super()._kind(sheet) or (CHART if is_chart(sheet, _CHART_TIMES) else None)
+
+    def _has_marked_table(self, source: RawSource) -> bool:
+        kinds = ((self._kind(sheet), sheet) for sheet in source.glance())
+        return any(_is_sites_own(sheet) if kind == CHART else kind for kind, sheet in kinds)
+
     def sheets(self, download: Download) -> Sheets:
+        if is_read_from_charts(download, "trades"):
+            return {"prices": chart_prices(download, _CHART_TIMES, payout=100)}
         require_events(download, "trades", "A market's last price comes with no history. ")
         prices = _prices(download)
         if "markets" in download:

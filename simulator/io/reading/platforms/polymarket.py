@@ -1,4 +1,4 @@
-"""Polymarket: price histories by token, and the markets that say which side each token is."""
+"""Polymarket: the site's charts, or price histories by token with the markets that say which side each token is."""
 
 import json
 import re
@@ -11,6 +11,7 @@ import pandas as pd
 from simulator.errors import InputError
 from simulator.io.reading.formats.records import PARENT
 from simulator.io.reading.numbers import number, numbers
+from simulator.io.reading.platforms.charts import CHART, chart_prices, is_chart, is_read_from_charts
 from simulator.io.reading.platforms.download import Download, PlatformReader
 from simulator.io.reading.platforms.facts import (
     VOIDED,
@@ -34,6 +35,8 @@ from simulator.spelling import option
 
 # Older markets' prices stopped just short of their payouts.
 _PAID = 0.999
+# The first is Unix time, which leaves no doubt whether the day or the month comes first.
+_CHART_TIMES = ("timestamp (utc)", "date (utc)")
 
 
 def _listed(text: str) -> list[str]:
@@ -151,7 +154,12 @@ class PolymarketReader(PlatformReader):
     }
     unmarked = ("events",)
 
+    def _kind(self, sheet: Sheet) -> str | None:
+        return super()._kind(sheet) or (CHART if is_chart(sheet, _CHART_TIMES) else None)
+
     def sheets(self, download: Download) -> Sheets:
+        if is_read_from_charts(download, "price history"):
+            return {"prices": chart_prices(download, _CHART_TIMES, payout=1)}
         require_events(download, "price history", "A closed market's prices are payouts, not forecasts. ")
         if "markets" not in download:
             raise InputError(
