@@ -56,7 +56,7 @@ def test_moments_are_never_taken_for_people(header, times):
         SERIES.format("week", 1, 2, 3),
         "date,gdp p10,gdp p90 / 2031-03-13,1,2 / 2031-03-14,2,3",
         "question,2031-03-13,2031-03-14 / a,.5,.6 / b,.2,.1",
-        "venue,date,A / " + " / ".join(f"{venue},{day},.5" for day in DAYS for venue in "xy"),
+        "venue,date,A,B / " + " / ".join(f"{venue},{day},.5,.1" for day in DAYS for venue in "xy"),
     ],
 )
 def test_moments_in_other_shapes(text):

@@ -1,42 +1,45 @@
 """Columns of dates that would be ignored, though they may say when rows were made or when questions were open."""
 
-from dataclasses import replace
-
 import pandas as pd
 
-from simulator.data.columns import DATES
+from simulator.data.columns import TIME
 from simulator.errors import InputError
 from simulator.io.reading.dates import any_times, holds_dates
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, varies_within
 from simulator.io.reading.tables.doubts import describes_people, is_settled, unclaimed
 from simulator.spelling import column_option, column_options
 
+_ENDS = ("closed", "deadline", "resolved")
 _MEANINGS = {"opened": "it opened then", "closed": "forecasting ended then", "resolved": "its outcome was known then"}
 
 
-def _days(sheet: Sheet, column: str, hints: Hints) -> pd.Series:
-    """A column's days, indexed by question."""
-    times = any_times(replace(sheet, roles=sheet.roles | {"date": column}), "date", hints)
-    return pd.Series(times, sheet["question"].to_numpy(object)).dt.floor("D").dropna()
+def _days(sheet: Sheet, column: str, hints: Hints) -> pd.DataFrame:
+    """A column's first and median day on each question."""
+    times = any_times(sheet.with_role("date", column), "date", hints)
+    days = pd.Series(times, sheet.cells.index).dt.floor("D")
+    table = days.groupby(sheet["question"].array, observed=True).agg(["min", "median"])
+    return table.set_axis(table.index.astype(str))
 
 
-def _by_question(sheets: list[Sheet], roles: tuple[str, ...], hints: Hints) -> pd.api.typing.SeriesGroupBy:
-    days = [_days(sheet, sheet.roles[role], hints) for sheet in sheets for role in roles if role in sheet]
-    return pd.concat([pd.Series(dtype="datetime64[us]"), *days]).groupby(level=0)
+def _earliest(sheets: Sheets, roles: tuple[str, ...], hints: Hints) -> pd.DataFrame:
+    """As `_days`, for whichever column with one of these roles is the earliest."""
+    about_questions = [sheet for sheet in sheets.values() if "question" in sheet]
+    days = [_days(sheet, sheet.roles[role], hints) for sheet in about_questions for role in roles if role in sheet]
+    none = pd.DataFrame(columns=["min", "median"], dtype=TIME)
+    return pd.concat([none, *days]).groupby(level=0).min()
 
 
 def _possible_roles(sheets: Sheets, sheet: Sheet, column: str, hints: Hints) -> list[str]:
     """The roles that a date for each question could have, as they are vacant and it fits the forecasts' times."""
-    has_end = any(map(hints.declines, ("closed", "deadline", "resolved")))
-    ends = [] if has_end else [role for role in ("closed", "resolved") if not is_settled(sheets, hints, role)]
+    is_declined = any(map(hints.declines, _ENDS))
+    ends = [] if is_declined else [role for role in ("closed", "resolved") if not is_settled(sheets, hints, role)]
     lacks_opening = not is_settled(sheets, hints, "opened")
     if not (ends or lacks_opening):
         return []
-    day = _days(sheet, column, hints).groupby(level=0).first()
-    about_questions = [each for each in sheets.values() if "question" in each]
-    made = _by_question(about_questions, ("time",), hints)
-    stated_end = _by_question(about_questions, tuple(role for role in DATES if role != "opened"), hints).min()
-    table = pd.concat({"day": day, "first": made.min(), "usual": made.median(), "end": stated_end}, axis=1)
+    day = _days(sheet, column, hints)["min"]
+    made = _earliest(sheets, ("time",), hints)
+    end = _earliest(sheets, _ENDS, hints)["min"]
+    table = pd.concat({"day": day, "first": made["min"], "usual": made["median"], "end": end}, axis=1)
     table = table.dropna(subset=["day", "first"])
 
     roles = []

@@ -2,13 +2,10 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from simulator.errors import InputError, listing
-from simulator.io.reading.dates import SAMPLE, holds_dates
 from simulator.io.reading.numbers import (
-    flags,
     holds_fractions,
     holds_percentages,
     number,
@@ -17,8 +14,6 @@ from simulator.io.reading.numbers import (
 from simulator.io.reading.roles import CONFIDENCE, TIME_WORDS, TRADE_DETAILS, is_metadata, plain, words
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, is_blank, per_value, relabel, varies_within
 from simulator.io.reading.tables.filters import Condition
-from simulator.io.reading.tables.numeric.forms import numeric_rows
-from simulator.io.reading.tables.numeric.points import listed_numbers
 from simulator.io.reading.tables.shape_doubts import as_column_an_option
 from simulator.io.reading.tables.summaries import SUMMARIES
 from simulator.spelling import column_option, option
@@ -26,10 +21,10 @@ from simulator.spelling import column_option, option
 _PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")
 _NOT_FORECASTS = SUMMARIES | CONFIDENCE | {"weight"}
 _ID = re.compile(r"[\W_]id$|Id$|ID$")
-_FRACTION = re.compile(r"(?<!\d)0?[.,]\d|\d ?%")
-_PARTS_OF_QUESTIONS = {"target", "targetdate", "targetenddate", "strike", "ticker", "symbol", "slug", "questionurl"}
-_PARTS_OF_QUESTIONS |= {"horizon", "subquestion"}
-_PARTS_OF_QUESTIONS |= {"marketid", "marketname", "marketslug", "contractid", "contractname", "tokenid"}
+_PART_OF_QUESTION = re.compile(
+    r"target((end)?date)?|horizon|strike|ticker|symbol|slug|questionurl|subquestion"
+    r"|(market|contract|token)(id|name|slug)"
+)
 
 
 def unclaimed(sheet: Sheet, hints: Hints) -> list[str]:
@@ -104,40 +99,11 @@ def check_option_columns(sheet: Sheet) -> None:
         raise InputError(as_column_an_option(sheet, columns))
 
 
-def check_other_forecasts(sheet: Sheet, hints: Hints) -> None:
-    """Stop at a column that may hold the forecasts of the rows that have no probability."""
-    has_none = is_blank(sheet["probability"]) & ~flags(sheet, "withdrawn") & ~numeric_rows(sheet)
-    if "probabilities" in hints.columns or not has_none.any():
-        return
-    for column in unclaimed(sheet, hints):
-        cells = sheet.cells[column]
-        texts = filled(cells[has_none])[:SAMPLE]
-        if not texts or holds_dates(cells):
-            continue
-        are_lists = all(_is_distribution(text) for text in texts)
-        only_there = not has_none.all() and is_blank(cells[~has_none]).all()
-        if are_lists or (only_there and all(_FRACTION.search(text) for text in texts)):
-            if are_lists:
-                mend = f"If it lists a probability for each option, pass {column_option('probabilities', column)}."
-            else:
-                mend = f"If it holds their forecasts, write those in '{sheet.roles['probability']}' instead."
-            raise InputError(
-                f"{sheet.name}: '{column}' would be ignored, but has numbers on rows without a probability. {mend} "
-                f"To leave those rows out, pass {column_option('probabilities', 'none')}."
-            )
-
-
-def _is_distribution(text: str) -> bool:
-    chances = listed_numbers(text)
-    is_list = len(chances) > 1 and np.isnan(number(text))
-    return is_list and bool(np.isclose(chances.sum(), [1, 100], rtol=0.05).any())
-
-
 def _names_questions(sheet: Sheet, column: str) -> bool:
     """Whether a column says what is forecast, by its role or its header. A column called `text` may be comments."""
     cells = sheet.cells[column]
     if column != sheet.roles.get("text"):
-        return plain(column) in _PARTS_OF_QUESTIONS and not holds_fractions(cells)
+        return bool(_PART_OF_QUESTION.fullmatch(plain(column))) and not holds_fractions(cells)
     return plain(column) != "text" and not describes_people(sheet, cells)
 
 

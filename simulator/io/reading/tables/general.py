@@ -12,6 +12,7 @@ from simulator.io.reading.source import RawSource
 from simulator.io.reading.tables.aggregates import is_condition
 from simulator.io.reading.tables.assemble import assemble
 from simulator.io.reading.tables.layout import laid_out
+from simulator.io.reading.tables.lists import with_lists_as_rows
 from simulator.io.reading.tables.numeric.wide import states_levels
 from simulator.io.reading.tables.shapes import is_shape, reshaped
 from simulator.spelling import column_option
@@ -41,6 +42,8 @@ def read_tables(tables: Mapping[str, Table], hints: Hints) -> Tournament:
 
     notes = [f"{sheet.name}: {note}" for sheet in sheets.values() for note in sheet.notes]
     sheets = reshaped(sheets, hints, notes)
+    if "probabilities" in sheets.get("forecasts", ()):
+        sheets["forecasts"] = with_lists_as_rows(sheets["forecasts"], sheets)
     # What reshaping has filled in needs no second guess.
     made = {role: f"({role})" for role in ("probability", "time") if any(_made(each, role) for each in sheets.values())}
     hints = replace(hints, columns={**hints.columns, **made})

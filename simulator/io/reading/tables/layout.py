@@ -10,11 +10,11 @@ from simulator.io.reading.tables.doubts import (
     check_nameless_rows,
     check_one_question_each,
     check_option_columns,
-    check_other_forecasts,
     check_rival_values,
     check_weights,
 )
 from simulator.io.reading.tables.filters import Condition, kept_rows
+from simulator.io.reading.tables.lists import check_other_forecasts
 from simulator.io.reading.tables.numeric.columns import with_numeric_roles
 from simulator.io.reading.tables.numeric.forms import has_numeric_form, is_among, numeric_questions
 from simulator.io.reading.tables.numeric.wide import outcomes_are_numbers

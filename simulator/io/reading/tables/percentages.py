@@ -34,9 +34,7 @@ def _columns_suggest_amounts(sheet: Sheet) -> bool:
 def _may_be_amounts(sheet: Sheet, questions: pd.DataFrame) -> pd.Series:
     """Those that ask "how many" or "what" or, if none is known to be yes/no, all that may be about anything."""
     wording = questions["text"].fillna(questions["question"]).astype(str)
-    is_known = (
-        questions["outcome"].notna() | (questions["options"].map(len) > 2) | wording.str.contains(_OF_PROBABILITY)
-    )
+    is_known = questions["outcome"].notna() | wording.str.contains(_OF_PROBABILITY)
     asks_for_amount = wording.str.match(_ASKS_FOR_AMOUNT) & ~is_known
     is_yes_or_no = is_known | (wording.str.match(_ASKS_WHETHER) & ~asks_for_amount)
     if is_yes_or_no.any():

@@ -1,4 +1,4 @@
-"""Shapes other than a column a role: a question in several, a column an option or a contract, lists, and rounds."""
+"""Shapes other than a column a role: a question in several, a column an option or a contract, and rounds."""
 
 import json
 from dataclasses import replace
@@ -12,8 +12,6 @@ from simulator.io.reading.dates import holds_dates
 from simulator.io.reading.numbers import number, numbers
 from simulator.io.reading.roles import EVENTS, QUESTION_ROLES, TIME_WORDS, is_metadata, plain
 from simulator.io.reading.sheet import Hints, Sheet, Sheets, filled, folded, is_blank, per_value
-from simulator.io.reading.tables.numeric.points import listed_numbers
-from simulator.io.reading.tables.questions import gather, split_options, texts_or_none
 from simulator.io.reading.tables.time_columns import with_times
 from simulator.spelling import column_option
 
@@ -130,36 +128,6 @@ def _with_contracts(sheets: Sheets, hints: Hints) -> Sheets:
     return others | {"prices": row_a_contract(sheet, columns)}
 
 
-def _with_lists_as_rows(sheet: Sheet, sheets: Sheets) -> Sheet:
-    """Give each option a row, where a forecast is a list in one cell, in the order of its question's `options`."""
-    sheet.require("question")
-    is_list = ~is_blank(sheet["probabilities"]) & is_blank(sheet["probability"])
-    if not is_list.any():
-        return sheet
-    lists = sheet.keep(is_list)
-    stated = gather([each for each in sheets.values() if "question" in each], "options", texts_or_none, str.casefold)
-    options = {folded(question): split_options(text) for question, text in stated.items()}
-    names = [options.get(folded(question), ()) for question in lists["question"]]
-    chances = [listed_numbers(text) for text in lists["probabilities"]]
-    is_misfit = np.array([not 1 < len(own) == len(listed) for own, listed in zip(chances, names, strict=True)])
-    problem = (
-        "{} is not a list with a probability for each of the question's options. Write it like [0.2, 0.5, 0.3], and "
-        "list the options in that order in an 'options' column, as in red|green|blue."
-    )
-    lists.check(is_misfit, "probabilities", problem)
-
-    lengths = np.ones(len(sheet), int)
-    lengths[is_list] = list(map(len, names))
-    long = replace(sheet, cells=sheet.cells.iloc[np.repeat(np.arange(len(sheet)), lengths)])
-    listed = {"option": np.concatenate(names), "probability": np.concatenate(chances).astype(str)}
-    for role, values in listed.items():
-        texts = long[role].to_numpy(object, copy=True)
-        texts[np.repeat(is_list, lengths)] = values.tolist()
-        column = long.roles.get(role, f"({role})")
-        long = replace(long, cells=long.cells.assign(**{column: pd.Categorical(texts)})).with_role(role, column)
-    return long
-
-
 def _with_rounds(sheet: Sheet) -> Sheet:
     rounds = numbers(sheet, "round")
     sheet.check(is_blank(sheet["round"]), "round", "the round is blank. Fill it in.")
@@ -193,8 +161,6 @@ def reshaped(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
     if columns := several_columns(main, hints.columns.get("option", "")):
         outcomes = {folded(text) for sheet in sheets.values() for text in filled(sheet["outcome"])}
         main = _row_an_option(main, columns, outcomes)
-    if "probabilities" in main:
-        main = _with_lists_as_rows(main, sheets)
     if "round" in main:
         _refuse_dates(sheets)
         main = _with_rounds(main)

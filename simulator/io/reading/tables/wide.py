@@ -174,9 +174,8 @@ def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list
     if summary.any():
         notes.append(f"{sheet.name}: summary rows left out: {listing(sheet[down][summary])}.")
 
-    if down == "forecaster" and not _names_people(original, body):
-        check_rows_are_no_moments(body, likely_forecast_columns(body, free), hints)
-    if questions and down == "forecaster":
+    is_matched = bool(questions) and down == "forecaster"
+    if questions and is_matched:
         names = _by_question(body, free, questions)
     elif hints.forecast_columns:
         names = {column: column for column in free}
@@ -185,8 +184,11 @@ def lengthen(original: Sheet, questions: Sheet | None, hints: Hints, notes: list
         if not columns:
             sheet.require("probability")
         check_guess(original, body, down, columns, hints)
-        _check_one_scale(body, columns)
         names = {column: column for column in columns}
+    if down == "forecaster" and not _names_people(original, body):
+        check_rows_are_no_moments(body, list(names), hints)
+    if not (is_matched or hints.forecast_columns):
+        _check_one_scale(body, list(names))
     if down == "forecaster" and sheet.roles[down] in original.cells:
         check_rows_are_people(body, list(names), hints)
     notes.append(f"{sheet.name}: wide, one row a {down}; forecasts in {listing(names)}.")
