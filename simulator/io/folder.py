@@ -18,7 +18,7 @@ from simulator.evaluation.result import Result
 from simulator.evaluation.scores import TABLES, table_of
 from simulator.evaluation.settings import Settings
 from simulator.io.manifest import MANIFEST, read_manifest, write_manifest
-from simulator.io.migrations import SCORED_BY_VERSION_1, migrate_tables
+from simulator.io.migrations import migrate_tables, notes_on_old_rules
 from simulator.output import write_table
 from simulator.scratch import files_in
 
@@ -126,11 +126,9 @@ def load_result(folder: str | Path) -> Result:
     manifest = read_manifest(folder, "run", "compare")
     tournament, truth = load_replicate(folder, 1)
     files = [name for name in manifest["files"] if name.startswith("evaluation/")]
-    tables = {Path(name).stem: read_parquet(folder / name) for name in files}
-    notes = manifest["notes"]
-    if manifest["format"] == 1:
-        tables = migrate_tables(tables, tournament)
-        notes = [SCORED_BY_VERSION_1, *notes]
+    stored = {Path(name).stem: read_parquet(folder / name) for name in files}
+    tables = migrate_tables(stored, manifest["format"], tournament)
+    notes = [*notes_on_old_rules(manifest["format"]), *manifest["notes"]]
 
     baseline = Key(*manifest["baseline"])
     if baseline not in zip(tables["methods"]["arm"], tables["methods"]["aggregator"], strict=True):

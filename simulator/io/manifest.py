@@ -15,7 +15,7 @@ from simulator.output import write_text
 from simulator.sections import checked
 
 MANIFEST = "manifest.json"
-FORMAT = 2
+FORMAT = 3
 LIBRARIES = ("mesa", "numba", "numpy", "pandas", "scipy", "torch")
 
 

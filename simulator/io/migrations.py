@@ -11,10 +11,17 @@ from simulator.evaluation.calendar import Calendar, as_dates
 from simulator.evaluation.scorer import stack_predictions
 
 _PRICE_METHODS = ("last-price", "smoothed-price", "extremized-price")
-SCORED_BY_VERSION_1 = (
-    "ptsim 0.1.0 made these scores. It weighed questions equally, ranked people by their own Brier score, and scored "
-    "the best individuals only on their own days. To score by today's rules, compare this folder."
-)
+# By format.
+_OLD_RULES = {
+    1: (
+        "ptsim 0.1.0 made these scores. It weighed questions equally, ranked people by their own Brier score, and "
+        "scored the best individuals only on their own days."
+    ),
+    2: (
+        "ptsim 0.2.0 made these scores. It scored numbers within a range that the crowd set, let people with few "
+        "answers move the others' skill, and trained each neural network once."
+    ),
+}
 
 
 def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -25,6 +32,13 @@ def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     is_simulation = manifest["kind"] == "run"
     origins = [origin_of(manifest["seed"], number) if is_simulation else "" for number in replicates]
     return manifest | {"origins": origins, "settings": manifest["settings"] | {"weighting": "equal"}}
+
+
+def notes_on_old_rules(version: int) -> list[str]:
+    """The note that heads a result which was stored in this format, if that is an earlier one."""
+    if version not in _OLD_RULES:
+        return []
+    return [f"{_OLD_RULES[version]} To score by today's rules, compare this folder."]
 
 
 def settings_to_reuse(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -50,8 +64,7 @@ def _long_predictions(wide: pd.DataFrame, methods: pd.DataFrame, tournament: Tou
     return stack_predictions(pd.DataFrame(shared), forecasts)
 
 
-def migrate_tables(tables: dict[str, pd.DataFrame], tournament: Tournament) -> dict[str, pd.DataFrame]:
-    """The tables of a version 1 result."""
+def _from_version_1(tables: dict[str, pd.DataFrame], tournament: Tournament) -> dict[str, pd.DataFrame]:
     methods = tables["methods"]
     reads_prices = methods["arm"].isin(tournament.markets) & methods["name"].isin(_PRICE_METHODS)
     migrated = tables | {
@@ -61,3 +74,18 @@ def migrate_tables(tables: dict[str, pd.DataFrame], tournament: Tournament) -> d
     if "predictions" in tables:
         migrated["predictions"] = _long_predictions(tables["predictions"], methods, tournament)
     return migrated
+
+
+def _from_version_2(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Its leaderboards listed only those who were qualified."""
+    boards = [name for name in ("leaderboard", "teams") if name in tables]
+    return tables | {name: tables[name].assign(qualified=True) for name in boards}
+
+
+def migrate_tables(tables: dict[str, pd.DataFrame], version: int, tournament: Tournament) -> dict[str, pd.DataFrame]:
+    """The tables of a result that was stored in this format, as today's."""
+    if version <= 1:
+        tables = _from_version_1(tables, tournament)
+    if version <= 2:
+        tables = _from_version_2(tables)
+    return tables

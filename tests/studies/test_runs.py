@@ -23,7 +23,7 @@ def test_a_run_folder_opens_whole_and_takes_a_new_method():
     simulator.run("a/scenario.yaml", out="b", report=False)
     assert Path("a/scores.csv").read_text().startswith(COLUMNS)
     assert Path("a/scores.csv").read_bytes() == Path("b/scores.csv").read_bytes()
-    assert json.loads(Path("a/manifest.json").read_text())["format"] == 2
+    assert json.loads(Path("a/manifest.json").read_text())["format"] == 3
     pd.testing.assert_frame_equal(simulator.load_result("a").scores, first.scores)
     again = scores_of(simulator.compare("a", "gjp,median"))
     assert again["regret"]["team", "gjp"] == scores_of(first)["regret"]["team", "gjp"]
