@@ -18,4 +18,4 @@ aggregators:
    mhk-mean, mhk-geometric, mhk-harmonic, mhk-logodds,
    mlp, lstm, ridge]
 # The paper used 1,000 resamples (500 for MHK) and 100 initialisations.
-evaluation: {protocol: holdout, test_share: 0.2, bootstrap: 100, initialisations: 20}
+evaluation: {protocol: holdout, test_share: 0.2, bootstrap: 100, initialisations: 8}

@@ -76,7 +76,8 @@ def mhk_fit() -> Iterator[Row]:
 
 def mlp() -> Iterator[Row]:
     training, test = claims()
-    fast, networks = timed(partial(create("mlp").fit_panel(training).retrained, training, 100))
+    as_in_the_paper = create("mlp", members=1, averaged_epochs=1)
+    fast, networks = timed(partial(as_in_the_paper.fit_panel(training).retrained, training, 100))
     slow, plain = timed(lambda: [plain_mlp(training.matrix().T, training.rows.outcome, seed) for seed in range(100)])
     inputs = torch.tensor(test.matrix().T, dtype=torch.float32)
     ours = np.mean([test.brier(network.pool(test)) for network in networks]) / 2

@@ -1,5 +1,6 @@
 """Networks with one input a forecaster. Weights have a leading axis, so many initialisations train as one batch."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -46,15 +47,29 @@ def _dense(weights: Weights, layer: int, x: Tensor) -> Tensor:
     return torch.baddbmm(weights[f"b{layer}"], x, weights[f"w{layer}"])
 
 
+def _split(weights: dict[str, Array], parts: int) -> list[dict[str, Array]]:
+    """Divide the networks along the leading axis into equal parts."""
+    pieces = {name: np.split(value, parts) for name, value in weights.items()}
+    return [{name: pieces[name][part] for name in weights} for part in range(parts)]
+
+
 @dataclass
 class Network(Aggregator):
-    """One input a forecaster seen in training. Gaps hold the row's mean, which newcomers count toward."""
+    """The mean forecast of a few networks, each with one input for every forecaster seen in training.
+
+    Gaps hold the row's mean, which newcomers count toward.
+
+    The inputs rise and fall together, so each step of training tilts all the forecasts toward yes or no, and the last
+    step leaves them wherever its batch did. So each member's weights are averaged over its last epochs.
+    """
 
     hidden: Sizes = (64, 32)
     epochs: Count = 25
     batch: Count = 16
     rate: Positive = 0.001
     seed: Seed = 0
+    members: Count = 5
+    averaged_epochs: Count = 5
     learns_lean = True
 
     def initial(self, rng: np.random.Generator, runs: int, inputs: int) -> dict[str, Array]:
@@ -86,6 +101,7 @@ class Network(Aggregator):
         weights = {name: torch.tensor(value, dtype=torch.float32, requires_grad=True) for name, value in start.items()}
         optimiser = self.optimiser(weights)
         in_order = np.tile(np.arange(len(x)), (runs, 1))
+        last_epochs: deque[dict[str, Array]] = deque(maxlen=self.averaged_epochs)
         with one_thread():
             for _ in track(range(self.epochs), "Training epochs"):
                 orders = torch.from_numpy(rng.permuted(in_order, axis=1))
@@ -96,11 +112,12 @@ class Network(Aggregator):
                     optimiser.zero_grad()
                     loss.backward()
                     optimiser.step()
-        return {name: value.detach().numpy() for name, value in weights.items()}
+                last_epochs.append({name: value.detach().numpy().copy() for name, value in weights.items()})
+        return {name: np.mean([epoch[name] for epoch in last_epochs], axis=0) for name in weights}
 
     def learn(self, training: Panel) -> None:
         self.names_ = training.names[np.unique(training.entries.forecaster)]
-        self.weights_ = self._train(training, 1, np.random.default_rng(self.seed))
+        self.weights_ = self._train(training, self.members, np.random.default_rng(self.seed))
 
     def retrained(self, training: Panel, runs: int) -> list[Self]:
         """Copies of this fitted network, each trained from its own starting weights and batch order."""
@@ -108,23 +125,29 @@ class Network(Aggregator):
         if not self.fitted_:
             return copies
         training = training.where(training.rows.matured)
-        for first in track(range(0, runs, RUNS_AT_A_TIME), f"Initialisations, {RUNS_AT_A_TIME} at a time"):
-            part = copies[first : first + RUNS_AT_A_TIME]
-            trained = self._train(training, len(part), np.random.default_rng([self.seed, first + 1]))
-            for run, network in enumerate(part):
-                network.weights_ = {name: value[run : run + 1] for name, value in trained.items()}
+        at_once = max(1, RUNS_AT_A_TIME // self.members)
+        for first in track(range(0, runs, at_once), f"Initialisations, {at_once} at a time"):
+            part = copies[first : first + at_once]
+            trained = self._train(training, len(part) * self.members, np.random.default_rng([self.seed, first + 1]))
+            for network, weights in zip(part, _split(trained, len(part)), strict=True):
+                network.weights_ = weights
         return copies
 
     def pool(self, panel: Panel) -> Array:
         if not self.fitted_:
             return panel.mean(panel.entries.probability)
-        weights = {name: torch.from_numpy(value) for name, value in self.weights_.items()}
+        # A fit saved by 0.2.0 or earlier has one member, whatever the default is now.
+        count = len(self.weights_["w0"])
+        members = [
+            {name: torch.from_numpy(value) for name, value in each.items()} for each in _split(self.weights_, count)
+        ]
         part = np.arange(len(panel)) * len(self.names_) // INPUTS_AT_A_TIME
         pooled = np.empty(len(panel))
         with one_thread():
             for number in np.unique(part):
-                logits = self.forward(weights, self._inputs(panel.where(part == number))[None])
-                pooled[part == number] = logits[0].double().sigmoid().numpy()
+                inputs = self._inputs(panel.where(part == number))[None]
+                logits = torch.cat([self.forward(weights, inputs) for weights in members])
+                pooled[part == number] = logits.double().sigmoid().mean(dim=0).numpy()
         return pooled
 
 
