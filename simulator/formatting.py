@@ -105,6 +105,15 @@ def with_interval_in_words(value: float, low: float, high: float, digits: int | 
     return f"{value:+z.{digits}f}{interval}"
 
 
+def corrected_p_in_words(p: float) -> str:
+    """A corrected p-value within a sentence.
+
+    >>> corrected_p_in_words(0.0312), corrected_p_in_words(1e-9)
+    ('corrected p 0.031', 'corrected p below 0.001')
+    """
+    return f"corrected p below {SMALLEST_P}" if p < SMALLEST_P else f"corrected p {p:.3f}"
+
+
 def in_words(names: Iterable[str], most: int) -> str:
     """A list within a sentence.
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simulator.diagnostics.skill import BASELINE, SKILL, average_skill
+from simulator.diagnostics.skill import BASELINE, SKILL, average_skill, p_of_average_skill
 from simulator.display import Displayed
 from simulator.errors import counted, listing
-from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM
+from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE
 from simulator.evaluation.methods import PUBLISHED
 from simulator.evaluation.titles import the_label
-from simulator.formatting import cells, with_interval
+from simulator.formatting import cells, corrected_p_in_words, with_interval
 
 SCORED = "scored"
 FAILED = "failed"
@@ -23,7 +23,8 @@ ABOUT_SKILL = (
 )
 ABOUT_INTERVALS = (
     "The 95% intervals set each method against the mean, not against another method. They allow for the luck of the "
-    "questions, and the average's holds for these sets, not for crowds in general."
+    "questions, and the average's holds for these sets, not for crowds in general. They are not corrected for the "
+    "number of methods. The p in the finding is."
 )
 # Running unfitted on a few early questions is usual, and not worth a note.
 _MUCH_UNFITTED = 0.25
@@ -147,20 +148,35 @@ class Benchmark(Displayed):
     def _questions_of(self, kind: str) -> int:
         return self.scores[self.scores["kind"] == kind].groupby("dataset")["n_questions"].max().sum()
 
+    def _on_polls(self, kind: str) -> pd.DataFrame:
+        """The scores of the methods that pool the same crowd as the mean does, and so fall silent when it does."""
+        scores = self.scores[self.scores["kind"] == kind]
+        has_the_mean = (scores["aggregator"] == BASELINE).groupby([scores["dataset"], scores["arm"]]).transform("any")
+        return scores[has_the_mean & (scores["aggregator"] != BASELINE)]
+
+    def _how_sure(self, kind: str, label: str, rivals: int) -> str:
+        """Of the best method's lead over the mean, with Bonferroni's correction for the number tried."""
+        scores = self._on_polls(kind)
+        p = min(rivals * p_of_average_skill(scores[scores["aggregator"] == label]), 1)
+        if self._questions_of(kind) < QUESTIONS_FOR_A_CLAIM:
+            return ", which could be luck"
+        doubt = "" if p < SIGNIFICANCE else ", which could be luck"
+        return f"{doubt} ({corrected_p_in_words(p)})"
+
     def _findings_on(self, kind: str, rows: pd.DataFrame) -> list[str]:
-        rivals = rows[rows["aggregator"] != BASELINE].dropna(subset="average")
+        rivals = rows[rows["aggregator"].isin(self._on_polls(kind)["aggregator"])].dropna(subset="average")
         if rivals.empty:
             return []
         best = rivals.iloc[0]
         where = f"On the {best['sets']} {kind} sets" if best["sets"] > 1 else f"On the one {kind} set"
         if best["average"] <= 0:
-            return [f"{where}, nothing beat the plain mean."]
+            return [f"{where}, no pool beat the plain mean."]
         finding = f"{where}, {the_label(best['aggregator'])} did best: {_against_the_mean(best['average'])}"
         finding += " on average" if best["sets"] > 1 else ""
         if np.isnan(best["average_low"]):
             finding += ", with too few questions for an interval"
-        elif best["average_low"] <= 0 or self._questions_of(kind) < QUESTIONS_FOR_A_CLAIM:
-            finding += ", which could be luck"
+        else:
+            finding += self._how_sure(kind, best["aggregator"], len(rivals))
         if best["sets"] == 1:
             return [f"{finding}."]
         safest = rivals.loc[rivals["worst"].idxmax()]
@@ -208,7 +224,10 @@ class Benchmark(Displayed):
         """The caveats on the benchmark as a whole, without each data set's notes."""
         remarks = [ABOUT_SKILL, ABOUT_INTERVALS]
         if self.scores["aggregator"].isin(["last-price", PUBLISHED.label]).any():
-            remarks.append("Market prices and platforms' own pools are measured against the first poll's mean.")
+            remarks.append(
+                "Market prices and platforms' own pools are measured against the first poll's mean. "
+                "They are other institutions, and are not named best: compare says which institution won."
+            )
         scored = self.scores[self.scores["status"] == SCORED]
         if scored.duplicated(["dataset", "aggregator"]).any():
             remarks.append("A set with several polls counts once, by the average of the skills on each.")

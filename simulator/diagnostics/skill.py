@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
+from simulator.arrays import ratio
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import Comparer, Estimate
 
@@ -52,3 +53,18 @@ def average_skill(skills: pd.DataFrame) -> Skill:
     below = np.linalg.norm(value - low) / len(value)
     above = np.linalg.norm(high - value) / len(value)
     return Skill(value.mean(), value.mean() - below, value.mean() + above)
+
+
+def p_of_average_skill(scores: pd.DataFrame) -> float:
+    """The p-value of one method's average skill, from its `skill` and `p` on each arm of each data set.
+
+    Each skill gets the standard error that would give its p in a z-test. Arms share their questions, so their errors
+    are averaged. Sets are independent.
+    """
+    z = -ndtri(scores["p"].to_numpy(float) / 2)
+    errors = np.where(scores["p"] == 1, 0, ratio(scores["skill"].abs().to_numpy(float), z))
+    by_set = (
+        scores.assign(error=errors).groupby("dataset")[["skill", "error"]].agg(lambda values: values.mean(skipna=False))
+    )
+    total, error = by_set["skill"].sum(), np.linalg.norm(by_set["error"])
+    return float(total == 0) if error == 0 else float(2 * ndtr(-abs(total) / error))

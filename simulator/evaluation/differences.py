@@ -16,6 +16,7 @@ ENOUGH_REPLICATES = 5
 ENOUGH_QUESTIONS = 10
 # Up to this many, it still rejects too often for a result to be called more than luck.
 QUESTIONS_FOR_A_CLAIM = 20
+SIGNIFICANCE = 0.05
 
 
 class Estimate(NamedTuple):

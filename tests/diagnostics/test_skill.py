@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_1samp
+from scipy.stats import norm, ttest_1samp
 
-from simulator.diagnostics.skill import average_skill, skill_of
+from simulator.diagnostics.skill import average_skill, p_of_average_skill, skill_of
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import Comparer
 from simulator.evaluation.scores import table_of
@@ -40,3 +40,10 @@ def test_there_is_no_interval_where_none_can_be_trusted():
 def test_the_sides_of_the_average_add_up_in_squares():
     skills = pd.DataFrame({"skill": [0.1, 0.3], "skill_low": [0.07, 0.26], "skill_high": [0.16, 0.38]})
     assert average_skill(skills) == pytest.approx((0.2, 0.2 - 0.05 / 2, 0.2 + 0.1 / 2))
+
+
+def test_the_p_of_an_average_adds_sets_errors_in_squares_and_arms_errors_in_full():
+    skills, errors = np.array([0.1, 0.2, -0.03]), np.array([0.02, 0.06, 0.03])
+    scores = pd.DataFrame({"dataset": ["a", "a", "b"], "skill": skills, "p": 2 * norm.sf(abs(skills) / errors)})
+    # Set a has a skill of 0.15 with an error of 0.04.
+    assert p_of_average_skill(scores) == pytest.approx(2 * norm.sf(0.12 / 0.05))

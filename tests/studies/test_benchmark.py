@@ -74,6 +74,23 @@ def pivot(probabilities, meta):
     return np.clip(2 * probabilities.mean() - meta.mean(), 0, 1)
 
 
+def test_the_best_methods_p_is_corrected_for_the_number_tried():
+    table = crowd(questions=24)
+    bolder = {f"bolder{n}": lambda probabilities, n=n: probabilities.mean() + n / 1000 for n in range(1, 4)}
+    found = run({"one": table}, bolder | {"median": "median"})
+    best = found.best_first()[0]
+    gains = losses(table, "mean") - losses(table, bolder.get(best, best))
+    assert f"(corrected p {min(4 * ttest_1samp(gains, 0).pvalue, 1):.3f})" in found.findings()[0]
+
+
+def test_a_market_that_spoke_on_the_last_day_alone_is_not_named_best():
+    table = crowd(time=lambda _: day(0), opened=lambda _: day(0), closed=lambda _: day(9))
+    prices = table.drop_duplicates("question").assign(time=day(9), price=lambda rows: 0.1 + 0.8 * rows["outcome"])
+    tournament = simulator.read(table, prices=prices[["question", "time", "price"]], columns={"time": "time"})
+    found = run({"late": tournament}, "median")
+    assert found.best_first()[0] == "last-price" and "price" not in found.findings()[0]
+
+
 def test_skill_averages_and_worst_cases_by_kind(ptsim):
     tables = {name: crowd(seed) for seed, name in enumerate(["a", "b", "quiz"])}
     for name, table in tables.items():

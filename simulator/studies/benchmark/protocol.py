@@ -14,7 +14,7 @@ from simulator.sections import checked
 
 SPLITS = 5
 # The protocol and the baseline are the benchmark's, and it has no use for the further resampling.
-FIXED_SETTINGS = ("protocol", "baseline", "bootstrap", "initialisations")
+FIXED_SETTINGS = ("protocol", "baseline", "judge", "bootstrap", "initialisations")
 _EVENTS = ("forecasts", "prices", "orders", "aggregates")
 
 
