@@ -33,4 +33,5 @@ arms:
     merge_into: 2
     participation: {coverage: 0.95, activity: 0.045, skew: 4, attrition: 0.73}
 aggregators: [mean, gjp-decay, gjp-weights, gjp-extremize, gjp]
-evaluation: {protocol: prior-season, weighting: equal}   # the paper averages questions equally
+# The paper averages questions equally, and sets its full algorithm against the market.
+evaluation: {protocol: prior-season, weighting: equal, judge: gjp}

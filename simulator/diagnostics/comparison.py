@@ -7,11 +7,11 @@ from simulator.diagnostics.days import scored_days
 from simulator.diagnostics.methods import featured, find, people_last, scored_keys, scored_polls
 from simulator.diagnostics.views import Unsupported, view
 from simulator.evaluation.baseline import Key
+from simulator.evaluation.contrasts import Contest
 from simulator.evaluation.differences import Estimate, holm
 from simulator.evaluation.result import Result
 from simulator.evaluation.standard import institutions_baseline, standard_methods
 from simulator.evaluation.titles import arm_kind
-from simulator.evaluation.verdict import Contrasts
 
 GJP_STEPS = {
     "mean": "Simple mean",
@@ -48,22 +48,30 @@ def institutions(result: Result) -> pd.DataFrame:
     if len(keys) < 2:
         raise Unsupported("This needs two arms or more.")
     baseline = institutions_baseline(result)
-    contrasts = Contrasts(result)
+    contest = Contest(result)
     people = result.activity.groupby("arm")["people"].mean().round()
     rows = []
-    for key in contrasts.best_first(keys):
+    for key in contest.best_first(keys):
         row = {
             "arm": key.arm,
             "kind": arm_kind(result, key.arm),
             "people": people[people > 1].get(key.arm),
             "aggregator": key.aggregator,
-            "brier": contrasts.brier(key),
+            "brier": contest.brier(key),
         }
         if key != baseline:
-            row |= _difference_columns(contrasts.gap(key, baseline))
-            row["p_corrected"] = contrasts.corrected_p(key, baseline)
+            row |= _difference_columns(contest.as_scored.gap(key, baseline))
+            row["p_corrected"] = contest.corrected_p(key, baseline)
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def spreads(result: Result) -> dict[str, pd.DataFrame]:
+    """A table for each procedure that was run: how far it moves each method's Brier score in the first replicate."""
+    return {
+        str(procedure): rows[["arm", "aggregator", "draws", "brier_sd", "brier_low", "brier_high"]]
+        for procedure, rows in result.uncertainty.groupby("procedure")
+    }
 
 
 def described_methods(result: Result) -> pd.DataFrame:

@@ -29,6 +29,11 @@ def _reads(label: str, methods: Sequence[Method]) -> str:
     raise InputError(f"'{label}' names no aggregator. {suggest(label, [*given, *BUILT_IN, *INDIVIDUALS])}")
 
 
+def check_judge(label: str, methods: Sequence[Method]) -> None:
+    if label in INDIVIDUALS or _reads(label, methods) != "forecasts":
+        raise InputError(f"The judge stands for each poll, and '{label}' pools no forecasts. Choose one such as gjp.")
+
+
 def choose_key(
     wanted: str | None, polls: list[str], markets: list[str], methods: Sequence[Method], published: Sequence[str] = ()
 ) -> Key:

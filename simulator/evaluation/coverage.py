@@ -14,14 +14,18 @@ MIN_COMMON = 0.25
 MIN_COVERED = 0.9
 
 
+def in_its_seasons(timeline: Timeline, cases: Cases) -> Array:
+    """The cases of the seasons in which an arm took part."""
+    season = cases.calendar.season
+    return np.isin(season, season[timeline.question])[cases.question]
+
+
 def covered(timeline: Timeline, cases: Cases, silence: str) -> Array:
     """The cases on which an arm is scored: where it has a forecast or, at even odds, all through its seasons."""
     has_forecast = timeline.totals(cases) > 0
     if silence == "skip":
         return has_forecast
-    calendar = cases.calendar
-    in_its_seasons = np.isin(calendar.season, calendar.season[timeline.question])
-    return has_forecast | (in_its_seasons & calendar.has_even_odds)[cases.question]
+    return has_forecast | (in_its_seasons(timeline, cases) & cases.calendar.has_even_odds[cases.question])
 
 
 def common_cases(

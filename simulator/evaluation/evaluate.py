@@ -1,6 +1,7 @@
 """Scoring one tournament. Nothing here knows whether it was simulated."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.evaluation.activity import activity
-from simulator.evaluation.baseline import Key, choose_key
+from simulator.evaluation.baseline import Key, check_judge, choose_key
 from simulator.evaluation.differences import CrowdVariance
 from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.method_spec import Aggregators
@@ -37,18 +38,20 @@ from simulator.evaluation.runnable import runnable
 from simulator.evaluation.scorer import Scorer
 from simulator.evaluation.scores import TABLES, Evaluation, table_of
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.silence import SilenceScorer
 
 
 class Evaluator:
     """Gathers one tournament's tables, arm by arm."""
 
-    def __init__(self, plan: Plan, scorer: Scorer, seed: int, between_arms: bool) -> None:
+    def __init__(self, plan: Plan, scorer: Scorer, seed: int, between_arms: bool, for_verdict: bool) -> None:
         self.plan = plan
         self.scorer = scorer
         self.seed = seed
         # A platform's aggregate pools the same people as its poll does, so those two are simply paired.
         own_crowds = [arm for arm in plan.arms if (arm, "aggregates") not in plan.timelines]
         self.resamples_people = between_arms and len(own_crowds) > 1
+        self.silence = SilenceScorer(scorer.tournament, plan) if for_verdict and len(plan.arms) > 1 else None
         self.sample = Sample(plan.cases, plan.scored)
         self.parts: dict[str, list[tuple[pd.DataFrame, dict[str, str]]]] = defaultdict(list)
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -88,9 +91,13 @@ class Evaluator:
             variance = variances[label]._asdict() if label in variances else {}
             self.rows["methods"].append({"arm": arm, "aggregator": label} | status | variance)
             if not run.error:
-                scores = self.scorer.by_question(self.scorer.daily(arm, run.forecast))
-                self._add("question_scores", scores, arm=arm, aggregator=label)
+                self._add_scores(arm, label, self.scorer.daily(arm, run.forecast))
         return replay.working()
+
+    def _add_scores(self, arm: str, label: str, daily: dict[str, Array]) -> None:
+        self._add("question_scores", self.scorer.by_question(daily), arm=arm, aggregator=label)
+        if self.silence:
+            self._add("silence_scores", self.silence.by_question(arm, daily["brier"]), arm=arm, aggregator=label)
 
     def keep_details(self, arm: str, runs: list[MethodRun]) -> None:
         for run in runs:
@@ -151,7 +158,7 @@ class Evaluator:
         for label, scores in daily.items():
             status = {"name": label, "reads": "forecasts", "unfitted": 0.0, "error": ""}
             self.rows["methods"].append({"arm": arm, "aggregator": label} | status)
-            self._add("question_scores", self.scorer.by_question(scores), arm=arm, aggregator=label)
+            self._add_scores(arm, label, scores)
 
         leaderboard, teams = leaderboards(people.answers(), self.scorer.tournament, arm, plan.settings)
         self._add("leaderboard", leaderboard, arm=arm)
@@ -188,6 +195,15 @@ def _with_baselines(methods: list[Method], baseline: Key, has_markets: bool) -> 
     return resolve_methods(missing) + methods
 
 
+def _with_judge(methods: list[Method], judge: str, tournament: Tournament) -> list[Method]:
+    """Where there are arms to compare, the judge runs on the polls even if it was not listed."""
+    check_judge(judge, methods)
+    arms = {*tournament.polls, *tournament.markets, *tournament.published}
+    if len(arms) == 1 or judge in (method.label for method in methods):
+        return methods
+    return [replace(resolve_methods(judge)[0], arms=tuple(tournament.polls)), *methods]
+
+
 def evaluate(
     tournament: Tournament,
     aggregators: Aggregators,
@@ -198,20 +214,24 @@ def evaluate(
     replicate: int = 1,
     between_arms: bool = True,
     details: bool = True,
+    for_verdict: bool = False,
 ) -> Evaluation:
     """Score aggregators out of sample.
 
     `between_arms` resamples forecasters for intervals between arms. `details` adds individuals,
-    leaderboards, activity, daily predictions and fitted parameters.
+    leaderboards, activity, daily predictions and fitted parameters. `for_verdict` adds what it takes
+    to name a winner among arms: the judge's scores, and those under each treatment of silence.
     """
     settings = settings or Settings()
     methods, notes_on_methods = runnable(resolve_methods(aggregators), tournament)
     baseline = choose_key(settings.baseline, tournament.polls, tournament.markets, methods, tournament.published)
     methods = _with_baselines(methods, baseline, bool(tournament.markets))
+    if for_verdict:
+        methods = _with_judge(methods, settings.judge, tournament)
     methods = for_questions_of(tournament, methods)
     plan = Plan(tournament, settings, baseline.arm, seed)
     scorer = Scorer(tournament, truth, plan.cases, plan.scored, settings.log_floor)
-    evaluator = Evaluator(plan, scorer, seed, between_arms)
+    evaluator = Evaluator(plan, scorer, seed, between_arms, for_verdict)
 
     # One thread: the same sums in the same order on any machine.
     with threadpool_limits(1):

@@ -31,7 +31,10 @@ def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> d
 
 
 class Plan:
-    """`scored` marks the `cases` that count. Fits learn from `examples`. The `leading` arm is never set aside."""
+    """`scored` marks the `cases` that count: those of the arms' `common` ones that the protocol tests.
+
+    Fits learn from `examples`. The `leading` arm is never set aside.
+    """
 
     def __init__(self, tournament: Tournament, settings: Settings, leading: str, seed: int = 1) -> None:
         self.settings = settings
@@ -44,6 +47,7 @@ class Plan:
         own = {arm: self.timelines[arm, "forecasts"] for arm in tournament.polls}
         own |= {arm: self.timelines[arm, "prices"] for arm in tournament.markets}
         own |= {arm: self.timelines[arm, "aggregates"] for arm in tournament.published}
+        self.own_timelines = own
         timed = [arm for arm, timeline in own.items() if timeline.timed]
         all_timed = len(timed) == len(own)
         if timed and not all_timed and not settings.as_of:
@@ -55,6 +59,7 @@ class Plan:
         self.cases, self.examples = scored_cases(self.calendar, settings)
         coverage = {arm: covered(timeline, self.cases, settings.silence) for arm, timeline in own.items()}
         common, aside = common_cases(self.cases, coverage, leading, tournament.published)
+        self.common = common
         self.arms = [arm for arm in own if arm not in aside]
 
         self.protocol = settings.protocol or ("walk-forward" if all_timed else "kfold")

@@ -33,6 +33,8 @@ class Result(Evaluation, Displayed):
         One row an arm and aggregator, with its difference from the `baseline`.
     question_scores : DataFrame
         The same by replicate and question, with each question's weight.
+    silence_scores : DataFrame
+        Where there are several arms, each question's Brier score with their `silence` left out, and at even odds.
     predictions : DataFrame
         Each aggregator's `probability` by question, date and option, beside the `outcome`, in the first replicate.
         On a numeric question the option is a level, and the quantile there is `value`.
@@ -80,6 +82,10 @@ class Result(Evaluation, Displayed):
     @property
     def simulated(self) -> bool:
         return self.truth is not None or bool(self.tournament.origin)
+
+    @property
+    def judge(self) -> str:
+        return self.settings.judge
 
     def tournaments(self) -> Iterator[Replicate]:
         """Every replicate's tournament and truth."""

@@ -12,6 +12,7 @@ from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import Comparer, holm
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.ranking.boards import STANDINGS
+from simulator.evaluation.settings import JUDGE
 from simulator.evaluation.units import IN_UNITS, SHARE_OF_RANGE, common_unit
 
 KEYS = ["arm", "aggregator"]
@@ -28,6 +29,7 @@ BIN_SUMS = ["weight", "forecast", "observed", "questions", "squared_weights"]
 # Each table's columns. One without `replicate` is kept for the first replicate alone.
 TABLES = {
     "question_scores": ["replicate", *KEYS, "question", "group", "days", "weight", *MEASURES, *_BY_QUESTION],
+    "silence_scores": ["replicate", *KEYS, "silence", "question", "group", "weight", "brier"],
     "methods": ["replicate", *KEYS, "name", "reads", "unfitted", "error", "variance", "overlap", "df"],
     "leaderboard": ["replicate", "arm", "rank", "forecaster", *STANDINGS, "net_worth"],
     "teams": ["replicate", "arm", "rank", "team", *STANDINGS],
@@ -55,6 +57,7 @@ class Evaluation:
     notes: list[str]
     fitted: dict[tuple[str, str], Any]
     question_scores: pd.DataFrame
+    silence_scores: pd.DataFrame
     methods: pd.DataFrame
     leaderboard: pd.DataFrame
     teams: pd.DataFrame
@@ -67,6 +70,11 @@ class Evaluation:
     @property
     def replicates(self) -> int:
         return self.methods["replicate"].nunique()
+
+    @property
+    def judge(self) -> str:
+        """The label of the method that stands for each poll when arms are compared."""
+        return JUDGE
 
     @cached_property
     def names(self) -> dict[str, str]:

@@ -17,6 +17,7 @@ Silence: TypeAlias = Literal["skip", "even-odds"]
 End: TypeAlias = Literal["close", "data"]
 Weighting: TypeAlias = Literal["scheduled", "equal", "days"]
 AsOf: TypeAlias = str | date | np.datetime64 | timedelta
+JUDGE = "mean"
 
 
 def as_of_text(as_of: AsOf | None, name: str = "as_of") -> str | None:
@@ -42,6 +43,7 @@ class Settings(Section):
     snapshots: int = key(5, "Fits see each timed question on this many days.", ge=1, le=100)
     as_of: str | None = key(None, "Score one day a question: a date, days before the close (7d), or final.")
     baseline: str | None = key(None, "ARM/AGGREGATOR. By default the market, else the first arm's mean.")
+    judge: str = key(JUDGE, "The aggregator that stands for each poll when arms are compared. It is always scored.")
     silence: Silence = key(
         "skip",
         "A day on which some arm has no forecast: skip it for all, or score that arm at even odds, as sweeps do.",
@@ -57,7 +59,9 @@ class Settings(Section):
     log_floor: float = key(LOG_FLOOR, "The log score counts lower probabilities as this.", gt=0, lt=1)
     min_coverage: float = key(0.5, "The share of the tournament that a best individual must cover.", gt=0, le=1)
     bootstrap: int = key(0, "Resamples of the forecasters, without refitting.", ge=0, le=100_000)
-    initialisations: int = key(0, "Trainings of each neural net from other starting weights.", ge=0, le=1000)
+    initialisations: int = key(
+        0, "Trainings of each neural net, with all its members, from other weights.", ge=0, le=1000
+    )
     kelly: float = key(0.25, "The share of the Kelly stake that a pool bets against a market's price.", gt=0, le=1)
     spread: float = key(0.02, "The gap from bid to ask that those bets pay half of, if no quote is worse.", ge=0, lt=1)
     fee: float = key(0.0, "The share of those bets' winnings that the market keeps.", ge=0, lt=1)

@@ -1,4 +1,4 @@
-"""The one method by which each arm is judged. It is chosen without looking at the scores.
+"""The one method by which each arm is judged. It depends neither on the scores nor on which methods were listed.
 
 An arm's best method, picked in hindsight, would flatter the arms on which many were tried.
 """
@@ -20,12 +20,17 @@ def standard_label(names: Mapping[str, str], daily: bool) -> str:
 
 
 def standard_methods(result: Evaluation) -> list[Key]:
-    """One for each arm that has a score."""
+    """One for each arm that has a score: a market's last price, and a poll's judge.
+
+    A lone poll is in no contest, so it has the usual method. So has one on which the judge did not run.
+    """
     daily = bool(result.question_scores["days"].median() >= DAYS_FOR_A_LIFE)
+    by_arm = result.aggregator_scores.groupby("arm", sort=False)["aggregator"]
     keys = []
-    for arm, labels in result.aggregator_scores.groupby("arm", sort=False)["aggregator"]:
+    for arm, labels in by_arm:
         names = {label: result.names[label] for label in labels}
-        keys.append(Key(str(arm), standard_label(names, daily)))
+        is_judged = len(by_arm) > 1 and result.judge in names and "last-price" not in names
+        keys.append(Key(str(arm), result.judge if is_judged else standard_label(names, daily)))
     return keys
 
 

@@ -31,6 +31,7 @@ def compare(
     protocol: Protocol | None = None,
     as_of: AsOf | None = None,
     baseline: str | None = None,
+    judge: str | None = None,
     weighting: Weighting | None = None,
     end: End | None = None,
     silence: Silence | None = None,
@@ -82,6 +83,8 @@ def compare(
         Score one day a question: a date, a time before the close such as ``"7d"``, or ``"final"``.
     baseline : str, optional
         ``"ARM/AGGREGATOR"``. By default the market's price, else the first arm's mean.
+    judge : str, optional
+        The aggregator that stands for each poll when arms are compared. By default the mean.
     weighting : {"scheduled", "equal", "days"}, optional
         How questions are weighted.
     end, silence, folds, test_share, first_fit, refit_growth, snapshots, log_floor, min_coverage : optional

@@ -83,6 +83,7 @@ class _Scoring:
             seed=self.seed,
             replicate=number,
             between_arms=self.replicates < ENOUGH_REPLICATES,
+            for_verdict=True,
         )
         if self.replicates > 1 and len(evaluation.predictions):
             evaluation.calibration_sums = calibration_sums(ScoredDays(evaluation.predictions, tournament), number)

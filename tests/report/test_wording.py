@@ -76,7 +76,7 @@ def test_a_difference_has_the_sign_of_the_table_whoever_wins(baseline):
 
 @pytest.mark.parametrize("chances", [(0.8, 0.6), (0.6, 0.8)])
 def test_the_headlines_difference_is_in_the_table_of_institutions(chances):
-    result = simulator.compare(polls(first=chances[0], second=chances[1]), "mean,gjp")
+    result = simulator.compare(polls(first=chances[0], second=chances[1]), "mean,gjp", judge="gjp")
     table = institutions(result).set_index("arm")
     row = table.loc["second"]
     assert result.baseline == Key("first", "mean") and set(table["aggregator"]) == {"gjp"}
