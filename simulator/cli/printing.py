@@ -9,6 +9,7 @@ import simulator
 from simulator.diagnostics.best_settings import ABOUT_REGRET
 from simulator.diagnostics.betting.result import QUESTION
 from simulator.diagnostics.betting.study import betting_of
+from simulator.diagnostics.comparison import spreads
 from simulator.diagnostics.views import Unsupported
 from simulator.errors import counted
 from simulator.evaluation.baseline import Key
@@ -25,8 +26,9 @@ _COLUMNS = {
     "Arm": "An arm is a group of people.",
     "Accuracy": "Accuracy is how often the likeliest option came true.",
     "Regret": ABOUT_REGRET,
-    "Difference [95%]": "Difference is a row's Brier score less the baseline row's.",
+    "Difference [95%]": "Difference is a row's Brier score less the baseline row's, with an uncorrected interval.",
 }
+_SPREADS = {"bootstrap": "Over resampled forecasters, without refitting", "initialisations": "Over starting weights"}
 _ABOUT_BETS = (
     "A pool is a poll's combined forecast. The Kelly stake is the bet that grows a bankroll, the money at hand, "
     "fastest. The spread is the gap between the prices to buy and to sell."
@@ -102,9 +104,8 @@ def scores(result: "simulator.Result") -> None:
     left_out = (*result.reading_log, SIMULATED, ABOUT_THE_BEST_PERSON)
     notes(note for note in result.caveats() if note not in left_out)
     _pool_against_price(result)
-    if len(result.uncertainty):
-        columns = ["arm", "aggregator", "procedure", "brier_mean", "brier_sd", "brier_low", "brier_high"]
-        table(result.uncertainty[columns], "Without refitting (Brier 0 to 2)")
+    for procedure, spread in spreads(result).items():
+        table(spread, f"{_SPREADS[procedure]}: the middle 95% of Brier scores (0 to 2)")
 
 
 def settings(result: "simulator.SweepResult") -> None:

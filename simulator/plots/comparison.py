@@ -128,8 +128,7 @@ def plot_gjp_steps(result: Result, ax: Axes | None = None) -> Axes:
 def plot_stages(result: Result, ax: Axes | None = None, *, arm: str | None = None, measure: str = "brier_half") -> Axes:
     """Set simple means, weighted means, opinion dynamics and networks beside single forecasters.
 
-    Bars are 95% intervals over questions. Where `bootstrap` or `initialisations` were run, they are the middle 95%
-    of the resampled crowds, or one standard deviation over the initialisations.
+    Bars are 95% intervals over questions or, from five on, over replicates.
 
     Parameters
     ----------

@@ -2,9 +2,10 @@
 
 from simulator import plots
 from simulator.diagnostics import comparison
+from simulator.diagnostics.views import Unsupported
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.result import Result
-from simulator.evaluation.standard import institutions_baseline
+from simulator.evaluation.standard import institutions_baseline, standard_methods
 from simulator.evaluation.titles import about_protocol, the_arm, the_method
 from simulator.formatting import in_words
 from simulator.plots.drawing import height_for
@@ -29,8 +30,14 @@ def institutions(result: Result) -> Section:
     text = (
         "An institution is a way to get forecasts out of people. In a poll each gives their own, in teams they also "
         "see their teammates', and in a market they trade. Each is judged here by one method, chosen without looking "
-        f"at the scores. Differences are from {baseline}."
+        f"at the scores. Differences are from {baseline}. Each interval is for its own comparison. Corrected p allows "
+        "for all the pairs of institutions, and not for the methods below."
     )
+    if len(result.silence_scores):
+        text += (
+            " Where an arm had no forecast, the test is made both without those days and with even odds on them. "
+            "The larger p is given, or 1 if the two disagree on who is ahead."
+        )
     return Section("Institutions", text, {"institutions": table})
 
 
@@ -42,7 +49,12 @@ def ranking(result: Result) -> Section:
         + about_protocol(result.protocol)
     )
     if "difference_low" in table:
-        text += " Bars are 95% intervals."
+        text += (
+            " Bars are 95% intervals, each for its own comparison. To pick among the methods, go by corrected p, "
+            "which allows for all of them."
+        )
+        if len(standard_methods(result)) > 1:
+            text += " It is for the days that were scored, and does not decide between institutions."
     if table["aggregator"].isin(INDIVIDUALS).any():
         text += " Single people are set apart at the bottom, for comparison. They are not in the contest."
     tables = {"ranking": table, "methods": comparison.described_methods(result)}
@@ -69,8 +81,19 @@ def gjp_steps(result: Result) -> Section:
         "The dashed line is the baseline."
     )
     if table["margin"].notna().any():
-        text += " Bars are 95% intervals of the difference from it."
+        text += " Bars are 95% intervals of the difference from it, not corrected for the number of comparisons."
     return Section("From the simple mean to the full algorithm", text, {"ladder": table}, {"ladder": figure})
+
+
+def spreads(result: Result) -> Section:
+    tables = comparison.spreads(result)
+    if not tables:
+        raise Unsupported("This needs bootstrap or initialisations.")
+    text = (
+        "How far each method's Brier score (0 to 2) moves on the same questions: with its forecasters drawn anew, "
+        "without refitting, or with a network trained again from other starting weights."
+    )
+    return Section("Other crowds and other starting weights", text, tables)
 
 
 def scoring_rules(result: Result) -> Section:

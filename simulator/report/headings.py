@@ -7,6 +7,8 @@ TABLES = {
     "ladder": "The algorithm's parts",
     "stages": "Scores by stage",
     "stage_differences": "Each stage against the one before",
+    "bootstrap": "Over resampled forecasters",
+    "initialisations": "Over starting weights",
     "numeric_scores": "Scores on numeric questions",
     "quantile_calibration": "Calibration of quantiles",
     "decomposition": "Parts of the Brier score",
@@ -74,9 +76,13 @@ COLUMNS = {
     "first_order_margin": "Alone, 95% margin",
     "total_margin": "Total, 95% margin",
 }
+_SPREAD = {"brier_sd": "Standard deviation", "brier_low": "Middle 95%"}
 # Where a name means something else in one table.
 COLUMNS_OF = {
     "decomposition": {"calibration": "Calibration error"},
+    "bootstrap": _SPREAD,
+    "initialisations": _SPREAD,
+    "institutions": {"p_corrected": "Corrected p, among institutions"},
     "methods": {"name": "Built-in name"},
     "blends": {"weight": "Pool's weight"},
     "settings": {"difference": "Difference from the best"},
@@ -156,8 +162,8 @@ def table_title(name: str) -> str:
     return TABLES.get(name) or _spelled_out(name)
 
 
-def heading(table: str, column: str) -> str:
+def heading(table: str, column: str, default: str = "") -> str:
     # A benchmark's other columns are named after its data sets.
     if table == "skills" and column != "Aggregator":
         return column
-    return COLUMNS_OF.get(table, {}).get(column) or COLUMNS.get(column) or _spelled_out(column)
+    return COLUMNS_OF.get(table, {}).get(column) or COLUMNS.get(column) or default or _spelled_out(column)

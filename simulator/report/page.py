@@ -30,6 +30,7 @@ _ANALYSES = (
     betting.pool_against_price,
     comparison.gjp_steps,
     stages.stages,
+    comparison.spreads,
     comparison.scoring_rules,
     calibration.numbers,
     calibration.calibration,

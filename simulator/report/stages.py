@@ -5,6 +5,7 @@ import pandas as pd
 from simulator import plots
 from simulator.diagnostics.fits import dynamics_key, first_trajectories, parameter_summary, varying_parameters
 from simulator.diagnostics.stages import stage_differences, stage_scores, staged_arms
+from simulator.evaluation.differences import ENOUGH_REPLICATES
 from simulator.evaluation.result import Result
 from simulator.evaluation.titles import the_arm, the_method
 from simulator.plots.drawing import height_for
@@ -15,22 +16,12 @@ MOST_SCATTERS = 12
 
 
 def _stages_text(result: Result, arm: str) -> str:
-    bars = "95% intervals over questions"
-    resampled = "questions"
-    if len(result.draws):
-        resampled += " as well as forecasters or starting weights"
-    if len(result.draws) and result.replicates == 1:
-        bars = (
-            "the middle 95% of resampled crowds for means and opinion dynamics and one standard deviation over "
-            f"initialisations for networks, where those were run, and otherwise {bars}"
-        )
-    if result.replicates > 1:
-        resampled += ", in the first replicate alone"
+    units = "replicates" if result.replicates >= ENOUGH_REPLICATES else "questions"
     return (
         f"Ever richer ways to combine the forecasts of {the_arm(result, arm)}, from simple means upward. "
-        f"Bars are {bars}. A stage's score is the mean of its methods', so none is picked in hindsight. "
-        f"Differences between stages (0 to 1 scale) are paired, and resample {resampled}. "
-        "They do not refit; ptsim bootstrap does."
+        "A stage's score is the mean of its methods', so none is picked in hindsight. "
+        f"Bars and intervals are 95%, over {units}, and are not corrected for the number of comparisons. "
+        "Differences between stages (0 to 1 scale) are paired. They do not refit; ptsim bootstrap does."
     )
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from simulator.formatting import as_quantity, cells
-from simulator.report.headings import COLUMNS, ONLY_IN_FILES, heading
+from simulator.report.headings import ONLY_IN_FILES, heading
 
 INTERVAL = "95% interval"
 LONGEST_NAME = 44
@@ -70,7 +70,7 @@ def readable_columns(name: str, table: pd.DataFrame, method_titles: Mapping[str,
         column = str(label)
         if column in intervals:
             texts = _interval(table, intervals[column]).tolist()
-            columns.append(Column(COLUMNS.get(column, INTERVAL), texts, numeric=True))
+            columns.append(Column(heading(name, column, INTERVAL), texts, numeric=True))
         elif column not in upper_ends:
             texts = _texts(column, values, method_titles).tolist()
             columns.append(Column(heading(name, column), texts, pd.api.types.is_any_real_numeric_dtype(values)))
