@@ -1,4 +1,4 @@
-"""The stages paper on real and simulated people: docs/studies/stages.md. Parts: real, gradient, borg, refit, fitted."""
+"""The stages paper on real and simulated people: docs/studies/stages.md. The last line lists the parts."""
 
 import time
 from itertools import pairwise
@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from pages import fill, interval, mean_with_interval, run_parts
 from stages_fitted import CHANGES, FEWER, LADDER, OTHER_SEEDS, TUNING_SEED, crowd_scores
-from stages_real import BLOCKS, claim_scores, networks, with_borg, with_gradient
+from stages_real import BLOCKS, SINGLE, as_in_the_paper, claim_scores, networks, with_borg, with_gradient
 
 import simulator
 from simulator.aggregators.means import TRANSFORMS
@@ -28,6 +28,7 @@ PUBLISHED = {
 }
 TUNED_ON = (*TRANSFORMS, "best-individual")
 SPLITS = range(1, 6)
+NETWORK_SEEDS = range(10)
 BORG_EVALUATIONS = 2000
 MORE_EVALUATIONS = 10_000
 STAGES = {
@@ -51,11 +52,10 @@ def beside_the_paper(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def describe_spread(row: dict[str, Any]) -> str:
-    """A method's draws, on the paper's scale of 0 to 1."""
-    if row["procedure"] == "bootstrap":
-        return f"{row['brier_low'] / 2:.3f} to {row['brier_high'] / 2:.3f}"
-    return f"mean {row['brier_mean'] / 2:.3f}, SD {row['brier_sd'] / 2:.3f}"
+def spread_over(procedure: str, result: simulator.Result) -> pd.Series:
+    """By method, the middle 95% of its draws, on the paper's scale of 0 to 1."""
+    rows = result.uncertainty[result.uncertainty["procedure"] == procedure].set_index("aggregator")
+    return (rows["brier_low"] / 2).map("{:.3f} to ".format) + (rows["brier_high"] / 2).map("{:.3f}".format)
 
 
 def halved(row: dict[str, Any], name: str) -> tuple[float, str]:
@@ -148,12 +148,32 @@ def fitted() -> None:
 
 
 def gradient() -> None:
-    result = simulator.run(SCENARIO, {"evaluation.bootstrap": 500, "evaluation.initialisations": 100})
-    spread = {row["aggregator"]: describe_spread(row) for row in result.uncertainty.to_dict("records")}
+    methods = as_in_the_paper(spec.label for spec in simulator.load_scenario(SCENARIO).aggregators)
+    resampling = {"evaluation.bootstrap": 500, "evaluation.initialisations": 100}
+    result = simulator.run(SCENARIO, resampling, aggregators=methods)
     table = beside_the_paper(result.scores)
-    table.insert(4, "its spread", table["method"].map(spread))
+    table.insert(4, "over forecasters", table["method"].map(spread_over("bootstrap", result)))
+    table.insert(5, "over starting weights", table["method"].map(spread_over("initialisations", result)))
     fill(PAGE, "gradient", table)
     fill(PAGE, "stage-differences", stage_differences(result, "crowd"))
+
+
+def ensembles() -> None:
+    """The paper's single networks and the default ones, each trained from several seeds."""
+    tournament, _ = simulator.simulate(SCENARIO)
+    # The first fit would also be timed for loading torch.
+    simulator.compare(tournament, "mlp(epochs=1)", protocol="holdout")
+    rows = []
+    for name in STAGES["networks"]:
+        for form, parameters in (("single", f"{SINGLE},"), ("default", "")):
+            methods = {str(seed): f"{name}({parameters}seed={seed})" for seed in NETWORK_SEEDS}
+            started = time.process_time()
+            scores = simulator.compare(tournament, methods, protocol="holdout").scores.set_index("aggregator")
+            seconds = (time.process_time() - started) / len(methods)
+            spread = scores["brier_half"][list(methods)].agg(["mean", "std", "min", "max"])
+            rows.append((f"{name}, {form}", *spread, f"{seconds:.1f}"))
+    columns = ["network", "mean Brier", "standard deviation", "best", "worst", "seconds a fit"]
+    fill(PAGE, "ensembles", pd.DataFrame(rows, columns=columns))
 
 
 def borg() -> None:
@@ -166,7 +186,7 @@ def refit() -> None:
     started = time.perf_counter()
     result = simulator.bootstrap(
         SCENARIO,
-        "mean,geometric,weighted-logodds,mhk-logodds,mlp",
+        as_in_the_paper(["mean", "geometric", "weighted-logodds", "mhk-logodds", "mlp"]),
         REFITS,
         overrides={"evaluation.bootstrap": 0, "evaluation.initialisations": 0},
     )
@@ -179,4 +199,4 @@ def refit() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(real, gradient, borg, refit, fitted)
+    run_parts(real, gradient, ensembles, borg, refit, fitted)

@@ -6,7 +6,7 @@ Scores are kept under runs/stages. Delete that folder after changing the model, 
 from typing import Any
 
 import pandas as pd
-from stages_real import cached
+from stages_real import as_in_the_paper, cached
 
 import simulator
 
@@ -31,5 +31,6 @@ CHANGES: dict[str, dict[str, Any]] = {
 
 @cached
 def crowd_scores(changes: dict[str, Any], aggregators: str, seed: int) -> pd.DataFrame:
-    scores = simulator.run(SCENARIO, DESIGN | changes | {"seed": seed}, aggregators=aggregators).scores
+    methods = as_in_the_paper(aggregators.split(","))
+    scores = simulator.run(SCENARIO, DESIGN | changes | {"seed": seed}, aggregators=methods).scores
     return scores[["aggregator", "brier_half", "accuracy"]].assign(seed=seed)

@@ -3,6 +3,8 @@
 Scores are kept under runs/stages, so that a second run is quick. Delete that folder after changing an aggregator.
 """
 
+from collections.abc import Iterable
+
 import pandas as pd
 from joblib import Memory
 
@@ -11,6 +13,8 @@ from simulator.aggregators.means import TRANSFORMS
 
 cached = Memory("runs/stages", verbose=0).cache
 BLOCKS = range(1, 6)
+# The paper's networks are trained once, where ptsim's default averages several.
+SINGLE = "members=1,averaged_epochs=1"
 
 
 def judgments() -> pd.DataFrame:
@@ -39,8 +43,13 @@ def with_gradient(split: int) -> dict[str, str]:
     return {name: name for name in (*TRANSFORMS, *fitted, "platt", "ridge")} | networks(split)
 
 
-def networks(split: int) -> dict[str, str]:
-    return {name: f"{name}(seed={split})" for name in ("mlp", "lstm")}
+def networks(seed: int) -> dict[str, str]:
+    return {name: f"{name}({SINGLE},seed={seed})" for name in ("mlp", "lstm")}
+
+
+def as_in_the_paper(names: Iterable[str]) -> dict[str, str]:
+    """These methods, with single networks."""
+    return {name: networks(0).get(name, name) for name in names}
 
 
 def with_borg(name: str, evaluations: int, split: int) -> dict[str, str]:
