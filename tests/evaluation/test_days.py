@@ -144,7 +144,8 @@ def test_one_perfect_answer_makes_nobody_the_best():
     gap = np.nan
     result = simulator.compare(from_matrix([[0.8] * 6, [0.6] * 6, [1, gap, gap, gap, gap, gap]], [1] * 6), "mean")
     assert scores_of(result)["brier_half"]["poll", "best-individual"] == pytest.approx(0.04)
-    assert result.leaderboard["forecaster"].tolist() == ["p0000", "p0001"]
+    assert result.leaderboard["forecaster"].tolist() == ["p0000", "p0001", "p0002"]
+    assert result.leaderboard["qualified"].tolist() == [True, True, False]
 
 
 def test_there_is_no_best_individual_where_nobody_covers_enough():

@@ -100,7 +100,8 @@ def by_skill(probabilities, skill):
 
 
 def test_attributes_reach_an_aggregator_as_of_the_day():
-    result = simulator.compare(file(TIMED), [by_skill], forecasters=file(PEOPLE, "people.csv"), extra="skill")
+    tables = {"forecasters": file(PEOPLE, "people.csv"), "questions": file("question,closed / q,2031-01-02", "q.csv")}
+    result = simulator.compare(file(TIMED), [by_skill], **tables, extra="skill")
     assert daily(result, "poll", "by_skill") == pytest.approx([0.6, 0.7])
     assert list(result.tournament.forecasters) == ["forecaster", "time", "skill"]
 
