@@ -18,7 +18,8 @@ MAX_OPTION_DAYS = 20_000_000
 class Cases:
     """Question-days: question q on the `lengths[q]` days from `first[q]` to `last[q]`, which may be none.
 
-    Forecasts lie flat along `layout`.
+    Forecasts lie flat along `layout`. `weighting` is the setting of that name or, where a question is scored once,
+    how its day is chosen: `on-a-date` or `before-close`.
     """
 
     def __init__(self, calendar: Calendar, first: Array, last: Array, weighting: str) -> None:
@@ -71,6 +72,16 @@ class Cases:
         one_day = ratio(self.question_weights(chosen), self.days(chosen), 0)
         return chosen * one_day[self.question]
 
+    def hindsight(self, chosen: Array) -> Array:
+        """The share of each case's weight that it owes to its question having closed early, from 0 to 1."""
+        days_cut_off = np.where(self.has_days, self.calendar.days_scheduled - self.calendar.days_open, 0)
+        if self.weighting == "before-close":
+            # Had any question closed on another day, another day would be scored.
+            return np.full(len(self), float(days_cut_off.any()))
+        if self.weighting != "equal":
+            return np.zeros(len(self))
+        return ratio(days_cut_off, self.days(chosen) + days_cut_off, 0)[self.question]
+
     def question_sums(self, values: Array, chosen: Array) -> Array:
         return self._by_question(np.where(chosen, values, 0), float)
 
@@ -95,7 +106,7 @@ def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
     days_before = days_back(as_of)
     if days_before is not None:
         day = np.minimum(calendar.last - days_before, last)
-        once = cases(day, day, "equal")
+        once = cases(day, day, "before-close")
         return once, once
 
     check_closing_dates(calendar)
@@ -104,4 +115,4 @@ def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
         return every_day, every_day
     day = np.full(len(calendar), parse_day(as_of))
     still_open = day <= calendar.last
-    return cases(day, np.where(still_open, day, day - 1), "equal"), every_day
+    return cases(day, np.where(still_open, day, day - 1), "on-a-date"), every_day

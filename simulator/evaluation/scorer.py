@@ -49,10 +49,27 @@ class Scorer:
         layout = self.cases.layout
         scores = layout.scores(forecast, self.cases.hit, self.log_floor)
         if self.oracle is not None:
-            scores["regret"] = layout.brier(forecast, self.oracle)
-            scores["never_known"] = layout.brier(self.knowledge[arm], self.oracle)
-            scores["lost"] = layout.brier(forecast, self.knowledge[arm])
+            scores["regret"] = self._excess(forecast, self.oracle)
+            scores["never_known"] = self._excess(self.knowledge[arm], self.oracle)
+            scores["lost"] = self._excess(forecast, self.knowledge[arm])
         return scores
+
+    def _excess(self, forecast: Array, posterior: Array) -> Array:
+        """An unbiased estimate of a forecast's Brier score less that of an exact posterior.
+
+        The distance between the two is one that leaves out the luck of the outcome, but only under weights that are
+        known on the day. Whatever weight comes from hindsight goes to the difference in actual scores.
+        """
+        layout, hit = self.cases.layout, self.cases.hit
+        distance = layout.brier(forecast, posterior)
+        if not self._hindsight.any():
+            return distance
+        actual = layout.brier(forecast, hit) - layout.brier(posterior, hit)
+        return (1 - self._hindsight) * distance + self._hindsight * actual
+
+    @cached_property
+    def _hindsight(self) -> Array:
+        return self.cases.hindsight(self.scored)
 
     def by_question(self, daily: dict[str, Array]) -> pd.DataFrame:
         cases = self.cases

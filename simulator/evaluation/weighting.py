@@ -70,7 +70,7 @@ def check_closing_dates(calendar: Calendar) -> None:
 def days_for_full_weight(calendar: Calendar, days_scored: Array, weighting: str) -> Array:
     """For each question, how many scored days give it a weight of 1."""
     scored = days_scored > 0
-    if weighting == "equal" or not scored.any():
+    if weighting in ("equal", "on-a-date", "before-close") or not scored.any():
         return days_scored
     if weighting == "days":
         return np.full(len(calendar), calendar.days_open[scored].mean())

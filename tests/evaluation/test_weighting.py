@@ -1,5 +1,7 @@
 """Questions that close early, and what may not change a question's score."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,9 @@ from scipy.special import expit, logit
 import simulator
 from simulator import Tournament
 from simulator.evaluation.differences import mean_estimate
-from tests.helpers import scores_of, write
+from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.settings import Settings
+from tests.helpers import scores_of, small, write
 
 EARLY_CLOSE = """arm,forecaster,question,probability,date
 exact,a,q1,0.5,2030-01-01
@@ -142,3 +146,48 @@ def test_a_row_on_another_question_changes_no_score(table, day, outcome):
     rows = rows.assign(forecaster="ann", probability=[0.4, 0.9, 0.5], price=[0.4, 0.9, 0.5])
     scores = simulator.compare(Tournament(questions, **{table: rows}), "mean").question_scores
     assert scores.query("question == 'q'")["brier"].iloc[0] == pytest.approx((5 * 0.72 + 10 * 0.02) / 15)
+
+
+@cache
+def hazard_world_with_its_oracle():
+    """One forecaster gives the exact probability, from the third day on."""
+    world = hazard_world()
+    exact = world.forecasts.query("forecaster == '0.0'")
+    oracle = exact[["question", "option", "probability"]].assign(time=exact["time"].dt.floor("D"))
+    truth = simulator.Truth(oracle, oracle.assign(arm=world.polls[0]), pd.DataFrame())
+    return Tournament(world.questions, exact[exact["time"] > START + 2 * DAY]), truth
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"weighting": "equal"},
+        {"weighting": "equal", "silence": "even-odds"},
+        {"as_of": "final"},
+        {"as_of": "5d"},
+        {"as_of": "2030-01-08"},
+    ],
+    ids=str,
+)
+def test_regret_has_the_differences_of_the_brier_score_where_outcomes_come_in_exact_proportions(settings):
+    def leaning(probabilities):
+        return expit(logit(probabilities.mean()) + 0.5)
+
+    tournament, truth = hazard_world_with_its_oracle()
+    evaluation = evaluate(tournament, ["mean", leaning], Settings(**settings), truth, details=False)
+    scores = evaluation.scores.set_index("aggregator")[["brier", "regret", "lost"]]
+    brier, regret, lost = scores.loc["leaning"] - scores.loc["mean"]
+    assert abs(brier) > 0.005
+    assert regret == pytest.approx(brier, abs=0.001)
+    assert lost == pytest.approx(regret)
+
+
+def test_regret_stays_a_distance_where_no_question_closes_early():
+    scenario = small(arms={"poll": {"size": 5}}, evaluation__weighting="equal")
+    result = simulator.run(scenario, {"questions.multi_option": 0, "questions.ordered": 0}, aggregators="mean")
+    days = result.predictions
+    distance = 2 * (days["probability"] - days["oracle"]) ** 2
+    assert scores_of(result)["regret"]["poll", "mean"] == pytest.approx(
+        distance.groupby(days["question"]).mean().mean()
+    )
