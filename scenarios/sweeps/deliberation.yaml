@@ -1,6 +1,7 @@
 description: Whether deliberation followed by a learned aggregator beats either alone
 scenario: stages-of-wisdom
 replicates: 10
+judge: ridge
 set:
   # Each claim is open for four days, so that people can hear their team and answer again. Last answers are scored.
   questions: {count: 500, one_shot: false, season_days: 4, multi_option: 0, ordered: 0, balanced: true}

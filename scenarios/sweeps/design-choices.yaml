@@ -1,6 +1,7 @@
 description: A poll, teams or a market for 80 people, with a proper score or prizes for rank
 scenario: by-date-programme
 replicates: 60
+judge: [logodds, last-price]
 # An arm's name keys its random draws. With one name throughout, every case gets the same people on the same visits.
 cases:
   - &poll

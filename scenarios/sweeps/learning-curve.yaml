@@ -1,6 +1,7 @@
 description: How many resolved questions MHK and the nets need to beat simple formulas
 scenario: stages-of-wisdom
 replicates: 6
+judge: mhk-logodds
 set:
   arms.crowd.size: 100
   evaluation.bootstrap: 0

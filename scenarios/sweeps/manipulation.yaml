@@ -9,5 +9,6 @@ scenario:
     lmsr: {kind: lmsr, size: 100}
   aggregators: [mean, median, gjp]
 replicates: 8
+judge: gjp
 grid:
   manipulators.budget: [0, 30, 100, 300, 1000, 10000]   # dollars each; an honest trader gets 325

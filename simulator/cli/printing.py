@@ -6,7 +6,7 @@ from contextlib import suppress
 import pandas as pd
 
 import simulator
-from simulator.diagnostics.best_settings import ABOUT_REGRET
+from simulator.diagnostics.best_settings import about_regret
 from simulator.diagnostics.betting.result import QUESTION
 from simulator.diagnostics.betting.study import betting_of
 from simulator.diagnostics.comparison import spreads
@@ -25,7 +25,6 @@ BEST_SETTINGS = 6
 _COLUMNS = {
     "Arm": "An arm is a group of people.",
     "Accuracy": "Accuracy is how often the likeliest option came true.",
-    "Regret": ABOUT_REGRET,
     "Difference [95%]": "Difference is a row's Brier score less the baseline row's, with an uncorrected interval.",
 }
 _SPREADS = {"bootstrap": "Over resampled forecasters, without refitting", "initialisations": "Over starting weights"}
@@ -92,7 +91,8 @@ def _score_table(result: "simulator.Result") -> None:
     table(shown[is_main].rename(columns={"Aggregator": "Name"}), result.heading(), digits=5 if once else 3)
     if not is_main.all():
         print(f"... and {counted((~is_main).sum(), 'more row')} in scores.csv")
-    terms = [meaning for column, meaning in _COLUMNS.items() if column in shown]
+    meanings = _COLUMNS | {"Regret": about_regret(result.scores["regret"])}
+    terms = [meanings[column] for column in shown if column in meanings]
     print(*terms, about_protocol(result.protocol))
 
 

@@ -1,52 +1,120 @@
 """Which of a sweep's settings did best, and which way each key should go. Settings are paired by replicate."""
 
-from itertools import islice
-from math import prod
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array
+from simulator.diagnostics.key_effects import Curve, changes_alone, describe_curve, matched_curve, sampled_curve
 from simulator.diagnostics.sweeps import (
+    StoredSweep,
+    corrected,
     describe_winners,
-    distinct_keys,
     key_titles,
     method_rows,
+    naming_keys,
     varied_keys,
     winners,
     with_defaults_named,
+    without_name,
 )
 from simulator.errors import counted
-from simulator.evaluation.differences import Estimate, holm, mean_estimate
-from simulator.evaluation.standard import standard_label
+from simulator.evaluation.differences import holm, mean_estimate
+from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.titles import the_label
 from simulator.evaluation.verdict import SIGNIFICANCE
 from simulator.formatting import as_setting, in_words, with_interval_in_words
 
-ABOUT_REGRET = "Regret is the distance from the best forecast that the evidence allows, from 0 (none) to 2."
 ONE_REPLICATE = "With one replicate, that cannot be told from luck."
 MOST_NAMED = 4
 MOST_ARMS_DESCRIBED = 4
-_ALWAYS_SCORED = {"mean", "last-price"}
 _ALL_ARMS = ""
 _SETTING = ["cell", "arm", "aggregator"]
 
 
-def _judged_rows(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """One method for each cell and arm: that which is swept, or whose parameter is, or else the standard one."""
-    rows = method_rows(results)
-    varied = varied_keys(results, keys)
-    swept = [key.split(".")[1] for key in varied if key.startswith("aggregators.")]
+def about_regret(regrets: pd.Series) -> str:
+    sentence = "Regret is the distance from the best forecast that the evidence allows, from 0 (none) to 2."
+    if regrets.round(3).min() < 0:
+        sentence += " Below 0, a method outscored that forecast, as this scoring allows where questions close early."
+    return sentence
 
-    def judge(labels: pd.Series) -> str:
-        ran = {label: label for label in labels}
-        chosen = ran.keys() - _ALWAYS_SCORED
-        if "aggregators" in varied and len(chosen) == 1:
-            return chosen.pop()
-        return next((label for label in swept if label in ran), None) or standard_label(ran, daily=True)
 
-    return rows[rows["aggregator"] == rows.groupby(["cell", "arm"])["aggregator"].transform(judge)]
+def _judges(sweep: StoredSweep) -> pd.DataFrame:
+    """The one method that judges each cell and arm, even if it failed there.
+
+    Where none of the sweep's `judges` ran, it is a swept method, the price, or the first other than the mean.
+    """
+    ran = sweep.results[~sweep.results["aggregator"].isin(INDIVIDUALS)][_SETTING].drop_duplicates()
+    swept = [key.split(".")[1] for key in sweep.keys if key.startswith("aggregators.")]
+    others = sorted(ran["aggregator"].unique(), key=lambda label: label == "mean")
+    preferred = dict.fromkeys([*sweep.judges, *swept, "last-price", *others])
+    places = {judge: place for place, judge in enumerate(preferred)}
+    place = np.fmin(ran["aggregator"].map(places), (ran["arm"] + "/" + ran["aggregator"]).map(places))
+    return ran[place == place.groupby([ran["cell"], ran["arm"]]).transform("min")]
+
+
+def _judged_rows(sweep: StoredSweep) -> pd.DataFrame:
+    return method_rows(sweep.results).merge(_judges(sweep), on=_SETTING)
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """Settings that are ranked together: the judge's `rows`, and the `keys` that can reach them."""
+
+    arm: str
+    rows: pd.DataFrame
+    keys: list[str]
+    sample: str
+    contests_in_all: int
+
+    @cached_property
+    def varied(self) -> list[str]:
+        return [key for key in self.keys if self.rows[key].nunique() > 1]
+
+    @cached_property
+    def causes(self) -> list[str]:
+        return without_name(self.varied)
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        """Of the numeric keys that the design separates from the others."""
+        numeric = [key for key in self.causes if pd.api.types.is_any_real_numeric_dtype(self.rows[key])]
+        if self.sample:
+            curves = {key: sampled_curve(self.rows, key, self.causes, self.sample) for key in numeric}
+        else:
+            curves = {key: matched_curve(self.rows, key, self.causes) for key in numeric}
+        return {key: curve for key, curve in curves.items() if curve}
+
+    @property
+    def inseparable(self) -> list[str]:
+        if self.sample:
+            return [key for key in self.causes if key not in self.curves]
+        return [key for key in self.causes if not changes_alone(self.rows, [key], self.causes)]
+
+    @property
+    def settings(self) -> int:
+        return len(self.rows[_SETTING].drop_duplicates())
+
+    @property
+    def _tests_keys_apart(self) -> bool:
+        """A lone key's levels are the settings themselves, so its tests are among theirs."""
+        return bool(self.curves) and (bool(self.sample) or len(self.causes) > 1)
+
+    @property
+    def families(self) -> int:
+        """How many families of tests share the sweep's 5% of false claims: each arm's settings, and its keys."""
+        return self.contests_in_all * (2 if self._tests_keys_apart else 1)
+
+    @property
+    def comparisons_of_settings(self) -> float:
+        """The best is picked in hindsight, so every pair counts."""
+        return self.families * max(self.settings * (self.settings - 1) / 2, 1)
+
+    @property
+    def comparisons_of_keys(self) -> float:
+        return self.families * len(self.curves) if self._tests_keys_apart else self.comparisons_of_settings
 
 
 def each_arm_is_in_every_cell(results: pd.DataFrame) -> bool:
@@ -79,7 +147,7 @@ def _averaged_over_other_arms(rows: pd.DataFrame, keys: list[str]) -> pd.DataFra
     """Another arm's keys change only which days are scored, through its silence. That is no effect on this arm."""
     regrets = []
     for arm, own in rows.groupby("arm", sort=False):
-        reaching = [key for key in keys if key != "name" and not _is_another_arms(key, str(arm))]
+        reaching = [key for key in without_name(keys) if not _is_another_arms(key, str(arm))]
         regrets.append(own.groupby([*reaching, "replicate"])["regret"].transform("mean"))
     return rows.assign(regret=pd.concat(regrets))
 
@@ -94,43 +162,52 @@ def _affected(rows: pd.DataFrame, keys: list[str], arms_are_apart: bool) -> pd.D
     return rows[is_affected] if is_affected.any() else rows
 
 
-def _contests(
-    rows: pd.DataFrame, results: pd.DataFrame, keys: list[str], arms_are_apart: bool
-) -> dict[str, pd.DataFrame]:
-    """Each arm's `rows` compete apart, unless the arms are themselves what differs between the results' cells."""
-    if not each_arm_is_in_every_cell(results):
-        return {_ALL_ARMS: rows}
-    affected = _affected(rows, keys, arms_are_apart)
-    return {str(arm): _without_idle_keys(own, keys) for arm, own in affected.groupby("arm", sort=False)}
+def _contests(rows: pd.DataFrame, sweep: StoredSweep) -> list[_Contest]:
+    """Each arm's `rows` compete apart, unless the arms are themselves what differs between the sweep's cells."""
+    if not each_arm_is_in_every_cell(sweep.results):
+        return [_Contest(_ALL_ARMS, rows, sweep.keys, sweep.sample, 1)]
+    arms = _affected(rows, sweep.keys, sweep.arms_are_apart).groupby("arm", sort=False)
+    contests = []
+    for arm, own in arms:
+        reaching = [key for key in sweep.keys if not (sweep.arms_are_apart and _is_another_arms(key, str(arm)))]
+        contests.append(_Contest(str(arm), _without_idle_keys(own, sweep.keys), reaching, sweep.sample, len(arms)))
+    return contests
 
 
-def _paired(regrets: Array, reference: Array) -> Estimate:
-    gaps = regrets - reference
-    return mean_estimate(gaps[np.isfinite(gaps)])
-
-
-def _against_the_best(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    regrets = rows.pivot(index=_SETTING, columns="replicate", values="regret")
+def _against_the_best(contest: _Contest, keys: list[str]) -> pd.DataFrame:
+    regrets = contest.rows.pivot(index=_SETTING, columns="replicate", values="regret")
     means = regrets.mean(axis=1).sort_values(key=lambda mean: mean.round(12), kind="stable")
     best_first = regrets.loc[means.index].to_numpy()
-    gaps = [_paired(each, best_first[0]) for each in best_first]
-    p_holm = holm(np.array([np.nan, *(gap.p for gap in gaps[1:])]))
+    gaps = [mean_estimate(each - best_first[0]) for each in best_first]
+    intervals = pd.DataFrame([corrected(gap, contest.comparisons_of_settings) for gap in gaps])
+    # Holm's steps count the other settings. With this factor, the first step counts every pair.
+    factor = contest.families * contest.settings / 2
+    p_holm = np.minimum(factor * holm(np.array([np.nan, *(gap.p for gap in gaps[1:])])), 1)
+    is_worse = p_holm < SIGNIFICANCE
 
-    values = rows.drop_duplicates("cell")[["cell", *keys]]
+    values = contest.rows.drop_duplicates("cell")[["cell", *keys]]
     table = means.reset_index(name="regret").merge(values, on="cell", how="left")
     return table[[*keys, *_SETTING, "regret"]].assign(
-        difference=[gap.value for gap in gaps],
-        difference_low=[gap.low for gap in gaps],
-        difference_high=[gap.high for gap in gaps],
+        difference=intervals["value"],
+        # Holm's later steps can rule out a negative difference where Bonferroni's interval does not.
+        difference_low=intervals["low"].mask(is_worse, intervals["low"].clip(lower=0)),
+        difference_high=intervals["high"],
         p_holm=p_holm,
-        tied=~(p_holm < SIGNIFICANCE),
+        tied=~is_worse,
     )
 
 
-def best_settings(results: pd.DataFrame, keys: list[str], arms_are_apart: bool) -> pd.DataFrame:
+def _with_defaults(sweep: StoredSweep) -> StoredSweep:
+    return replace(sweep, results=with_defaults_named(sweep.results, sweep.keys))
+
+
+def best_settings(sweep: StoredSweep) -> pd.DataFrame:
     """Each arm's settings, best first, with the difference in regret from its best, and whether they are `tied`."""
-    contests = _contests(_judged_rows(results, keys), results, keys, arms_are_apart)
-    return pd.concat([_against_the_best(own, keys) for own in contests.values()], ignore_index=True)
+    sweep = _with_defaults(sweep)
+    rows = _judged_rows(sweep)
+    if rows.empty:
+        return pd.DataFrame()
+    return pd.concat([_against_the_best(contest, sweep.keys) for contest in _contests(rows, sweep)], ignore_index=True)
 
 
 def _setting(row: dict[str, Any], names: dict[str, str], with_arm: bool) -> str:
@@ -166,100 +243,106 @@ def _on_the_worst(table: pd.DataFrame, names: dict[str, str]) -> str:
     return f"The worst was {_setting(worst, names, table['cell'].duplicated().any())}: a difference of {gap}."
 
 
-def _on_direction(rows: pd.DataFrame, key: str, name: str, comparisons: int) -> str:
-    """The difference is the worse end's less the better end's, so that it has the sign of the table's."""
-    regrets = rows.pivot_table("regret", index=key, columns="replicate")
-    means = regrets.mean(axis=1).round(12)
-    better, worse = means.iloc[[0, -1]].sort_values(kind="stable").index
-    gap = _paired(regrets.loc[worse].to_numpy(), regrets.loc[better].to_numpy())
-    ends = f"the regret at {as_setting(worse)} less that at {as_setting(better)} is "
-    ends += with_interval_in_words(gap.value, gap.low, gap.high)
-    if means.min() < means[better]:
-        return f"For {name}, regret was lowest in between, at {as_setting(means.idxmin())}; {ends}."
-    if len(regrets.columns) < 2:
-        return f"For {name}, one replicate cannot show which direction is better: {ends}."
-    if gap.p * comparisons < SIGNIFICANCE:
-        return f"For {name}, {'more' if better > worse else 'less'} is better: {ends}."
-    allowance = f", allowing for {comparisons} comparisons" if gap.low > 0 else ""
-    return f"For {name}, neither direction is clearly better{allowance}: {ends}."
+def _on_inseparable(names: list[str]) -> str:
+    if len(names) == 1:
+        return f"The design cannot separate the effect of {names[0]} from those of the other keys."
+    return f"The design cannot separate the effects of {in_words(names, len(names))}, so none is claimed for one alone."
 
 
-def _on_directions(rows: pd.DataFrame, names: dict[str, str]) -> list[str]:
-    """Only where every combination was run. Otherwise one key's effect could be another's."""
-    settings = len(rows[_SETTING].drop_duplicates())
-    if prod(rows[key].nunique() for key in names) != settings:
-        return []
-    numeric = [key for key in names if pd.api.types.is_any_real_numeric_dtype(rows[key])]
-    # A lone key's two ends are two of the settings, and must not be told apart here if they tie there.
-    comparisons = len(numeric) if len(names) > 1 else settings - 1
-    sentences = [_on_direction(rows, key, names[key], comparisons) for key in numeric]
-    if sentences and len(names) > 1:
-        sentences.append("Each is averaged over the other keys.")
-    return sentences
+def _on_the_comparisons(contest: _Contest) -> str:
+    if not contest.sample:
+        return "Each compares settings that differ in that key alone." if len(contest.causes) > 1 else ""
+    sentence = "Each value is the mean of a part of the key's range, and any other keys are allowed for."
+    if contest.rows["replicate"].nunique() < 2:
+        sentence += " With one replicate, that holds for this one tournament."
+    return sentence
 
 
-def _on_one_contest(arm: str, rows: pd.DataFrame, keys: list[str]) -> tuple[str, str]:
-    """The best settings, and then how much the settings matter."""
-    # Of keys that move together, such as several arms' sizes, the arm's own is the one to name.
-    own_first = sorted(varied_keys(rows, keys), key=lambda key: not key.startswith(f"arms.{arm}."))
-    names = {"name": "name"} if "name" in own_first else key_titles(distinct_keys(rows, own_first), arm)
-    table = _against_the_best(rows, keys)
-    best = _on_the_best(table, names, rows["replicate"].nunique())
+def _on_one_contest(contest: _Contest, keys: list[str]) -> tuple[str, str]:
+    """The best settings, and then what each key does."""
+    titles = key_titles(contest.keys, contest.arm)
+    names = {key: titles[key] for key in naming_keys(contest.varied)}
+    table = _against_the_best(contest, keys)
+    best = _on_the_best(table, names, contest.rows["replicate"].nunique())
     if not table["difference"].any():
         return best, ""
-    return best, " ".join(_on_directions(rows, names)) or _on_the_worst(table, names)
+
+    details = [describe_curve(curve, titles[key], contest.comparisons_of_keys) for key, curve in contest.curves.items()]
+    details.append(_on_the_comparisons(contest) if details else _on_the_worst(table, names))
+    idle = [titles[key] for key in contest.keys if contest.rows[key].isna().all()]
+    if idle:
+        details.append(f"Nothing changed with {in_words(idle, len(idle))}.")
+    if contest.inseparable:
+        details.append(_on_inseparable([titles[key] for key in contest.inseparable]))
+    return best, " ".join(filter(None, details))
 
 
-def _against_control(arm: str, rows: pd.DataFrame, control: pd.DataFrame) -> str:
+def _against_control(arm: str, rows: pd.DataFrame, control: pd.DataFrame, pairs_of_arms: int) -> str:
     """Within the best cell, where both have the same days. It is picked in hindsight, so each cell counts as a test."""
     regrets = rows.pivot(index="replicate", columns="cell", values="regret")
     best = regrets.mean().idxmin()
     gaps = regrets[best] - control[control["cell"] == best].set_index("replicate")["regret"]
-    gap = mean_estimate(gaps.to_numpy())
     settings = len(regrets.columns)
-    corrected_p = min(gap.p * settings, 1)
+    gap = corrected(mean_estimate(gaps.to_numpy()), settings * pairs_of_arms)
     if len(regrets) < 2:
         judgement = ONE_REPLICATE
-    elif corrected_p < SIGNIFICANCE:
+    elif gap.is_clear:
         judgement = "That is more than luck explains."
     else:
-        judgement = f"As it is the best of {settings:,}, that could be luck (corrected p {corrected_p:.2f})."
-    difference = with_interval_in_words(gap.value, gap.low, gap.high)
+        judgement = f"As it is the best of {settings:,}, that could be luck (corrected p {gap.p:.2f})."
     side = "less" if gap.value < 0 else "more"
-    return f'The best setting of "{arm}" has {side} regret: a difference of {difference}. {judgement}'
+    return f'The best setting of "{arm}" has {side} regret: a difference of {gap}. {judgement}'
 
 
-def _on_a_control(control: str, rows: pd.DataFrame, contests: dict[str, pd.DataFrame]) -> str:
-    level = f'No setting changes the arm "{control}", whose regret is {rows["regret"].mean():.3f}.'
-    comparisons = [_against_control(arm, own, rows) for arm, own in contests.items()]
-    return " ".join([level, *comparisons])
-
-
-def _on_the_method(rows: pd.DataFrame) -> str:
-    methods = in_words(map(the_label, rows["aggregator"].unique()), MOST_NAMED)
-    replicates = counted(rows["replicate"].nunique(), "replicate")
-    return f"Each setting is judged by one method an arm ({methods}), over {replicates}."
-
-
-def describe_sweep(results: pd.DataFrame, keys: list[str], arms_are_apart: bool) -> list[str]:
-    """The finding in sentences: first the settings, and then the methods."""
-    if method_rows(results).empty:
-        return ["No aggregator could be scored."]
-    results = with_defaults_named(results, keys)
-    on_methods = describe_winners(winners(results, keys))
-    rows = _judged_rows(results, keys)
-    if rows["cell"].nunique() < 2:
-        return [*on_methods, ABOUT_REGRET]
-
-    contests = _contests(rows, results, keys, arms_are_apart)
-    described = dict(islice(contests.items(), MOST_ARMS_DESCRIBED))
+def _on_controls(rows: pd.DataFrame, contests: list[_Contest]) -> list[str]:
+    ranked = [contest.arm for contest in contests]
+    if ranked == [_ALL_ARMS]:
+        return []
+    controls = rows[~rows["arm"].isin(ranked)].groupby("arm", sort=False)
     sentences = []
-    for arm, own in described.items():
-        best, details = _on_one_contest(arm, own, keys)
-        prefix = f'Arm "{arm}". ' if arm and rows["arm"].nunique() > 1 else ""
+    for arm, control in controls:
+        parts = [f'No setting changes the arm "{arm}", whose regret is {control["regret"].mean():.3f}.']
+        for contest in contests[:MOST_ARMS_DESCRIBED]:
+            as_scored = rows.loc[contest.rows.index]
+            parts.append(_against_control(contest.arm, as_scored, control, len(controls) * len(contests)))
+        sentences.append(" ".join(parts))
+    return sentences
+
+
+def _the_judges(judges: pd.DataFrame) -> str:
+    """Name each with its arms, if there are several of both."""
+    arms = judges.groupby("aggregator", sort=False)["arm"].unique()
+    if len(arms) == 1 or judges["arm"].nunique() == 1:
+        return in_words(map(the_label, arms.index), len(arms))
+    return in_words([f"{the_label(str(label))} ({', '.join(own)})" for label, own in arms.items()], len(arms))
+
+
+def describe_sweep(sweep: StoredSweep) -> list[str]:
+    """The finding in sentences: first the settings, and then the methods."""
+    sweep = _with_defaults(sweep)
+    scored = method_rows(sweep.results)
+    if scored.empty:
+        return ["No aggregator could be scored."]
+    on_regret = about_regret(scored.groupby(_SETTING)["regret"].mean())
+    on_methods = describe_winners(winners(sweep.results, sweep.keys))
+    if scored["cell"].nunique() < 2:
+        return [*on_methods, on_regret]
+    rows = _judged_rows(sweep)
+    judges = _the_judges(_judges(sweep))
+    if rows.empty:
+        return [
+            f"No setting is ranked: they are judged by {judges}, which could not be scored.",
+            *on_methods,
+            on_regret,
+        ]
+
+    contests = _contests(rows, sweep)
+    sentences = []
+    for contest in contests[:MOST_ARMS_DESCRIBED]:
+        best, details = _on_one_contest(contest, sweep.keys)
+        prefix = f'Arm "{contest.arm}". ' if contest.arm and rows["arm"].nunique() > 1 else ""
         sentences += [prefix + best, details]
-    as_scored = {arm: rows.loc[own.index] for arm, own in described.items()}
-    is_ranked = rows["arm"].isin(contests) | (_ALL_ARMS in contests)
-    for arm, own in rows[~is_ranked].groupby("arm", sort=False):
-        sentences.append(_on_a_control(str(arm), own, as_scored))
-    return [*filter(None, sentences), f"{ABOUT_REGRET} {_on_the_method(rows)}", *on_methods]
+    sentences += _on_controls(rows, contests)
+    replicates = counted(rows["replicate"].nunique(), "replicate")
+    how = f"Settings are judged by {judges}, over {replicates}. Intervals allow for the number of comparisons."
+    return [*filter(None, sentences), f"{on_regret} {how}", *on_methods]

@@ -1,13 +1,16 @@
 """A sweep's results, summed up by cell."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from simulator.evaluation.differences import mean_estimate
+from simulator.evaluation.differences import NO_ESTIMATE, Estimate, mean_estimate
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.titles import METHODS, capitalised, label_title, the_label
+from simulator.evaluation.verdict import SIGNIFICANCE
 from simulator.formatting import in_words, with_interval_in_words
 
 MOST_WINNERS_NAMED = 4
@@ -21,6 +24,30 @@ class StoredSweep:
     results: pd.DataFrame
     sensitivity: pd.DataFrame
     arms_are_apart: bool
+    judges: list[str]
+    sample: str
+
+
+class Corrected(NamedTuple):
+    """A difference whose p and 95% interval allow for the number of comparisons."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p < SIGNIFICANCE
+
+    def __str__(self) -> str:
+        return with_interval_in_words(self.value, self.low, self.high)
+
+
+def corrected(gap: Estimate, comparisons: float) -> Corrected:
+    """Apply Bonferroni's correction."""
+    margin = float(stdtrit(gap.df, 1 - SIGNIFICANCE / 2 / comparisons) * np.sqrt(gap.variance))
+    return Corrected(gap.value, gap.value - margin, gap.value + margin, float(np.minimum(gap.p * comparisons, 1)))
 
 
 def with_defaults_named(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -32,15 +59,6 @@ def with_defaults_named(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 def varied_keys(results: pd.DataFrame, keys: list[str]) -> list[str]:
     """The keys that take several values. A sweep of one cell has none, and gets something else to draw against."""
     return [key for key in keys if results[key].nunique() > 1] or keys or ["cell"]
-
-
-def distinct_keys(results: pd.DataFrame, keys: list[str]) -> list[str]:
-    """Of keys that always move together, such as several arms' sizes, the first."""
-    by_pattern: dict[tuple[int, ...], str] = {}
-    for key in keys:
-        pattern, _ = pd.factorize(results[key])
-        by_pattern.setdefault(tuple(pattern), key)
-    return list(by_pattern.values())
 
 
 def _key_title(key: str, arm: str) -> str:
@@ -63,9 +81,14 @@ def key_titles(keys: list[str], arm: str = "") -> dict[str, str]:
     return {key: name if names.count(name) == 1 else key for key, name in zip(keys, names, strict=True)}
 
 
-def naming_key(varied: list[str]) -> str:
-    """The key that best tells the cells apart."""
-    return "name" if "name" in varied else varied[0]
+def naming_keys(varied: list[str]) -> list[str]:
+    """The keys that tell the cells apart."""
+    return ["name"] if "name" in varied else varied
+
+
+def without_name(keys: list[str]) -> list[str]:
+    """The keys that may have an effect. A case's name has none."""
+    return [key for key in keys if key != "name"]
 
 
 def spans_a_plane(results: pd.DataFrame, varied: list[str]) -> bool:
@@ -117,30 +140,36 @@ def method_means(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return pd.DataFrame(means)
 
 
-def _winner(runs: pd.DataFrame) -> dict[str, object]:
-    regret = runs.groupby(["replicate", "method"])["regret"].mean().unstack()
-    best, *others = regret.mean().sort_values(kind="stable").index
-    runner_up = others[0] if others else None
-    gaps = (regret[runner_up] - regret[best]).dropna().to_numpy() if others else np.zeros(0)
-    lead = mean_estimate(gaps)
+def _winner(regrets: pd.DataFrame, cells: int) -> dict[str, object]:
+    """`regrets` has a column for each method. Any of them might have won, in any of the `cells`."""
+    best, *others = regrets.mean().sort_values(kind="stable").index
+    # Each method is one one-sided test, which counts as half a two-sided one.
+    comparisons = cells * len(regrets.columns) / 2
+
+    def lead_over(other: str) -> Corrected:
+        return corrected(mean_estimate((regrets[other] - regrets[best]).dropna().to_numpy()), comparisons)
+
+    lead = lead_over(others[0]) if others else corrected(NO_ESTIMATE, 1)
     return {
         "winner": best,
-        "regret": regret[best].mean(),
-        "next": runner_up,
+        "regret": regrets[best].mean(),
+        "next": others[0] if others else None,
         "lead": lead.value,
         "lead_low": lead.low,
         "lead_high": lead.high,
-        "clear": lead.low > 0,
+        "clear": lead.is_clear and all(lead_over(other).is_clear for other in others[1:]),
     }
 
 
 def winners(results: pd.DataFrame, keys: list[str], by: str | list[str] = "cell") -> pd.DataFrame:
-    """Each cell's method of lowest regret, and its lead over the next, paired by replicate."""
-    rows = []
+    """Each cell's method of lowest regret, and its lead over the next, paired by replicate and corrected."""
+    values, tables = [], []
     for _, runs in method_rows(results).groupby(by, sort=False):
-        values = {key: runs[key].iloc[0] for key in keys}
-        rows.append(values | _winner(runs))
-    return pd.DataFrame(rows)
+        values.append({key: runs[key].iloc[0] for key in keys})
+        tables.append(runs.groupby(["replicate", "method"])["regret"].mean().unstack())
+    # Cells that differ only in an idle key repeat one comparison.
+    cells = len({table.to_numpy().tobytes() for table in tables})
+    return pd.DataFrame([own | _winner(table, cells) for own, table in zip(values, tables, strict=True)])
 
 
 def title_of_method(method: str) -> str:

@@ -12,6 +12,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import ListedColormap
 from matplotlib.transforms import ScaledTranslation
 
+from simulator.diagnostics.key_effects import changes_alone, comparable, moving_with, sampled_curve
 from simulator.diagnostics.sweeps import (
     StoredSweep,
     best_methods,
@@ -19,12 +20,13 @@ from simulator.diagnostics.sweeps import (
     mean_regrets,
     method_means,
     method_rows,
-    naming_key,
+    naming_keys,
     spans_a_plane,
     title_of_method,
     varied_keys,
     winners,
     with_defaults_named,
+    without_name,
 )
 from simulator.diagnostics.views import Unsupported, choose, require_result_of
 from simulator.errors import InputError
@@ -60,6 +62,7 @@ MOST_MAPS = 6
 # Curves stand this far apart, so that their intervals do not overprint.
 DODGE_INCHES = 0.03
 MOST_CELLS_LISTED = 40
+LONGEST_TICK = 24
 # Red, green and blue's shares of how light a colour looks.
 _LUMINANCE = (0.3, 0.6, 0.1)
 
@@ -81,11 +84,32 @@ def _checked_keys(keys: str | Sequence[str], varied: list[str], counts: tuple[in
     return [choose("keys", key, varied) for key in named]
 
 
-def _axis_label(key: str, varied: list[str]) -> str:
-    if key == "name":
+def _axis_label(keys: list[str], varied: list[str]) -> str:
+    if keys == ["name"]:
         return "Case"
-    title = key_titles(varied)[key]
-    return literal(title if "." in title else capitalised(title))
+    if keys == ["cell"]:
+        return "Setting number"
+    titles = [key_titles(varied)[key] for key in keys]
+    label = ",\n".join(titles)
+    return literal(label if "." in titles[0] else capitalised(label))
+
+
+def _values_of(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """Each row's values of these keys as one text."""
+    return pd.Series([", ".join(map(as_setting, values)) for values in rows[keys].itertuples(index=False)], rows.index)
+
+
+def _cell_labels(rows: pd.DataFrame, keys: list[str]) -> tuple[pd.Series, list[str]]:
+    """A label for each row's cell, and the keys that it gives: these or, if that is too long, the cell's number."""
+    texts = _values_of(rows, keys)
+    if len(keys) > 1 and texts.str.len().max() > LONGEST_TICK:
+        return rows["cell"].astype(str), ["cell"]
+    return texts, keys
+
+
+def _comparable(rows: pd.DataFrame, compared: list[str], keys: list[str]) -> pd.DataFrame:
+    """Each method's `comparable` rows, so that no other key's effect shows as that of the compared ones."""
+    return pd.concat([comparable(own, compared, keys) for _, own in rows.groupby("method", sort=False)])
 
 
 def _styles(rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -109,8 +133,43 @@ def _scale_to(ax: Axes, levels: pd.Series) -> None:
         ax.set_xticks(levels.unique(), [f"{level:,g}" for level in levels.unique()])
 
 
-def _draw_curves(ax: Axes, rows: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
-    curves = method_means(rows, ["level"]).groupby("method", sort=False)
+def _sampled_points(rows: pd.DataFrame, key: str, varied: list[str], sample: str) -> pd.DataFrame:
+    """As `method_means`, for a key of a sampled design. It is empty if the key cannot be separated from the others."""
+    points = []
+    for method, own in rows.groupby("method", sort=False):
+        curve = sampled_curve(own, key, varied, sample)
+        if curve:
+            estimates = {level: curve.at(level) for level in curve.regrets.index}
+            points += [(method, level, regret.value, regret.high) for level, regret in estimates.items()]
+    return pd.DataFrame(points, columns=["method", "level", "regret", "regret_high"])
+
+
+def _points(
+    rows: pd.DataFrame, key: str, varied: list[str], sample: str, binned: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """Each method's regret at each `level`, and the keys that the levels stand for."""
+    if sample:
+        points = _sampled_points(rows, key, varied, sample)
+        if len(points):
+            return points, [key]
+    causes = without_name(varied)
+    together = moving_with(key, rows, causes)
+    if key == "name" or sample or not changes_alone(rows, together, causes):
+        levels, named_by = _cell_labels(rows, naming_keys(varied))
+        return method_means(rows.assign(level=levels), ["level"]), named_by
+
+    rows = _comparable(rows, together, causes)
+    levels = rows[key]
+    have_one_value = (rows[together].nunique(axis=1) == 1).all()
+    if not (have_one_value and pd.api.types.is_any_real_numeric_dtype(levels)):
+        levels = _values_of(rows, together)
+    elif binned and levels.nunique() > MOST_LEVELS:
+        levels = levels.groupby(pd.qcut(levels, BINS, duplicates="drop"), observed=True).transform("mean")
+    return method_means(rows.assign(level=levels), ["level"]), together
+
+
+def _draw_curves(ax: Axes, points: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
+    curves = points.groupby("method", sort=False)
     for number, (method, curve) in enumerate(curves):
         curve = curve.sort_values("level")
         margin = curve["regret_high"] - curve["regret"]
@@ -124,9 +183,12 @@ def _draw_curves(ax: Axes, rows: pd.DataFrame, styles: dict[str, dict[str, Any]]
 
 
 def plot_curves(
-    result: SweepResult | StoredSweep, ax: Axes | None = None, *, key: str | None = None, binned: bool | None = None
+    result: SweepResult | StoredSweep, ax: Axes | None = None, *, key: str | None = None, binned: bool = False
 ) -> Axes:
     """Draw the best 14 methods' regret against one swept key, with 95% intervals over replicates.
+
+    Only that key's own effect is drawn. Keys that move together share the axis, and where the design cannot separate
+    the key from the others, each cell is drawn.
 
     Parameters
     ----------
@@ -134,9 +196,10 @@ def plot_curves(
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     key : str, optional
-        By default, the cases' `name` or else the first key that varies. The others are averaged over.
+        By default, the cases' `name` or else the first key that varies. The others are averaged over or, in a sampled
+        design, allowed for by regression.
     binned : bool, optional
-        Pool a key of more than 12 numbers into six bins. By default, only in a sampled design.
+        Pool a key of more than 12 numbers into six bins. A sampled design is always pooled.
 
     Returns
     -------
@@ -151,28 +214,31 @@ def plot_curves(
     'Crowd size'
     """
     rows, varied = _rows_and_keys(result)
-    key = choose("key", key or naming_key(varied), varied)
-    if binned is None:
-        binned = len(result.sensitivity) > 0
+    key = choose("key", key or naming_keys(varied)[0], varied)
     styles = _styles(rows)
     rows = rows[rows["method"].isin(best_methods(rows)[:MOST_CURVES])]
-    levels = rows[key]
+    points, keys_drawn = _points(rows, key, varied, result.sample, binned)
+    levels = points["level"]
 
     ax = axes_for(ax, width=7.5)
     if pd.api.types.is_any_real_numeric_dtype(levels):
-        if binned and levels.nunique() > MOST_LEVELS:
-            levels = levels.groupby(pd.qcut(levels, BINS, duplicates="drop"), observed=True).transform("mean")
-        _draw_curves(ax, rows.assign(level=levels), styles)
+        _draw_curves(ax, points, styles)
         _scale_to(ax, levels)
     else:
-        positions, names = pd.factorize(levels.astype(str))
+        positions, names = pd.factorize(levels)
         unjoined = {method: style | {"linestyle": ""} for method, style in styles.items()}
-        _draw_curves(ax, rows.assign(level=positions), unjoined)
-        ax.set_xticks(range(len(names)), [short(name, 24) for name in names], rotation=30, ha="right")
+        _draw_curves(ax, points.assign(level=positions), unjoined)
+        ax.set_xticks(range(len(names)), [short(name, LONGEST_TICK) for name in names], rotation=30, ha="right")
         ax.set_xlim(-0.5, len(names) - 0.5)
-    ax.set(xlabel=_axis_label(key, varied), ylabel=REGRET)
+    ax.set(xlabel=_axis_label(keys_drawn, varied), ylabel=REGRET)
     add_legend(ax, beside=True)
     return ax
+
+
+def _on_a_plane(rows: pd.DataFrame, keys: list[str], varied: list[str]) -> pd.DataFrame:
+    if not changes_alone(rows, keys, without_name(varied)):
+        raise Unsupported(f"A map needs {' and '.join(keys)} to vary while the other keys stay the same.")
+    return _comparable(rows, keys, without_name(varied))
 
 
 def _draw_grid(ax: Axes, table: pd.DataFrame, keys: list[str], **colouring: Any) -> QuadMesh:
@@ -190,7 +256,7 @@ def _draw_grid(ax: Axes, table: pd.DataFrame, keys: list[str], **colouring: Any)
             ax.text(column, row, label, ha="center", va="center", fontsize=size, color=ink)
     ax.set_xticks(range(len(across)), [short(as_setting(level), 12) for level in across])
     ax.set_yticks(range(len(down)), [short(as_setting(level), 12) for level in down])
-    ax.set(xlabel=_axis_label(keys[1], keys), ylabel=_axis_label(keys[0], keys))
+    ax.set(xlabel=_axis_label(keys[1:], keys), ylabel=_axis_label(keys[:1], keys))
     return mesh
 
 
@@ -235,7 +301,7 @@ def plot_heat_map(
             raise Unsupported("A heat map needs a grid in which two keys vary.")
         keys = varied[:2]
     keys = _checked_keys(keys, varied, counts=(2,))
-    table = mean_regrets(rows, keys)
+    table = mean_regrets(_on_a_plane(rows, keys, varied), keys)
     methods = best_methods(table)
     method = choose("method", method, methods)
     scale = table["regret"][table["method"].isin([method, *methods[:MOST_MAPS]])]
@@ -277,9 +343,9 @@ def _map_winners(ax: Axes | None, rows: pd.DataFrame, keys: list[str]) -> Axes:
     return ax
 
 
-def _list_winners(ax: Axes | None, rows: pd.DataFrame, key: str) -> Axes:
-    table = winners(rows, [key]).head(MOST_CELLS_LISTED)
-    levels = map(as_setting, table[key])
+def _list_winners(ax: Axes | None, rows: pd.DataFrame, keys: list[str]) -> Axes:
+    table = winners(rows, ["cell", *keys]).head(MOST_CELLS_LISTED)
+    levels, keys = _cell_labels(table, keys)
     labels = [f"{level}: {title_of_method(winner)}" for level, winner in zip(levels, table["winner"], strict=True)]
     styles = _styles(rows)
     colour = [styles[winner]["color"] for winner in table["winner"]]
@@ -289,7 +355,7 @@ def _list_winners(ax: Axes | None, rows: pd.DataFrame, key: str) -> Axes:
     intervals(ax, table["lead_low"], table["lead_high"], colour)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set_xlabel("Lead over the next best in regret (0 to 2; 95% interval)")
-    ax.set_ylabel(_axis_label(key, [key]))
+    ax.set_ylabel(_axis_label(keys, keys))
     return ax
 
 
@@ -298,7 +364,8 @@ def plot_winners(
 ) -> Axes:
     """Show where each method has the lowest regret, and its lead over the next best with a 95% interval.
 
-    On a map, a question mark means that the data cannot tell the two apart.
+    On a map, a question mark means that the data cannot tell the winner from every other method. Intervals
+    allow for the number of methods and cells.
 
     Parameters
     ----------
@@ -306,8 +373,8 @@ def plot_winners(
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     keys : str or pair of str, optional
-        Two keys give a map, averaged over any others. One gives a list of the first 40 cells, named by that key.
-        By default, a grid's first two, or else the cases' `name` or the first key.
+        Two keys give a map, averaged over any others. One gives a list of the first 40 cells, each with its `name` or
+        all its values, that key's first. By default, a grid's first two, or else the list.
 
     Returns
     -------
@@ -324,8 +391,8 @@ def plot_winners(
     """
     rows, varied = _rows_and_keys(result)
     if keys is None:
-        keys = varied[:2] if spans_a_plane(rows, varied) else naming_key(varied)
+        keys = varied[:2] if spans_a_plane(rows, varied) else varied[0]
     keys = _checked_keys(keys, varied, counts=(1, 2))
     if len(keys) == 2:
-        return _map_winners(ax, rows, keys)
-    return _list_winners(ax, rows, keys[0])
+        return _map_winners(ax, _on_a_plane(rows, keys, varied), keys)
+    return _list_winners(ax, rows, naming_keys(list(dict.fromkeys([*keys, *varied]))))

@@ -149,7 +149,7 @@ TERMS = {
     "Against the crowd": "The Brier score less the average person's on the same days. Below 0 is better.",
     "Likely ranks": "The range in which someone's rank by true skill lies, with a chance of 95%.",
     "Lead": "How much lower the winner's regret is than the next best's.",
-    "Clear": "Whether the lead's 95% interval, paired by replicate, is above 0.",
+    "Clear": "Whether the winner leads every other method by more than luck, allowing for the number of comparisons.",
 }
 
 

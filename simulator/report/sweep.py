@@ -7,14 +7,14 @@ import pandas as pd
 
 from simulator import plots
 from simulator.diagnostics.best_settings import best_settings, describe_sweep, each_arm_is_in_every_cell
+from simulator.diagnostics.key_effects import changes_alone, moving_with
 from simulator.diagnostics.sweeps import (
     StoredSweep,
     best_methods,
-    distinct_keys,
     mean_regrets,
     method_means,
     method_rows,
-    naming_key,
+    naming_keys,
     title_of_method,
     varied_keys,
     winners,
@@ -40,12 +40,11 @@ def _keeping_no_folders(values: pd.Series) -> pd.Series:
     return shortened + [f" ({number + 1})" for number in numbers]
 
 
-def _settings(sweep: StoredSweep) -> Section:
-    table = best_settings(sweep.results, sweep.keys, sweep.arms_are_apart)
+def _settings(sweep: StoredSweep, table: pd.DataFrame) -> Section:
     text = (
         "A setting is one combination of the values that were swept. A replicate is one simulated tournament, and it "
         "has the same random numbers in every setting, so differences are paired by replicate. A setting is tied "
-        "with the best unless its corrected p is below 0.05."
+        "with the best unless its corrected p is below 0.05. That p and the intervals allow for every pair of settings."
     )
     section = Section("The best settings", text, {"settings": table})
     if each_arm_is_in_every_cell(sweep.results):
@@ -53,20 +52,31 @@ def _settings(sweep: StoredSweep) -> Section:
     return section
 
 
-def _curves(sweep: StoredSweep, keys: list[str], is_grid: bool) -> Section:
-    are_cases = not is_grid and sweep.sensitivity.empty
-    if "name" in keys:
-        keys = ["name"]
-    elif are_cases:
-        keys = distinct_keys(sweep.results, keys)
+def _keys_to_draw(sweep: StoredSweep, varied: list[str]) -> list[str]:
+    """One key a panel. Keys that move together share one, as do all that never change alone."""
+    if sweep.sample or "name" in varied:
+        return naming_keys(varied)
+    panel_keys: dict[frozenset[str], str] = {}
+    for key in varied:
+        together = moving_with(key, sweep.results, varied)
+        panel = frozenset(together if changes_alone(sweep.results, together, varied) else varied)
+        panel_keys.setdefault(panel, key)
+    return list(panel_keys.values())
+
+
+def _curves(sweep: StoredSweep, varied: list[str], is_grid: bool) -> Section:
+    keys = _keys_to_draw(sweep, varied)
     figure, axes = panels(len(keys), 3.4, columns=2, sharey=True)
     for key, ax in zip(keys, axes, strict=True):
-        plots.plot_curves(sweep, ax, key=key, binned=not are_cases)
+        plots.plot_curves(sweep, ax, key=key, binned=is_grid)
     share_legend(figure)
-    text = "Regret against each key" if len(keys) > 1 else "Regret in each setting"
-    if len(keys) > 1:
-        text += ", averaged over the others"
-    text += ". Lower is better."
+    if sweep.sample:
+        text = "Regret in parts of each key's range, with any other keys allowed for by regression."
+    elif len(keys) > 1:
+        text = "Regret against each key, averaged over the same settings of the others at every value."
+    else:
+        text = "Regret in each setting."
+    text += " Lower is better."
     if sweep.results["replicate"].nunique() > 1:
         text += " Bars are 95% intervals over replicates. Being unpaired, they may hide a clear difference."
     methods = method_rows(sweep.results)["method"].nunique()
@@ -88,19 +98,19 @@ def _heat_maps(sweep: StoredSweep, plane: list[str]) -> Section:
     return Section("Heat maps", text, figures={"heat_maps": figure})
 
 
-def _winners(sweep: StoredSweep, keys: list[str], table: pd.DataFrame) -> Section:
+def _winners(sweep: StoredSweep, plane: list[str] | None, table: pd.DataFrame) -> Section:
     text = "The method of lowest regret, and its lead over the next best."
     if table["lead_low"].notna().any():
-        text += " The lead has a 95% interval, which does not allow for the number of methods and settings."
-    if len(keys) == 2:
-        text += " A question mark means that the data cannot tell the two apart."
+        text += " The lead has a 95% interval, which allows for the number of methods and settings."
+    if plane:
+        text += " A question mark means that the data cannot tell it from every other."
         height = 3.8
     else:
         height = height_for(min(len(table), MOST_CELLS_LISTED))
         if len(table) > MOST_CELLS_LISTED:
             text += f" The first {MOST_CELLS_LISTED} settings are drawn."
     figure, (ax,) = panels(1, height)
-    plots.plot_winners(sweep, ax, keys=keys)
+    plots.plot_winners(sweep, ax, keys=plane or varied_keys(sweep.results, sweep.keys)[0])
     return Section("Which method wins where", text, {"winners": table}, {"winners": figure})
 
 
@@ -120,14 +130,15 @@ def _cells(sweep: StoredSweep) -> Section:
 def _sections(sweep: StoredSweep, is_grid: bool) -> list[Section]:
     varied = varied_keys(sweep.results, sweep.keys)
     best = winners(sweep.results, sweep.keys)
-    sections = [_settings(sweep)] if len(best) > 1 else []
+    ranked = best_settings(sweep)
+    sections = [_settings(sweep, ranked)] if len(best) > 1 and len(ranked) else []
     with house_style():
         sections.append(_curves(sweep, varied, is_grid))
-        is_plane = is_grid and len(varied) > 1
+        is_plane = is_grid and len(varied) > 1 and changes_alone(method_rows(sweep.results), varied[:2], varied)
         if is_plane:
             sections.append(_heat_maps(sweep, varied[:2]))
         if sweep.keys and best["next"].notna().any():
-            sections.append(_winners(sweep, varied[:2] if is_plane else [naming_key(varied)], best))
+            sections.append(_winners(sweep, varied[:2] if is_plane else None, best))
     if len(sweep.sensitivity):
         sections.append(_indices(sweep))
     return [*sections, _cells(sweep)]
@@ -137,7 +148,8 @@ def write_sweep(sweep: StoredSweep, is_grid: bool, front: Front, folder: Path) -
     """`front` lacks the finding, which is worked out here."""
     results = with_defaults_named(sweep.results, sweep.keys)
     results = results.assign(**{key: _keeping_no_folders(results[key]) for key in sweep.keys})
-    front = replace(front, finding=describe_sweep(results, sweep.keys, sweep.arms_are_apart))
+    sweep = replace(sweep, results=results)
+    front = replace(front, finding=describe_sweep(sweep))
     methods = method_rows(results)["method"].unique()
-    sections = _sections(replace(sweep, results=results), is_grid) if len(methods) else []
+    sections = _sections(sweep, is_grid) if len(methods) else []
     return write_page(folder, front, sections, METHODS | {method: title_of_method(method) for method in methods})

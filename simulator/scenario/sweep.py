@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import field_validator, model_validator
 
 from simulator.errors import InputError
+from simulator.evaluation.method_spec import listed
 from simulator.plugins import Supplied
 from simulator.scenario.loading import anchored, build_scenario, find, refuse_idle_keys
 from simulator.scenario.schema import Scenario
@@ -68,14 +69,30 @@ def _as_list(values: Any) -> Any:
     return list(values[: MAX_CELLS + 1]) if isinstance(values, range | tuple) else values
 
 
+def _labels(methods: Any) -> list[str]:
+    """In Python, a method may be named by the object itself."""
+    given = listed(methods)
+    if not given or not all(isinstance(each, str) or callable(each) or hasattr(each, "predict") for each in given):
+        raise ValueError("give a method's label, as in judge: gjp, or a list of them.")
+    return [each if isinstance(each, str) else _name(each) for each in given]
+
+
 class Sweep(Section):
     description: str = key("", "A line about the sweep.")
     scenario: str | dict[str, Any] = key({}, "A scenario file, a bundled name, or a scenario in place.")
     replicates: int | None = key(None, "Replicates of each cell; by default the scenario's.", ge=1)
     set: dict[str, Any] = key({}, "Overrides for every cell, by dotted key.")
+    judge: str | list[str] | None = key(
+        None, "The METHOD or ARM/METHOD that ranks cells, or several; by default the first listed, the mean last."
+    )
     grid: dict[str, Any] | None = key(None, "Dotted key to list of values; every combination is a cell.")
     cases: list[dict[str, Any]] | None = key(None, "One cell each: overrides, and optionally a `name`.")
     sample: Sample | None = key(None, "Cells drawn from ranges, with sensitivity indices.")
+
+    @field_validator("judge", mode="before")
+    @classmethod
+    def _as_labels(cls, judge: Any) -> Any:
+        return None if judge is None else _labels(judge)
 
     @field_validator("grid")
     @classmethod
@@ -92,8 +109,11 @@ class Sweep(Section):
                 raise ValueError(f"grid.{name} needs a list of one value or more. A fixed value goes under set.")
             if len({json.dumps(value, default=id) for value in values}) < len(values):
                 raise ValueError(f"grid.{name} lists a value twice.")
-        if "replicates" in (self.grid or {}) or any("replicates" in case for case in self.cases or ()):
-            raise ValueError("replicates cannot be swept. Give it at the top of the file.")
+        for name in ("replicates", "judge"):
+            if name in (self.grid or {}) or any(name in case for case in self.cases or ()):
+                raise ValueError(f"{name} cannot be swept. Give it at the top of the file.")
+        if "judge" in self.set:
+            raise ValueError("judge is not a key of the scenario. Give it at the top of the file.")
         if self.cells > MAX_CELLS:
             raise ValueError(f"the design has {self.cells:,} cells; the limit is {MAX_CELLS:,}.")
         return self
@@ -118,15 +138,17 @@ class Design:
 
     def __init__(self, source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> None:
         overrides = dict(overrides or {})
+        judge = {"judge": overrides.pop("judge")} if "judge" in overrides else {}
         if isinstance(source, Mapping):
             self.name = "sweep"
             self._folder = Path()
-            self.sweep = checked(Sweep, dict(source), "sweep")
+            self.sweep = checked(Sweep, dict(source) | judge, "sweep")
         else:
             path = find(source, folder="sweeps")
             self.name = path.stem
             self._folder = path.parent
-            self.sweep = checked(Sweep, read_mapping(path), path)
+            self.sweep = checked(Sweep, read_mapping(path) | judge, path)
+        self.judge = list(self.sweep.judge or ())
         scenario = self.sweep.scenario
         self._base = find(scenario, self._folder) if isinstance(scenario, str) else anchored(scenario, self._folder)
         self._fixed = anchored(self.sweep.set, self._folder) | overrides

@@ -24,6 +24,13 @@ def add_report(result: Result, folder: Path) -> Path:
     return publish_report(folder, partial(write_report, result))
 
 
+def _sample_behind(indices: pd.DataFrame) -> str:
+    """Tell the design of a sweep whose manifest does not name it. Only Sobol's has total indices."""
+    if indices.empty:
+        return ""
+    return "sobol" if "total" in indices else "lhs"
+
+
 def add_sweep_report(folder: Path) -> Path:
     from simulator.report.sweep import write_sweep
     from simulator.report.writing import Front
@@ -35,7 +42,9 @@ def add_sweep_report(folder: Path) -> Path:
     if not set(manifest["keys"]) <= set(results):
         raise InputError(f"{folder / MANIFEST} is damaged: its keys are not those of results.parquet.")
     indices = pd.DataFrame(manifest["sensitivity"])
-    sweep = StoredSweep(manifest["keys"], results, indices, manifest.get("arms_are_apart", False))
+    arms_are_apart = manifest.get("arms_are_apart", False)
+    sample = manifest.get("sample", _sample_behind(indices))
+    sweep = StoredSweep(manifest["keys"], results, indices, arms_are_apart, manifest.get("judges", []), sample)
     failures = [f"FAILED {failure}" for failure in manifest["failures"][:MOST_FAILURES_SHOWN]]
     description = manifest.get("description", "")
     front = Front(manifest["title"], [], [SIMULATED, *manifest["notes"], *failures], description, simulated=True)

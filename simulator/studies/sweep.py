@@ -12,7 +12,7 @@ import pandas as pd
 
 from simulator.claims import claims_out
 from simulator.diagnostics.best_settings import best_settings, describe_sweep
-from simulator.diagnostics.sweeps import describe_unfitted, method_rows, winners, with_defaults_named
+from simulator.diagnostics.sweeps import StoredSweep, describe_unfitted, winners
 from simulator.display import Displayed
 from simulator.errors import InputError, counted, listing
 from simulator.evaluation.caveats import SIMULATED
@@ -30,6 +30,7 @@ from simulator.scenario.loading import find, with_aggregators
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sweep import Design
 from simulator.studies.inputs import plugin_files, scenario_files
+from simulator.studies.judges import choose_judges
 from simulator.studies.report import add_sweep_report
 from simulator.studies.sensitivity import COLUMNS, sensitivity
 from simulator.yaml_text import dump
@@ -57,6 +58,10 @@ class SweepResult(Displayed):
         The scenario's `caveat`, and what to know of how the cells were scored.
     arms_are_apart : bool
         Whether one arm's keys leave the others alone, as built-in kinds do, other than an elite arm.
+    judges : list of str
+        Methods in order of preference. Each arm's cells are ranked by the first that runs on it.
+    sample : str
+        `lhs` or `sobol` for a sampled design, and otherwise empty.
     estimated_seconds : float or None
         After a dry run, how long the real one would take.
 
@@ -79,6 +84,12 @@ class SweepResult(Displayed):
     estimated_seconds: float | None = None
     notes: list[str] = field(default_factory=list)
     arms_are_apart: bool = False
+    judges: list[str] = field(default_factory=list)
+    sample: str = ""
+
+    @property
+    def _stored(self) -> StoredSweep:
+        return StoredSweep(self.keys, self.results, self.sensitivity, self.arms_are_apart, self.judges, self.sample)
 
     def heading(self) -> str:
         return f"{self.runs:,} runs: {self.reused:,} already stored, the rest from {self.simulations:,} simulations."
@@ -91,15 +102,13 @@ class SweepResult(Displayed):
 
     def best_settings(self) -> pd.DataFrame:
         """Each arm's cells, best first, with the `difference` in regret from its best and whether they are `tied`."""
-        if self.results.empty or method_rows(self.results).empty:
-            return pd.DataFrame()
-        return best_settings(with_defaults_named(self.results, self.keys), self.keys, self.arms_are_apart)
+        return pd.DataFrame() if self.results.empty else best_settings(self._stored)
 
     def findings(self) -> list[str]:
         if self.estimated_seconds is not None:
             return [f"Estimated time: {self.estimated_seconds:,.0f} s on this machine. Nothing was written."]
         failed = [f"{len(self.failures):,} runs or methods FAILED."] if self.failures else []
-        return failed if self.results.empty else failed + describe_sweep(self.results, self.keys, self.arms_are_apart)
+        return failed if self.results.empty else failed + describe_sweep(self._stored)
 
     def caveats(self) -> list[str]:
         return [SIMULATED, *self.notes, *(f"FAILED {failure}" for failure in self.failures)]
@@ -204,6 +213,8 @@ def _save(folder: Path, design: Design, outcome: SweepResult) -> None:
             failures=outcome.failures,
             keys=design.keys,
             arms_are_apart=outcome.arms_are_apart,
+            judges=outcome.judges,
+            sample=outcome.sample,
             grid=bool(design.sweep.grid),
             sensitivity=indices.to_dict("records"),
             files=files_in(draft),
@@ -232,7 +243,7 @@ def sweep(
     source : path, str or dict
         A sweep file, a bundled sweep's name, or the same keys in a dict, where values may be objects.
     overrides : dict, optional
-        Values for every cell, by dotted key.
+        Values for every cell, by dotted key, or another `judge`.
     aggregators : optional
         The methods to score in place of the scenario's, as for `compare`.
     out : path, optional
@@ -262,6 +273,7 @@ def sweep(
     design = Design(source, with_aggregators(overrides, aggregators))
     pool = Workers(workers, scheduler)
     _check_cells(design)
+    judges = choose_judges(design)
     store = open_store(out, "sweep", create=not dry_run)
     if out:
         names = ["results.csv", "results.parquet", "sweep.yaml", "scenario.yaml"]
@@ -273,6 +285,8 @@ def sweep(
     outcome = SweepResult(design.keys, runs=len(batch.keys), reused=reused, simulations=len(batch.jobs))
     outcome.notes = [*design.cells[0].notes, *_on_silence(design)]
     outcome.arms_are_apart = all(map(_arms_are_apart, design.cells))
+    outcome.judges = judges
+    outcome.sample = design.sweep.sample.method if design.sweep.sample else ""
     if dry_run:
         outcome.estimated_seconds = _estimate(batch, pool)
         return outcome

@@ -25,7 +25,7 @@ def swept(regret_by_size, replicates=8):
         for number in range(replicates)
         for label, handicap in (("mean", 0), ("mine", -0.05))
     ]
-    return simulator.SweepResult(["arms.a.team_size"], len(rows), 0, len(rows), pd.DataFrame(rows))
+    return simulator.SweepResult(["arms.a.team_size"], len(rows), 0, len(rows), pd.DataFrame(rows), judges=["mean"])
 
 
 def test_a_sweep_names_the_best_settings_and_their_ties():
@@ -37,7 +37,8 @@ def test_a_sweep_names_the_best_settings_and_their_ties():
 
     regrets = found.results.query("aggregator == 'mean'").pivot(index="replicate", columns="cell", values="regret")
     table = found.best_settings()
-    expected = ttest_rel(regrets[1], regrets[table["cell"][0]]).confidence_interval()
+    pairs = 6
+    expected = ttest_rel(regrets[1], regrets[table["cell"][0]]).confidence_interval(1 - 0.05 / pairs)
     assert table[["difference_low", "difference_high"]].iloc[-1].tolist() == pytest.approx(list(expected))
     assert table["tied"].tolist() == [True, True, False, False]
 
@@ -116,7 +117,7 @@ def test_a_control_stays_one_when_another_arms_silence_changes_its_days():
     assert set(found.best_settings()["arm"]) == {"teams"}
 
     best = regrets["teams"].mean().idxmin()
-    low, high = ttest_rel(regrets["teams", best], regrets["alone", best]).confidence_interval()
+    low, high = ttest_rel(regrets["teams", best], regrets["alone", best]).confidence_interval(1 - 0.05 / 2)
     page = text_of("out/report.html")
     assert f"(95% interval {low:+.3f} to {high:+.3f})" in page
     assert "settings may be scored on different days" in page and "Simulated Thin" in page
@@ -218,7 +219,7 @@ def test_a_sweeps_best_setting_is_compared_with_its_control(handicap, side, is_c
     findings = " ".join(replace(found, results=pd.concat([teams, alone], ignore_index=True)).findings())
 
     test = ttest_rel(best, control)
-    low, high = test.confidence_interval()
+    low, high = test.confidence_interval(1 - 0.05 / 3)
     # Alone, even the smallest gap would count as clear.
     assert test.pvalue < 0.05
     difference = f"a difference of {-handicap:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
@@ -246,3 +247,20 @@ def test_cases_that_differ_in_their_method_are_judged_by_it():
     cases = [{"name": name, "aggregators": [f"{name}=gjp-extremize(a={a})"]} for name, a in (("wild", 20), ("mild", 1))]
     found = simulator.sweep({"scenario": scenario, "replicates": 2, "cases": cases}, workers=1)
     assert found.best_settings()["aggregator"].tolist() == ["mild", "wild"]
+
+
+def test_a_winner_is_clear_only_after_allowing_for_the_cells_and_the_methods():
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([range(12), list("abc"), range(5)], names=["cell", "aggregator", "replicate"])
+    rows = index.to_frame(index=False).assign(arm="crowd")
+    lead = (rows["aggregator"] == "a") * rows["cell"] / 100
+    results = rows.assign(size=rows["cell"], regret=0.3 - lead + rng.normal(0, 0.01, len(rows)))
+    table = simulator.SweepResult(["size"], 60, 0, 60, results).summary()
+
+    worst_p = []
+    for cell, winner in enumerate(table["winner"]):
+        regrets = results[results["cell"] == cell].pivot(index="replicate", columns="aggregator", values="regret")
+        tests = [ttest_rel(regrets[winner], regrets[other], alternative="less") for other in set("abc") - {winner}]
+        worst_p.append(max(test.pvalue for test in tests))
+    assert table["clear"].tolist() == [p < 0.05 / len(table) / 3 for p in worst_p]
+    assert 0 < table["clear"].sum() < sum(p < 0.025 for p in worst_p)

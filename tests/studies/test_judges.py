@@ -1,0 +1,98 @@
+"""Which method ranks a sweep's cells."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import simulator
+from simulator import InputError
+from simulator.scenario.sweep import Design
+from simulator.studies.judges import choose_judges
+from tests.report.pages import text_of
+
+POLL = {"crowd": {"size": 5}}
+MARKET = {"market": {"kind": "lmsr", "size": 5}}
+
+
+def design(aggregators, arms=POLL, **keys):
+    scenario = {"questions": {"count": 6, "one_shot": True}, "arms": arms, "aggregators": aggregators}
+    cells = {} if "cases" in keys else {"grid": {"population.calibration": [0.5, 2]}}
+    return {"scenario": scenario} | cells | keys
+
+
+def mine(probabilities):
+    return probabilities.max()
+
+
+def test_a_sweep_is_judged_by_the_method_that_was_listed():
+    scenario = {
+        "questions": {"count": 40, "one_shot": True},
+        "arms": {"crowd": {"size": 20}},
+        "aggregators": ["neyman"],
+    }
+    grid = {"population.calibration": [0.5, 1, 2]}
+    found = simulator.sweep({"scenario": scenario, "replicates": 2, "grid": grid}, workers=1)
+    assert found.findings()[0].startswith("The best of 3 settings was calibration 1,")
+    assert "judged by the Neyman pool" in found.findings()[2]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (design(["mean", "median", "gjp"]), {"crowd": "median"}),
+        (design(["median", mine], judge=mine), {"crowd": "mine"}),
+        (design(["median"], judge="mean"), {"crowd": "mean"}),
+        (design(["median"], set={"evaluation.baseline": "logodds"}), {"crowd": "median"}),
+        (design(["median"], POLL | MARKET, judge="median"), {"crowd": "median", "market": "last-price"}),
+        (design(["mean", "smoothed-price"], POLL | MARKET), {"crowd": "mean", "market": "smoothed-price"}),
+        (design(["median", "mean"], POLL | MARKET, judge="market/mean"), {"crowd": "median", "market": "mean"}),
+        (design(["median"], MARKET), {"market": "last-price"}),
+        (design(["median"], MARKET, judge="median"), {"market": "median"}),
+    ],
+)
+def test_each_arm_has_one_judge(given, expected):
+    ranked = simulator.sweep(given | {"grid": {"seed": [1]}}, workers=1).best_settings()
+    assert dict(zip(ranked["arm"], ranked["aggregator"], strict=True)) == expected
+
+
+def test_all_is_judged_by_the_usual_method():
+    assert choose_judges(Design(design("all"))) == ["last-price", "gjp"]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (design(["median"], judge="medain"), "'medain' is not among the aggregators.*Did you mean 'median'"),
+        (design(["median"], judge="gjp"), "List it there too"),
+        (design(["median"], judge="average-individual"), "not among the aggregators"),
+        (design(["median"], judge="team/median"), "can judge none of the arms: crowd"),
+        (design(["mean", "smoothed-price"], judge="smoothed-price"), "can judge none of the arms"),
+        (design(["median"], judge="median", cases=[{}, {"aggregators": ["gjp"]}]), "does not run in cell 2"),
+        (design(["median"], judge=3), "judge: give a method's label"),
+        (design(["median"], judge=[]), "judge: give a method's label"),
+        (design(["median"], grid={"judge": ["mean", "median"]}), "judge cannot be swept"),
+        (design(["median"], set={"judge": "mean"}), "top of the file"),
+    ],
+)
+def test_a_judge_that_cannot_judge_is_refused_before_anything_runs(given, message):
+    with pytest.raises(InputError, match=message):
+        simulator.sweep(given, out="out", workers=1)
+    assert not Path("out").exists()
+
+
+def test_no_other_method_stands_in_for_a_judge_that_failed():
+    def broken(probabilities):
+        raise ValueError("no")
+
+    found = simulator.sweep(design([broken]), workers=1)
+    assert found.best_settings().empty
+    assert 'judged by "broken", which could not be scored' in found.findings()[1]
+
+
+def test_another_judge_needs_no_new_runs_and_stays_with_the_folder(ptsim):
+    Path("s.yaml").write_text(json.dumps(design(["median"])))
+    simulator.sweep("s.yaml", out="out", workers=1, report=False)
+    code, printed = ptsim("sweep", "s.yaml", "--set", "judge=mean", "--workers", 1, "--out", "out", "--no-report")
+    assert code == 0 and "2 already stored" in printed
+    assert "judged by the simple mean" in text_of(simulator.rebuild_report("out"))
