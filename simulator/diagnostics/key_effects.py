@@ -5,7 +5,7 @@ are allowed for by regression.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -172,6 +172,13 @@ def sampled_curve(rows: pd.DataFrame, key: str, keys: list[str], sample: str) ->
     return Curve(curve, weights @ weights.T * (residuals**2).sum() / df, df)
 
 
+def _is_clear_in_these_replicates(curve: Curve, worse: float, better: float, comparisons: float) -> bool:
+    """Whether a sample's cells show a gap, in every replicate, that may still be absent from other tournaments."""
+    all_agree = (curve.regrets.loc[worse] > curve.regrets.loc[better]).all()
+    as_one = replace(curve, regrets=curve.regrets.mean(axis=1).to_frame())
+    return all_agree and corrected(as_one.gap(worse, better), comparisons).is_clear
+
+
 def describe_curve(curve: Curve, name: str, comparisons: float) -> str:
     """Say which way the key should go. The difference is the worse end's regret less the better end's."""
     if curve.is_flat:
@@ -189,7 +196,10 @@ def describe_curve(curve: Curve, name: str, comparisons: float) -> str:
     leads = (corrected(curve.gap(end, lowest), comparisons * (len(means) - 2)) for end in (better, worse))
     if is_in_between and all(lead.is_clear for lead in leads):
         return f"For {name}, regret was lowest in between, at {as_setting(lowest)}; {ends}."
-    if not gap.is_clear:
-        return f"For {name}, neither direction is clearly better: {ends}."
-    limit = f", at least as far as {as_setting(lowest)}" if is_in_between else ""
-    return f"For {name}, {'more' if better > worse else 'less'} is better{limit}: {ends}."
+    direction = "more" if better > worse else "less"
+    if gap.is_clear:
+        limit = f", at least as far as {as_setting(lowest)}" if is_in_between else ""
+        return f"For {name}, {direction} is better{limit}: {ends}."
+    if _is_clear_in_these_replicates(curve, worse, better, comparisons):
+        return f"For {name}, {direction} was better in every replicate, but they are too few to be sure: {ends}."
+    return f"For {name}, neither direction is clearly better: {ends}."

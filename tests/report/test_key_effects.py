@@ -120,6 +120,12 @@ def test_a_lowest_point_in_between_that_may_be_luck_is_not_claimed():
     assert not claims(found)
 
 
+def test_an_effect_whose_size_differs_between_two_replicates_is_shown_but_not_claimed():
+    found = swept(drawn("lhs", 16), "lhs", replicates=2, regret=lambda rows: regret_of(rows) * (1 + rows["replicate"]))
+    assert "For skill, more was better in every replicate, but they are too few" in found.findings()[1]
+    assert not claims(found)
+
+
 def test_a_sample_with_as_many_keys_as_cells_claims_nothing():
     keys = [*KEYS, *"abcde"]
     found = swept(drawn("lhs", 8, keys=keys), "lhs")
