@@ -60,7 +60,7 @@ def curve_of(found, key):
 def test_an_idle_key_changes_no_conclusion(design, seed):
     def conclusions(keys):
         if design in ("lhs", "sobol"):
-            return claims(swept(drawn(design, 16 if design == "lhs" else 8, seed, keys), design, seed))
+            return claims(swept(drawn(design, 16, seed, keys), design, seed))
         cells = grid(keys).sample(frac=1 if design == "grid" else 0.8, random_state=seed)
         return claims(swept(cells, seed=seed))
 
@@ -173,8 +173,8 @@ def test_luck_is_no_part_of_a_total_index():
         return sensitivity(sample_of("sobol", 128), results)["total"]
 
     assert totals(0)[0] == 0
-    # The noise would otherwise give the idle key a total of 0.07.
-    assert totals(0.05)[0] < 0.03
+    # The noise would otherwise give the idle key a total of 0.05.
+    assert totals(0.05)[0] < 0.02
 
 
 @pytest.mark.parametrize("replicates", [1, pytest.param(6, marks=pytest.mark.slow)])
