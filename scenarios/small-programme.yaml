@@ -9,4 +9,4 @@ arms:
     size: 60
     participation: {coverage: 0.52, activity: 0.38, skew: 2.4}   # fewer take part, and a few do most
 aggregators: [mean, gjp]
-evaluation: {silence: even-odds}
+evaluation: {silence: even-odds, judge: gjp}

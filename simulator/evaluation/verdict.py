@@ -116,10 +116,9 @@ def _level(result: Evaluation, best: Key, name: Naming) -> str:
     questions = counted(int(row["n_questions"]), "question")
     if result.replicates > 1:
         questions += f" in each of {result.replicates:,} replicates (repeats of the tournament)"
-    return (
-        "Error is the Brier score, from 0 (perfect) to 2 (certain and wrong): "
-        f"{row['brier']:.3f} for {name(best)}, over {questions}."
-    )
+    worst = "certain and wrong, though a far miss on a number scores more" if result.unit else "certain and wrong"
+    level = f"{row['brier']:.3f} for {name(best)}, over {questions}"
+    return f"Error is the Brier score, from 0 (perfect) to 2 ({worst}): {level}."
 
 
 def _on_institutions(result: Evaluation, contest: Contest, ranked: list[Key]) -> list[str]:

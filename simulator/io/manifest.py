@@ -76,6 +76,8 @@ class _FinishedSweep(_AnyResult):
     grid: bool
     sensitivity: list[dict[str, str | float]]
     arms_are_apart: bool = False
+    judges: list[str] = []
+    sample: Literal["", "lhs", "sobol"] = ""
     description: str = ""
 
 

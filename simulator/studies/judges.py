@@ -3,6 +3,7 @@
 from simulator.errors import InputError, suggest
 from simulator.evaluation.baseline import Key, choose_key
 from simulator.evaluation.methods import INDIVIDUALS, resolve_methods
+from simulator.evaluation.settings import JUDGE
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sweep import Design
 
@@ -52,7 +53,9 @@ def _check_stated(design: Design, run: list[dict[str, str]], reads: dict[str, st
 def choose_judges(design: Design) -> list[str]:
     """Methods in order of preference, as METHOD or ARM/METHOD. An arm is judged by the first that runs on it.
 
-    Those under `judge` come first, then those whose parameters are swept, then the listed ones, with the mean last.
+    Those under `judge` come first, then those whose parameters are swept, then the scenario's own judge, and then the
+    listed ones, with the mean last.
+
     Methods that pool forecasts also run on a market's orders, but a market is judged by its price. The exception is
     a pool that is named or swept where there is no poll for it.
     """
@@ -65,7 +68,10 @@ def choose_judges(design: Design) -> list[str]:
     listed = ["gjp" if spec.name == "all" else spec.label for cell in design.cells for spec in cell.aggregators]
     listed.sort(key=lambda label: label == "mean")
     of_one_arm = [judge for judge in design.judge if judge not in reads]
+    of_the_scenario = [cell.evaluation.judge for cell in design.cells if cell.evaluation.judge != JUDGE]
     singled_out = [*design.judge, *swept]
     of_prices = [label for label in (*singled_out, *listed) if reads.get(label) == "prices"]
     ahead_of_the_price = [] if has_polls else singled_out
-    return list(dict.fromkeys([*of_one_arm, *ahead_of_the_price, *of_prices, PRICE, *singled_out, *listed]))
+    return list(
+        dict.fromkeys([*of_one_arm, *ahead_of_the_price, *of_prices, PRICE, *singled_out, *of_the_scenario, *listed])
+    )

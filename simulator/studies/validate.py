@@ -7,9 +7,10 @@ import pandas as pd
 
 from simulator.aggregators.contract import FromFunction
 from simulator.data.columns import META
+from simulator.diagnostics.sweeps import Corrected, corrected
 from simulator.display import Displayed
 from simulator.errors import InputError, listing
-from simulator.evaluation.differences import Estimate, mean_estimate
+from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.method_spec import Aggregators, MethodSpec
 from simulator.evaluation.methods import Method, parse_methods, resolve_method
 from simulator.evaluation.numeric_methods import applies_to_numbers
@@ -41,7 +42,8 @@ class Validation(Displayed):
     regrets : DataFrame
         Every method's mean regret (0 to 2) in each world that it applies to.
     worlds : DataFrame
-        The method's regret less each rival's in each world, and whether it wins or loses there.
+        The method's regret less each rival's in each world, and whether it wins or loses there. Its intervals allow
+        for the number of worlds.
 
     Examples
     --------
@@ -95,7 +97,7 @@ class Validation(Displayed):
         return sentences
 
 
-def _result(gap: Estimate) -> str:
+def _result(gap: Corrected) -> str:
     if gap.high < 0:
         return "wins"
     return "loses" if gap.low > 0 else "unclear"
@@ -109,7 +111,8 @@ def _against_rivals(runs: pd.DataFrame, label: str) -> pd.DataFrame:
         for rival in rivals:
             if rival not in regret:
                 continue
-            gap = mean_estimate((regret[label] - regret[rival]).dropna().to_numpy())
+            gaps = (regret[label] - regret[rival]).dropna().to_numpy()
+            gap = corrected(mean_estimate(gaps), comparisons=runs["world"].nunique())
             rows.append((world, rival, regret[label].mean(), gap.value, gap.low, gap.high, _result(gap)))
     return pd.DataFrame(rows, columns=_WORLD_COLUMNS)
 

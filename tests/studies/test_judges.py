@@ -96,3 +96,9 @@ def test_another_judge_needs_no_new_runs_and_stays_with_the_folder(ptsim):
     code, printed = ptsim("sweep", "s.yaml", "--set", "judge=mean", "--workers", 1, "--out", "out", "--no-report")
     assert code == 0 and "2 already stored" in printed
     assert "judged by the simple mean" in text_of(simulator.rebuild_report("out"))
+
+
+def test_a_sweep_takes_its_scenarios_judge():
+    judged = design(["median", "logodds"], set={"evaluation.judge": "logodds"})
+    judges = choose_judges(Design(judged))
+    assert judges.index("logodds") < judges.index("median")
