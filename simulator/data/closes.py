@@ -37,8 +37,11 @@ def closing_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
     return last_shared.combine_first(last_days(events))
 
 
-def about_undated(count: int) -> str:
-    return (
-        f"No closing date: {counted(count, 'question')}. Each closes on the day by which all but one of its people had "
-        "made their last forecast, and that person's later ones are not scored. Give a 'closed' column if you can."
+def about_undated(count: int, as_of_a_date: bool) -> str:
+    rule = (
+        "Each counts as still open on the day asked for."
+        if as_of_a_date
+        else "Each closes on the day by which all but one of its people had made their last forecast, and that "
+        "person's later ones are not scored."
     )
+    return f"No closing date: {counted(count, 'question')}. {rule} Give a 'closed' column if you can."

@@ -146,11 +146,15 @@ class Calendar:
         self.opened = np.where(np.isnan(stated_opening), np.floor(earliest), stated_opening)
         self.deadline = in_days(questions["deadline"])
         self.closed = in_days(closing(questions))
-        is_undated = self.is_resolved & np.isnan(self.closed) & was_active
-        self.undated = int(is_undated.sum())
+        lacks_close = self.is_resolved & np.isnan(self.closed) & was_active
+        # As of a date, only later rows could say whether such a question had closed. So it counts as still open.
+        date = day_of(self._as_of)
+        self.is_undated = lacks_close & (date is None)
+        self.undated = int(lacks_close.sum())
 
         first = np.floor(np.nan_to_num(self.opened, nan=self.end))
-        last_if_undated = np.where(is_undated, _closing_days(tournament, is_undated), self.end)
+        inferred = _closing_days(tournament, lacks_close) if date is None else np.fmax(np.floor(latest), date)
+        last_if_undated = np.where(lacks_close, inferred, self.end)
         last = np.where(np.isnan(self.closed), last_if_undated, _last_day_before(self.closed))
         untimed = np.zeros(len(questions), int)
         self.first = first.astype(int) if self.timed else untimed
@@ -170,11 +174,11 @@ class Calendar:
         self.quiet_days = self.last - np.floor(latest)
 
         # An outcome is known from the start of the day after it resolved.
-        resolved = np.where(is_undated, np.floor(latest) + 1, in_days(questions["resolved"]))
+        resolved = np.where(lacks_close, np.floor(latest) + 1, in_days(questions["resolved"]))
         self.known_from = np.where(self.is_resolved, np.fmax(self.last + 1, np.ceil(resolved)), np.inf)
 
         # The data was put together no earlier than this. A deadline beyond it has not passed.
-        settled = np.fmax(self.closed, resolved)[self.is_resolved & ~is_undated]
+        settled = np.fmax(self.closed, resolved)[self.is_resolved & ~lacks_close]
         moments = np.concatenate([latest, settled])
         self.horizon = np.nanmax(moments) + 1 if np.isfinite(moments).any() else np.inf
 

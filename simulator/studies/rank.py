@@ -11,6 +11,7 @@ from simulator.data.closes import about_undated
 from simulator.data.columns import BASELINE_SCORE
 from simulator.data.tournament import Tournament, closing
 from simulator.errors import InputError, counted, listing, suggest
+from simulator.evaluation.calendar import day_of
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.ranking.answers import Answers
@@ -73,7 +74,7 @@ def _rank_poll(
     return people, ranked(teams, "skill", ascending=False), _poll_notes(arm, answers, people)
 
 
-def _notes_on_dates(questions: pd.DataFrame) -> list[str]:
+def _notes_on_dates(questions: pd.DataFrame, as_of: str | None) -> list[str]:
     resolved = questions[questions["outcome"].notna()]
     notes = []
     if without_opening := resolved["opened"].isna().sum():
@@ -82,7 +83,7 @@ def _notes_on_dates(questions: pd.DataFrame) -> list[str]:
             "Scores depend on that: give an 'opened' column if you can."
         )
     if without_close := closing(resolved).isna().sum():
-        notes.append(about_undated(without_close))
+        notes.append(about_undated(without_close, as_of_a_date=day_of(as_of or "") is not None))
     return notes
 
 
@@ -111,7 +112,7 @@ def _notes(tournament: Tournament, settings: Settings) -> list[str]:
         )
     is_timed = tournament.forecasts["time"].notna().any()
     if is_timed:
-        notes += _notes_on_dates(tournament.questions)
+        notes += _notes_on_dates(tournament.questions, settings.as_of)
     if is_timed and settings.as_of:
         notes.append(f"Each question is scored once, on the forecasts that stood as of '{settings.as_of}'.")
     return notes

@@ -31,7 +31,7 @@ def _skills(answers: Answers, describe: Describe) -> tuple[pd.DataFrame, pd.Data
     of_people = Skill(Luck(table["person"], table))
     people = describe(of_people).set_axis(answers.timeline.names[of_people.luck.entrants])
     has_teams = len(answers.timeline.team_names) > 0
-    of_teams = team_skill(table, of_people, questions_needed(answers)) if has_teams else None
+    of_teams = team_skill(table, of_people, questions_needed(table)) if has_teams else None
     if of_teams is None:
         return people, _NOBODY
     return people, describe(of_teams).set_axis(np.asarray(answers.timeline.team_names)[of_teams.luck.entrants])

@@ -36,35 +36,46 @@ def _core(answers: pd.DataFrame, needed: int) -> Array:
         kept = enough
 
 
-def questions_needed(answers: Answers) -> int:
+def questions_needed(answers: pd.DataFrame) -> int:
     """Half as many as the keenest rivals answered, up to the usual number. It is 0 if nobody had a rival."""
     for count in range(2 * QUESTIONS_TO_QUALIFY - 1, 0, -1):
-        if len(_core(answers.table, count)):
+        if len(_core(answers, count)):
             return ceil(count / 2)
     return 0
 
 
-def _qualified(answers: Answers) -> Array:
+def _qualified(everyone: Answers, questions: Array) -> Array:
+    """The names of those who qualify on the marked questions.
+
+    A missing close depends on who took part, so forecasts after one count here, though they are not scored.
+    """
+    timeline = everyone.timeline
+    calendar = timeline.calendar
+    ever_stands = timeline.until > timeline.day
+    counts = ever_stands & (questions & calendar.is_undated)[timeline.question]
+    counts[everyone.rows] = True
+    first_rows = timeline.answer_start[np.unique(timeline.answer[counts])]
+    question = timeline.question[first_rows]
+    answers = pd.DataFrame(
+        {"person": timeline.person[first_rows], "question": question, "group": calendar.group[question]}
+    )
     needed = questions_needed(answers)
-    people = _core(answers.table, needed) if needed else answers.table["person"].unique()
-    return answers.timeline.names[people]
+    return timeline.names[_core(answers, needed) if needed else answers["person"].unique()]
 
 
 def qualified_answers(everyone: Answers, tournament: Tournament, arm: str, settings: Settings) -> Answers:
     """The same questions, scored again with only the arm's qualified people.
 
-    The others then have no say in the average, in missing dates or in a number's scale.
+    The others then have no say in the average, in missing dates or in a number's range.
     """
     questions = everyone.cases.days(everyone.chosen) > 0
-    forecasts = tournament.forecasts
-    names = _qualified(everyone)
-    if len(names) == len(everyone.timeline.names) and tournament.polls == [arm] and not tournament.published:
+    names = _qualified(everyone, questions)
+    is_everyone = len(names) == len(everyone.timeline.names) and tournament.polls == [arm] and not tournament.published
+    if is_everyone or not len(names):
         return everyone
-    while True:
-        is_kept = (forecasts["arm"] == arm) & forecasts["forecaster"].isin(names)
-        answers = Answers.of(tournament.with_only(is_kept), arm, settings, questions)
-        # Without the others a question may close sooner, and cost someone an answer.
-        still_qualified = _qualified(answers)
-        if len(still_qualified) == len(names):
-            return answers
-        names = still_qualified
+    if not everyone.timeline.timed:
+        # The times that `as_of` went by were another arm's.
+        settings = settings.model_copy(update={"as_of": None})
+    forecasts = tournament.forecasts
+    is_kept = (forecasts["arm"] == arm) & forecasts["forecaster"].isin(names)
+    return Answers.of(tournament.with_only(is_kept), arm, settings, questions)

@@ -144,3 +144,64 @@ def test_no_fit_learns_an_outcome_before_the_last_row():
     assert simulator.aggregate(
         source, "mean", as_of="2024-02-01", resamples=2, columns={"time": "time"}
     ).leaderboard.empty
+
+
+def test_people_who_come_one_after_another_stay_qualified():
+    source = undated(*[(f"p{day}", f"01-0{day}", 0.5 + day / 20) for day in range(1, 7)])
+    people = simulator.rank(source, columns={"time": "time"}).leaderboard.set_index("forecaster").sort_index()
+    assert people["qualified"].tolist() == [True] * 5 + [False]
+    assert people["questions"].tolist() == [6] * 5 + [0]
+
+
+@pytest.mark.parametrize("as_of", ["2024-01-16", "2024-02-10"])
+def test_rows_after_the_day_asked_for_change_nothing_without_closing_dates(as_of):
+    rng = np.random.default_rng(0)
+    questions, rows = regulars(rng)
+    later = rows[rows["question"] < "4"].assign(time=lambda rows: rows["time"] + pd.Timedelta(days=60), said=0)
+    so_far = rows[rows["time"] < pd.Timestamp(as_of) + pd.Timedelta(days=1)]
+    before, after = (tournament_of(questions, each) for each in (so_far, pd.concat([rows, later])))
+    pd.testing.assert_frame_equal(*(simulator.rank(each, as_of=as_of).leaderboard for each in (before, after)))
+
+
+def test_an_arm_without_times_is_ranked_beside_one_with_them():
+    questions, rows = regulars(np.random.default_rng(0))
+    both = tournament_of(questions, pd.concat([rows, rows[::2].assign(arm="survey", time=pd.NaT)]).fillna({"arm": "a"}))
+    assert simulator.rank(both, as_of="2d").leaderboard["qualified"].all()
+
+
+def test_guests_do_not_turn_a_tournament_into_a_survey():
+    rng = np.random.default_rng(0)
+    questions, rows = regulars(rng)
+    at_once = pd.concat(
+        [guests(rng).assign(forecaster=lambda rows, n=n: rows["forecaster"] + f"-{n}") for n in range(9)]
+    )
+    table = pd.concat([rows, at_once.assign(time=START)]).merge(questions)
+    table["probability"] = expit(table.pop("said"))
+    with pytest.raises(simulator.InputError, match="some people answered in one sitting"):
+        simulator.rank(table)
+
+
+def numeric_rows(people, questions, **columns):
+    return [pd.DataFrame(columns).assign(forecaster=name, question=each) for name in people for each in questions]
+
+
+@pytest.mark.parametrize(
+    ("of_regulars", "of_guests"),
+    [
+        (
+            [{"quantile": [0.1, 0.5, 0.9], "value": values} for values in ([2, 11, 12], [9, 10, 30])],
+            {"quantile": [0.45, 0.55], "value": [10, 11]},
+        ),
+        (
+            [{"bin_lower": [0, 10], "bin_upper": [10, 30], "probability": [low, 1 - low]} for low in (0.2, 0.7)],
+            {"bin_lower": [0, 20], "bin_upper": [20, 40], "probability": [0.5, 0.5]},
+        ),
+    ],
+)
+def test_guests_set_neither_the_levels_nor_the_bounds(of_regulars, of_guests):
+    usual = [row for name, form in zip("ab", of_regulars, strict=True) for row in numeric_rows(name, "uvwxyz", **form)]
+    before, after = (
+        simulator.rank(pd.concat(rows).assign(outcome=14)).leaderboard[ABOUT_SKILL].head(2)
+        for rows in (usual, usual + numeric_rows("cde", "uv", **of_guests))
+    )
+    pd.testing.assert_frame_equal(after, before)

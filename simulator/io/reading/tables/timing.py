@@ -9,6 +9,7 @@ from simulator.data.columns import DATES
 from simulator.data.tournament import closing
 from simulator.errors import InputError
 from simulator.io.reading.sheet import Hints, Sheet
+from simulator.io.reading.tables.regulars import by_regulars
 from simulator.spelling import column_option, option
 
 DAY = pd.Timedelta(days=1)
@@ -24,9 +25,9 @@ FAR = 300 * DAY
 FAR_ALONE = 5 * 365 * DAY
 
 
-def _ask_if_survey(sheet: Sheet, doubt: str) -> NoReturn:
+def _ask_if_survey(sheet: Sheet, doubt: str, who: str = "each person") -> NoReturn:
     raise InputError(
-        f"{sheet.name}: each person answered in one sitting, as in a survey, but {doubt}, as in a tournament. "
+        f"{sheet.name}: {who} answered in one sitting, as in a survey, but {doubt}, as in a tournament. "
         f"To score day by day, pass {column_option('time', sheet.roles['time'])}. To score each question once, remove "
         f"any answers sent late or sent again, and pass {column_option('time', 'none')}."
     )
@@ -47,6 +48,16 @@ def _most_come_back(rows: pd.DataFrame) -> bool:
     return bool((by_person.max() - by_person.min() > SURVEY_LENGTH).mean() > 0.5)
 
 
+def _is_one_sitting_each(rows: pd.DataFrame) -> bool:
+    """Whether hardly anyone answers a question twice, and most answer several at once."""
+    answers = rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].agg(["nunique", "max"])
+    people = answers.groupby(["arm", "forecaster"], observed=True)["max"].agg(["size", "min", "max"])
+    several = people[people["size"] > 1]
+    seldom_twice = (answers["nunique"] > 1).mean() <= 0.1
+    in_one_sitting = (several["max"] - several["min"] <= SITTING).mean() >= 0.8
+    return bool(seldom_twice and in_one_sitting and len(several) > max(1, len(people) / 2))
+
+
 def is_survey(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: Hints) -> bool:
     """Whether a long table's times only say when each person filled in a form."""
     if "time" in hints.columns or "forecaster" not in sheet or sheet.is_published:
@@ -55,16 +66,17 @@ def is_survey(sheet: Sheet, rows: pd.DataFrame, questions: pd.DataFrame, hints: 
         return False
     if _most_come_back(rows):
         return False
-    answers = rows.groupby(["arm", "forecaster", "q"], observed=True)["time"].agg(["nunique", "max"])
-    people = answers.groupby(["arm", "forecaster"], observed=True)["max"].agg(["size", "min", "max"])
-    several = people[people["size"] > 1]
-    seldom_twice = (answers["nunique"] > 1).mean() <= 0.1
-    in_one_sitting = (several["max"] - several["min"] <= SITTING).mean() >= 0.8
-    if not (seldom_twice and in_one_sitting and len(several) > max(1, len(people) / 2)):
-        return False
+    seems_survey = _is_one_sitting_each(rows)
     if questions[list(DATES)].isna().all(axis=None):
-        return True
-    if len(people) < SURVEY_PEOPLE or people["size"].median() < SURVEY_ANSWERS or rows["time"].dt.date.nunique() == 1:
+        of_regulars = rows[by_regulars(rows["forecaster"], rows["q"])]
+        has_both = len(of_regulars) < len(rows) and of_regulars["forecaster"].nunique() > 1
+        if has_both and _is_one_sitting_each(of_regulars) != seems_survey:
+            _ask_if_survey(sheet, "others did not", who="some people")
+        return seems_survey
+    if not seems_survey or rows["time"].dt.date.nunique() == 1:
+        return False
+    answers = rows.groupby(["arm", "forecaster"], observed=True)["q"].nunique()
+    if len(answers) < SURVEY_PEOPLE or answers.median() < SURVEY_ANSWERS:
         return False
     _ask_if_survey(sheet, "the questions have dates")
 

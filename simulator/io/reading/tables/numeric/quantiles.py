@@ -14,6 +14,7 @@ from simulator.errors import counted, listing
 from simulator.io.reading.tables.numeric.collapsed import NO_DISTRIBUTION
 from simulator.io.reading.tables.numeric.points import NOISE, Points
 from simulator.io.reading.tables.numeric.questions import NumericQuestions, spaced
+from simulator.io.reading.tables.regulars import with_a_say
 from simulator.scoring.distributions import PERCENTILES, USUAL_LEVELS, at_levels, from_cumulative
 
 _CHUNK = 5000
@@ -67,7 +68,7 @@ def placed(points: Points, questions: NumericQuestions) -> Points:
 
 
 def outer_edges(points: Points, questions: NumericQuestions) -> pd.DataFrame:
-    """For each forecast, its first and last edge, and whether it leaves a chance beyond. Quantiles have none."""
+    """By forecast, its first and last edge, and whether it leaves a chance beyond. Quantiles have none."""
     first = np.flatnonzero(points.is_first)
     last = first + points.lengths - 1
     has_edges = points.form != "quantiles"
@@ -78,7 +79,7 @@ def outer_edges(points: Points, questions: NumericQuestions) -> pd.DataFrame:
         "beyond_lower": has_edges & (points.chance[first] > NOISE),
         "beyond_upper": has_edges & (points.chance[last] < 1 - NOISE),
     }
-    return pd.DataFrame(ends)
+    return pd.DataFrame(ends, points.forecast[first])
 
 
 def _check_bounds(points: Points, question: Array, bounds: Bounds) -> None:
@@ -120,15 +121,18 @@ def blocks_of(points: Points, question: Array, bounds: Bounds) -> Iterator[Block
                 yield Block(forecast[chosen], own, PERCENTILES, bounds.unscaled(values, own))
 
 
-def _commonest_levels(blocks: list[Block], count: int) -> tuple[list[Array], Array]:
+def _commonest_levels(blocks: list[Block], is_regular: Array, count: int) -> tuple[list[Array], Array]:
     """The sets of levels, and which one each question takes. Of two that are as common, the larger wins."""
     sets = {tuple(USUAL_LEVELS): 0}
-    uses = [pd.DataFrame({"question": np.arange(count), "set": 0, "size": 0, "votes": 0})]
+    uses = [pd.DataFrame({"question": np.arange(count), "set": 0, "size": 0, "votes": 0, "regular": False})]
     for block in blocks:
         levels = tuple(block.levels if len(block.levels) <= MAX_OPTIONS else PERCENTILES)
         sets.setdefault(levels, len(sets))
-        uses.append(pd.DataFrame({"question": block.question, "set": sets[levels], "size": len(levels), "votes": 1}))
-    votes = pd.concat(uses).groupby(["question", "set", "size"], as_index=False)["votes"].sum()
+        use = {"question": block.question, "set": sets[levels], "size": len(levels), "votes": 1}
+        uses.append(pd.DataFrame(use).assign(regular=is_regular[block.forecast]))
+    every_use = pd.concat(uses)
+    counted_uses = every_use[with_a_say(every_use["question"].to_numpy(), every_use["regular"].to_numpy())]
+    votes = counted_uses.groupby(["question", "set", "size"], as_index=False)["votes"].sum()
     winners = votes.sort_values(["question", "votes", "size"]).drop_duplicates("question", keep="last")
     return [np.array(levels) for levels in sets], winners["set"].to_numpy()
 
@@ -136,9 +140,9 @@ def _commonest_levels(blocks: list[Block], count: int) -> tuple[list[Array], Arr
 class Quantiles:
     """The values of all numeric forecasts in a row, at their questions' levels."""
 
-    def __init__(self, blocks: list[Block], ids: pd.Index, bounds: Bounds, notes: list[str]) -> None:
+    def __init__(self, blocks: list[Block], is_regular: Array, ids: pd.Index, bounds: Bounds, notes: list[str]) -> None:
         self._ids = ids
-        self._sets, self._set_of = _commonest_levels(blocks, len(ids))
+        self._sets, self._set_of = _commonest_levels(blocks, is_regular, len(ids))
         self._sizes = np.array(list(map(len, self._sets)))
         count = max((block.forecast.max() + 1 for block in blocks), default=0)
         # One more, with no values, stands for a withdrawal.

@@ -145,20 +145,22 @@ class NumericQuestions:
         table["scale"] = table["scale"].fillna(implied).mask(is_date, "date")
         table["zero_point"] = table["zero_point"].mask((table["scale"] == "log") & table["zero_point"].isna(), 0)
 
-    def settle_bounds(self, ends: pd.DataFrame) -> None:
+    def settle_bounds(self, ends: pd.DataFrame, has_a_say: Array) -> None:
         """`ends` has each forecast's question, outer edges, and whether it gives a chance beyond each.
 
-        Edges that all of a question's forecasts share are its bounds, unless it states others.
+        Edges that all of a question's forecasts with a say share are its bounds, unless it states others.
         """
         table = self.table
-        by_question = ends.groupby(table.index[ends["question"]])
+        ids = table.index[ends["question"]]
         for bound, side in _SIDES.items():
-            edges = by_question[bound]
+            edges = ends[bound][has_a_say].groupby(ids[has_a_say])
             is_shared = (edges.nunique(dropna=False) == 1).reindex(table.index, fill_value=False)
             shared = edges.first().reindex(table.index).where(is_shared)
             is_past_other = side * shared <= side * table["upper" if bound == "lower" else "lower"]
             table[bound] = table[bound].fillna(shared.mask(is_past_other))
-            has_chance_beyond = by_question[f"beyond_{bound}"].any().reindex(table.index, fill_value=False)
+            stays_within = side * ends[bound] <= side * shared[ids].to_numpy()
+            may_pass = ends[f"beyond_{bound}"] | ~stays_within
+            has_chance_beyond = may_pass.groupby(ids).any().reindex(table.index, fill_value=False)
             is_passed = side * table["quantity"] > side * table[bound]
             seems_open = (table[bound] == shared) & (has_chance_beyond | is_passed)
             seems_open |= table["quantity"] == side * np.inf

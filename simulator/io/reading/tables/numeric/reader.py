@@ -3,19 +3,21 @@
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.data.columns import BASELINE_SCORE, BINARY
 from simulator.data.numeric_questions import bin_names
 from simulator.errors import counted
 from simulator.io.reading.numbers import number
 from simulator.io.reading.quantities import with_decimal_marks
-from simulator.io.reading.sheet import Hints, Sheets
-from simulator.io.reading.tables.numeric.collapsed import collapsed
+from simulator.io.reading.sheet import Hints, Sheet, Sheets
+from simulator.io.reading.tables.numeric.collapsed import NO_DISTRIBUTION, collapsed
 from simulator.io.reading.tables.numeric.listed_scores import listed_scores
 from simulator.io.reading.tables.numeric.points import Points
 from simulator.io.reading.tables.numeric.quantiles import Block, Bounds, Quantiles, blocks_of, outer_edges, placed
 from simulator.io.reading.tables.numeric.questions import NumericQuestions
 from simulator.io.reading.tables.numeric.spellings import check_one_way_of_writing, with_numbers_as_dates
 from simulator.io.reading.tables.questions import read_questions
+from simulator.io.reading.tables.regulars import by_regulars, with_a_say
 from simulator.scoring.distributions import PERCENTILES
 
 _NOUNS = {
@@ -24,7 +26,9 @@ _NOUNS = {
     "thresholds": "cumulative distributions",
     "list": "cumulative distributions",
 }
-_NO_EDGES = pd.DataFrame({"question": 0, "lower": 0.0, "upper": 0.0, "beyond_lower": False, "beyond_upper": False}, [])
+_NO_EDGES = pd.DataFrame(
+    {"question": 0, "lower": 0.0, "upper": 0.0, "beyond_lower": False, "beyond_upper": False}, pd.RangeIndex(0)
+)
 
 
 def _form_note(points: Points) -> str:
@@ -46,6 +50,15 @@ def _questions_note(table: pd.DataFrame) -> str:
 def _stated_levels(options: tuple[str, ...]) -> tuple[str, ...] | None:
     """An export lists them, for a question that only a market forecasts."""
     return options if all(0 < number(name) < 1 for name in options) else None
+
+
+def _by_regulars(people: Sheet | None, all_points: list[Points]) -> Array:
+    """Which of the numeric forecasts, by their numbers, are by regulars."""
+    is_regular = np.zeros(sum(int(points.is_first.sum()) for points in all_points), bool)
+    if people is not None:
+        numbers = people["distribution"].to_numpy()[by_regulars(people["forecaster"], people["question"])]
+        is_regular[numbers[numbers != NO_DISTRIBUTION]] = True
+    return is_regular
 
 
 class NumericReader:
@@ -72,7 +85,9 @@ class NumericReader:
         numeric = NumericQuestions(questions[questions["question"].isin(ids)], about, hints)
         numeric.settle_scales(all_points)
         all_points = [placed(points, numeric) for points in all_points]
-        numeric.settle_bounds(pd.concat([_NO_EDGES, *(outer_edges(points, numeric) for points in all_points)]))
+        self._is_regular = _by_regulars(self.sheets.get("forecasts"), all_points)
+        ends = pd.concat([_NO_EDGES, *(outer_edges(points, numeric) for points in all_points)])
+        numeric.settle_bounds(ends, with_a_say(ends["question"].to_numpy(), self._is_regular[ends.index]))
         self._ids = numeric.table.index
         self._bounds = Bounds.of(numeric.table)
         self._blocks = [
@@ -116,7 +131,7 @@ class NumericReader:
             if rows.any():
                 blocks.append(Block(block.forecast[rows], block.question[rows], block.levels, block.values[rows]))
         self._blocks = []
-        quantiles = Quantiles(blocks, self._ids, self._bounds, self.notes)
+        quantiles = Quantiles(blocks, self._is_regular, self._ids, self._bounds, self.notes)
         if self._listed_scores:
             scores = pd.concat(self._listed_scores)
             for name, table in short.items():
