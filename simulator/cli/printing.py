@@ -10,6 +10,7 @@ from simulator.diagnostics.best_settings import about_regret
 from simulator.diagnostics.betting.result import QUESTION
 from simulator.diagnostics.betting.study import betting_of
 from simulator.diagnostics.comparison import spreads
+from simulator.diagnostics.sweeps import MEASURES, measure_of
 from simulator.diagnostics.views import Unsupported
 from simulator.errors import counted
 from simulator.evaluation.baseline import Key
@@ -117,9 +118,10 @@ def settings(result: "simulator.SweepResult") -> None:
     shown = rows[["name"] if "name" in result.keys else result.keys].copy()
     shown["Arm"] = rows["arm"]
     shown["Method"] = rows["aggregator"].map(label_title)
-    shown["Regret"] = rows["regret"]
+    measure = measure_of(result.keys)
+    shown[measure.capitalize()] = rows[measure]
     shown["Difference from the best [95%]"] = with_interval(rows, "difference").mask(rows["difference"] == 0, "best")
-    table(shown, "The best settings; lower regret is better")
+    table(shown, f"The best settings; lower {MEASURES[measure]} is better")
     if len(ranked) > len(rows):
         print(f"... and {counted(len(ranked) - len(rows), 'more row')}")
 

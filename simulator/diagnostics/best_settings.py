@@ -9,10 +9,12 @@ import pandas as pd
 
 from simulator.diagnostics.key_effects import Curve, changes_alone, describe_curve, matched_curve, sampled_curve
 from simulator.diagnostics.sweeps import (
+    MEASURES,
     StoredSweep,
     corrected,
     describe_winners,
     key_titles,
+    measure_of,
     method_rows,
     naming_keys,
     varied_keys,
@@ -56,7 +58,14 @@ def _judges(sweep: StoredSweep) -> pd.DataFrame:
 
 
 def _judged_rows(sweep: StoredSweep) -> pd.DataFrame:
-    return method_rows(sweep.results).merge(_judges(sweep), on=_SETTING)
+    """The judges' rows, whose `regret` is whichever measure ranks the settings."""
+    rows = method_rows(sweep.results).merge(_judges(sweep), on=_SETTING)
+    return rows.assign(regret=rows[measure_of(sweep.keys)])
+
+
+def _of_other_methods(keys: list[str], judges: pd.Series) -> list[str]:
+    """The keys that set a parameter of a method which is none of these."""
+    return [key for key in keys if key.startswith("aggregators.") and key.split(".")[1] not in set(judges)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +179,7 @@ def _contests(rows: pd.DataFrame, sweep: StoredSweep) -> list[_Contest]:
     contests = []
     for arm, own in arms:
         reaching = [key for key in sweep.keys if not (sweep.arms_are_apart and _is_another_arms(key, str(arm)))]
+        reaching = [key for key in reaching if key not in _of_other_methods(reaching, own["aggregator"])]
         contests.append(_Contest(str(arm), _without_idle_keys(own, sweep.keys), reaching, sweep.sample, len(arms)))
     return contests
 
@@ -202,12 +212,16 @@ def _with_defaults(sweep: StoredSweep) -> StoredSweep:
 
 
 def best_settings(sweep: StoredSweep) -> pd.DataFrame:
-    """Each arm's settings, best first, with the difference in regret from its best, and whether they are `tied`."""
+    """Each arm's settings, best first, with the difference from its best, and whether they are `tied`."""
     sweep = _with_defaults(sweep)
     rows = _judged_rows(sweep)
     if rows.empty:
         return pd.DataFrame()
-    return pd.concat([_against_the_best(contest, sweep.keys) for contest in _contests(rows, sweep)], ignore_index=True)
+    ranked = pd.concat([_against_the_best(contest, sweep.keys) for contest in _contests(rows, sweep)])
+    if measure_of(sweep.keys) == "regret":
+        return ranked.reset_index(drop=True)
+    regrets = sweep.results.groupby(_SETTING, as_index=False)["regret"].mean()
+    return ranked.rename(columns={"regret": "brier"}).merge(regrets, how="left")
 
 
 def _setting(row: dict[str, Any], names: dict[str, str], with_arm: bool) -> str:
@@ -218,15 +232,16 @@ def _setting(row: dict[str, Any], names: dict[str, str], with_arm: bool) -> str:
     return f"{setting} ({row['arm']})" if with_arm else setting
 
 
-def _on_the_best(table: pd.DataFrame, names: dict[str, str], replicates: int) -> str:
+def _on_the_best(table: pd.DataFrame, names: dict[str, str], replicates: int, measure: str) -> str:
     with_arm = table["cell"].duplicated().any()
     best, *others = table.to_dict("records")
     if not others:
-        return f"Only one setting could be scored, with a regret of {best['regret']:.3f}."
+        return f"Only one setting could be scored, with a {measure} of {best['regret']:.3f}."
     if (table[["difference", "difference_high"]].fillna(0) == 0).all(axis=None):
-        return f"Every setting had the same regret, {best['regret']:.3f}."
+        return f"Every setting had the same {measure}, {best['regret']:.3f}."
     sentence = f"The best of {len(table):,} settings was {_setting(best, names, with_arm)}"
-    sentence += f", with a regret (avoidable error, so lower is better) of {best['regret']:.3f}."
+    error = "avoidable error" if measure == "regret" else "error"
+    sentence += f", with a {measure} ({error}, so lower is better) of {best['regret']:.3f}."
     if replicates < 2:
         return f"{sentence} {ONE_REPLICATE}"
     tied = [_setting(row, names, with_arm) for row in others if row["tied"]]
@@ -263,11 +278,13 @@ def _on_one_contest(contest: _Contest, keys: list[str]) -> tuple[str, str]:
     titles = key_titles(contest.keys, contest.arm)
     names = {key: titles[key] for key in naming_keys(contest.varied)}
     table = _against_the_best(contest, keys)
-    best = _on_the_best(table, names, contest.rows["replicate"].nunique())
+    measure = MEASURES[measure_of(keys)]
+    best = _on_the_best(table, names, contest.rows["replicate"].nunique(), measure)
     if not table["difference"].any():
         return best, ""
 
-    details = [describe_curve(curve, titles[key], contest.comparisons_of_keys) for key, curve in contest.curves.items()]
+    comparisons = contest.comparisons_of_keys
+    details = [describe_curve(curve, titles[key], comparisons, measure) for key, curve in contest.curves.items()]
     details.append(_on_the_comparisons(contest) if details else _on_the_worst(table, names))
     idle = [titles[key] for key in contest.keys if contest.rows[key].isna().all()]
     if idle:
@@ -345,4 +362,9 @@ def describe_sweep(sweep: StoredSweep) -> list[str]:
     sentences += _on_controls(rows, contests)
     replicates = counted(rows["replicate"].nunique(), "replicate")
     how = f"Settings are judged by {judges}, over {replicates}. Intervals allow for the number of comparisons."
+    if measure_of(sweep.keys) == "brier":
+        how += " They go by the Brier score, as they change what the evidence allows, and so the zero of regret."
+    if unjudged := _of_other_methods(sweep.keys, rows["aggregator"]):
+        titles = key_titles(unjudged).values()
+        how += f" That says nothing of {in_words(titles, len(titles))}: for a method's own settings, make it the judge."
     return [*filter(None, sentences), f"{on_regret} {how}", *on_methods]

@@ -179,14 +179,14 @@ def _is_clear_in_these_replicates(curve: Curve, worse: float, better: float, com
     return all_agree and corrected(as_one.gap(worse, better), comparisons).is_clear
 
 
-def describe_curve(curve: Curve, name: str, comparisons: float) -> str:
+def describe_curve(curve: Curve, name: str, comparisons: float, measure: str = "regret") -> str:
     """Say which way the key should go. The difference is the worse end's regret less the better end's."""
     if curve.is_flat:
-        return f"For {name}, every value gave the same regret."
+        return f"For {name}, every value gave the same {measure}."
     means = curve.regrets.mean(axis=1).round(12)
     better, worse = means.iloc[[0, -1]].sort_values(kind="stable").index
     gap = corrected(curve.gap(worse, better), comparisons)
-    ends = f"the regret at {as_setting(worse)} less that at {as_setting(better)} is {gap}"
+    ends = f"the {measure} at {as_setting(worse)} less that at {as_setting(better)} is {gap}"
     if np.isnan(gap.p):
         return f"For {name}, one replicate cannot show which direction is better: {ends}."
 
@@ -195,7 +195,7 @@ def describe_curve(curve: Curve, name: str, comparisons: float) -> str:
     # The lowest is picked in hindsight from all the levels in between.
     leads = (corrected(curve.gap(end, lowest), comparisons * (len(means) - 2)) for end in (better, worse))
     if is_in_between and all(lead.is_clear for lead in leads):
-        return f"For {name}, regret was lowest in between, at {as_setting(lowest)}; {ends}."
+        return f"For {name}, {measure} was lowest in between, at {as_setting(lowest)}; {ends}."
     direction = "more" if better > worse else "less"
     if gap.is_clear:
         limit = f", at least as far as {as_setting(lowest)}" if is_in_between else ""

@@ -14,6 +14,16 @@ from simulator.evaluation.verdict import SIGNIFICANCE
 from simulator.formatting import in_words, with_interval_in_words
 
 MOST_WINNERS_NAMED = 4
+MEASURES = {"regret": "regret", "brier": "Brier score"}
+# The keys that change how well the oracle does, and those among them that do not.
+_OF_THE_ORACLE = ("questions", "evidence", "evaluation.as_of", "evaluation.weighting")
+_OF_PEOPLE_ALONE = ("questions.count", "questions.meta", "questions.bins", "evidence.overlap", "evidence.lure")
+
+
+def measure_of(keys: list[str]) -> str:
+    """The column that ranks settings. Where these keys move the oracle, regret has another zero in each cell."""
+    moves_the_oracle = any(key.startswith(_OF_THE_ORACLE) and key not in _OF_PEOPLE_ALONE for key in keys)
+    return "brier" if moves_the_oracle else "regret"
 
 
 @dataclass(frozen=True, eq=False)

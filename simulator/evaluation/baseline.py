@@ -6,6 +6,7 @@ from typing import NamedTuple
 from simulator.aggregators.registry import BUILT_IN
 from simulator.errors import InputError, suggest
 from simulator.evaluation.methods import INDIVIDUALS, PUBLISHED, Method, resolve_methods
+from simulator.spelling import on_command_line
 
 
 class Key(NamedTuple):
@@ -32,6 +33,14 @@ def _reads(label: str, methods: Sequence[Method]) -> str:
 def check_judge(label: str, methods: Sequence[Method]) -> None:
     if label in INDIVIDUALS or _reads(label, methods) != "forecasts":
         raise InputError(f"The judge stands for each poll, and '{label}' pools no forecasts. Choose one such as gjp.")
+
+
+def check_standard_labels(methods: Sequence[Method]) -> None:
+    """Arms are compared by these labels, so no other method may pass for one of them."""
+    for method in methods:
+        if method.label in ("mean", "last-price") and method.name != method.label:
+            example = f"mine={method.name}" if on_command_line() else "a dict from labels to aggregators"
+            raise InputError(f"The label '{method.label}' stands for an arm. Give yours another, with {example}.")
 
 
 def choose_key(

@@ -15,7 +15,7 @@ from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.evaluation.activity import activity
-from simulator.evaluation.baseline import Key, check_judge, choose_key
+from simulator.evaluation.baseline import Key, check_judge, check_standard_labels, choose_key
 from simulator.evaluation.differences import CrowdVariance
 from simulator.evaluation.individuals import Individuals
 from simulator.evaluation.method_spec import Aggregators
@@ -199,6 +199,8 @@ def _with_judge(methods: list[Method], judge: str, tournament: Tournament) -> li
     """Where there are arms to compare, the judge runs on the polls even if it was not listed."""
     check_judge(judge, methods)
     arms = {*tournament.polls, *tournament.markets, *tournament.published}
+    if len(arms) > 1:
+        check_standard_labels(methods)
     if len(arms) == 1 or judge in (method.label for method in methods):
         return methods
     return [replace(resolve_methods(judge)[0], arms=tuple(tournament.polls)), *methods]

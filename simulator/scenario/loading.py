@@ -201,6 +201,15 @@ def _own_keys(source: ScenarioLike) -> set[str]:
     return keys - {"questions.prior"} if is_twin else keys
 
 
+def _is_listed_whole(dotted: str, keys: set[str], scenario: Scenario) -> bool:
+    """Whether these keys include all of this one's section, as a scenario's `model_dump` gives them."""
+    prefix = dotted.rpartition(".")[0]
+    section: Any = scenario
+    for part in prefix.split("."):
+        section = section[part] if isinstance(section, Mapping) else getattr(section, part)
+    return all(f"{prefix}.{name}" in keys for name in type(section).model_fields)
+
+
 def refuse_idle_keys(source: ScenarioLike, overrides: Mapping[str, Any] | None, built: Sequence[Scenario]) -> None:
     """Refuse a key of the source or of the overrides that is idle in all the scenarios built from them.
 
@@ -213,7 +222,8 @@ def refuse_idle_keys(source: ScenarioLike, overrides: Mapping[str, Any] | None, 
             idle &= idle_keys(scenario).keys()
     if not idle:
         return
-    own = _own_keys(source)
+    own_keys = _own_keys(source)
+    own = {name for name in idle & own_keys if not _is_listed_whole(name, own_keys, built[0])}
     # Without its overrides, the source may be incomplete.
     with suppress(InputError):
         own &= idle_keys(build_scenario(source)).keys()

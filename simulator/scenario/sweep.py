@@ -112,6 +112,8 @@ class Sweep(Section):
         for name in ("replicates", "judge"):
             if name in (self.grid or {}) or any(name in case for case in self.cases or ()):
                 raise ValueError(f"{name} cannot be swept. Give it at the top of the file.")
+        if "evaluation.judge" in (self.grid or {}) or any("evaluation.judge" in case for case in self.cases or ()):
+            raise ValueError("evaluation.judge cannot be swept. List the methods under aggregators to compare them.")
         if "judge" in self.set:
             raise ValueError("judge is not a key of the scenario. Give it at the top of the file.")
         if self.cells > MAX_CELLS:

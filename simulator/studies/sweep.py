@@ -101,7 +101,7 @@ class SweepResult(Displayed):
         return winners(self.results, self.keys).drop(columns=["lead_low", "lead_high"], errors="ignore")
 
     def best_settings(self) -> pd.DataFrame:
-        """Each arm's cells, best first, with the `difference` in regret from its best and whether they are `tied`."""
+        """Each arm's cells, best first, with the `difference` from its best and whether they are `tied`."""
         return pd.DataFrame() if self.results.empty else best_settings(self._stored)
 
     def findings(self) -> list[str]:

@@ -161,4 +161,5 @@ def test_a_saved_fit_gives_the_answers_that_it_gave(file, answers):
 def test_a_saved_pool_of_numbers_gives_the_quantiles_that_it_gave(file, quantiles):
     fit = {"saved": simulator.load_aggregator(file)}
     pooled = simulator.aggregate(file.with_name("numbers.csv"), fit, resamples=0).probabilities
-    assert pooled["value"].tolist() == pytest.approx(quantiles)
+    # The fit is the same, but auto weighs people by their track records, which are scored by today's rule.
+    assert pooled["value"].tolist() == pytest.approx(quantiles, rel=1e-3 if "auto" in file.name else None)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import simulator
@@ -102,3 +103,32 @@ def test_a_sweep_takes_its_scenarios_judge():
     judged = design(["median", "logodds"], set={"evaluation.judge": "logodds"})
     judges = choose_judges(Design(judged))
     assert judges.index("logodds") < judges.index("median")
+
+
+def test_settings_that_move_the_oracle_are_ranked_by_the_brier_score():
+    found = simulator.sweep(design(["mean"], grid={"evidence.remainder": [0.01, 1]}, replicates=12), workers=1)
+    means = found.results.query("aggregator == 'mean'").groupby("evidence.remainder")[["brier", "regret"]].mean()
+    assert (means["brier"].idxmin(), means["regret"].idxmin()) == (0.01, 1)
+    assert found.findings()[0].startswith("The best of 2 settings was remainder 0.01, with a Brier score")
+    assert "more is better" not in " ".join(found.findings())
+    ranked = found.best_settings().set_index("evidence.remainder")
+    pd.testing.assert_frame_equal(ranked[["brier", "regret"]], means)
+
+
+def test_nothing_is_claimed_of_a_parameter_whose_method_does_not_judge():
+    grid = {"aggregators.trimmed.share": [0.1, 0.4], "aggregators.gjp-extremize.a": [1, 10]}
+    text = " ".join(
+        simulator.sweep(design(["trimmed", "gjp-extremize"], grid=grid, replicates=2), workers=1).findings()
+    )
+    assert "Nothing changed" not in text
+    assert "says nothing of gjp-extremize a" in text
+
+
+def test_the_scenarios_judge_cannot_be_swept():
+    with pytest.raises(InputError, match="cannot be swept"):
+        Design(design(["mean", "median"], grid={"evaluation.judge": ["mean", "median"]}))
+
+
+def test_no_other_method_passes_for_the_mean_between_arms():
+    with pytest.raises(InputError, match="stands for an arm"):
+        simulator.run(design(["mean=median"], POLL | MARKET)["scenario"])

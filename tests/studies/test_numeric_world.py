@@ -14,6 +14,7 @@ from tests.helpers import write
 def two_small_worlds(monkeypatch):
     sweep = yaml.safe_load(bundled("sweeps")["worlds"].read_text("utf-8"))
     sweep["cases"] = [case for case in sweep["cases"] if case["name"] in ("small", "numeric")]
+    sweep["scenario"]["questions"] = {"count": 100, "one_shot": True}
     file = write("two.yaml", yaml.safe_dump(sweep))
     monkeypatch.setattr(import_module("simulator.studies.validate"), "bundled", lambda _: {"worlds": file})
 

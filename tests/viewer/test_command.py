@@ -142,7 +142,7 @@ def test_a_tournament_in_a_real_browser(viewer, browser):
     scores = expected.aggregator_scores.sort_values("brier", kind="stable")
     assert texts(browser, ".scores td:nth-child(1)") == scores["arm"].tolist()
     assert texts(browser, ".scores td:nth-child(3)") == [f"{brier:.3f}" for brier in scores["brier"]]
-    people = expected.leaderboard.query("arm == '<i>panel'")["forecaster"].tolist()
+    people = expected.leaderboard.query("arm == '<i>panel' and qualified")["forecaster"].tolist()
     assert texts(browser, ".leaders td:nth-child(2)") == people != []
     assert texts(browser, ".finding") == expected.findings()
 
