@@ -222,13 +222,16 @@ def refuse_idle_keys(source: ScenarioLike, overrides: Mapping[str, Any] | None, 
             idle &= idle_keys(scenario).keys()
     if not idle:
         return
-    own_keys = _own_keys(source)
-    own = {name for name in idle & own_keys if not _is_listed_whole(name, own_keys, built[0])}
+
+    def asked_for(keys: set[str]) -> set[str]:
+        return {name for name in idle & keys if not _is_listed_whole(name, keys, built[0])}
+
+    own = asked_for(_own_keys(source))
     # Without its overrides, the source may be incomplete.
     with suppress(InputError):
         own &= idle_keys(build_scenario(source)).keys()
-    stated = own | set(_dotted_keys(_as_dict(overrides)))
-    refused = [name for name in causes if name in idle & stated]
+    stated = own | asked_for(set(_dotted_keys(_as_dict(overrides))))
+    refused = [name for name in causes if name in stated]
     if refused:
         cause = causes[refused[0]]
         names = [name for name in refused if causes[name] == cause]
