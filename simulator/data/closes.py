@@ -7,21 +7,28 @@ import pandas as pd
 from simulator.errors import counted
 
 
-def _by_question(table: pd.DataFrame) -> pd.Series:
-    """The times, by question and then by forecaster if there is one."""
-    keys = table.filter(["question", "forecaster"]).astype(str)
-    return table["time"].set_axis(pd.MultiIndex.from_frame(keys)).dropna()
+def _by_id(times: pd.Series) -> pd.Series:
+    """Tables list their questions in categories of their own, so they are joined by name."""
+    return times.set_axis(times.index.astype(str))
+
+
+def _latest_day(parts: list[pd.Series]) -> pd.Series:
+    return pd.concat(map(_by_id, parts)).groupby("question").max().dt.floor("D")
+
+
+def _last(table: pd.DataFrame) -> pd.Series:
+    return table.groupby("question", observed=True)["time"].max()
 
 
 def _second(times: pd.Series, ascending: bool) -> pd.Series:
-    in_order = times.droplevel("forecaster").sort_values(ascending=ascending)
-    return in_order.groupby("question").nth(1)
+    """Each question's second time in this order, from one for each of its people."""
+    in_order = times.droplevel("forecaster").dropna().sort_values(ascending=ascending)
+    return in_order.groupby("question", observed=True).nth(1)
 
 
 def last_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
     """The day of each question's last row, by id. `events` are tables of forecasts, prices and the like, by name."""
-    last_of_each = [_by_question(table).groupby("question").max() for table in events.values()]
-    return pd.concat(last_of_each).groupby("question").max().dt.floor("D")
+    return _latest_day([_last(table) for table in events.values()])
 
 
 def closing_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
@@ -29,12 +36,11 @@ def closing_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
 
     It is never before a second person's first forecast, or before the last price. With one source, it is the last day.
     """
-    by_person = _by_question(events["forecasts"]).groupby(["question", "forecaster"])
+    by_person = events["forecasts"].groupby(["question", "forecaster"], observed=True)["time"]
     shared = [_second(by_person.max(), ascending=False), _second(by_person.min(), ascending=True)]
     if "prices" in events:
-        shared.append(last_days({"prices": events["prices"]}))
-    last_shared = pd.concat(shared).groupby("question").max().dt.floor("D")
-    return last_shared.combine_first(last_days(events))
+        shared.append(_last(events["prices"]))
+    return _latest_day(shared).combine_first(last_days(events))
 
 
 def about_undated(count: int, as_of_a_date: bool) -> str:

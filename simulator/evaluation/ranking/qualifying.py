@@ -32,7 +32,7 @@ def _core(answers: pd.DataFrame, needed: int) -> Array:
         contested = kept[np.bincount(question[kept])[question[kept]] > 1]
         enough = contested[groups_answered(person[contested], group[contested]) >= needed]
         if len(enough) == len(kept):
-            return np.unique(person[kept])
+            return pd.unique(person[kept])
         kept = enough
 
 
@@ -54,7 +54,7 @@ def _qualified(everyone: Answers, questions: Array) -> Array:
     ever_stands = timeline.until > timeline.day
     counts = ever_stands & (questions & calendar.is_undated)[timeline.question]
     counts[everyone.rows] = True
-    first_rows = timeline.answer_start[np.unique(timeline.answer[counts])]
+    first_rows = timeline.answer_start[np.bincount(timeline.answer, counts) > 0]
     question = timeline.question[first_rows]
     answers = pd.DataFrame(
         {"person": timeline.person[first_rows], "question": question, "group": calendar.group[question]}
