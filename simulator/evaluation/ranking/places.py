@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from simulator.arrays import Array
-from simulator.evaluation.ranking.luck import ROUNDING
+from simulator.evaluation.ranking.luck import ROUNDING, Luck
 from simulator.evaluation.ranking.skill import Skill
 from simulator.evaluation.ranking.spread import NORMAL, Belief, Spread, belief, lognormal
 
@@ -25,19 +25,23 @@ def _skills(known: Belief, draws: int, rng: np.random.Generator) -> Array:
     return rng.normal(known.mean[classes, entrants], np.sqrt(known.variance)[classes, entrants])
 
 
-def _ranks(skill: Skill, rng: np.random.Generator) -> Iterator[Array]:
-    """Everyone's ranks, with a row for each draw, a few draws at a time."""
-    spread = Spread(skill.luck, SHAPES)
+def _draws(luck: Luck, rng: np.random.Generator) -> Iterator[Array]:
+    """Draws of everyone's skill, with a row for each, a few at a time."""
+    spread = Spread(luck, SHAPES)
     draws = rng.multinomial(DRAWS, spread.chance.ravel()).reshape(spread.chance.shape)
-    # A trace of variance puts equals in random order.
-    variances = np.maximum(spread.variances, spread.variances[1] * ROUNDING)
+    of_equals = draws[0].sum()
+    draws[0] = 0
     for row, column in np.argwhere(draws):
-        known = belief(skill.luck, SHAPES[column], variances[row])
+        known = belief(luck, SHAPES[column], spread.variances[row])
         for left in range(draws[row, column], 0, -_AT_A_TIME):
-            skills = _skills(known, min(left, _AT_A_TIME), rng) - skill.forfeit
-            ranks = np.empty(skills.shape, np.int32)
-            np.put_along_axis(ranks, np.argsort(-skills), np.arange(1, skills.shape[1] + 1), axis=1)
-            yield ranks
+            yield _skills(known, min(left, _AT_A_TIME), rng)
+
+    # Equals take turns at each place, by a trace of skill, which adds no luck to their chances.
+    entrants = len(luck.entrants)
+    order = rng.permutation(entrants)
+    for first in range(0, of_equals, _AT_A_TIME):
+        turns = np.arange(first, min(first + _AT_A_TIME, of_equals))[:, None]
+        yield (order + turns * entrants // of_equals) % entrants * ROUNDING / entrants
 
 
 def with_places(skill: Skill, top: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -46,9 +50,11 @@ def with_places(skill: Skill, top: int, rng: np.random.Generator) -> pd.DataFram
         return skill.table()
     ranks = np.empty((len(skill.estimate), DRAWS), np.int32)
     done = 0
-    for some in _ranks(skill, rng):
-        ranks[:, done : done + len(some)] = some.T
-        done += len(some)
+    places = np.arange(1, len(ranks) + 1)[:, None]
+    for skills in _draws(skill.luck, rng):
+        best_first = np.argsort(skill.forfeit - skills).T
+        np.put_along_axis(ranks[:, done : done + len(skills)], best_first, places, axis=0)
+        done += len(skills)
 
     ranks.sort()
     tail = round(0.025 * DRAWS)

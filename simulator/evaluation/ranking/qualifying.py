@@ -13,7 +13,7 @@ from simulator.evaluation.settings import Settings
 QUESTIONS_TO_QUALIFY = 5
 ABOUT_QUALIFYING = (
     f"To qualify takes {QUESTIONS_TO_QUALIFY} independent questions with qualified rivals, or fewer in a very short "
-    "tournament. Those who do not have no skill, and change nobody else's."
+    "tournament. The others are given no skill, and change nobody else's."
 )
 
 
