@@ -13,6 +13,7 @@ from tests.helpers import write
 from tests.processes import PTSIM, hear_ctrl_c, wait_for
 
 
+@pytest.mark.slow
 def test_a_job_that_always_kills_its_worker_fails_alone():
     jobs = [partial(pow, 2, n) for n in range(10)]
     jobs[0] = partial(os._exit, 0)

@@ -95,6 +95,7 @@ def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_stopped_sweep_resumes(design, stop):
     process = subprocess.Popen(
         [sys.executable, "-m", "simulator", "sweep", design, "--workers", "1", "--out", "out"], preexec_fn=hear_ctrl_c
@@ -106,6 +107,7 @@ def test_a_stopped_sweep_resumes(design, stop):
     assert results(design, "out", workers=1) == results(design, "whole", workers=1)
 
 
+@pytest.mark.slow
 def test_only_what_is_new_or_changed_is_computed(design, monkeypatch):
     def sweep(**changes):
         outcome = simulator.sweep(json.loads(Path(design).read_text()) | changes, out="out", workers=1, report=False)
