@@ -98,6 +98,8 @@ ON_OFFER = "on_offer"
 # Forecasts have these only where some row says no.
 SCORING_FLAGS = (PEER_RIVAL, ON_OFFER)
 OPTIONAL_COLUMNS = (*QUANTILE_COLUMNS, *SCORING_FLAGS)
+# The tables of what was said or offered on a question, which give it its activity.
+ACTIVITY = ("forecasts", "aggregates", "prices", "orders")
 # The tables that may carry columns of the user's own.
 WITH_EXTRA = ("forecasts", "forecasters")
 # The extra column with each person's guess at the others' mean.

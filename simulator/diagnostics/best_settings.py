@@ -23,10 +23,9 @@ from simulator.diagnostics.sweeps import (
     without_name,
 )
 from simulator.errors import counted
-from simulator.evaluation.differences import holm, mean_estimate
+from simulator.evaluation.differences import SIGNIFICANCE, holm, mean_estimate
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.titles import the_label
-from simulator.evaluation.verdict import SIGNIFICANCE
 from simulator.formatting import as_setting, in_words, with_interval_in_words
 
 ONE_REPLICATE = "With one replicate, that cannot be told from luck."

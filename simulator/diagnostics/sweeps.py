@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from simulator.evaluation.differences import NO_ESTIMATE, Estimate, mean_estimate
+from simulator.evaluation.differences import NO_ESTIMATE, SIGNIFICANCE, Estimate, mean_estimate
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.titles import METHODS, capitalised, label_title, the_label
-from simulator.evaluation.verdict import SIGNIFICANCE
 from simulator.formatting import in_words, with_interval_in_words
 
 MOST_WINNERS_NAMED = 4

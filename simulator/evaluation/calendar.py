@@ -10,6 +10,7 @@ import pandas as pd
 from simulator.aggregators.snapshot import OpenedQuestions
 from simulator.arrays import Array
 from simulator.data.closes import closing_days
+from simulator.data.columns import ACTIVITY
 from simulator.data.numeric import Limits
 from simulator.data.numeric_questions import quantities, stated_limits
 from simulator.data.ranges import types_with_ranges
@@ -21,7 +22,6 @@ from simulator.spelling import option
 NEVER = 10**7
 # The day of whatever has no time.
 ALWAYS = -NEVER + 1
-_EVENTS = ("forecasts", "aggregates", "prices", "orders")
 _BEFORE_THE_CLOSE = re.compile(r"(?P<count>\d+) ?(?P<unit>d|days?|w|weeks?)")
 
 
@@ -68,7 +68,7 @@ def days_back(as_of: str) -> int | None:
 
 def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
     earliest, latest = np.full((2, len(tournament.questions)), np.nan)
-    for name in _EVENTS:
+    for name in ACTIVITY:
         table = getattr(tournament, name)
         question, _ = tournament.locate(table)
         time = in_days(table["time"])
@@ -82,7 +82,7 @@ def _closing_days(tournament: Tournament, undated: Array) -> Array:
     ids = tournament.questions["question"]
     if not undated.any():
         return np.full(len(ids), np.nan)
-    tables = {name: getattr(tournament, name) for name in _EVENTS}
+    tables = {name: getattr(tournament, name) for name in ACTIVITY}
     events = {name: table[table["question"].isin(ids[undated])] for name, table in tables.items()}
     return in_days(closing_days(events).reindex(ids))
 
@@ -149,7 +149,7 @@ class Calendar:
         lacks_close = self.is_resolved & np.isnan(self.closed) & was_active
         # As of a date, only later rows could say whether such a question had closed. So it counts as still open.
         date = day_of(self._as_of)
-        self.is_undated = lacks_close & (date is None)
+        self.has_inferred_close = lacks_close & (date is None)
         self.undated = int(lacks_close.sum())
 
         first = np.floor(np.nan_to_num(self.opened, nan=self.end))

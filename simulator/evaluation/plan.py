@@ -99,7 +99,7 @@ class Plan:
         if day_by_day:
             notes += self._explain_days()
         if calendar.undated:
-            notes.append(about_undated(calendar.undated, as_of_a_date=not calendar.is_undated.any()))
+            notes.append(about_undated(calendar.undated, as_of_a_date=not calendar.has_inferred_close.any()))
         return notes
 
     def _explain_days(self) -> list[str]:

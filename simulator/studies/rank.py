@@ -23,10 +23,11 @@ from simulator.evaluation.settings import AsOf, End, Settings, Weighting
 from simulator.evaluation.units import ABOUT_RANGES
 from simulator.io.manifest import MANIFEST, write_manifest
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.publishing import check_folder, draft_of, files_in, own_files, publish
+from simulator.io.publishing import check_folder, draft_of, own_files, publish
 from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
 from simulator.output import write_table
+from simulator.scratch import files_in
 from simulator.sections import checked
 from simulator.spelling import command, option
 from simulator.studies.inputs import checksums, data_files

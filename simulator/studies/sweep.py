@@ -21,7 +21,7 @@ from simulator.execution.batch import Batch
 from simulator.execution.store import open_store, replace_results
 from simulator.execution.workers import Workers
 from simulator.io.manifest import write_manifest
-from simulator.io.publishing import check_folder, draft_of, files_in
+from simulator.io.publishing import check_folder, draft_of
 from simulator.model.checks import check_scenario
 from simulator.model.lookup import AGENTS, agent_classes
 from simulator.output import write_table, write_text
@@ -29,6 +29,7 @@ from simulator.scenario.arms import BUILT_IN
 from simulator.scenario.loading import find, with_aggregators
 from simulator.scenario.schema import Scenario
 from simulator.scenario.sweep import Design
+from simulator.scratch import files_in
 from simulator.studies.inputs import plugin_files, scenario_files
 from simulator.studies.judges import choose_judges
 from simulator.studies.report import add_sweep_report

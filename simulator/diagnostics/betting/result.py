@@ -6,9 +6,8 @@ import pandas as pd
 
 from simulator.diagnostics.betting.kelly import Terms
 from simulator.display import Displayed
-from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM
+from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE
 from simulator.evaluation.titles import the_label
-from simulator.evaluation.verdict import SIGNIFICANCE
 from simulator.formatting import with_interval, with_interval_in_words
 
 QUESTION = "Does the poll know something that the market does not?"

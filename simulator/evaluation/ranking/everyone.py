@@ -47,8 +47,9 @@ def full_standings(
     people["adjusted_brier"] = platforms.adjusted_brier(answers)[people.index]
 
     # A forecast that was withdrawn within the day, or came after a missing close, stood on no day that was scored.
-    is_undated = (cases.has_days & cases.calendar.is_undated)[timeline.question[timeline.forecasts]]
-    took_part = np.union1d(people.index, timeline.person[timeline.forecasts][(moments.integrals() > 0) | is_undated])
+    has_inferred_close = (cases.has_days & cases.calendar.has_inferred_close)[timeline.question[timeline.forecasts]]
+    is_listed = (moments.integrals() > 0) | has_inferred_close
+    took_part = np.union1d(people.index, timeline.person[timeline.forecasts][is_listed])
     table = everyone.iloc[took_part].join(people.drop(columns="forecaster"))
     table["qualified"] = table["qualified"].eq(True)
     return table.fillna({"questions": 0, "coverage": 0}), teams

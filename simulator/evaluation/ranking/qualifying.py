@@ -52,7 +52,7 @@ def _qualified(everyone: Answers, questions: Array) -> Array:
     timeline = everyone.timeline
     calendar = timeline.calendar
     ever_stands = timeline.until > timeline.day
-    counts = ever_stands & (questions & calendar.is_undated)[timeline.question]
+    counts = ever_stands & (questions & calendar.has_inferred_close)[timeline.question]
     counts[everyone.rows] = True
     first_rows = timeline.answer_start[np.bincount(timeline.answer, counts) > 0]
     question = timeline.question[first_rows]

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from simulator.data.columns import ACTIVITY
 from simulator.data.tournament import Tournament, closing
 from simulator.errors import counted
 from simulator.evaluation.settings import Settings
@@ -15,7 +16,6 @@ from simulator.sections import checked
 SPLITS = 5
 # The protocol and the baseline are the benchmark's, and it has no use for the further resampling.
 FIXED_SETTINGS = ("protocol", "baseline", "judge", "bootstrap", "initialisations")
-_EVENTS = ("forecasts", "prices", "orders", "aggregates")
 
 
 def _has_times(table: pd.DataFrame) -> bool:
@@ -29,11 +29,11 @@ def _lacks_times(table: pd.DataFrame) -> bool:
 def is_timed(tournament: Tournament) -> bool:
     """Whether every arm has real times. Rounds are none: all questions go through them together."""
     tables = tournament.tables()
-    return not tournament.in_rounds and not any(_lacks_times(tables[name]) for name in _EVENTS)
+    return not tournament.in_rounds and not any(_lacks_times(tables[name]) for name in ACTIVITY)
 
 
 def is_partly_timed(tournament: Tournament) -> bool:
-    tables = [tournament.tables()[name] for name in _EVENTS]
+    tables = [tournament.tables()[name] for name in ACTIVITY]
     return any(map(_has_times, tables)) and any(map(_lacks_times, tables))
 
 
@@ -64,7 +64,7 @@ def dated_at_the_close(tournament: Tournament) -> Tournament:
     last_moment = (closes - pd.Timedelta(seconds=1)).set_axis(questions["question"])
 
     tables: dict[str, Any] = {}
-    for name in _EVENTS:
+    for name in ACTIVITY:
         table = tournament.tables()[name]
         at_the_close = last_moment.reindex(table["question"]).set_axis(table.index)
         tables[name] = table.assign(time=table["time"].fillna(at_the_close))

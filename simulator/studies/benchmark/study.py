@@ -16,9 +16,10 @@ from simulator.execution.store import open_store, replace_results
 from simulator.execution.workers import Workers
 from simulator.io.manifest import write_manifest
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.publishing import check_folder, draft_of, files_in
+from simulator.io.publishing import check_folder, draft_of
 from simulator.io.readers import Format
 from simulator.output import write_table
+from simulator.scratch import files_in
 from simulator.studies.benchmark.datasets import BenchmarkSet, open_sets
 from simulator.studies.benchmark.naming import Sources, list_sources
 from simulator.studies.benchmark.runs import Runs
