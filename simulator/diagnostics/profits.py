@@ -12,7 +12,7 @@ from simulator.diagnostics.quotes import rows_while_open
 from simulator.diagnostics.views import Unsupported, view
 from simulator.evaluation.differences import ENOUGH_QUESTIONS, mean_estimate
 from simulator.evaluation.result import Result
-from simulator.markets.venue import MAKER
+from simulator.markets.exchange import MAKER
 
 BUSIEST_SHARE = 0.05
 SKILL_THIRDS = ("lowest third", "middle third", "highest third")

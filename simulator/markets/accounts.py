@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+from simulator.compiling import rule
+
 PAYOUT = 100
+# Far beyond any tournament's money, and in cents well within a 64-bit integer.
+MAX_DOLLARS = 10**13
 
 
 @dataclass(slots=True, eq=False)
@@ -27,45 +31,82 @@ class Account:
 
 
 @dataclass(slots=True, eq=False)
-class Position:
+class Holding:
     """One account's stake in one contract: its profit if the option comes true, and if not.
 
     Both count resting orders at their worst. The account has always put up the worse of the two,
     so a buyer pays the price, a short seller a dollar minus the price, and closing costs nothing.
     """
 
-    account: Account
     contracts: int = 0
     if_yes: int = 0
     if_no: int = 0
-
-    def spendable(self, buy: bool) -> int:
-        """The most that an order on this side may put at risk."""
-        cushion = self.if_no - self.if_yes if buy else self.if_yes - self.if_no
-        return self.account.cash + (cushion if cushion > 0 else 0)
-
-    def risk(self, buy: bool, cents: int) -> None:
-        """Put up `cents` for an order on this side. A negative amount frees them."""
-        before = min(self.if_yes, self.if_no)
-        if buy:
-            self.if_no -= cents
-        else:
-            self.if_yes -= cents
-        self.account.cash += min(self.if_yes, self.if_no) - before
-
-    def fill(self, buy: bool, quantity: int, cost: int) -> None:
-        """Receive contracts whose `cost` has been put up already."""
-        self.contracts += quantity if buy else -quantity
-        self.risk(not buy, cost - PAYOUT * quantity)
-
-    def settle(self, happened: bool) -> None:
-        profit = self.if_yes if happened else self.if_no
-        self.account.cash += profit - min(self.if_yes, self.if_no)
-        self.contracts = 0
-        self.if_yes = 0
-        self.if_no = 0
+    # In an auction, the number of the latest order that it has left on the book.
+    latest_order: int = 0
+    # In a pari-mutuel pool, the cents that it has on this option.
+    bet: float = 0.0
 
 
+@rule
 def stake(buy: bool, price: int) -> int:
     """What one contract costs its buyer, or its short seller."""
     return price if buy else PAYOUT - price
+
+
+@rule
+def spendable(account: Account, holding: Holding, buy: bool) -> int:
+    """The most that an order on this side may put at risk."""
+    cushion = holding.if_no - holding.if_yes if buy else holding.if_yes - holding.if_no
+    return account.cash + max(cushion, 0)
+
+
+@rule
+def risk(account: Account, holding: Holding, buy: bool, cents: int) -> None:
+    """Put up `cents` for an order on this side. A negative amount frees them."""
+    before = min(holding.if_yes, holding.if_no)
+    if buy:
+        holding.if_no -= cents
+    else:
+        holding.if_yes -= cents
+    account.cash += min(holding.if_yes, holding.if_no) - before
+
+
+@rule
+def fill(account: Account, holding: Holding, buy: bool, quantity: int, cost: int) -> None:
+    """Receive contracts whose `cost` has been put up already."""
+    holding.contracts += quantity if buy else -quantity
+    risk(account, holding, not buy, cost - PAYOUT * quantity)
+
+
+@rule
+def pay_out(account: Account, holding: Holding, happened: bool) -> None:
+    profit = holding.if_yes if happened else holding.if_no
+    account.cash += profit - min(holding.if_yes, holding.if_no)
+    holding.contracts = 0
+    holding.if_yes = 0
+    holding.if_no = 0
+
+
+@dataclass(slots=True)
+class Position:
+    """An account with its holding of one contract, as a user's venue or agent sees them."""
+
+    account: Account
+    holding: Holding
+
+    @property
+    def contracts(self) -> int:
+        return self.holding.contracts
+
+    @contracts.setter
+    def contracts(self, contracts: int) -> None:
+        self.holding.contracts = contracts
+
+    def spendable(self, buy: bool) -> int:
+        return spendable(self.account, self.holding, buy)
+
+    def risk(self, buy: bool, cents: int) -> None:
+        risk(self.account, self.holding, buy, cents)
+
+    def fill(self, buy: bool, quantity: int, cost: int) -> None:
+        fill(self.account, self.holding, buy, quantity, cost)

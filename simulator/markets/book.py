@@ -1,109 +1,108 @@
-"""A limit order book with price-time priority, for prices of 1 to 99 cents."""
+"""A limit order book with price-time priority, for prices of 1 to 99 cents.
 
-from collections import deque
-from collections.abc import Hashable
-from numbers import Integral
+Orders are rows of one table, and are known by their numbers. Those at one price form a queue, in which each has the
+number of the one behind it. The book is never crossed, so one queue a price serves both sides.
+"""
 
-from simulator.errors import InputError
+from dataclasses import dataclass, field
+from typing import Any
+
+from simulator.compiling import rule
 
 NO_BID = 0
 NO_ASK = 100
+# Orders are numbered from 1, so a table of zeros is an empty book.
+NO_ORDER = 0
+
+# `Order`s by number: a dict in Python, and an array in a compiled loop.
+Orders = Any
+# Bids or asks, as (price, quantity), best first.
+Levels = list[tuple[int, int]]
 
 
-def _checked(price: int, quantity: int) -> tuple[int, int]:
-    """As Python's own integers, which unlike NumPy's cannot overflow in an account."""
-    whole = all(isinstance(number, Integral) and not isinstance(number, bool) for number in (price, quantity))
-    if not (whole and NO_BID < price < NO_ASK and quantity > 0):
-        raise InputError(f"An order needs 1 to 99 whole cents and whole contracts, not {quantity} at {price}.")
-    return int(price), int(quantity)
-
-
+@dataclass(slots=True)
 class Order:
     """A limit order. `quantity` is what remains to be filled."""
 
-    __slots__ = ("buy", "owner", "price", "quantity")
-
-    def __init__(self, owner: Hashable, buy: bool, price: int, quantity: int) -> None:
-        # Nearly every order passes this quick test.
-        if not (type(price) is type(quantity) is int and NO_BID < price < NO_ASK and quantity > 0):
-            price, quantity = _checked(price, quantity)
-        self.owner = owner
-        self.buy = buy
-        self.price = price
-        self.quantity = quantity
+    owner: int = 0
+    buy: bool = False
+    price: int = 0
+    quantity: int = 0
+    behind: int = NO_ORDER
+    # The owner's order before this one on the same book.
+    earlier: int = NO_ORDER
 
 
+def _empty_queues() -> list[int]:
+    return [NO_ORDER] * (NO_ASK + 1)
+
+
+@dataclass(slots=True)
 class Book:
-    """Orders queue by price. The book is never crossed, so one queue a price serves both sides."""
+    """The best prices, and the first and the last order at each price."""
 
-    def __init__(self) -> None:
-        self.bid = NO_BID
-        self.ask = NO_ASK
-        self.history: list[int] = []
-        self._queues: list[deque[Order] | None] = [None] * (NO_ASK + 1)
+    bid: int = NO_BID
+    ask: int = NO_ASK
+    front: list[int] = field(default_factory=_empty_queues)
+    back: list[int] = field(default_factory=_empty_queues)
 
-    @property
-    def last(self) -> int | None:
-        return self.history[-1] if self.history else None
 
-    def depth(self, levels: int = 6) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-        """The best bids and the best asks, as (price, quantity), best first."""
-        sizes = [(price, sum(order.quantity for order in queue)) for price, queue in enumerate(self._queues) if queue]
-        bids = [level for level in reversed(sizes) if level[0] <= self.bid]
-        asks = sizes[len(bids) :]
-        return bids[:levels], asks[:levels]
+@rule
+def meets_another(book: Book, order: Order) -> bool:
+    """Whether an order has contracts left, and a resting order is within its limit."""
+    is_in_reach = book.ask <= order.price if order.buy else book.bid >= order.price
+    return order.quantity > 0 and is_in_reach
 
-    def submit(self, order: Order) -> list[tuple[Order, int]]:
-        """Match an order and rest what is left. Return each resting order it met, with the quantity.
 
-        Trades are at the resting order's price. A resting order of the same owner is cancelled
-        instead, and comes back with the quantity that it still had.
-        """
-        met = []
-        buy = order.buy
-        price = order.price
-        queues = self._queues
-        while order.quantity and (self.ask <= price if buy else self.bid >= price):
-            queue = queues[self.ask if buy else self.bid]
-            assert queue
-            resting = queue[0]
-            quantity = resting.quantity
-            if resting.owner != order.owner:
-                quantity = min(quantity, order.quantity)
-                order.quantity -= quantity
-                self.history.append(resting.price)
-            resting.quantity -= quantity
-            met.append((resting, quantity))
-            if not resting.quantity:
-                queue.popleft()
-                if not queue:
-                    self._find_best()
-        if order.quantity:
-            queue = queues[price]
-            if queue is None:
-                queue = deque()
-                queues[price] = queue
-            queue.append(order)
-            if buy and price > self.bid:
-                self.bid = price
-            elif not buy and price < self.ask:
-                self.ask = price
-        return met
+@rule
+def best_match(book: Book, order: Order) -> int:
+    """The number of the resting order that this one meets next: the oldest at the best price."""
+    return book.front[book.ask if order.buy else book.bid]
 
-    def cancel(self, order: Order) -> int:
-        """Take an order off the book, and return the quantity that it still had."""
-        quantity = order.quantity
-        order.quantity = 0
-        if quantity:
-            queue = self._queues[order.price]
-            assert queue
-            queue.remove(order)
-            if not queue:
-                self._find_best()
-        return quantity
 
-    def _find_best(self) -> None:
-        while self.bid > NO_BID and not self._queues[self.bid]:
-            self.bid -= 1
-        while self.ask < NO_ASK and not self._queues[self.ask]:
-            self.ask += 1
+@rule
+def take(book: Book, orders: Orders, resting: Order, quantity: int) -> None:
+    """Take contracts off a resting order, for a trade or a cancellation.
+
+    An order with none left drops out of its queue once it is at the front.
+    """
+    resting.quantity -= quantity
+    price = resting.price
+    while book.front[price] != NO_ORDER and not orders[book.front[price]].quantity:
+        book.front[price] = orders[book.front[price]].behind
+    while book.bid > NO_BID and book.front[book.bid] == NO_ORDER:
+        book.bid -= 1
+    while book.ask < NO_ASK and book.front[book.ask] == NO_ORDER:
+        book.ask += 1
+
+
+@rule
+def rest(book: Book, orders: Orders, number: int) -> None:
+    """Put an order that meets no other at the back of its price's queue."""
+    order = orders[number]
+    if book.front[order.price] == NO_ORDER:
+        book.front[order.price] = number
+    else:
+        orders[book.back[order.price]].behind = number
+    book.back[order.price] = number
+    if order.buy:
+        book.bid = max(book.bid, order.price)
+    else:
+        book.ask = min(book.ask, order.price)
+
+
+def _quantity_from(orders: Orders, number: int) -> int:
+    quantity = 0
+    while number != NO_ORDER:
+        quantity += int(orders[number].quantity)
+        number = orders[number].behind
+    return quantity
+
+
+def depth(book: Book, orders: Orders, levels: int) -> tuple[Levels, Levels]:
+    """The best bids and the best asks, as (price, quantity), best first."""
+    queues = [(price, first) for price, first in enumerate(book.front) if first != NO_ORDER]
+    sizes = [(price, _quantity_from(orders, first)) for price, first in queues]
+    bids = [level for level in reversed(sizes) if level[0] <= book.bid]
+    asks = sizes[len(bids) :]
+    return bids[:levels], asks[:levels]

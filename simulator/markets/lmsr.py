@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from simulator.errors import InputError
-from simulator.markets.accounts import PAYOUT, Account, stake
-from simulator.markets.venue import PostedPrice, Trade, Venue
+from simulator.compiling import rule
+from simulator.markets.accounts import PAYOUT, Account, spendable, stake
+from simulator.markets.exchange import Exchange, Listing, deal_with_maker, holding_of, move_price
+from simulator.markets.venue import Trade, Venue, check_price
 from simulator.sections import Section, key
 
 _NEARLY_ZERO = 1e-15
@@ -16,6 +17,52 @@ _SHARE_OF_CASH = 0.004
 # Below this, a single contract moves an even price by more than five cents.
 _LEAST_LIQUIDITY = 5.0
 _LIQUIDITY_ALONE = 100.0
+
+
+@rule
+def _reprice(exchange: Exchange, listing: Listing) -> None:
+    """Make each price proportional to the exponential of the contracts sold, over the liquidity."""
+    first = listing.first_side
+    sides = exchange.sides[first : first + listing.sides]
+    top = sides[0].sold
+    for side in sides:
+        top = max(top, side.sold)
+    total = 0.0
+    for side in sides:
+        side.weight = math.exp((side.sold - top) / listing.liquidity)
+        total += side.weight
+    for option in range(listing.contracts):
+        move_price(exchange, first + option, PAYOUT * (sides[option].weight / total))
+
+
+@rule
+def place_with_lmsr(
+    exchange: Exchange, listing: Listing, trader: int, option: int, buy: bool, price: int, quantity: int
+) -> None:
+    """Fill an order until the price reaches its limit, or the trader's money runs out."""
+    b = listing.liquidity
+    side = exchange.sides[listing.first_side + option]
+    holding = holding_of(exchange, listing, trader, option)
+    at_most = spendable(exchange.accounts[trader], holding, buy)
+    # A sale is a purchase of the opposite, so both prices are for the side that is bought.
+    limit = stake(buy, price) / PAYOUT
+    quoted = side.last / PAYOUT
+    now = quoted if buy else 1 - quoted
+    now = min(max(now, _NEARLY_ZERO), 1 - _NEARLY_ZERO)
+
+    to_limit = b * math.log(limit * (1 - now) / (now * (1 - limit)))
+    budget = min(at_most / PAYOUT / b, _AMPLE_CASH)
+    affordable = b * math.log1p(math.expm1(budget) / now)
+    filled = int(min(quantity, to_limit, affordable))
+    if filled < 1:
+        return
+    exact_cost = PAYOUT * b * math.log1p(now * math.expm1(filled / b))
+    cost = min(math.ceil(exact_cost), at_most)
+
+    side.sold += filled if buy else -filled
+    listing.takings += cost if buy else cost - PAYOUT * filled
+    _reprice(exchange, listing)
+    deal_with_maker(exchange, trader, holding, buy, filled, cost)
 
 
 class Lmsr(Venue):
@@ -44,13 +91,9 @@ class Lmsr(Venue):
             None, "b, in dollars: the maker loses at most b ln K on K options. By default it suits the crowd.", ge=1
         )
 
-    quotes: list[PostedPrice]
-
     def __init__(self, contracts: int, settings: Any = None) -> None:
         super().__init__(contracts, settings)
-        self.liquidity: float = self.settings.liquidity or _LIQUIDITY_ALONE
-        self.sold = [0] * max(2, contracts)
-        self.takings = 0
+        self.liquidity = self.settings.liquidity or _LIQUIDITY_ALONE
 
     @classmethod
     def suited_to(cls, settings: Any, traders: float, dollars: float) -> Any:
@@ -60,39 +103,25 @@ class Lmsr(Venue):
         liquidity = _SHARE_OF_CASH * dollars * math.sqrt(traders)
         return settings.model_copy(update={"liquidity": max(liquidity, _LEAST_LIQUIDITY)})
 
+    @property
+    def liquidity(self) -> float:
+        """b, in dollars."""
+        return self._listing.liquidity
+
+    @liquidity.setter
+    def liquidity(self, dollars: float) -> None:
+        self._listing.liquidity = dollars
+
     def prices(self) -> list[float]:
         """Every option's price, as a probability."""
-        top = max(self.sold)
-        weights = [math.exp((sold - top) / self.liquidity) for sold in self.sold]
-        total = sum(weights)
-        return [weight / total for weight in weights]
+        prices = [quote.bid / PAYOUT for quote in self.quotes]
+        return prices if len(prices) > 1 else [prices[0], 1 - prices[0]]
 
     def loss(self, outcome: int) -> int:
         """The maker's loss in cents if this option comes true."""
-        return PAYOUT * self.sold[outcome] - self.takings
+        listing = self._listing
+        return PAYOUT * self._house.exchange.sides[listing.first_side + outcome].sold - listing.takings
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
-        if not 0 < price < PAYOUT:
-            raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
-        b = self.liquidity
-        spendable = self.position(account, option).spendable(buy)
-        # A sale is a purchase of the opposite, so both prices are for the side that is bought.
-        limit = stake(buy, price) / PAYOUT
-        quoted = self.quotes[option].last / PAYOUT
-        now = quoted if buy else 1 - quoted
-        now = min(max(now, _NEARLY_ZERO), 1 - _NEARLY_ZERO)
-
-        to_limit = b * math.log(limit * (1 - now) / (now * (1 - limit)))
-        budget = min(spendable / PAYOUT / b, _AMPLE_CASH)
-        affordable = b * math.log1p(math.expm1(budget) / now)
-        quantity = int(min(quantity, to_limit, affordable))
-        if quantity < 1:
-            return []
-        exact_cost = PAYOUT * b * math.log1p(now * math.expm1(quantity / b))
-        cost = min(math.ceil(exact_cost), spendable)
-
-        self.sold[option] += quantity if buy else -quantity
-        self.takings += cost if buy else cost - PAYOUT * quantity
-        for quote, probability in zip(self.quotes, self.prices(), strict=False):
-            quote.move_to(PAYOUT * probability)
-        return [self._fill(account, option, buy, quantity, cost)]
+        check_price(price)
+        return self._place_by(place_with_lmsr, account, option, buy, price, quantity)

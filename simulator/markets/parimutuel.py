@@ -2,10 +2,68 @@
 
 from typing import Any
 
-from simulator.errors import InputError
+from simulator.compiling import rule
 from simulator.markets.accounts import PAYOUT, Account, stake
-from simulator.markets.venue import MAKER, PostedPrice, Trade, Venue
+from simulator.markets.exchange import MAKERS_ACCOUNT, Exchange, Listing, holding_of, move_price, note_deal
+from simulator.markets.venue import Trade, Venue, check_price
 from simulator.sections import Section, key
+
+
+@rule
+def start_pool(exchange: Exchange, listing: Listing, house_stake: float) -> None:
+    for option in range(listing.sides):
+        exchange.sides[listing.first_side + option].pool = PAYOUT * house_stake
+
+
+@rule
+def _whole_pool(exchange: Exchange, listing: Listing) -> float:
+    total = 0.0
+    for option in range(listing.sides):
+        total += exchange.sides[listing.first_side + option].pool
+    return total
+
+
+@rule
+def place_in_pool(
+    exchange: Exchange, listing: Listing, trader: int, option: int, buy: bool, price: int, quantity: int
+) -> None:
+    """Bet what the contracts cost at the present price, or as much of that as keeps the price within the limit."""
+    first = listing.first_side
+    sides = exchange.sides[first : first + listing.sides]
+    account = exchange.accounts[trader]
+    total = _whole_pool(exchange, listing)
+    backed = sides[option].pool if buy else total - sides[option].pool
+    limit = stake(buy, int(price)) / PAYOUT
+    wanted = int(quantity) * PAYOUT * backed / total
+    to_limit = (limit * total - backed) / (1 - limit)
+    cents = int(min(wanted, to_limit, account.cash))
+    if cents < 1:
+        return
+    each = PAYOUT * (backed + cents) / (total + cents)
+    contracts = round(cents / each)
+    if contracts < 1:
+        return
+
+    account.cash -= cents
+    for other in range(listing.sides):
+        is_backed = other == option if buy else other != option
+        if is_backed:
+            part = cents * (sides[other].pool / backed)
+            holding_of(exchange, listing, trader, other).bet += part
+            sides[other].pool += part
+    holding_of(exchange, listing, trader, option).contracts += contracts if buy else -contracts
+    for other in range(listing.contracts):
+        move_price(exchange, first + other, PAYOUT * sides[other].pool / (total + cents))
+    note_deal(exchange, trader, MAKERS_ACCOUNT, buy, each if buy else PAYOUT - each, contracts)
+
+
+@rule
+def pay_winnings(exchange: Exchange, listing: Listing, trader: int, outcome: int) -> None:
+    """Give a trader their share of the pool, rounded down to the cent."""
+    holding = holding_of(exchange, listing, trader, outcome)
+    on_outcome = exchange.sides[listing.first_side + outcome].pool
+    exchange.accounts[trader].cash += int(holding.bet * _whole_pool(exchange, listing) / on_outcome)
+    holding.bet = 0.0
 
 
 class Parimutuel(Venue):
@@ -37,51 +95,22 @@ class Parimutuel(Venue):
     class Settings(Section):
         house_stake: float = key(1.0, "Dollars that the house puts on each option, to start the pool.", ge=0.01)
 
-    quotes: list[PostedPrice]
-
     def __init__(self, contracts: int, settings: Any = None) -> None:
         super().__init__(contracts, settings)
-        # Cents on each option, in all and from each account.
-        self.pools: list[float] = [PAYOUT * self.settings.house_stake] * max(2, contracts)
-        self.bets: dict[Account, list[float]] = {}
+        start_pool(self._house.exchange, self._listing, self.settings.house_stake)
+
+    @property
+    def pools(self) -> list[float]:
+        """The cents on each option."""
+        listing = self._listing
+        return [self._house.exchange.sides[listing.first_side + option].pool for option in range(listing.sides)]
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
-        if not 0 < price < PAYOUT:
-            raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
-        total = sum(self.pools)
-        backed = self.pools[option] if buy else total - self.pools[option]
-        limit = stake(buy, int(price)) / PAYOUT
-        wanted = int(quantity) * PAYOUT * backed / total
-        to_limit = (limit * total - backed) / (1 - limit)
-        cents = int(min(wanted, to_limit, account.cash))
-        if cents < 1:
-            return []
-        each = PAYOUT * (backed + cents) / (total + cents)
-        contracts = round(cents / each)
-        if contracts < 1:
-            return []
-
-        self._bet(account, option, buy, cents, backed)
-        self.position(account, option).contracts += contracts if buy else -contracts
-        for quote, pool in zip(self.quotes, self.pools, strict=False):
-            quote.move_to(PAYOUT * pool / (total + cents))
-        if buy:
-            return [Trade(account.name, MAKER, each, contracts)]
-        return [Trade(MAKER, account.name, PAYOUT - each, contracts)]
-
-    def _bet(self, account: Account, option: int, buy: bool, cents: int, backed: float) -> None:
-        account.cash -= cents
-        bets = self.bets.setdefault(account, [0.0] * len(self.pools))
-        sides = [option] if buy else [other for other in range(len(self.pools)) if other != option]
-        for side in sides:
-            part = cents * (self.pools[side] / backed)
-            bets[side] += part
-            self.pools[side] += part
+        check_price(price)
+        return self._place_by(place_in_pool, account, option, buy, price, quantity)
 
     def settle(self, outcome: int) -> None:
-        """Share the pool among the bets on this option, rounding down to the cent."""
-        total = sum(self.pools)
-        for account, bets in self.bets.items():
-            account.cash += int(bets[outcome] * total / self.pools[outcome])
-        self.bets.clear()
+        """Share the pool among the bets on this option."""
+        for trader in self._holders():
+            pay_winnings(self._house.exchange, self._listing, trader, outcome)
         super().settle(outcome)

@@ -1,19 +1,25 @@
 """The protocol of a market: one question's contracts, their prices, and who holds them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import ceil
-from typing import Any, NamedTuple, Protocol
+from numbers import Integral
+from typing import Any, NamedTuple, Protocol, Self
 
 from simulator.errors import InputError
-from simulator.markets.accounts import PAYOUT, Account, Position
+from simulator.markets.accounts import PAYOUT, Account, Position, spendable
+from simulator.markets.book import Levels
+from simulator.markets.exchange import (
+    ClearingHouse,
+    Listing,
+    deal_with_maker,
+    holding_of,
+    move_price,
+    open_listing,
+    pay_holder,
+)
 from simulator.sections import settings_of
-
-MAKER = "market maker"
-
-# Bids or asks, as (price, quantity), best first.
-Levels = list[tuple[int, int]]
 
 
 class Trade(NamedTuple):
@@ -54,25 +60,43 @@ class Quotes(Protocol):
     def depth(self, levels: int = 6) -> tuple[Levels, Levels]: ...
 
 
-@dataclass
+@dataclass(slots=True)
 class PostedPrice:
     """The quotes of a maker who buys and sells at one price."""
 
-    last: float
-    history: list[float] = field(default_factory=list)
+    house: ClearingHouse
+    side: int
 
     @property
-    def bid(self) -> float:
-        return self.last
+    def last(self) -> float:
+        return self.house.exchange.sides[self.side].last
 
-    ask = bid
+    @last.setter
+    def last(self, price: float) -> None:
+        self.house.exchange.sides[self.side].last = price
+
+    bid = last
+    ask = last
+
+    @property
+    def history(self) -> list[float]:
+        return self.house.history(self.side)
 
     def move_to(self, price: float) -> None:
-        self.last = price
-        self.history.append(price)
+        move_price(self.house.with_room_for(1), self.side, price)
 
     def depth(self, levels: int = 6) -> tuple[Levels, Levels]:
         return [], []
+
+
+def check_price(price: float) -> None:
+    if not 0 < price < PAYOUT:
+        raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
+
+
+def plain(number: Any) -> Any:
+    """A whole number as Python's own integer, which unlike NumPy's cannot overflow in an account."""
+    return int(number) if type(number) is not int and isinstance(number, Integral) else number
 
 
 class Venue(ABC):
@@ -106,11 +130,29 @@ class Venue(ABC):
     """
 
     quotes: Sequence[Quotes]
+    _quotes_kind: Callable[[ClearingHouse, int], Quotes] = PostedPrice
 
     def __init__(self, contracts: int, settings: Any = None) -> None:
-        self.settings: Any = settings_of(type(self))() if settings is None else settings
-        self.quotes = [PostedPrice(PAYOUT / max(2, contracts)) for _ in range(contracts)]
-        self.positions: dict[tuple[Account, int], Position] = {}
+        house = ClearingHouse(sides=max(2, contracts))
+        open_listing(house.exchange, 0, 0, contracts, has_books=self._quotes_kind is not PostedPrice)
+        self._attach(house, 0, range(contracts), settings_of(type(self))() if settings is None else settings)
+
+    @classmethod
+    def _kept_by(cls, house: ClearingHouse, number: int, sides: range, settings: Any) -> Self:
+        """The venue that a compiled arm has listed under this number."""
+        venue = cls.__new__(cls)
+        venue._attach(house, number, sides, settings)
+        return venue
+
+    def _attach(self, house: ClearingHouse, number: int, sides: range, settings: Any) -> None:
+        self.settings: Any = settings
+        self.quotes = [self._quotes_kind(house, side) for side in sides]
+        self._house = house
+        self._number = number
+
+    @property
+    def _listing(self) -> Listing:
+        return self._house.exchange.listings[self._number]
 
     @classmethod
     def suited_to(cls, settings: Any, traders: float, dollars: float) -> Any:
@@ -126,36 +168,59 @@ class Venue(ABC):
 
     def position(self, account: Account, option: int) -> Position:
         """The account's stake in one contract; `contracts` is negative if it has sold short."""
-        position = self.positions.get((account, option))
-        if position is None:
-            position = Position(account)
-            self.positions[account, option] = position
-        return position
+        trader = self._house.number_of(account)
+        exchange = self._house.with_room_for(1)
+        return Position(account, holding_of(exchange, self._listing, trader, self._checked_option(option)))
 
     def trade_with_maker(self, account: Account, option: int, buy: bool, price: float, quantity: int) -> list[Trade]:
         """Fill as much at this price as the account can pay for, against a maker whose money never runs out."""
         if not 0 < price < PAYOUT:
             raise InputError(f"A trade needs a price strictly between 0 and 100 cents, not {price}.")
         each = price if buy else PAYOUT - price
-        spendable = self.position(account, option).spendable(buy)
-        quantity = int(min(quantity, spendable / each))
+        holding = self.position(account, option).holding
+        at_most = spendable(account, holding, buy)
+        quantity = int(min(quantity, at_most / each))
         if quantity < 1:
             return []
-        cost = min(ceil(each * quantity), spendable)
-        return [self._fill(account, option, buy, quantity, cost)]
-
-    def _fill(self, account: Account, option: int, buy: bool, quantity: int, cost: int) -> Trade:
-        """Take `cost` cents from the account for contracts from the maker."""
-        position = self.position(account, option)
-        position.risk(buy, cost)
-        position.fill(buy, quantity, cost)
-        if buy:
-            return Trade(account.name, MAKER, cost / quantity, quantity)
-        return Trade(MAKER, account.name, PAYOUT - cost / quantity, quantity)
+        cost = min(ceil(each * quantity), at_most)
+        deal_with_maker(self._house.exchange, self._house.number_of(account), holding, buy, quantity, cost)
+        return self._new_trades()
 
     def settle(self, outcome: int) -> None:
         """Pay everyone, once the option with this index has come true."""
-        for account, _ in self.positions:
-            self.withdraw(account)
-        for (_, option), position in self.positions.items():
-            position.settle(option == outcome)
+        holders = self._holders()
+        for trader in holders:
+            self.withdraw(self._house.exchange.accounts[trader])
+        for trader in holders:
+            pay_holder(self._house.exchange, self._listing, trader, outcome)
+
+    def _holders(self) -> list[int]:
+        """The numbers of the accounts that have had a position here."""
+        exchange = self._house.with_room_for(0)
+        return [trader for trader in range(len(exchange.accounts)) if exchange.first_holdings[trader, self._number]]
+
+    def _checked_option(self, option: int) -> int:
+        contracts = self._listing.contracts
+        if not 0 <= option < contracts:
+            raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
+        return int(option)
+
+    def _place_by(
+        self, rule: Callable[..., None], account: Account, option: int, buy: bool, price: int, quantity: int
+    ) -> list[Trade]:
+        """Carry out an order by a built-in venue's rule."""
+        trader = self._house.number_of(account)
+        exchange = self._house.with_room_for(1)
+        rule(exchange, self._listing, trader, self._checked_option(option), buy, plain(price), plain(quantity))
+        return self._new_trades()
+
+    def _new_trades(self) -> list[Trade]:
+        exchange = self._house.exchange
+        trades = []
+        for number in range(exchange.counts.deals):
+            deal = exchange.deals[number]
+            buyer = exchange.accounts[deal.buyer]
+            seller = exchange.accounts[deal.seller]
+            trades.append(Trade(buyer.name, seller.name, deal.price, deal.quantity))
+        exchange.counts.deals = 0
+        return trades

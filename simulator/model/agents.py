@@ -1,27 +1,80 @@
 """Agents who do not try to be right."""
 
+import numpy as np
+import pandas as pd
+
+from simulator.arrays import Array
+from simulator.compiling import rule
 from simulator.markets.venue import Venue
 from simulator.model.forecaster import Forecaster, Visit
-from simulator.model.trading import LimitOrder
+from simulator.model.odds import phi
+from simulator.model.questions import Question
+from simulator.model.trading import LimitOrder, Quote, quote_from
 from simulator.scenario.population import Manipulators
+
+_PRICES = 99
+_QUANTITIES = 10
+
+
+def random_forecasts(question: Question, slips: Array) -> Array:
+    """A forecast for each visit, with any probabilities as likely as any others. The visit's `slip` is its seed."""
+    keys = slips.view(np.uint64)[:, None] + np.arange(len(question.options), dtype=np.uint64)
+    uniform = (pd.util.hash_array(keys.ravel()).reshape(keys.shape) + 0.5) / 2**64
+    weights = np.log(uniform)
+    probabilities = (weights / weights.sum(axis=1, keepdims=True))[:, : question.width]
+    return question.quantity.from_rows_of_bins(probabilities) if question.quantity else probabilities
+
+
+@rule
+def random_order(contracts: int, slip: float) -> LimitOrder:
+    """One of all the possible orders of up to ten contracts, picked by a standard normal draw."""
+    possible = contracts * 2 * _PRICES * _QUANTITIES
+    pick = min(int(phi(slip) * possible), possible - 1)
+    pick, option = divmod(pick, contracts)
+    pick, sells = divmod(pick, 2)
+    quantity, price = divmod(pick, _PRICES)
+    return LimitOrder(option, not sells, 1 + price, 1 + quantity)
 
 
 class ZeroIntelligence(Forecaster):
     """Forecasts and orders at random, within its budget (after Gode and Sunder 1993)."""
 
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
-        question = visit.notes.question
-        probabilities = self.dice.dirichlet([1] * len(question.options)).tolist()
-        return question.as_forecast(probabilities[: question.width])
+        return random_forecasts(visit.notes.question, np.array([visit.slip], float))[0].tolist()
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
-        lowest = [0, 0, 1, 1]
-        past_highest = [len(belief), 2, 100, 11]
-        option, buy, price, quantity = self.dice.integers(lowest, past_highest).tolist()
-        return [LimitOrder(option, bool(buy), price, quantity)]
+        return [random_order(len(belief), visit.slip)]
 
     def look(self, visit: Visit, released: object) -> None:
         """It finds no evidence, so it has none to share."""
+
+
+def pushed_forecast(question: Question, target: float) -> list[float]:
+    """The forecast that gives the first option the target, and the others equal parts of the rest."""
+    others = question.width - 1
+    return question.as_forecast([target] + [(1 - target) / others for _ in range(others)])
+
+
+@rule
+def pay_for_forecast(manipulator: "Manipulator", cost: float, is_first: bool, questions_left: int) -> bool:
+    """Pay for a forecast if the budget allows. A first one on each question comes before refreshing any."""
+    available = manipulator.left if is_first else manipulator.left / questions_left
+    if available < cost:
+        return False
+    manipulator.left -= cost
+    return True
+
+
+@rule
+def pushing_order(manipulator: "Manipulator", quote: Quote, target: float, questions_left: int) -> LimitOrder:
+    """Spend one question's share of the budget on moving the first contract toward the target."""
+    price = min(max(round(100 * target), 1), 99)
+    buy = price > (quote.bid + quote.ask) / 2
+    each = price if buy else 100 - price
+    allowance = manipulator.left / questions_left
+    quantity = int(100 * allowance / each)
+    manipulator.left -= quantity * each / 100
+    return LimitOrder(0, buy, price, quantity)
 
 
 class Manipulator(ZeroIntelligence):
@@ -37,27 +90,12 @@ class Manipulator(ZeroIntelligence):
     def income(self, cents: int, first: bool) -> int:
         return round(100 * self.plan.budget) if first else 0
 
-    def _allowance(self) -> float:
-        """Dollars for this visit: the budget is spread over the questions that have yet to close."""
-        return self.left / self.model.questions_left()
-
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
-        cost = self.plan.forecast_cost
-        # A first forecast on each question comes before refreshing any.
-        available = self.left if visit.notes.forecast is None else self._allowance()
-        if available < cost:
+        is_first = visit.notes.forecast is None
+        if not pay_for_forecast(self, self.plan.forecast_cost, is_first, self.model.questions_left()):
             return None
-        self.left -= cost
-        question = visit.notes.question
-        target = self.plan.target
-        others = question.width - 1
-        return question.as_forecast([target] + [(1 - target) / others for _ in range(others)])
+        return pushed_forecast(visit.notes.question, self.plan.target)
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
-        target = min(max(round(100 * self.plan.target), 1), 99)
-        quotes = venue.quotes[0]
-        buy = target > (quotes.bid + quotes.ask) / 2
-        each = target if buy else 100 - target
-        quantity = int(100 * self._allowance() / each)
-        self.left -= quantity * each / 100
-        return [LimitOrder(0, buy, target, quantity)] if quantity else []
+        order = pushing_order(self, quote_from(venue.quotes[0]), self.plan.target, self.model.questions_left())
+        return [order] if order.quantity else []

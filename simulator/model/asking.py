@@ -10,8 +10,9 @@ from simulator.arrays import Array
 from simulator.data.columns import BINARY
 from simulator.data.numeric_questions import bin_names
 from simulator.data.question_types import question_type
+from simulator.model.posteriors import race
 from simulator.model.quantities import Quantity
-from simulator.model.questions import Future, Question, race
+from simulator.model.questions import Future, Question
 from simulator.model.streams import Streams
 from simulator.scenario.schema import Evidence, Questions, Scenario
 
@@ -21,12 +22,14 @@ _PRIOR_SPREAD = 0.5
 # Quantities differ in size, so that no method gains by knowing their units.
 _CENTRES = (100, 1000)
 _SPREADS = (5.0, 10.0, 20.0)
+# Evidence comes in multiples of this, so its sums are exact, in whatever order NumPy or a compiled loop adds them.
+_GRAIN = 2.0**-44
 
 
 def _race_prior(chances: Array) -> Array:
     leads = np.zeros(len(chances))
     for _ in range(40):
-        leads += 0.5 * np.log(chances / race(leads))
+        leads += 0.5 * np.log(chances / race(leads, 1.0))
     return leads
 
 
@@ -122,7 +125,7 @@ def draw_question(scenario: Scenario, streams: Streams, season: int, number: int
             terms = -terms
             cuts = [-cuts[0]]
 
-    pieces = np.column_stack([terms, variances])
+    pieces = np.rint(np.column_stack([terms, variances]) / _GRAIN) * _GRAIN
     lures = 1 if quantity else question_type(len(options), ordered=False).width
     question = Question(
         name=f"s{season}q{number + 1:04d}",

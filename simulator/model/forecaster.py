@@ -1,10 +1,8 @@
 """The agent. Its steps are `look`, `believe`, and then `report` in a poll or `trade` in a market."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from math import exp
-from operator import sub
 from typing import Any, NamedTuple
 
 import mesa
@@ -13,13 +11,15 @@ import numpy as np
 from simulator.arrays import Array
 from simulator.markets.accounts import Account
 from simulator.markets.venue import Venue
-from simulator.model.odds import chances, logit, normalised, sigmoid
+from simulator.model import judgement
 from simulator.model.others import Others
-from simulator.model.quantities import Quantity, chances_up_to, sharpened, shifted
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-from simulator.model.trading import SLIP, LimitOrder, going_price, order_for, share_explained, with_price
+from simulator.model.trading import LimitOrder, make_coherent, order_for, quote_from, value_of
 from simulator.model.traits import Traits
+
+# The attributes of agents that compiled loops read. `left` is what remains of a manipulator's budget.
+MIRRORED = ("traits", "rank_seeking", "learnt_slope", "seat", "left")
 
 
 @dataclass(slots=True, eq=False)
@@ -36,7 +36,7 @@ class Notes:
     # In a team, a later post prompts another visit.
     last_visit: float = -1.0
     # A learner's first belief, before their correction.
-    first_impression: Sequence[float] = ()
+    first_impression: list[float] = field(default_factory=list)
     # What a trader last thought each contract worth, in cents.
     values: Sequence[float] = ()
     # Their last guess at the others' mean, in log-odds.
@@ -109,10 +109,6 @@ class Resolution(NamedTuple):
     orders: Sequence[LimitOrder] = ()
 
 
-def _part_way(start: list[float], end: list[float], share: float) -> list[float]:
-    return [here + share * (there - here) for here, there in zip(start, end, strict=True)]
-
-
 class Forecaster(mesa.Agent):
     """A person in a tournament. Subclass it, override any step, and give the class as `population.agent`.
 
@@ -159,6 +155,8 @@ class Forecaster(mesa.Agent):
     takes_numbers = False
     rank_seeking = 0.0
     learnt_slope = 1.0
+    # In a compiled arm, its table of people and this one's row there.
+    _mirror: tuple[Array, int] | None = None
 
     def __init__(self, model: mesa.Model, name: str, traits: Traits, streams: Streams) -> None:
         super().__init__(model)
@@ -167,6 +165,13 @@ class Forecaster(mesa.Agent):
         self.account = Account(name)
         self.seat = 0
         self._streams = streams
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        # A change that a modeller makes between days must reach the compiled loops too.
+        if self._mirror and name in MIRRORED:
+            people, row = self._mirror
+            people[name][row] = value
 
     @cached_property
     def dice(self) -> np.random.Generator:
@@ -191,109 +196,46 @@ class Forecaster(mesa.Agent):
         """Weigh the evidence seen, imperfectly, and stay anchored to the last belief."""
         notes = visit.notes
         question = notes.question
-        if question.quantity:
-            return self._estimate(visit, question.quantity)
-        day = self._felt_day(question) if question.by_date else None
-        belief = self._impression(question.posterior(notes.seen, day=day), visit.error, notes.belief)
+        if question.numeric:
+            belief = question.exact_belief(notes.seen)
+        else:
+            belief = question.posterior(notes.seen, day=judgement.felt_day(self.traits, question))
+        overprecision = self.model.design.population.overprecision if question.numeric else 1.0
+        judgement.believe(
+            self, question, belief, visit.error, [] if notes.belief is None else notes.belief, overprecision
+        )
         if notes.belief is None and self.traits.learning:
-            notes.first_impression = [z / self.learnt_slope for z in belief]
+            notes.first_impression = [0.0] * question.width
+            judgement.note_first_impression(self, question, belief, notes.first_impression)
         return belief
-
-    def _estimate(self, visit: Visit, quantity: Quantity) -> list[float]:
-        """The same errors in the log-odds at every threshold, which narrow the exact posterior and move it."""
-        notes = visit.notes
-        last = notes.belief
-        exact = notes.question.exact_belief(notes.seen)
-        erring = shifted(sharpened(exact, self.traits.calibration), visit.error[0])
-        fresh = sharpened(erring, self.learnt_slope * self.model.design.population.overprecision)
-        if last is not None:
-            return _part_way(fresh, last, self.traits.anchoring)
-        if self.traits.learning:
-            notes.first_impression = [z / self.learnt_slope for z in quantity.bin_log_odds(fresh)]
-        return fresh
-
-    def _felt_day(self, question: Question) -> float:
-        """Some allow for only a part of the time that has run out."""
-        return question.opened + self.traits.time_sense * (question.today - question.opened)
-
-    def _impression(self, exact: list[float], errors: list[float], last: list[float] | None) -> list[float]:
-        """The log-odds that this person makes of exact probabilities."""
-        slope = self.traits.calibration
-        anchor = self.traits.anchoring
-        impression = []
-        for option, error in enumerate(errors):
-            fresh = self.learnt_slope * (slope * logit(exact[option]) + error)
-            impression.append(fresh if last is None else fresh + anchor * (last[option] - fresh))
-        return impression
 
     def deference(self, visit: Visit) -> float:
         """The weight to give a price or others' forecasts. The less one has seen, the more one defers."""
-        conformity = self.traits.conformity
-        if not conformity:
-            return 0.0
         notes = visit.notes
-        known = notes.question.share_known(notes.seen)
-        theirs = conformity * (1 - known)
-        own = (1 - conformity) * known
-        return theirs / (theirs + own)
+        return judgement.deference(self.traits, notes.question.share_known(notes.seen))
 
     def lean(self, visit: Visit, belief: list[float], others: list[float], herding: float) -> list[float]:
         """Move toward what others have reported, with probabilities held between 1% and 99%; or away, to stand out."""
-        weight = min(1.0, herding * self.deference(visit)) - self.rank_seeking
-        quantity = visit.notes.question.quantity
-        if quantity:
-            return _part_way(belief, quantity.belief_like(others), weight)
-        leaning = []
-        for option, p in enumerate(others):
-            if p < 0.01:
-                p = 0.01
-            elif p > 0.99:
-                p = 0.99
-            own = belief[option]
-            leaning.append(own + weight * (logit(p) - own))
+        leaning = list(belief)
+        judgement.lean(self, visit.notes.question, leaning, others, herding * self.deference(visit))
         return leaning
 
     def report(self, visit: Visit, belief: list[float]) -> list[float] | None:
         """The probabilities or the quantiles to submit, or None to let the last forecast stand."""
-        quantity = visit.notes.question.quantity
-        if quantity:
-            return self._report_quantiles(visit, belief, quantity)
-        if self.rank_seeking:
-            belief = [(1 + self.rank_seeking) * z for z in belief]
-        forecast = chances(belief)
-        last = visit.notes.forecast
-        if last:
-            largest_change = max(map(abs, map(sub, forecast, last)))
-            if largest_change < self.traits.threshold:
-                return None
-        return self._rounded(forecast)
-
-    def _report_quantiles(self, visit: Visit, belief: list[float], quantity: Quantity) -> list[float] | None:
-        belief = sharpened(belief, 1 + self.rank_seeking)
-        last = visit.notes.forecast
-        if last:
-            largest_change = max(map(abs, map(sub, chances_up_to(last, belief), quantity.levels)))
-            if largest_change < self.traits.threshold:
-                return None
-        forecast = quantity.quantiles(belief)
-        step = self.traits.rounding * quantity.spread
-        return [round(value / step) * step for value in forecast] if step else forecast
-
-    def _rounded(self, forecast: list[float]) -> list[float]:
-        rounding = self.traits.rounding
-        if not rounding:
-            return forecast
-        steps = round(1 / rounding)
-        for option, p in enumerate(forecast):
-            forecast[option] = round(p * steps) / steps
-        return normalised(forecast)
+        question = visit.notes.question
+        forecast = [0.0] * (len(question.entries) if question.numeric else len(belief))
+        is_news = judgement.report(self, question, list(belief), visit.notes.forecast or [], forecast)
+        return forecast if is_news else None
 
     def guess_others(self, visit: Visit, others: Others) -> list[float]:
         """The probabilities that they expect of the others, on average. They err in this as in their own belief."""
         notes = visit.notes
-        expected = others.expected_forecast(notes.question, notes.seen, self._felt_day(notes.question))
-        notes.guess = self._impression(expected, visit.error, notes.guess)
-        return self._rounded(chances(notes.guess))
+        question = notes.question
+        guess = others.expected_forecast(question, notes.seen, judgement.felt_day(self.traits, question))
+        judgement.misjudge(self, guess, visit.error, notes.guess or [])
+        notes.guess = list(guess)
+        judgement.state_guess(self.traits, guess)
+        return guess
 
     def report_extra(self, visit: Visit, forecast: list[float]) -> Mapping[str, Any] | None:
         """Further fields to submit, by name: each a number, a text, or a list as long as the forecast."""
@@ -301,40 +243,28 @@ class Forecaster(mesa.Agent):
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
         """Value each contract from belief and price, and back any difference that is worth the wait."""
-        traits = self.traits
         notes = visit.notes
         question = notes.question
         days_left = question.deadline + 1 - visit.time
-        slip = SLIP * (1 - traits.trading_skill) * visit.slip
         deference = self.deference(visit)
-        explained = share_explained(question.share_known(notes.seen)) if deference else 0.0
-        if not question.binary:
-            belief = [logit(p) for p in chances(belief)]
+        known = question.share_known(notes.seen) if deference else 0.0
+        base_rates = question.base_rates
+        cash = self.account.cash / len(venue.quotes)
+        belief = list(belief)
+        make_coherent(belief)
         values = []
         orders = []
         for option, quotes in enumerate(venue.quotes):
-            z = belief[option]
-            base_rate = question.base_rates[option]
-            price = going_price(quotes, base_rate)
-            if price is not None:
-                z = with_price(z, price, base_rate, explained, deference)
-            # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.
-            value = 100 * sigmoid((z + slip) / (1 + self.rank_seeking))
+            quote = quote_from(quotes)
+            value = value_of(self, belief[option], quote, base_rates[option], known, deference, visit.slip)
             values.append(value)
-            order = order_for(venue, option, value, self.account, days_left, traits)
-            if order:
+            held = venue.position(self.account, option).contracts
+            order = order_for(self.traits, option, quote, value, cash, held, days_left)
+            if order.quantity:
                 orders.append(order)
         notes.values = values
         return orders
 
     def learn(self, notes: Notes, outcome: int) -> None:
-        """Grow bolder or more cautious, by a step down the gradient of the first impression's Brier score.
-
-        A later belief would mislead: which one is the last depends on when the question closes.
-        """
-        step = 0.0
-        for option, impression in enumerate(notes.first_impression):
-            z = self.learnt_slope * impression
-            p = sigmoid(z)
-            step += ((option == outcome) - p) * p * (1 - p) * z
-        self.learnt_slope *= exp(self.traits.learning * step / notes.question.width)
+        """Grow bolder or more cautious, by a step down the gradient of the first impression's Brier score."""
+        judgement.learn(self, notes.first_impression, outcome)

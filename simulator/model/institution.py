@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
+from math import nan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from simulator.model.crowd import Crowd
 from simulator.model.forecaster import Forecaster, Visit
 from simulator.model.quantities import check_quantiles
 from simulator.model.questions import Question
+from simulator.model.records import NO_TEAM, by_option
 from simulator.scenario.arms import BaseArm
 
 if TYPE_CHECKING:
@@ -119,7 +121,7 @@ class Institution(ABC):
         time, agent, notes, _, _, _ = visit
         question = notes.question
         # A forecast that was dated earlier than it was made could hold later evidence, or the outcome.
-        if int(time) != self.model.day or question not in self.crowd.notes:
+        if int(time) != self.model.day or not self.model.seasons[-1].is_open(question):
             raise InputError("A forecast can be submitted only on the day of its visit, before its question closes.")
         entries = question.entries
         if len(forecast) != len(entries):
@@ -128,14 +130,19 @@ class Institution(ABC):
             check_quantiles(forecast)
         else:
             _check_probabilities(forecast)
-        records = self.crowd.records
-        rows = records.events["forecasts"]
-        for place, number in enumerate(forecast):
-            rows.append((time, question.name, entries[place], agent.name, team, number))
         notes.forecast = list(forecast)
         extra = agent.report_extra(visit, forecast)
+        guess = [nan] * len(entries)
         if self.model.asks_for_meta and not question.quantity and META not in (extra or ()):
-            records.note_extra({META: agent.guess_others(visit, self.crowd.others)}, len(entries))
+            guess = by_option(META, agent.guess_others(visit, self.crowd.others), len(entries))
+
+        names = self.model.names
+        who = names[agent.name], NO_TEAM if team is None else names[str(team)]
+        asked = self.model.number_of(question)
+        records = self.crowd.records
+        rows = records.events["forecasts"].pending
+        for entry, number in enumerate(notes.forecast):
+            rows.append((time, asked, entry, *who, number, guess[entry]))
         if extra:
             records.note_extra(extra, len(entries))
 
@@ -144,12 +151,13 @@ class Institution(ABC):
 
         It passes over those who have quit or are coming anyway, and questions that have closed.
         """
-        self.crowd.recall(visits)
+        for visit in visits:
+            if self.model.seasons[-1].is_open(visit.notes.question):
+                self.crowd.agenda.recall(visit)
 
     def standing_forecasts(self, question: Question) -> dict[Forecaster, list[float]]:
         """Each member's latest forecast on an open question."""
-        visitors = self.crowd.notes[question]
-        return {agent: list(notes.forecast) for agent, notes in visitors.items() if notes.forecast is not None}
+        return self.crowd.agenda.forecasts(question)
 
     def consensus(self, question: Question) -> list[float] | None:
         """The mean of the standing forecasts on an open question, entry by entry, or None if there are none."""

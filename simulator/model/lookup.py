@@ -9,7 +9,7 @@ from simulator.markets.auction import Auction
 from simulator.markets.lmsr import Lmsr
 from simulator.markets.parimutuel import Parimutuel
 from simulator.markets.venue import Venue
-from simulator.model.agents import ZeroIntelligence
+from simulator.model.agents import Manipulator, ZeroIntelligence
 from simulator.model.crowd import AgentClass
 from simulator.model.forecaster import Forecaster
 from simulator.model.institution import Institution
@@ -28,6 +28,10 @@ INSTITUTIONS: dict[str, type] = {
     "lmsr": Lmsr,
     "parimutuel": Parimutuel,
 }
+
+
+def is_built_in(kind: type) -> bool:
+    return kind in (*AGENTS.values(), *INSTITUTIONS.values(), Manipulator, Market)
 
 
 def _find(name: Reference, what: str, built_in: Mapping[str, type], bases: tuple[type, ...]) -> Any:
@@ -62,9 +66,8 @@ def check_classes_take_numbers(scenario: Scenario) -> None:
         return
     agents = [agent.kind for agent in agent_classes(scenario.population)]
     arms = [institution_class(arm.kind) for arm in scenario.arms.values()]
-    built_in = {*AGENTS.values(), *INSTITUTIONS.values(), Market}
     for kind in [*agents, *arms]:
-        if kind not in built_in and not issubclass(kind, Venue) and not kind.takes_numbers:
+        if not is_built_in(kind) and not issubclass(kind, Venue) and not kind.takes_numbers:
             raise InputError(
                 f"{kind.__name__} does not say that it takes numeric questions, on which a belief is a median and a "
                 "log deviation, and a forecast is a list of quantiles. If it is right on those too, give the class "

@@ -5,38 +5,47 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from simulator.arrays import Array
+from simulator.compiling import rule
 from simulator.errors import InputError
 from simulator.markets.auction import Auction
 from simulator.markets.venue import Quotes, Venue
 from simulator.model.forecaster import Notes, Visit
 from simulator.model.institution import Institution
-from simulator.model.odds import normalised
+from simulator.model.odds import normalise
 from simulator.model.questions import Question
 from simulator.model.records import end_of
-from simulator.model.trading import BARGAIN
+from simulator.model.trading import is_glance, looks_wrong
 from simulator.scenario.arms import MarketArm
 
 if TYPE_CHECKING:
     from simulator.model.tournament import TournamentModel
 
 
+@rule
+def as_probability(cents: float) -> float:
+    """A quote as a probability, or NaN where there is none."""
+    return cents / 100 if 0 < cents < 100 else nan
+
+
 def as_probabilities(quotes: Quotes) -> list[float]:
     """The last price, the bid and the ask, with NaN where there is none."""
     probabilities = []
     for cents in (quotes.last, quotes.bid, quotes.ask):
-        if cents is None or cents == 0 or cents == 100:
-            probabilities.append(nan)
-        elif 0 < cents < 100:
-            probabilities.append(cents / 100)
-        else:
+        if cents is not None and not 0 <= cents <= 100:
             raise InputError(f"A quote must lie between 0 and 100 cents, not {cents}.")
+        probabilities.append(as_probability(cents or 0))
     return probabilities
 
 
-def _looks_wrong(venue: Venue, notes: Notes) -> bool:
-    """Whether a bid or an ask is a bargain at what the trader last thought the contract worth."""
+@rule
+def moves_on(seat: int, market: int, parallel: int, running: int) -> bool:
+    """Whether a merger takes the trader in this seat away from this market."""
+    return seat % parallel == market and seat % running != market
+
+
+def _has_bargain(venue: Venue, notes: Notes) -> bool:
     for value, quotes in zip(notes.values, venue.quotes, strict=False):
-        if quotes.bid - value > BARGAIN or value - quotes.ask > BARGAIN:
+        if looks_wrong(quotes.bid, quotes.ask, value):
             return True
     return False
 
@@ -77,8 +86,8 @@ class Market(Institution):
         self.venues: dict[Question, list[Venue]] = {}
         self.running: int = settings.parallel
         self._granted = 0
-        # The markets whose prices are to be recorded tonight; a dict keeps them in order.
-        self._changed: dict[tuple[Question, int], None] = {}
+        # The markets whose prices are to be recorded tonight.
+        self._changed: set[tuple[Question, int]] = set()
 
     def start_season(self, season: int) -> None:
         self.running = self.settings.parallel
@@ -87,18 +96,13 @@ class Market(Institution):
             agent.account.cash = agent.income(round(100 * self.settings.cash), first=True)
 
     def open(self, question: Question) -> None:
-        traders = self.settings.size / self.running
-        mean_dollars = self.settings.cash + self.settings.grants / 2
-        settings = self.venue.suited_to(self.settings, traders, mean_dollars)
+        settings = self._venue_settings()
         self.venues[question] = [self.venue(question.width, settings) for _ in range(self.running)]
-        for market in range(self.running):
-            self._changed[question, market] = None
+        self._changed.update((question, market) for market in range(self.running))
 
     def start_day(self, day: int) -> None:
-        season_days = self.model.design.questions.days
-        day_of_season = day % season_days
-        self._pay_grants(elapsed=(day_of_season + 1) / season_days)
-        if day_of_season == self.settings.merge_day:
+        self._pay_grants(day)
+        if self._merges_on(day):
             self._merge()
 
     def receive(self, visit: Visit, released: Array) -> None:
@@ -106,12 +110,9 @@ class Market(Institution):
         question = notes.question
         market = agent.seat % self.running
         venue = self.venues[question][market]
-        is_distant = question.deadline + 1 - time > agent.traits.horizon
-        # Someone who has valued a distant contract once does no more than glance at it.
-        is_glance = prompted or (is_distant and notes.values)
-        if is_glance and not _looks_wrong(venue, notes):
+        days_left = question.deadline + 1 - time
+        if is_glance(agent.traits, days_left, prompted, bool(notes.values)) and not _has_bargain(venue, notes):
             return
-        events = self.crowd.records.events
         belief = self.consider(visit, released)
         if question.quantity:
             belief = question.quantity.bin_log_odds(belief)
@@ -119,19 +120,23 @@ class Market(Institution):
         orders = agent.trade(visit, belief, venue)
         if orders:
             notes.orders = orders
+        events = self.crowd.records.events
+        names = self.model.names
         for option, buy, price, quantity in orders:
-            where = time, question.name, question.options[option], str(market + 1)
-            events["orders"].append((*where, agent.name, buy, price / 100, quantity))
+            if not 0 <= option < question.width:
+                raise InputError(f"An order's option must be from 0 to {question.width - 1}, not {option}.")
+            where = time, self.model.number_of(question), option, market
+            events["orders"].pending.append((*where, names[agent.name], buy, price / 100, quantity))
             for buyer, seller, paid, filled in venue.place(agent.account, option, buy, price, quantity):
-                events["trades"].append((*where, buyer, seller, paid / 100, filled))
-        self._changed[question, market] = None
+                events["trades"].pending.append((*where, names[buyer], names[seller], paid / 100, filled))
+        self._changed.add((question, market))
 
     def end_day(self, day: int) -> None:
-        rows = self.crowd.records.events["prices"]
-        for question, market in self._changed:
+        rows = self.crowd.records.events["prices"].pending
+        for question, market in sorted(self._changed, key=lambda changed: (changed[0].number, changed[1])):
             is_merged_away = market >= self.running
-            for option, quotes in zip(question.options, self.venues[question][market].quotes, strict=False):
-                where = end_of(day), question.name, option, str(market + 1)
+            for option, quotes in zip(range(question.width), self.venues[question][market].quotes, strict=False):
+                where = end_of(day), self.model.number_of(question), option, market
                 rows.append((*where, *as_probabilities(quotes), is_merged_away))
         self._changed.clear()
 
@@ -162,9 +167,20 @@ class Market(Institution):
             if not known:
                 return None
             prices.append(fmean(known))
-        return question.as_forecast(normalised(prices))
+        normalise(prices)
+        return question.as_forecast(prices)
 
-    def _pay_grants(self, elapsed: float) -> None:
+    def _venue_settings(self) -> Any:
+        traders = self.settings.size / self.running
+        mean_dollars = self.settings.cash + self.settings.grants / 2
+        return self.venue.suited_to(self.settings, traders, mean_dollars)
+
+    def _merges_on(self, day: int) -> bool:
+        return day % self.model.design.questions.days == self.settings.merge_day
+
+    def _pay_grants(self, day: int) -> None:
+        season_days = self.model.design.questions.days
+        elapsed = (day % season_days + 1) / season_days
         total = round(100 * self.settings.grants)
         step = round(100 * self.settings.grant_step)
         due = total if elapsed == 1 else int(total * elapsed) // step * step
@@ -179,7 +195,6 @@ class Market(Institution):
         for question, venues in self.venues.items():
             for market, venue in enumerate(venues):
                 for agent in self.agents:
-                    was_here = agent.seat % self.settings.parallel == market
-                    if was_here and agent.seat % self.running != market:
+                    if moves_on(agent.seat, market, self.settings.parallel, self.running):
                         venue.withdraw(agent.account)
-                self._changed[question, market] = None
+                self._changed.add((question, market))

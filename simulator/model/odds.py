@@ -1,10 +1,14 @@
-"""Beliefs are lists: one entry for a yes/no question, else one an option. Plain floats beat arrays at this size."""
+"""Beliefs and forecasts have one entry for a yes/no question, and otherwise one an option."""
 
-from math import exp, log
+from math import erfc, exp, log, sqrt
+
+from simulator.compiling import Vector, rule
 
 TINY = 1e-12
+_ROOT_TWO = sqrt(2)
 
 
+@rule
 def logit(p: float) -> float:
     if p < TINY:
         p = TINY
@@ -13,22 +17,39 @@ def logit(p: float) -> float:
     return log(p / (1 - p))
 
 
+@rule
 def sigmoid(z: float) -> float:
     return 1 / (1 + exp(-z)) if z > -700 else 0.0
 
 
-def normalised(values: list[float]) -> list[float]:
-    """`QuestionType.normalise` in plain floats."""
+@rule
+def phi(score: float) -> float:
+    """The standard normal distribution function."""
+    return 0.5 * erfc(-score / _ROOT_TWO)
+
+
+@rule
+def normalise(values: Vector) -> None:
+    """`QuestionType.normalise` for one forecast."""
     if len(values) == 1:
-        return values
-    total = sum(values)
-    if not total:
-        return [1 / len(values)] * len(values)
-    return [value / total for value in values]
+        return
+    total = 0.0
+    for value in values:
+        total += value
+    for option in range(len(values)):
+        values[option] = values[option] / total if total else 1 / len(values)
+
+
+@rule
+def to_chances(belief: Vector) -> None:
+    """Turn a belief in log-odds into the probabilities that it stands for."""
+    for option in range(len(belief)):
+        belief[option] = sigmoid(belief[option])
+    normalise(belief)
 
 
 def chances(belief: list[float]) -> list[float]:
     """The probabilities that a belief in log-odds stands for."""
-    if len(belief) == 1:
-        return [sigmoid(belief[0])]
-    return normalised(list(map(sigmoid, belief)))
+    probabilities = list(belief)
+    to_chances(probabilities)
+    return probabilities

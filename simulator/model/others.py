@@ -1,15 +1,19 @@
 """What a person can expect the others to forecast, knowing only how people of their arm find evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
 from simulator.arrays import Array
+from simulator.compiling import Compiled, rule
 from simulator.data.columns import META
 from simulator.evaluation.methods import columns_needed
 from simulator.model.people import draw_people
+from simulator.model.posteriors import chances_given
 from simulator.model.questions import Question
+from simulator.model.season import question_rows, scratch_row
 from simulator.model.streams import Streams
 from simulator.scenario.arms import BaseArm, TeamArm
 from simulator.scenario.schema import Scenario
@@ -25,6 +29,38 @@ def asks_for_meta(scenario: Scenario) -> bool:
     return scenario.questions.meta
 
 
+@rule
+def expect_forecast(
+    question: Any, holds: Array, pieces: Array, seen: Array, day: float, scratch: Any, expected: Array
+) -> None:
+    """Fill in the mean posterior of another member, as expected by someone who has seen these pieces.
+
+    Pieces that only the other has could point either way, so this is the posterior given those that both have.
+    Which those are is a matter of chance, and their sum is taken to be normal.
+    """
+    latents = question.sums_length - 1
+    shared_sums = scratch.sums[:latents]
+    posterior = scratch.posterior[: len(expected)]
+    expected[:] = 0.0
+    for level in range(len(holds)):
+        shared_sums[:] = 0.0
+        variance = 1.0
+        for piece in range(len(seen)):
+            if seen[piece]:
+                held = holds[level, piece]
+                variance -= held * pieces[latents, piece]
+                for latent in range(latents):
+                    term = pieces[latent, piece]
+                    shared_sums[latent] += held * term
+                    variance += held * (1 - held) * term * term / latents
+        chances_given(question, shared_sums, sqrt(variance), day, posterior)
+        for option in range(len(expected)):
+            expected[option] += posterior[option] / len(holds)
+
+
+_compiled_expect_forecast = Compiled(expect_forecast)
+
+
 @dataclass(frozen=True)
 class Others:
     """An arm as its members picture it: equally common levels of skill, and the teammates who may pass a piece on."""
@@ -32,12 +68,13 @@ class Others:
     skills: Array
     teammates: int
     chance_to_tell: float
+    _prepared: dict[Question, tuple[Any, Array]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, scenario: Scenario, arm: BaseArm, streams: Streams) -> "Others":
         """From a fresh draw of the population, since nobody knows the traits of the actual members."""
         people = draw_people(scenario, _IMAGINED_PEOPLE, arm.trained, streams)
-        skills = np.sort(people["skill"].to_numpy()).reshape(_SKILL_LEVELS, -1).mean(axis=1)
+        skills = np.sort(people["skill"]).reshape(_SKILL_LEVELS, -1).mean(axis=1)
         if not isinstance(arm, TeamArm):
             return cls(skills, teammates=0, chance_to_tell=0.0)
         takes_up = np.minimum(people["coverage"] * arm.participation.coverage, 1).mean()
@@ -45,24 +82,18 @@ class Others:
         # By the time of a visit, about half of them have been before.
         return cls(skills, teammates, chance_to_tell=arm.sharing * takes_up / 2)
 
-    def _chances_to_hold(self, question: Question) -> Array:
+    def chances_to_hold(self, question: Question) -> Array:
         """A row for each level of skill, and a column for each piece."""
         misses = (1 - self.skills[:, None]) ** question.prominence
         told_by_one = self.chance_to_tell * (1 - misses.mean(axis=0))
         return 1 - misses * (1 - told_by_one) ** self.teammates
 
     def expected_forecast(self, question: Question, seen: Array, day: float) -> list[float]:
-        """The mean posterior of another member, as expected by someone who has seen these pieces.
-
-        Pieces that only the other has could point either way, so this is the posterior given those that both have.
-        Which those are is a matter of chance, and their sum is taken to be normal.
-        """
-        holds = self._chances_to_hold(question)[:, seen]
-        terms = question.pieces[seen, :-1]
-        variances = question.pieces[seen, -1]
-        shared_sums = holds @ terms
-        unexplained = 1 - holds @ variances
-        doubt = (holds * (1 - holds)) @ np.square(terms).mean(axis=1)
-        levels = zip(shared_sums.tolist(), (unexplained + doubt).tolist(), strict=True)
-        posteriors = [question.given(sums, sqrt(variance), day) for sums, variance in levels]
-        return np.mean(posteriors, axis=0).tolist()
+        """The mean posterior of another member, as expected by someone who has seen these pieces."""
+        if question not in self._prepared:
+            self._prepared[question] = question_rows([question])[0], self.chances_to_hold(question)
+        row, holds = self._prepared[question]
+        pieces = question.pieces.T.copy()
+        expected = np.empty(question.width)
+        _compiled_expect_forecast(row, holds, pieces, np.array(seen, bool), float(day), scratch_row(), expected)
+        return expected.tolist()

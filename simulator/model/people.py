@@ -1,8 +1,8 @@
 """Drawing people from the population."""
 
 import numpy as np
-import pandas as pd
 
+from simulator.arrays import Array
 from simulator.model.streams import Streams
 from simulator.scenario.distributions import values_at
 from simulator.scenario.population import RANGES
@@ -11,8 +11,8 @@ from simulator.scenario.schema import Scenario
 TYPICAL = "typical"
 
 
-def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams) -> pd.DataFrame:
-    """One row a person: `type`, `trained`, the traits, and `type_number`, which is past the last for people of none."""
+def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams) -> dict[str, Array]:
+    """Each person's `type`, `trained`, traits, and `type_number`, which is past the last for people of none."""
     population = scenario.population
     independent = np.column_stack([streams("trait", name).normal(size=count) for name in RANGES])
     mixing = np.linalg.cholesky(population.correlation_matrix())
@@ -34,4 +34,4 @@ def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams
                 values = np.where(which == index, values_at(kind.traits[name], z), values)
         effect = np.where(people["trained"], getattr(scenario.training, name, 1), 1)
         people[name] = (values * effect).clip(low, high)
-    return pd.DataFrame(people)
+    return people

@@ -4,13 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from operator import sub
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simulator.arrays import Array
-from simulator.model.forecaster import Forecaster, Visit
+from simulator.compiling import Vector, rule
+from simulator.model.forecaster import Forecaster, Notes, Visit
 from simulator.model.institution import Institution
 from simulator.model.promotion import ranking
 from simulator.model.questions import Question
@@ -33,19 +33,32 @@ class Board:
     def blank(cls, question: Question) -> "Board":
         return cls(np.zeros(len(question.release), bool), [0.0] * len(question.entries))
 
-    def mean_of_others(self, own: list[float] | None) -> list[float] | None:
-        if own is None:
-            return [total / self.forecasters for total in self.totals] if self.forecasters else None
-        others = self.forecasters - 1
-        return [total / others for total in map(sub, self.totals, own)] if others else None
 
-    def post(self, time: float, old: list[float] | None, new: list[float]) -> None:
-        if old is None:
-            self.forecasters += 1
-        for option, p in enumerate(new):
-            replaced = old[option] if old else 0.0
-            self.totals[option] = self.totals[option] + p - replaced
-        self.last_post = time
+@rule
+def mean_of_others(board: Board, own: Vector, mean: Vector) -> bool:
+    """Fill in the mean of the forecasts on a board but one's own, if there are any. `own` may be empty."""
+    others = board.forecasters - (len(own) > 0)
+    if not others:
+        return False
+    for entry in range(len(mean)):
+        mean[entry] = (board.totals[entry] - (own[entry] if len(own) else 0.0)) / others
+    return True
+
+
+@rule
+def post(board: Board, time: float, old: Vector, new: Vector) -> None:
+    """Put a forecast on a board, in place of its author's old one, which may be empty."""
+    if not len(old):
+        board.forecasters += 1
+    for entry in range(len(new)):
+        board.totals[entry] = board.totals[entry] + new[entry] - (old[entry] if len(old) else 0.0)
+    board.last_post = time
+
+
+@rule
+def has_news(board: Board, notes: Notes) -> bool:
+    """Whether a teammate has posted since this person's last visit."""
+    return board.last_post > notes.last_visit
 
 
 def _report_in_company(
@@ -53,14 +66,14 @@ def _report_in_company(
 ) -> None:
     """Lean toward the others on the board, report, and post the forecast there."""
     agent = visit.agent
-    last = visit.notes.forecast
-    others = board.mean_of_others(last)
-    if others:
+    last = visit.notes.forecast or []
+    others = [0.0] * len(board.totals)
+    if mean_of_others(board, last, others):
         belief = agent.lean(visit, belief, others, arm.settings.herding)
     forecast = agent.report(visit, belief)
     if forecast is not None:
         arm.submit(visit, forecast, team=team)
-        board.post(visit.time, last, forecast)
+        post(board, visit.time, last, forecast)
 
 
 class Poll(Institution):
@@ -140,7 +153,7 @@ class Teams(Institution):
         time, agent, notes, _, _, prompted = visit
         team = self.teams[agent]
         board = self._boards[notes.question][team]
-        if prompted and board.last_post <= notes.last_visit:
+        if prompted and not has_news(board, notes):
             return
         notes.last_visit = time
         agent.look(visit, released)
@@ -158,6 +171,6 @@ class EliteTeams(Teams):
 
     def promote(self, source: Institution, outcomes: dict[Question, int]) -> None:
         stayers = {agent.name for agent in source.crowd.members.values()}
-        best_first = [name for name in ranking(source.crowd.records, outcomes) if name in stayers]
+        best_first = [name for name in ranking(source, outcomes) if name in stayers]
         places = ceil(self.settings.share * source.settings.size)
         self.crowd.promote(source.crowd, best_first[:places])

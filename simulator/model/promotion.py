@@ -3,16 +3,17 @@
 from simulator.data.tournament import Tournament
 from simulator.evaluation.ranking.boards import best_first
 from simulator.evaluation.settings import Settings
+from simulator.model.institution import Institution
 from simulator.model.questions import Question
-from simulator.model.records import Records
-from simulator.model.results import question_table
+from simulator.model.results import Tables, question_table
 
 
-def ranking(records: Records, outcomes: dict[Question, int]) -> list[str]:
+def ranking(poll: Institution, outcomes: dict[Question, int]) -> list[str]:
     """The names on the poll's leaderboard for these questions, best first."""
-    forecasts = records.table("forecasts")
+    model = poll.model
+    forecasts = Tables([poll.crowd.records], model.seasons, model.names).events("forecasts")
     forecasts = forecasts[forecasts["question"].isin([question.name for question in outcomes])]
     if forecasts.empty:
         return []
     season = Tournament(question_table(outcomes, still_open=[]), forecasts)
-    return best_first(season, records.arm, Settings())
+    return best_first(season, poll.name, Settings())

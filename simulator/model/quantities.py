@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from math import erfc, exp, isfinite, log, sqrt
+from math import exp, isfinite, log
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtri
 
+from simulator.arrays import Array
+from simulator.compiling import Vector, rule
 from simulator.data.numeric import Numeric
 from simulator.data.numeric_questions import level_name
 from simulator.errors import InputError
-from simulator.model.odds import logit
+from simulator.model.odds import logit, phi
 from simulator.scoring.distributions import from_cumulative
 
 UNIT = "points"
@@ -26,8 +27,8 @@ LOG_ODDS_A_DEVIATION = 1.7
 LEAST_SLOPE = 0.1
 # Others' forecasts are read as having at least this share of the prior deviation.
 NARROWEST = 0.01
-_SCORES = ndtri(LEVELS).tolist()
-_ROOT_TWO = sqrt(2)
+_SCORES = tuple(ndtri(LEVELS).tolist())
+_MEDIAN = LEVELS.index(0.5)
 
 
 @dataclass(frozen=True)
@@ -86,47 +87,75 @@ class Quantity:
 
     def quantiles(self, belief: list[float]) -> list[float]:
         """The forecast that a belief stands for."""
-        median, log_deviation = belief
-        deviation = exp(log_deviation)
-        return [median + score * deviation for score in _SCORES]
+        forecast = [0.0] * len(LEVELS)
+        quantiles_of(belief, forecast)
+        return forecast
 
     def belief_like(self, forecast: list[float]) -> list[float]:
         """The belief with a forecast's median and its width from first to last, each held within the range."""
-        median = min(max(forecast[LEVELS.index(0.5)], self.lower), self.upper)
-        deviation = (forecast[-1] - forecast[0]) / (_SCORES[-1] - _SCORES[0])
-        return [median, log(min(max(deviation, NARROWEST * self.spread), REACH * self.spread))]
+        return list(read_as_belief(self, forecast))
 
     def bin_log_odds(self, belief: list[float]) -> list[float]:
         """The same belief, as one on an ordered question whose options are the bins."""
-        return [logit(high - low) for low, high in pairwise([0.0, *chances_up_to(self.edges, belief), 1.0])]
+        log_odds = [0.0] * self.bins
+        log_odds_of_bins(self, belief, log_odds)
+        return log_odds
 
     def from_bins(self, probabilities: list[float]) -> list[float]:
         """The forecast that a probability for each bin stands for, as the evaluation reads a market's prices."""
-        cumulative = np.cumsum([probabilities[:-1]], axis=1).clip(max=1)
-        return from_cumulative(np.array(self.edges), cumulative, np.array(LEVELS))[0].tolist()
+        return self.from_rows_of_bins(np.array([probabilities]))[0].tolist()
+
+    def from_rows_of_bins(self, probabilities: Array) -> Array:
+        """`from_bins` for each row."""
+        cumulative = probabilities[:, :-1].cumsum(axis=1).clip(max=1)
+        return from_cumulative(np.array(self.edges), cumulative, np.array(LEVELS))
 
     def brier(self, forecast: list[float], value: float) -> float:
         """A forecast's Brier score, from 0 to 2, if the quantity has this value."""
         return float(self.type.brier(np.array([forecast], float), np.full((1, len(LEVELS)), value))[0])
 
 
-def chances_up_to(thresholds: list[float], belief: list[float]) -> list[float]:
-    """The chance, on a belief, that the quantity is at most each threshold."""
-    median, log_deviation = belief
-    scale = exp(log_deviation) * _ROOT_TWO
-    return [0.5 * erfc((median - threshold) / scale) for threshold in thresholds]
+@rule
+def quantiles_of(belief: Vector, forecast: Vector) -> None:
+    median = belief[0]
+    deviation = exp(belief[1])
+    for level, score in enumerate(_SCORES):
+        forecast[level] = median + score * deviation
 
 
-def sharpened(belief: list[float], slope: float) -> list[float]:
-    """What multiplying the log-odds at every threshold by `slope` does to a belief: it is that many times narrower."""
-    median, log_deviation = belief
-    return [median, log_deviation - log(max(slope, LEAST_SLOPE))]
+@rule
+def read_as_belief(quantity: Quantity, forecast: Vector) -> tuple[float, float]:
+    median = min(max(forecast[_MEDIAN], quantity.lower), quantity.upper)
+    deviation = (forecast[-1] - forecast[0]) / (_SCORES[-1] - _SCORES[0])
+    return median, log(min(max(deviation, NARROWEST * quantity.spread), REACH * quantity.spread))
 
 
-def shifted(belief: list[float], log_odds: float) -> list[float]:
-    """What adding these log-odds of passing every threshold does to a belief: it moves up."""
-    median, log_deviation = belief
-    return [median + exp(log_deviation) * log_odds / LOG_ODDS_A_DEVIATION, log_deviation]
+@rule
+def chance_up_to(threshold: float, belief: Vector) -> float:
+    """The chance, on a belief, that the quantity is at most the threshold."""
+    return phi((threshold - belief[0]) / exp(belief[1]))
+
+
+@rule
+def log_odds_of_bins(quantity: Quantity, belief: Vector, log_odds: Vector) -> None:
+    below = 0.0
+    for edge in range(len(log_odds) - 1):
+        up_to_edge = chance_up_to(quantity.edges[edge], belief)
+        log_odds[edge] = logit(up_to_edge - below)
+        below = up_to_edge
+    log_odds[-1] = logit(1 - below)
+
+
+@rule
+def sharpen(belief: Vector, slope: float) -> None:
+    """Multiply the log-odds at every threshold by `slope`, which makes the belief that many times narrower."""
+    belief[1] -= log(max(slope, LEAST_SLOPE))
+
+
+@rule
+def shift(belief: Vector, log_odds: float) -> None:
+    """Add to the log-odds of passing every threshold, which moves the belief up."""
+    belief[0] += exp(belief[1]) * log_odds / LOG_ODDS_A_DEVIATION
 
 
 def check_quantiles(forecast: list[float]) -> None:

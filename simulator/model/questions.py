@@ -1,31 +1,17 @@
 """Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import pairwise
-from math import erfc, inf, log, nan, sqrt
-from statistics import NormalDist
+from math import nan, sqrt
 
 import numpy as np
-from scipy.special import ndtr
 
 from simulator.arrays import Array
 from simulator.data.question_types import Binary, QuestionType, question_type
 from simulator.errors import InputError
+from simulator.model.odds import phi
+from simulator.model.posteriors import ceiling, chances_given, estimate_given, race
 from simulator.model.quantities import LEVEL_NAMES, Quantity
-
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
-# `race` also multiplies in each normal's chance against itself, which this divides out.
-_WEIGHTS = _WEIGHTS / ndtr(_NODES)
-_ROOT_TWO = sqrt(2)
-_probit = NormalDist().inv_cdf
-
-
-def race(leads: Array) -> Array:
-    """The chance that each of several unit normals with these means is the largest."""
-    beats = ndtr((leads[:, None] - leads)[:, :, None] + _NODES)
-    chances = beats.prod(axis=1) @ _WEIGHTS
-    return chances / chances.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +76,14 @@ class Question:
     value: float = field(init=False, default=nan)
     deadline: int = field(init=False)
     today: int = field(init=False)
-    base_rates: list[float] = field(init=False)
     type: QuestionType = field(init=False)
     binary: bool = field(init=False)
     width: int = field(init=False)
     entries: tuple[str, ...] = field(init=False)
+    numeric: bool = field(init=False)
+    unordered: bool = field(init=False)
+    chance_of_no: float = field(init=False)
+    _base_rates: dict[int, list[float]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "deadline", self.closed)
@@ -105,10 +94,9 @@ class Question:
         object.__setattr__(self, "binary", isinstance(kind, Binary))
         object.__setattr__(self, "width", kind.width)
         object.__setattr__(self, "entries", LEVEL_NAMES if self.quantity else self.options[: kind.width])
-        self._note_base_rates()
-
-    def _note_base_rates(self) -> None:
-        object.__setattr__(self, "base_rates", self.given([0.0] * len(self.prior), 1.0, self.today))
+        object.__setattr__(self, "numeric", self.quantity is not None)
+        object.__setattr__(self, "unordered", not self.cuts)
+        object.__setattr__(self, "chance_of_no", phi(self.cuts[0]) if self.binary else nan)
 
     def __repr__(self) -> str:
         asks = "a number" if self.quantity else "/".join(self.options)
@@ -117,6 +105,13 @@ class Question:
     @property
     def ordered(self) -> bool:
         return len(self.cuts) > 1
+
+    @property
+    def base_rates(self) -> list[float]:
+        day = self.today if self.by_date else self.opened
+        if day not in self._base_rates:
+            self._base_rates[day] = self.given([0.0] * len(self.prior), 1.0, day)
+        return self._base_rates[day]
 
     def brier(self, forecast: list[float], outcome: int) -> float:
         """A forecast's Brier score, from 0 to 2, if the option with this index comes true.
@@ -132,18 +127,9 @@ class Question:
         """The share of the latent variance that these pieces account for."""
         return seen.dot(self.pieces).item(-1)
 
-    @cached_property
-    def _chance_of_no(self) -> float:
-        return 0.5 * erfc(-self.cuts[0] / _ROOT_TWO)
-
     def ceiling(self, day: float) -> float:
-        """The most that the sum can be, if the event has not happened when this day starts.
-
-        It falls from infinity to the cut, at the pace that makes each day as risky as the last before any evidence.
-        """
-        elapsed = (day - self.opened) / (self.deadline + 1 - self.opened)
-        survival = self._chance_of_no**elapsed
-        return _probit(survival) if survival < 1 else inf
+        """The most that the sum can be, if the event has not happened when this day starts."""
+        return ceiling(self, day)
 
     def posterior(self, seen: Array, *, day: float | None = None) -> list[float]:
         """The exact probabilities for someone who has seen just these pieces.
@@ -158,9 +144,9 @@ class Question:
         """On a numeric question, the posterior of someone who has seen just these pieces, as `Quantity` holds it."""
         if not self.quantity:
             raise InputError(f"{self.name} is not a numeric question. Use its posterior.")
-        total, known = seen.dot(self.pieces).tolist()
-        spread = self.quantity.spread
-        return [self.quantity.centre + spread * total, log(spread * sqrt(1 - known))]
+        belief = [0.0, 0.0]
+        estimate_given(self.quantity, seen.dot(self.pieces).tolist(), belief)
+        return belief
 
     def exact_forecast(self, seen: Array, *, day: float | None = None) -> list[float]:
         """The posterior, as a poll takes it: probabilities or, on a numeric question, quantiles."""
@@ -174,18 +160,11 @@ class Question:
 
     def given(self, sums: list[float], spread: float, day: float) -> list[float]:
         """The probabilities on this day, if evidence gives the latent sums these means and this deviation."""
-        if not self.cuts:
-            return race((self.prior + sums) / spread).tolist()
-        scale = spread * _ROOT_TWO
-        if self.by_date:
-            ceiling = self.ceiling(day)
-            below_cut = erfc((sums[0] - self.cuts[0]) / scale)
-            below_ceiling = erfc((sums[0] - ceiling) / scale)
-            return [1 - below_cut / below_ceiling if below_cut else 1.0]
-        if self.binary:
-            return [0.5 * erfc((self.cuts[0] - sums[0]) / scale)]
-        above = [0.5 * erfc((cut - sums[0]) / scale) for cut in self.cuts]
-        return [a - b for a, b in pairwise([1.0, *above, 0.0])]
+        if self.unordered:
+            return race(self.prior + sums, spread).tolist()
+        chances = [0.0] * self.width
+        chances_given(self, sums, spread, day, chances)
+        return chances
 
 
 @dataclass(eq=False)
@@ -196,19 +175,18 @@ class Future:
     outcome: int
     closes: int
     value: float = nan
-    _released: Array = field(init=False)
-    _next_release: float = field(init=False, default=-inf)
+    _coming: dict[int, list[int]] = field(init=False, default_factory=lambda: defaultdict(list))
 
-    def release(self, question: Question, day: int) -> Array:
-        """Bring the question up to this day, with the evidence that is out, and return which pieces those are."""
+    def release(self, question: Question, day: int) -> None:
+        """Bring the question up to this day, with the evidence that is out. Call it on each day from the first."""
         object.__setattr__(question, "today", day)
-        if question.by_date:
-            question._note_base_rates()
-        if day >= self._next_release:
-            self._released = question.release <= day
-            self._next_release = min(question.release[~self._released].tolist(), default=inf)
-            question.pieces[self._released] = self.pieces[self._released]
-        return self._released
+        if day == question.opened:
+            is_out = question.release <= day
+            question.pieces[is_out] = self.pieces[is_out]
+            for piece in np.flatnonzero(~is_out).tolist():
+                self._coming[question.release.item(piece)].append(piece)
+        for piece in self._coming.pop(day, ()):
+            question.pieces[piece] = self.pieces[piece]
 
     def close(self, question: Question) -> int:
         """Show on the question that it has closed, and return the outcome."""

@@ -1,30 +1,33 @@
-"""What happened, kept as plain rows until the run ends."""
+"""What happened, kept as rows of numbers until tables are asked for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from simulator.arrays import Array
+from simulator.compiling import row_type, rule, with_room
 from simulator.data.columns import COLUMNS, QUANTILE_COLUMNS
 from simulator.errors import InputError
-from simulator.model.questions import Question
 
 START = np.datetime64("2001-01-01", "s")
 DAY = 86_400
-_COLUMNS = {
-    "forecasts": ["forecaster", "team", "probability"],
-    "prices": ["market", "price", "bid", "ask", "withdrawn"],
-    "orders": ["market", "forecaster", "buy", "price", "quantity"],
-    "trades": ["market", "buyer", "seller", "price", "quantity"],
-    "posteriors": ["probability"],
+NO_TEAM = -1
+
+# Questions are numbered through all seasons, options within their question, markets from 0, and people by `Names`.
+_CODE = np.int32
+_WHERE = {"time": float, "question": _CODE, "option": _CODE}
+EVENTS = {
+    "forecasts": row_type(**_WHERE, forecaster=_CODE, team=_CODE, probability=float, meta=float),
+    "prices": row_type(**_WHERE, market=_CODE, price=float, bid=float, ask=float, withdrawn=bool),
+    "orders": row_type(**_WHERE, market=_CODE, forecaster=_CODE, buy=bool, price=float, quantity=float),
+    "trades": row_type(**_WHERE, market=_CODE, buyer=_CODE, seller=_CODE, price=float, quantity=float),
 }
-_NUMBERS = ("probability", "price", "bid", "ask", "quantity")
 
 
+@rule
 def end_of(day: int) -> float:
     return day + 1 - 0.5 / DAY
 
@@ -33,27 +36,43 @@ def timestamps(days: Any) -> Array:
     return START + (np.asarray(days, float) * DAY).astype("timedelta64[s]")
 
 
-def _typed(column: str, values: Array) -> Array | pd.Series:
-    if column == "time":
-        return timestamps(values)
-    if column in _NUMBERS:
-        return values.astype(float)
-    return pd.Series(values, dtype=object)
+class Names(dict[str, int]):
+    """A number for each name of a person or a team, given when it is first looked up."""
+
+    def __missing__(self, name: str) -> int:
+        self[name] = len(self)
+        return self[name]
 
 
-def with_quantiles(table: pd.DataFrame, numeric: Collection[str]) -> pd.DataFrame:
-    """On these questions, an `option` is a quantile's level and a `probability` its value. Give each its own column."""
-    if not numeric:
-        return table
-    is_quantile = table["question"].isin(numeric)
-    return table.assign(
-        probability=table["probability"].mask(is_quantile),
-        quantile=table["option"].where(is_quantile).astype(float),
-        value=table["probability"].where(is_quantile),
-    )
+class Log:
+    """One table's rows, which Python adds as tuples and compiled loops write in place."""
+
+    def __init__(self, row: np.dtype[Any]) -> None:
+        self.pending: list[tuple[Any, ...]] = []
+        self._rows = np.zeros(0, row)
+        self._used = 0
+
+    def __len__(self) -> int:
+        return self._used + len(self.pending)
+
+    def room_for(self, rows: int) -> Array:
+        """At least this many blank rows. Say with `keep` how many of them have been written."""
+        self._rows = with_room(self._rows, len(self) + rows)
+        if self.pending:
+            self._rows[self._used : len(self)] = self.pending
+            self._used = len(self)
+            self.pending.clear()
+        return self._rows[self._used :]
+
+    def keep(self, rows: int) -> None:
+        self._used += rows
+
+    def rows(self) -> Array:
+        self.room_for(0)
+        return self._rows[: self._used]
 
 
-def _by_option(name: str, value: Any, width: int) -> list[Any]:
+def by_option(name: str, value: Any, width: int) -> list[Any]:
     """An extra field's value for each row of its forecast."""
     if not isinstance(name, str) or name in COLUMNS["forecasts"] or name in QUANTILE_COLUMNS:
         raise InputError(f"An extra field cannot be called {name!r}. Rename it.")
@@ -64,52 +83,22 @@ def _by_option(name: str, value: Any, width: int) -> list[Any]:
 
 
 class Records:
-    """Event rows are tuples of immutable values: time, question, option, then the table's own columns."""
+    """All that one arm has done, and who was in it."""
 
     def __init__(self, arm: str) -> None:
         self.arm = arm
-        self.events: dict[str, list[tuple[Any, ...]]] = {name: [] for name in _COLUMNS}
+        self.events = {name: Log(row) for name, row in EVENTS.items()}
         self.traits: list[dict[str, Any]] = []
         self.accounts: list[dict[str, Any]] = []
         # Each extra field's values, by row of the forecasts.
         self.extra: dict[str, dict[int, Any]] = defaultdict(dict)
-        self._numeric: set[str] = set()
-
-    def note_question(self, question: Question) -> None:
-        """Call this before recording anything on it."""
-        if question.quantity:
-            self._numeric.add(question.name)
+        # By season, the day on which any member first saw each piece of each question's evidence.
+        self.first_seen: dict[int, Array] = {}
 
     def note_extra(self, fields: Mapping[str, Any], width: int) -> None:
         """Attach these fields to the latest forecast."""
         first_row = len(self.events["forecasts"]) - width
         for name, value in fields.items():
-            for row, each in enumerate(_by_option(name, value, width), first_row):
+            for row, each in enumerate(by_option(name, value, width), first_row):
                 if each is not None:
                     self.extra[name][row] = each
-
-    def note_posteriors(self, question: Question, known_from: Array) -> None:
-        """Record the posterior on each day it changed, given the day each piece became known."""
-        days = range(question.opened, question.closed + 1)
-        news = {question.opened, *known_from.tolist()}
-        # On a question by a date, each day on which nothing happens is news too.
-        changes = [day for day in days if day in news or question.by_date]
-        for day in changes:
-            posterior = question.exact_forecast(known_from <= day, day=day)
-            for entry, number in zip(question.entries, posterior, strict=True):
-                self.events["posteriors"].append((day, question.name, entry, number))
-
-    def table(self, name: str) -> pd.DataFrame:
-        if name not in _COLUMNS:
-            return pd.DataFrame(getattr(self, name)).assign(arm=self.arm)
-        names = ["time", "question", "option", *_COLUMNS[name]]
-        cells = np.array(self.events[name], object).reshape(-1, len(names))
-        columns = {column: _typed(column, values) for column, values in zip(names, cells.T, strict=True)}
-        if name == "forecasts":
-            columns |= {field: pd.Series(values) for field, values in self.extra.items()}
-        table = pd.DataFrame(columns | {"arm": self.arm}, index=pd.RangeIndex(len(cells)))
-        return with_quantiles(table, self._numeric) if "probability" in table else table
-
-    def has(self, name: str) -> bool:
-        """Whether this table has any rows."""
-        return bool(self.events[name] if name in _COLUMNS else getattr(self, name))

@@ -10,14 +10,17 @@ from simulator.markets.venue import Quotes
 from simulator.model.institution import Institution
 from simulator.model.markets import Market, as_probabilities
 from simulator.model.questions import Question
-from simulator.model.records import with_quantiles
+from simulator.model.results import with_quantiles
 
 _CONTRACT = ["arm", "market", "question", "option"]
 
 
 def _table(rows: list[tuple[Any, ...]], authors: list[str], questions: Sequence[Question]) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=[*authors, "question", "option", "probability"])
-    return with_quantiles(table, [question.name for question in questions if question.quantity])
+    numeric = [question.name for question in questions if question.quantity]
+    if not numeric:
+        return table
+    return with_quantiles(table, table["option"].where(table["question"].isin(numeric)).to_numpy(float))
 
 
 def standing_forecasts(arms: Sequence[Institution], questions: Sequence[Question]) -> pd.DataFrame:

@@ -18,16 +18,20 @@ from simulator.data.truth import Truth
 from simulator.errors import InputError
 from simulator.markets.venue import Venue
 from simulator.model import state
+from simulator.model.agenda import Agenda, PythonAgenda
 from simulator.model.asking import draw_season
 from simulator.model.blame import blamed_on
+from simulator.model.compiled.markets import CompiledMarket
+from simulator.model.compiled.polls import CompiledPoll
 from simulator.model.institution import Institution
-from simulator.model.lookup import agent_classes, check_classes_take_numbers, institution_class
+from simulator.model.lookup import agent_classes, check_classes_take_numbers, institution_class, is_built_in
 from simulator.model.markets import Market
 from simulator.model.others import asks_for_meta
 from simulator.model.polls import EliteTeams
-from simulator.model.questions import Future, Question
-from simulator.model.records import START
-from simulator.model.results import tournament_of, truth_of
+from simulator.model.questions import Question
+from simulator.model.records import START, Names
+from simulator.model.results import Tables
+from simulator.model.season import Season
 from simulator.model.streams import Streams
 from simulator.progress import track
 from simulator.scenario.loading import ScenarioLike, build_scenario, load_scenario
@@ -55,6 +59,15 @@ def _seeded(design: Scenario, rng: Any, is_pinned: bool) -> Scenario:
         return design
     is_seed = isinstance(rng, int | np.integer)
     return build_scenario(design, {"seed": rng if is_seed else int(np.random.default_rng(rng).integers(2**53))})
+
+
+def _agenda_kind(arm: Institution) -> type[Agenda]:
+    """A compiled loop does what the built-in classes would, so it cannot stand in for any other."""
+    if not all(map(is_built_in, {type(arm), *map(type, arm.agents)})):
+        return PythonAgenda
+    if isinstance(arm, Market):
+        return CompiledMarket if is_built_in(arm.venue) else PythonAgenda
+    return CompiledPoll
 
 
 def _seed(model: "TournamentModel") -> int:
@@ -162,8 +175,10 @@ class TournamentModel(mesa.Model):
         self.open_questions: list[Question] = []
         self.outcomes: dict[Question, int] = {}
         self.closing_briers: dict[str, list[float]] = {name: [] for name in self.design.arms}
-        self._futures: dict[Question, Future] = {}
+        self.seasons: list[Season] = []
+        self.names = Names()
         self._opening: dict[int, list[Question]] = defaultdict(list)
+        self._closing: dict[int, list[Question]] = defaultdict(list)
         self._questions_left = 0
 
         self.datacollector = mesa.DataCollector({**self._reporters(), **(model_reporters or {})}, agent_reporters)
@@ -190,6 +205,10 @@ class TournamentModel(mesa.Model):
         """How many of this season's questions have yet to close."""
         return self._questions_left
 
+    def number_of(self, question: Question) -> int:
+        """A question's number through all seasons."""
+        return self.seasons[question.season - 1].first + question.number
+
     def standing_forecasts(self) -> pd.DataFrame:
         """The latest forecasts on open questions: `arm`, `forecaster`, `question`, `option`, `probability`.
 
@@ -211,10 +230,9 @@ class TournamentModel(mesa.Model):
 
     def results(self) -> tuple[Tournament, Truth]:
         """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""
-        records = [arm.crowd.records for arm in self.arms.values()]
+        tables = Tables([arm.crowd.records for arm in self.arms.values()], self.seasons, self.names)
         one_shot = self.design.questions.one_shot
-        tournament = tournament_of(records, self.outcomes, self.open_questions, one_shot, self.origin)
-        return tournament, truth_of(records, self.outcomes)
+        return tables.tournament(self.outcomes, self.open_questions, one_shot, self.origin), tables.truth()
 
     def step(self) -> None:
         """Run one day. After the last, it does nothing."""
@@ -290,10 +308,14 @@ class TournamentModel(mesa.Model):
                     arm.crowd.recruit(self.season)
                 arm.crowd.start_season(self.season)
                 arm.start_season(self.season)
-        self._questions_left = self.design.questions.count
-        for question, future in draw_season(self.design, self.streams, self.season):
-            self._futures[question] = future
+        count = self.design.questions.count
+        season = Season(draw_season(self.design, self.streams, self.season), first=count * len(self.seasons))
+        self.seasons.append(season)
+        self._questions_left = count
+        for question in season.questions:
             self._opening[question.opened].append(question)
+        for arm in self.started_arms():
+            arm.crowd.agenda = _agenda_kind(arm)(arm, season)
 
     def _promote(self) -> None:
         last_season = {asked: outcome for asked, outcome in self.outcomes.items() if asked.season == self.season - 1}
@@ -304,38 +326,33 @@ class TournamentModel(mesa.Model):
 
     def _run_day(self) -> None:
         arms = self.started_arms()
+        season = self.seasons[-1]
         opening = self._opening.pop(self.day, [])
         self.open_questions += opening
-        released = {question: self._futures[question].release(question, self.day) for question in self.open_questions}
-        for arm in arms:
+        for question in opening:
+            self._closing[season.futures[question].closes].append(question)
+        season.start_day(self.day, self.open_questions)
+        for arm in arms if opening else ():
             with self._within(arm.name):
                 for question in opening:
-                    arm.crowd.open(question, arm.sharing, arm.encouragement)
-                    arm.open(question)
+                    arm.crowd.agenda.open(question)
         for arm in arms:
             with self._within(arm.name):
-                arm.start_day(self.day)
-                arm.crowd.run_day(self.day, released, arm.receive)
-                arm.end_day(self.day)
-        closing = [question for question in self.open_questions if self._futures[question].closes == self.day]
-        for question in closing:
+                arm.crowd.agenda.run_day(self.day)
+        for question in self._closing.pop(self.day, ()):
             self._close(question, arms)
 
     def _close(self, question: Question, arms: list[Institution]) -> None:
         self.before_close(question)
-        outcome = self._futures.pop(question).close(question)
+        outcome = self.seasons[-1].close(question)
         if self._collector:
             self._score_consensus(question, outcome, arms)
-        # Every arm stops taking forecasts before any is told.
-        news = {arm: arm.crowd.close(question, outcome) for arm in arms}
         self.open_questions.remove(question)
         self.outcomes[question] = outcome
         self._questions_left -= 1
         for arm in arms:
             with self._within(arm.name):
-                arm.close(question, outcome)
-                for agent, resolution in news[arm].items():
-                    agent.on_resolved(resolution)
+                arm.crowd.agenda.close(question, outcome)
 
     def _score_consensus(self, question: Question, outcome: int, arms: list[Institution]) -> None:
         kind = question.quantity.type if question.quantity else question.type
@@ -349,6 +366,7 @@ class TournamentModel(mesa.Model):
         for arm in self.started_arms():
             with self._within(arm.name):
                 arm.end_season(self.season)
+            del arm.crowd.agenda
 
 
 def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Truth]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from simulator.compiling import row_type
+
 
 class Traits(NamedTuple):
     """One person's draws of the population's traits."""
@@ -25,3 +27,6 @@ class Traits(NamedTuple):
     horizon: float
     competitiveness: float
     learning: float
+
+
+TRAITS = row_type(**dict.fromkeys(Traits._fields, float))

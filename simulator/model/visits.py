@@ -1,35 +1,82 @@
-"""Who will look at a question, when, and with what luck."""
+"""Who will look at a season's questions, when, and with what luck."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from math import exp, log, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special.cython_special import ndtri
 
 from simulator.arrays import Array
-from simulator.model.forecaster import Forecaster, Notes, Visit
+from simulator.compiling import Compiled, row_type, rule, with_room
+from simulator.model.forecaster import Forecaster
 from simulator.model.questions import Question
+from simulator.model.season import Season
 from simulator.model.streams import Streams
-from simulator.model.traits import Traits
+from simulator.model.traits import TRAITS
 from simulator.scenario.population import Population
 
 # The mean delay, in days, of a prompt first visit.
 PROMPT_DELAY = 3.0
 
+# A person's place in their arm's list of agents, their traits, and how much they take part.
+MEMBER = row_type(person=int, traits=TRAITS, coverage=float, daily_visits=float, quits=float)
+# One person on one question, and each of their visits. `visitor` and `row` are rows of the plan's other tables.
+_VISITOR = row_type(question=np.int32, person=np.int32)
+_VISIT = row_type(time=float, slip=float, visitor=np.int32, row=np.int32, prompted=bool)
+
+# The uniform draws for each person on a question, which are followed by one an error and one a piece of evidence.
+_TAKE_UP, _PROMPTNESS, _DELAY, _LASTING_ERRORS = range(4)
+# Those for each visit, which are followed by one an error.
+_TIME, _PROMPTED, _SLIP, _PASSING_ERRORS = range(4)
+
 
 @dataclass(frozen=True)
 class Roster:
-    """A season's members, with their traits and participation as arrays."""
+    """A group of an arm's people for one season, with a row of `members` for each."""
 
     agents: list[Forecaster]
-    traits: dict[str, Array]
-    coverage: Array
-    daily_visits: Array
-    quits: Array
+    members: Array
+
+    @classmethod
+    def of(cls, agents: list[Forecaster], first_person: int) -> "Roster":
+        """With their traits, and as yet no participation."""
+        members = np.zeros(len(agents), MEMBER)
+        members["person"] = first_person + np.arange(len(agents))
+        members["traits"] = np.array([agent.traits for agent in agents], TRAITS)
+        return cls(agents, members)
 
 
-def trait_arrays(agents: list[Forecaster]) -> dict[str, Array]:
-    table = np.array([agent.traits for agent in agents], float).reshape(-1, len(Traits._fields))
-    return dict(zip(Traits._fields, table.T, strict=True))
+class Plan(NamedTuple):
+    """All the visits that a season's questions will get from an arm: at most one a person a day on each.
+
+    Visitors are in order of question. `findable` and `tells` have a row for each, with an entry a piece of evidence.
+    `errors` has a row for each visit, with bias and lure included.
+    """
+
+    visitors: Array
+    findable: Array
+    tells: Array
+    visits: Array
+    errors: Array
+
+
+class _Luck(NamedTuple):
+    """One question's draws for a roster. `of_visits` has a row for each person's first visit and each return."""
+
+    of_people: Array
+    first_visits: Array
+    returns: Array
+    of_visits: Array
+
+
+class _Terms(NamedTuple):
+    """What the population and the institution decide."""
+
+    persistence: float
+    sharing: float
+    encouragement: float
 
 
 def _first_visits(question: Question, is_prompt: Array, delay: Array) -> Array:
@@ -39,64 +86,119 @@ def _first_visits(question: Question, is_prompt: Array, delay: Array) -> Array:
     return question.opened + np.where(is_prompt, soon, delay * days)
 
 
-def _one_a_day(person: Array, time: Array, last_day: int) -> Array:
-    """The position of the first of each person's draws on each day."""
-    person_day = person * (last_day + 1) + time.astype(int)
-    _, positions = np.unique(person_day, return_index=True)
-    return positions
+def _draw_luck(question: Question, daily_visits: Array, promptness: float, streams: Streams) -> _Luck:
+    # There is an error wherever there is a lure: on each option, or on the one quantity.
+    errors = len(question.lure)
+    of_people = streams("people").random((len(daily_visits), _LASTING_ERRORS + errors + len(question.release)))
+    first_visits = _first_visits(question, of_people[:, _PROMPTNESS] < promptness, of_people[:, _DELAY])
+    days_left = question.deadline + 1 - first_visits
+    returns = streams("returns").poisson(daily_visits * days_left * (question.opened < question.deadline))
+    of_visits = streams("visits").random((len(returns) + returns.sum(), _PASSING_ERRORS + errors))
+    return _Luck(of_people, first_visits, returns, of_visits)
 
 
-def _blank_notes(question: Question, skill: Array, search: Array, sharing: float) -> list[Notes]:
-    """`search` has a uniform draw for each person and piece of evidence."""
-    chance = 1 - (1 - skill[:, None]) ** question.prominence
-    findable = search < chance
-    tells = search < chance * sharing
-    seen = np.zeros(search.shape, bool)
-    return [Notes(question, *masks) for masks in zip(findable, tells, seen, strict=True)]
+@rule
+def _search(skill: float, prominence: Array, luck: Array, sharing: float, findable: Array, tells: Array) -> None:
+    """Fill in which pieces a person can find, and which of those they would tell a team of."""
+    log_miss = log(1 - skill)
+    for piece in range(len(prominence)):
+        chance = 1 - exp(prominence[piece] * log_miss)
+        findable[piece] = luck[piece] < chance
+        tells[piece] = luck[piece] < chance * sharing
+
+
+@rule
+def _error(traits: Any, question: Any, lure: float, persistence: float, lasting: float, passing: float) -> float:
+    """One visit's error in log-odds, from a uniform draw that stays with the person and one that does not."""
+    noise = sqrt(persistence) * ndtri(lasting) + sqrt(1 - persistence) * ndtri(passing)
+    sway = traits.susceptibility * lure
+    if question.binary or question.numeric:
+        sway += traits.bias
+    return traits.noise * noise + sway
+
+
+@Compiled
+def _plan_question(
+    questions: Array,
+    number: int,
+    lure: Array,
+    prominence: Array,
+    members: Array,
+    luck: _Luck,
+    terms: _Terms,
+    last_visitor: Array,
+    plan: Plan,
+    visitors: int,
+    visits: int,
+) -> tuple[int, int]:
+    """Add one question's visits to a plan that has this many visitors and visits so far. Return the new numbers."""
+    question = questions[number]
+    next_draw = 0
+    for place, member in enumerate(members):
+        own = luck.of_people[place]
+        first_visit = luck.first_visits[place]
+        first_draw = next_draw
+        next_draw += 1 + luck.returns[place]
+        if own[_TAKE_UP] >= member.coverage or first_visit >= member.quits:
+            continue
+        visitor = visitors
+        visitors += 1
+        plan.visitors[visitor].question = number
+        plan.visitors[visitor].person = member.person
+        search = own[_LASTING_ERRORS + len(lure) :]
+        _search(member.traits.skill, prominence, search, terms.sharing, plan.findable[visitor], plan.tells[visitor])
+
+        for draw in range(first_draw, next_draw):
+            drawn = luck.of_visits[draw]
+            is_return = draw > first_draw
+            time = first_visit + is_return * drawn[_TIME] * (question.deadline + 1 - first_visit)
+            day = int(time) - question.opened
+            if time >= member.quits or last_visitor[day] == visitor:
+                continue
+            last_visitor[day] = visitor
+            visit = plan.visits[visits]
+            visit.time = time
+            visit.slip = ndtri(drawn[_SLIP])
+            visit.visitor = visitor
+            visit.row = visits
+            visit.prompted = is_return and drawn[_PROMPTED] * (1 + terms.encouragement) > 1
+            for option in range(len(lure)):
+                lasting = own[_LASTING_ERRORS + option]
+                passing = drawn[_PASSING_ERRORS + option]
+                error = _error(member.traits, question, lure[option], terms.persistence, lasting, passing)
+                plan.errors[visits, option] = error
+            visits += 1
+    return visitors, visits
 
 
 def plan_visits(
-    question: Question, roster: Roster, population: Population, streams: Streams, sharing: float, encouragement: float
-) -> tuple[list[Visit], dict[Forecaster, Notes]]:
-    """All the visits that a question will get from a roster, at most one a person a day, and the visitors' notes."""
-    people = len(roster.agents)
-    # There is an error wherever there is a lure: on each option, or on the one quantity.
-    width = len(question.lure)
-    traits = roster.traits
-    luck = streams("people").random((people, 3 + width + len(question.release)))
-    take_up, promptness, delay = luck[:, :3].T
-    lasting_luck = luck[:, 3 : 3 + width]
-    search = luck[:, 3 + width :]
-
-    first = _first_visits(question, promptness < population.promptness, delay)
-    days_left = question.deadline + 1 - first
-    expected_returns = roster.daily_visits * (1 + encouragement) * days_left
-    if question.opened == question.deadline:
-        expected_returns = np.zeros(people)
-    returns = streams("returns").poisson(expected_returns)
-
-    # From here on, arrays have a row a visit.
-    person = np.repeat(np.arange(people), 1 + returns)
-    is_first = np.diff(person, prepend=-1) > 0
-    draws = streams("visits").random((len(person), 3 + width))
-    time = first[person] + np.where(is_first, 0, draws[:, 0] * days_left[person])
-    prompted = ~is_first & (draws[:, 1] * (1 + encouragement) > 1)
-    happens = np.flatnonzero((take_up < roster.coverage)[person] & (time < roster.quits[person]))
-    kept = happens[_one_a_day(person[happens], time[happens], question.deadline)]
-    person = person[kept]
-    slip = ndtri(draws[kept, 2])
-
-    lasting = np.sqrt(population.persistence) * ndtri(lasting_luck[person])
-    passing = np.sqrt(1 - population.persistence) * ndtri(draws[kept, 3:])
-    sway = traits["susceptibility"][person, None] * question.lure
-    if question.binary or question.quantity:
-        sway += traits["bias"][person, None]
-    error = traits["noise"][person, None] * (lasting + passing) + sway
-
-    visitors = np.unique(person)
-    blank = _blank_notes(question, traits["skill"][visitors], search[visitors], sharing)
-    notes = {roster.agents[visitor]: own for visitor, own in zip(visitors.tolist(), blank, strict=True)}
-    agents = [roster.agents[index] for index in person.tolist()]
-    their_notes = [notes[agent] for agent in agents]
-    columns = time[kept].tolist(), agents, their_notes, error.tolist(), slip.tolist(), prompted[kept].tolist()
-    return list(map(Visit._make, zip(*columns, strict=True))), notes
+    season: Season,
+    rosters: Mapping[str, Roster],
+    population: Population,
+    streams: Streams,
+    sharing: float,
+    encouragement: float,
+) -> Plan:
+    """Plan every visit up to its question's deadline, so that the plan says nothing of an earlier close."""
+    terms = _Terms(float(population.persistence), float(sharing), float(encouragement))
+    most_visitors = len(season.questions) * sum(len(roster.agents) for roster in rosters.values())
+    masks = most_visitors, season.evidence.release.shape[1]
+    errors = np.zeros((0, max(len(question.lure) for question in season.questions)))
+    plan = Plan(
+        np.zeros(most_visitors, _VISITOR), np.zeros(masks, bool), np.zeros(masks, bool), np.zeros(0, _VISIT), errors
+    )
+    # The latest visitor to have a visit on each of a question's days.
+    last_visitor = np.full(2 + max(question.deadline - question.opened for question in season.questions), -1)
+    rates = {group: roster.members["daily_visits"] * (1 + encouragement) for group, roster in rosters.items()}
+    visitors = 0
+    visits = 0
+    for question in season.questions:
+        for group, roster in rosters.items():
+            its_streams = streams.within(group, question.season, question.number)
+            luck = _draw_luck(question, rates[group], population.promptness, its_streams)
+            room = visits + len(luck.of_visits)
+            plan = plan._replace(visits=with_room(plan.visits, room), errors=with_room(plan.errors, room))
+            asked = season.evidence.questions, question.number, question.lure, question.prominence
+            visitors, visits = _plan_question(*asked, roster.members, luck, terms, last_visitor, plan, visitors, visits)
+    of_visitors = plan.visitors[:visitors], plan.findable[:visitors], plan.tells[:visitors]
+    return Plan(*of_visitors, plan.visits[:visits], plan.errors[:visits])

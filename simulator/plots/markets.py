@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from simulator.diagnostics.profits import profits
 from simulator.diagnostics.views import choose
 from simulator.evaluation.result import Result
-from simulator.markets.venue import MAKER
+from simulator.markets.exchange import MAKER
 from simulator.plots.drawing import GREY, arm_colour, axes_for, dots, height_for, intervals, short
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo, 
 
 from simulator import plugins
 from simulator.errors import listing
+from simulator.markets.accounts import MAX_DOLLARS
 from simulator.markets.auction import Auction
 from simulator.markets.lmsr import Lmsr
 from simulator.markets.parimutuel import Parimutuel
@@ -56,8 +57,8 @@ class MarketArm(BaseArm):
     parallel: int = key(1, "The number of separate markets that the traders are split into.", ge=1, le=100)
     merge_day: int | None = key(None, "The day of each season on which they merge, if they do.", ge=1)
     merge_into: int = key(1, "The number of markets after the merger.", ge=1)
-    cash: float = key(100.0, "Dollars that each trader starts a season with.", ge=0)
-    grants: float = key(225.0, "Further dollars, paid evenly over the season.", ge=0)
+    cash: float = key(100.0, "Dollars that each trader starts a season with.", ge=0, le=MAX_DOLLARS)
+    grants: float = key(225.0, "Further dollars, paid evenly over the season.", ge=0, le=MAX_DOLLARS)
     grant_step: float = key(5.0, "Dollars in each payment.", ge=0.01)
     attention: float = key(
         0.5, "Glances at a price, relative to visits. One that looks wrong draws a visit.", ge=0, le=20

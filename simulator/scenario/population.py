@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from simulator import plugins
 from simulator.arrays import Array
 from simulator.errors import suggest
+from simulator.markets.accounts import MAX_DOLLARS
 from simulator.scenario.distributions import Beta, Choice, LogNormal, Normal, Trait, Uniform, values_at
 from simulator.sections import Reference, Section, first_problem, key, problem_at, settings_of
 
@@ -166,7 +167,7 @@ class Training(Section):
 
 class Manipulators(Section):
     count: int = key(0, "How many join each arm, on top of its size.", ge=0, le=10_000)
-    budget: float = key(325.0, "Dollars that each may spend in a season.", ge=0)
+    budget: float = key(325.0, "Dollars that each may spend in a season.", ge=0, le=MAX_DOLLARS)
     target: float = key(0.95, "The probability they push each question's first option toward.", gt=0, lt=1)
     forecast_cost: float = key(1.0, "Dollars that one forecast costs them in a poll.", gt=0)
     activity: float = key(10.0, "Their return visits to a question per 100 days.", ge=0, le=100)

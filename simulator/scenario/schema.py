@@ -17,6 +17,8 @@ from simulator.sections import Section, key
 from simulator.yaml_text import dump
 
 MAX_VISITS = 50_000_000
+MAX_BINS = 50
+MAX_OPTIONS = 9
 
 
 class Questions(Section):
@@ -31,10 +33,10 @@ class Questions(Section):
     numeric: float = key(
         0.0, "The share that ask for a number. Polls give quantiles, and markets trade bins.", ge=0, le=1
     )
-    bins: int = key(6, "The bins that markets trade on a numeric question.", ge=3, le=50)
+    bins: int = key(6, "The bins that markets trade on a numeric question.", ge=3, le=MAX_BINS)
     multi_option: float = key(0.06, "The share of the other questions with several unordered options.", ge=0, le=1)
     ordered: float = key(0.17, "The share of the other questions with several ordered options.", ge=0, le=1)
-    max_options: int = key(5, "Those have from 3 to this many options.", ge=3, le=9)
+    max_options: int = key(5, "Those have from 3 to this many options.", ge=3, le=MAX_OPTIONS)
     prior: tuple[float, float] = key((0.1, 0.9), "On other yes/no questions, the range of the prior chance of yes.")
     balanced: bool = key(False, "Make half the yes/no questions come true.")
     meta: bool | None = key(None, "Polls also ask for a guess at the others' mean. By default, if a method needs it.")

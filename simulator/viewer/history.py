@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from simulator.markets.book import NO_ASK
-from simulator.markets.venue import Levels
+from simulator.markets.book import NO_ASK, Levels
 from simulator.model.institution import Institution
 from simulator.model.markets import Market
 from simulator.model.odds import chances
@@ -54,8 +53,7 @@ class History:
 
 def _beliefs(question: Question, arm: Institution) -> list[Forecast]:
     as_forecast = question.quantity.quantiles if question.quantity else chances
-    visitors = arm.crowd.notes[question].values()
-    return [as_forecast(notes.belief) for notes in visitors if notes.belief is not None]
+    return [as_forecast(belief) for belief in arm.crowd.agenda.beliefs(question).values()]
 
 
 def _books(question: Question, arm: Market) -> dict[str, list[Book]]:

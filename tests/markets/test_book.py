@@ -2,42 +2,49 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulator.markets.book import Book, Order
+from simulator import Account, Auction
 
 
-def trades(book, owner, buy, price, quantity):
-    return [
-        (resting.owner, resting.price, filled) for resting, filled in book.submit(Order(owner, buy, price, quantity))
-    ]
+class Floor:
+    """One book, and traders who never run out of cash."""
+
+    def __init__(self):
+        self.auction = Auction(1)
+        self.book = self.auction.quotes[0]
+        self.accounts = {name: Account(name, 10**9) for name in "abcd"}
+
+    def trades(self, owner, buy, price, quantity):
+        made = self.auction.place(self.accounts[owner], 0, buy, price, quantity)
+        return [(trade.seller if buy else trade.buyer, trade.price, trade.quantity) for trade in made]
 
 
 def test_a_bid_takes_only_the_asks_it_reaches():
-    book = Book()
-    trades(book, "a", False, 45, 1)
-    trades(book, "b", False, 46, 1)
-    assert trades(book, "c", True, 45, 5) == [("a", 45, 1)]
-    assert book.depth() == ([(45, 4)], [(46, 1)])
+    floor = Floor()
+    floor.trades("a", False, 45, 1)
+    floor.trades("b", False, 46, 1)
+    assert floor.trades("c", True, 45, 5) == [("a", 45, 1)]
+    assert floor.book.depth() == ([(45, 4)], [(46, 1)])
 
 
 def test_trades_are_at_the_resting_price():
-    book = Book()
-    trades(book, "a", True, 60, 1)
-    assert trades(book, "b", False, 55, 1) == [("a", 60, 1)]
-    assert book.last == 60
+    floor = Floor()
+    floor.trades("a", True, 60, 1)
+    assert floor.trades("b", False, 55, 1) == [("a", 60, 1)]
+    assert floor.book.last == 60
 
 
 def test_a_partly_filled_order_keeps_its_place():
-    book = Book()
+    floor = Floor()
     for owner in "abc":
-        trades(book, owner, True, 50, 5)
-    trades(book, "d", False, 50, 2)
-    assert trades(book, "d", False, 50, 4) == [("a", 50, 3), ("b", 50, 1)]
+        floor.trades(owner, True, 50, 5)
+    floor.trades("d", False, 50, 2)
+    assert floor.trades("d", False, 50, 4) == [("a", 50, 3), ("b", 50, 1)]
 
 
 @pytest.mark.parametrize(("price", "quantity"), [(0, 1), (100, 1), (50, 0), (50.5, 1)])
 def test_impossible_orders_are_refused(price, quantity):
     with pytest.raises(ValueError, match="whole cents"):
-        Order("a", True, price, quantity)
+        Floor().trades("a", True, price, quantity)
 
 
 def naive_match(resting, order):
@@ -65,17 +72,18 @@ def naive_match(resting, order):
 ORDER = st.tuples(st.sampled_from("abcd"), st.booleans(), st.integers(47, 53) | st.integers(1, 99), st.integers(1, 9))
 
 
-@given(st.lists(ORDER | ORDER | st.integers(0, 99), min_size=30, max_size=120))
+@given(st.lists(ORDER | ORDER | ORDER | st.sampled_from("abcd"), min_size=30, max_size=120))
 def test_it_agrees_with_a_naive_matcher_and_never_stays_crossed(messages):
-    book, orders, plain = Book(), [], []
+    floor, plain = Floor(), []
     for message in messages:
         if isinstance(message, tuple):
-            orders.append(Order(*message))
-            met = [(o.owner, o.price, filled) for o, filled in book.submit(orders[-1]) if o.owner != message[0]]
-            assert met == naive_match(plain, dict(zip(("owner", "buy", "price", "left"), message, strict=True)))
-        elif orders:
-            book.cancel(orders[message % len(orders)])
-            plain[message % len(orders)]["left"] = 0
-        assert book.bid == max((o["price"] for o in plain if o["left"] and o["buy"]), default=0)
-        assert book.ask == min((o["price"] for o in plain if o["left"] and not o["buy"]), default=100)
-        assert book.bid < book.ask
+            order = dict(zip(("owner", "buy", "price", "left"), message, strict=True))
+            assert floor.trades(*message) == naive_match(plain, order)
+        else:
+            floor.auction.withdraw(floor.accounts[message])
+            plain = [o for o in plain if o["owner"] != message]
+        assert floor.book.bid == max((o["price"] for o in plain if o["left"] and o["buy"]), default=0)
+        assert floor.book.ask == min((o["price"] for o in plain if o["left"] and not o["buy"]), default=100)
+        assert floor.book.bid < floor.book.ask
+        bids, asks = floor.book.depth(levels=99)
+        assert sum(quantity for _, quantity in bids + asks) == sum(o["left"] for o in plain)

@@ -50,7 +50,7 @@ def test_the_auction_conserves_cash_and_contracts(orders, outcome):
             profit[trade.buyer] += gain
             profit[trade.seller] -= gain
         assert all(type(account.cash) is int and account.cash >= 0 for account in accounts)
-        assert sum(held.contracts for (_, which), held in auction.positions.items() if which == option) == 0
+        assert sum(auction.position(account, option).contracts for account in accounts) == 0
     auction.settle(outcome)
     assert [account.cash for account in accounts] == [1500 + profit[account.name] for account in accounts]
     assert min(account.cash for account in accounts) >= 0

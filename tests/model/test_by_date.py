@@ -102,7 +102,7 @@ def seen_until(last_day):
         def end_day(self, day):
             for question in self.model.open_questions:
                 diary.append(repr(vars(question)))
-                diary.append([agent.name for agent in self.crowd.notes[question]])
+                diary.append([agent.name for agent in self.crowd.agenda.notes[question]])
 
     scenario = small(questions__by_date=1, arms__diary={"kind": Diarist, "size": 10})
     model = TournamentModel(scenario, collect=False)

@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 import simulator
 from simulator.evaluation.differences import mean_estimate
 from simulator.model.asking import draw_question
-from simulator.model.questions import race
+from simulator.model.posteriors import race
 from simulator.model.streams import Streams
 from tests.helpers import ROOT, scores_of, simulated, small, write
 
@@ -22,7 +22,7 @@ def rows_of(table, arm):
 def test_the_race_agrees_with_a_multivariate_normal():
     leads = np.array([0.9, -0.3, 0.2])
     wins = multivariate_normal([0, 0], [[2, 1], [1, 2]]).cdf(leads[0] - leads[1:])
-    assert race(leads)[0] == pytest.approx(wins, abs=1e-4)
+    assert race(leads, 1.0)[0] == pytest.approx(wins, abs=1e-4)
 
 
 @pytest.mark.parametrize("kind", [{}, {"balanced": True}, {"ordered": 1}, {"multi_option": 1}])
@@ -31,7 +31,8 @@ def test_the_oracle_is_calibrated(kind):
     p, y = [], []
     for number in range(1500):
         question, future = draw_question(scenario, Streams(5), 1, number)
-        released = future.release(question, question.opened)
+        future.release(question, question.opened)
+        released = question.release <= question.opened
         assert min(question.posterior(question.release < 0)) > 0.099
         p += question.posterior(released)
         y += [option == future.outcome for option in range(question.width)]

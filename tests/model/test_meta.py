@@ -9,7 +9,7 @@ import simulator
 from simulator.model.asking import draw_question
 from simulator.model.others import Others
 from simulator.model.streams import Streams
-from tests.model.test_checksum import EVERY_MECHANISM
+from tests.model.mechanisms import EVERY_MECHANISM
 
 FLAWLESS = {"calibration": 1, "bias": 0, "noise": 0, "susceptibility": 0, "rounding": 0, "coverage": 1}
 YES_OR_NO = {"one_shot": True, "multi_option": 0, "ordered": 0}
@@ -21,12 +21,13 @@ def poll(count, size, **sections):
 
 
 def test_asking_for_guesses_changes_no_forecast_and_no_price():
-    without, _ = simulator.simulate(EVERY_MECHANISM)
-    asked, _ = simulator.simulate(simulator.load_scenario(EVERY_MECHANISM, {"questions.meta": True}))
+    without, _ = simulator.simulate(simulator.load_scenario(EVERY_MECHANISM, {"questions.meta": False}))
+    asked, _ = simulator.simulate(EVERY_MECHANISM)
     pd.testing.assert_frame_equal(asked.forecasts.drop(columns="meta"), without.forecasts)
     pd.testing.assert_frame_equal(asked.prices, without.prices)
-    assert asked.forecasts["meta"].between(0, 1).all()
-    several = asked.forecasts[asked.forecasts["option"] != "yes"]
+    on_options = asked.forecasts[asked.forecasts["quantile"].isna()]
+    assert on_options["meta"].between(0, 1).all() and asked.forecasts["meta"].count() == len(on_options)
+    several = on_options[on_options["option"] != "yes"]
     assert np.allclose(several.groupby(["forecaster", "question", "time"], observed=True)["meta"].sum(), 1)
 
 

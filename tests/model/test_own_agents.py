@@ -146,6 +146,6 @@ def test_momentum_follows_the_trend_over_its_lookback(lookback, buys, limit):
     venue = simulator.Lmsr(1)
     for price in (40.5, 59.5, 50):
         venue.quotes[0].move_to(price)
-    visit = simulator.Visit(0.0, agent, Notes(question, None, None, None), [0.0], 0.0, False)
+    visit = simulator.Visit(0.0, agent, Notes(question, *np.zeros((3, 60), bool)), [0.0], 0.0, False)
     (order,) = agent.trade(visit, [0.0], venue)
     assert (order.buy, order.price) == (buys, limit)

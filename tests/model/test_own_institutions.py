@@ -80,7 +80,7 @@ def test_delphi_recalls_its_panel_and_shows_the_first_rounds_median():
 def test_those_who_have_quit_are_not_recalled():
     model = simulator.TournamentModel(small(arms={"d": {"kind": DELPHI, "size": 20}}, population__attrition=1))
     model.run_model()
-    quits = {agent.name: day for agent, day in model.arms["d"].crowd._quits.items()}
+    quits = {agent.name: day for agent, day in model.arms["d"].crowd.quits.items()}
     last = model.results()[0].forecasts.groupby("forecaster")["time"].max()
     assert all((time - pd.Timestamp("2001-01-01")).days <= quits[name] for name, time in last.items())
 

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 import simulator
 from simulator import Account, Auction, Lmsr, TournamentModel
-from simulator.model.trading import going_price, share_explained
+from simulator.model.trading import going_price, quote_from, share_explained
 from tests.helpers import predictions_of, small
 from tests.model.test_forecaster import auction_last_traded_at, person, visit_of
 
@@ -20,8 +20,8 @@ def with_order(auction, buy, price):
 @pytest.mark.parametrize(
     ("venue", "price"),
     [
-        (Auction(1), None),
-        (Lmsr(1), None),
+        (Auction(1), np.nan),
+        (Lmsr(1), np.nan),
         (with_order(Auction(1), True, 10), 0.2),
         (with_order(Auction(1), True, 35), 0.35),
         (with_order(auction_last_traded_at(60), True, 55), 0.6),
@@ -30,7 +30,7 @@ def with_order(auction, buy, price):
     ],
 )
 def test_the_going_price_is_the_last_one_held_within_the_book(venue, price):
-    assert going_price(venue.quotes[0], base_rate=0.2) == price
+    assert going_price(quote_from(venue.quotes[0]), base_rate=0.2) == pytest.approx(price, nan_ok=True)
 
 
 @pytest.mark.parametrize("known", [0.05, 0.4, 0.9])

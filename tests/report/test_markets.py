@@ -9,7 +9,7 @@ import simulator
 from simulator import InputError, Tournament
 from simulator.diagnostics.liquidity import liquidity
 from simulator.diagnostics.profits import profits
-from simulator.markets.venue import MAKER
+from simulator.markets.exchange import MAKER
 from simulator.report.facts import facts
 from simulator.report.markets import markets
 from tests.helpers import ROOT, from_matrix, small

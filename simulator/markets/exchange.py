@@ -1,0 +1,242 @@
+"""The tables in which venues keep their prices, holdings and orders, and the rules that all venues share.
+
+The rules are the same whether the tables hold Python objects, as a lone venue's do, or are a compiled arm's arrays.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from math import nan
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulator.compiling import Compiled, row_like, row_type, rule, with_room
+from simulator.markets.accounts import PAYOUT, Account, Holding, fill, pay_out, risk
+from simulator.markets.book import NO_ASK, NO_BID, Book, Order
+
+MAKER = "market maker"
+MAKERS_ACCOUNT = 0
+_CASH = row_type(cash=int)
+
+
+@dataclass(slots=True)
+class Listing:
+    """One venue's place in the tables. It has a side for each option, though of two only the first is a contract."""
+
+    number: int = 0
+    first_side: int = 0
+    sides: int = 0
+    contracts: int = 0
+    # Those of an LMSR.
+    liquidity: float = 0.0
+    takings: int = 0
+
+
+@dataclass(slots=True)
+class Side:
+    """One option at one venue, in cents. Only an auction has no `last` price at first, and then it is NaN."""
+
+    last: float = nan
+    has_traded: bool = False
+    # In an LMSR, the contracts that the maker has sold, and what that makes the price proportional to.
+    sold: int = 0
+    weight: float = 0.0
+    # In a pari-mutuel pool, the money on it.
+    pool: float = 0.0
+
+
+@dataclass(slots=True)
+class Deal:
+    """A trade, between accounts that are given by number."""
+
+    buyer: int = 0
+    seller: int = 0
+    price: float = 0.0
+    quantity: int = 0
+
+
+@dataclass(slots=True)
+class Tick:
+    """A new price."""
+
+    side: int = 0
+    price: float = 0.0
+
+
+@dataclass(slots=True)
+class Counts:
+    """The rows in use of each table that grows. Holdings and orders are numbered from 1."""
+
+    holdings: int = 0
+    orders: int = 0
+    deals: int = 0
+    ticks: int = 0
+
+
+class Exchange(NamedTuple):
+    """The tables, each indexed by number. `deals` has only those of the latest order."""
+
+    accounts: Any
+    listings: Any
+    sides: Any
+    books: Any
+    # By account and listing, the first of its holdings there, or 0.
+    first_holdings: Any
+    holdings: Any
+    orders: Any
+    deals: Any
+    ticks: Any
+    counts: Any
+
+
+@rule
+def open_listing(exchange: Exchange, number: int, first_side: int, contracts: int, has_books: bool) -> None:
+    """Give a venue empty books, or else a posted price at even odds."""
+    listing = exchange.listings[number]
+    listing.number = number
+    listing.first_side = first_side
+    listing.contracts = contracts
+    listing.sides = max(2, contracts)
+    for side in range(first_side, first_side + contracts):
+        exchange.sides[side].last = nan if has_books else PAYOUT / listing.sides
+        if has_books:
+            exchange.books[side].bid = NO_BID
+            exchange.books[side].ask = NO_ASK
+
+
+@rule
+def holding_of(exchange: Exchange, listing: Listing, trader: int, option: int) -> Holding:
+    if not exchange.first_holdings[trader, listing.number]:
+        exchange.first_holdings[trader, listing.number] = exchange.counts.holdings + 1
+        exchange.counts.holdings += listing.sides
+    return exchange.holdings[exchange.first_holdings[trader, listing.number] + option]
+
+
+@rule
+def move_price(exchange: Exchange, side: int, price: float) -> None:
+    exchange.sides[side].last = price
+    exchange.sides[side].has_traded = True
+    tick = exchange.ticks[exchange.counts.ticks]
+    exchange.counts.ticks += 1
+    tick.side = side
+    tick.price = price
+
+
+@rule
+def note_deal(exchange: Exchange, trader: int, other: int, buy: bool, price: float, quantity: int) -> None:
+    deal = exchange.deals[exchange.counts.deals]
+    exchange.counts.deals += 1
+    deal.buyer = trader if buy else other
+    deal.seller = other if buy else trader
+    deal.price = price
+    deal.quantity = quantity
+
+
+@rule
+def deal_with_maker(exchange: Exchange, trader: int, holding: Holding, buy: bool, quantity: int, cost: int) -> None:
+    """Take `cost` cents from the trader for contracts from a maker whose money never runs out."""
+    risk(exchange.accounts[trader], holding, buy, cost)
+    fill(exchange.accounts[trader], holding, buy, quantity, cost)
+    each = cost / quantity
+    note_deal(exchange, trader, MAKERS_ACCOUNT, buy, each if buy else PAYOUT - each, quantity)
+
+
+@rule
+def pay_holder(exchange: Exchange, listing: Listing, trader: int, outcome: int) -> None:
+    """Pay for a trader's contracts, once their orders have been withdrawn."""
+    for option in range(listing.contracts):
+        pay_out(exchange.accounts[trader], holding_of(exchange, listing, trader, option), option == outcome)
+
+
+class ClearingHouse:
+    """The keeper of an exchange and its accounts. This one serves a lone venue, with tables that grow by themselves."""
+
+    def __init__(self, sides: int) -> None:
+        self.exchange = Exchange(
+            accounts=[Account(MAKER)],
+            listings=[Listing()],
+            sides=[Side() for _ in range(sides)],
+            books=defaultdict(Book),
+            first_holdings=defaultdict(int),
+            holdings=defaultdict(Holding),
+            orders=defaultdict(Order),
+            deals=defaultdict(Deal),
+            ticks=defaultdict(Tick),
+            counts=Counts(),
+        )
+        self._start()
+
+    def _start(self) -> None:
+        self._numbers = {account: number for number, account in enumerate(self.exchange.accounts)}
+        self._histories: dict[int, list[float]] = defaultdict(list)
+        self._ticks_read = 0
+
+    def number_of(self, account: Account) -> int:
+        """The account's number. It gets one if it is new here."""
+        if account not in self._numbers:
+            self._numbers[account] = len(self.exchange.accounts)
+            self.exchange.accounts.append(account)
+        return self._numbers[account]
+
+    def with_room_for(self, orders: int) -> Exchange:
+        """The tables, ready for this many more orders."""
+        return self.exchange
+
+    def history(self, side: int) -> list[float]:
+        """Every price that a contract has moved to."""
+        ticks = self.exchange.ticks
+        while self._ticks_read < self.exchange.counts.ticks:
+            tick = ticks[self._ticks_read]
+            self._histories[tick.side].append(tick.price)
+            self._ticks_read += 1
+        return self._histories[side]
+
+
+class CompiledClearingHouse(ClearingHouse):
+    """One that keeps all of an arm's venues in arrays, which compiled loops and Python can both use."""
+
+    def __init__(self, accounts: list[Account], listings: int, sides: int, widest: int) -> None:
+        self.widest = max(2, widest)
+        self._counts = np.zeros(1, row_like(Counts()))
+        self.exchange = Exchange(
+            accounts=[Account(MAKER), *accounts],
+            listings=np.zeros(listings, row_like(Listing())),
+            sides=np.zeros(sides, row_like(Side())),
+            books=np.zeros(sides, row_like(Book())),
+            first_holdings=np.zeros((1 + len(accounts), listings), np.int32),
+            holdings=np.zeros(0, row_like(Holding())),
+            orders=np.zeros(0, row_like(Order())),
+            deals=np.zeros(0, row_like(Deal())),
+            ticks=np.zeros(0, row_like(Tick())),
+            counts=self._counts[0],
+        )
+        self._start()
+
+    def with_room_for(self, orders: int) -> Exchange:
+        exchange = self.exchange
+        used = Counts(*self._counts.item())
+        # Each deal uses up an order, and an order with a maker moves the price of every side.
+        all_orders = 1 + used.orders + orders
+        self.exchange = exchange._replace(
+            first_holdings=with_room(exchange.first_holdings, len(exchange.accounts)),
+            holdings=with_room(exchange.holdings, 1 + used.holdings + orders * self.widest),
+            orders=with_room(exchange.orders, all_orders),
+            deals=with_room(exchange.deals, all_orders),
+            ticks=with_room(exchange.ticks, max(all_orders, used.ticks + orders * self.widest)),
+            # A row that has been pickled is no longer part of its array.
+            counts=self._counts[0],
+        )
+        return self.exchange
+
+    def orders_so_far(self) -> int:
+        return Counts(*self._counts.item()).orders
+
+    def run(self, loop: Compiled, orders: int, *arguments: Any) -> Any:
+        """Call a loop with the exchange and these arguments. It may place this many orders, and move anyone's cash."""
+        accounts = self.exchange.accounts
+        before = np.array([account.cash for account in accounts], np.int64)
+        after = before.copy()
+        result = loop(self.with_room_for(orders)._replace(accounts=after.view(_CASH)), *arguments)
+        for number in (after != before).nonzero()[0].tolist():
+            accounts[number].cash += after.item(number) - before.item(number)
+        return result

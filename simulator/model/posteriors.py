@@ -1,0 +1,93 @@
+"""Exact posteriors, from what some pieces of evidence add up to.
+
+A question's `sums` are the total of those pieces in each latent sum, and last the total of their variances.
+"""
+
+from math import inf, log, sqrt
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special.cython_special import ndtri
+
+from simulator.arrays import Array
+from simulator.compiling import Compiled, Vector, rule
+from simulator.model.odds import normalise, phi
+
+if TYPE_CHECKING:
+    from simulator.model.questions import Question
+
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
+
+
+@rule
+def add_up(seen: Array, pieces: Array, sums: Array) -> None:
+    """Fill in the sums of the pieces that have been seen. `pieces` has a row for each of the sums."""
+    for row in range(len(sums)):
+        total = 0.0
+        for piece in range(len(seen)):
+            total += seen[piece] * pieces[row, piece]
+        sums[row] = total
+
+
+@rule
+def _run_race(prior: Array, sums: Vector, spread: float, chances: Vector) -> None:
+    """Fill in the chance that each of several normals with one deviation is the largest, by quadrature."""
+    for option in range(len(chances)):
+        chance = 0.0
+        for node in range(len(_NODES)):
+            beats_all = _WEIGHTS[node]
+            for rival in range(len(chances)):
+                if rival != option:
+                    lead = (prior[option] + sums[option]) - (prior[rival] + sums[rival])
+                    beats_all *= phi(lead / spread + _NODES[node])
+            chance += beats_all
+        chances[option] = chance
+    normalise(chances)
+
+
+_compiled_race = Compiled(_run_race)
+
+
+def race(means: Array, spread: float) -> Array:
+    """The chance that each of several normals with these means and this deviation is the largest."""
+    chances = np.empty(len(means))
+    _compiled_race(means, np.zeros(len(means)), float(spread), chances)
+    return chances
+
+
+@rule
+def ceiling(question: "Question", day: float) -> float:
+    """The most that the sum can be, if the event has not happened when this day starts.
+
+    It falls from infinity to the cut, at the pace that makes each day as risky as the last before any evidence.
+    """
+    elapsed = (day - question.opened) / (question.deadline + 1 - question.opened)
+    survival = question.chance_of_no**elapsed
+    return ndtri(survival) if survival < 1 else inf
+
+
+@rule
+def chances_given(question: "Question", sums: Vector, spread: float, day: float, chances: Vector) -> None:
+    """Fill in the probabilities on this day, if evidence gives the latent sums these means and this deviation."""
+    if question.unordered:
+        _run_race(question.prior, sums, spread, chances)
+    elif question.by_date:
+        below_cut = phi((question.cuts[0] - sums[0]) / spread)
+        below_ceiling = phi((ceiling(question, day) - sums[0]) / spread)
+        chances[0] = 1 - below_cut / below_ceiling if below_cut else 1.0
+    elif question.binary:
+        chances[0] = phi((sums[0] - question.cuts[0]) / spread)
+    else:
+        above_last_cut = 1.0
+        for option in range(len(chances) - 1):
+            above_cut = phi((sums[0] - question.cuts[option]) / spread)
+            chances[option] = above_last_cut - above_cut
+            above_last_cut = above_cut
+        chances[-1] = above_last_cut
+
+
+@rule
+def estimate_given(quantity: Any, sums: Vector, belief: Vector) -> None:
+    """Fill in the exact belief about a quantity."""
+    belief[0] = quantity.centre + quantity.spread * sums[0]
+    belief[1] = log(quantity.spread * sqrt(1 - sums[-1]))
