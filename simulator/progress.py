@@ -35,15 +35,19 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
         return
     bar = display.add_task(description, total=len(items) if isinstance(items, Sized) else total)
     task = display.tasks[-1]
-    last_line = 0.0
+    first_end = last_line = 0.0
     try:
         for item in items:
             yield item
             display.advance(bar)
+            elapsed = task.elapsed or 0
+            if task.completed == 1:
+                # The first item also waits for imports and compiling, so the pace is taken from its end.
+                first_end = last_line = elapsed
             # A log file cannot show a bar, so it gets a line now and then.
-            if display.disable and (task.elapsed or 0) > last_line + 15 and task.total:
-                last_line = task.elapsed or 0
-                left = last_line * (task.total / task.completed - 1)
+            if display.disable and elapsed > last_line + 15 and task.total:
+                last_line = elapsed
+                left = (elapsed - first_end) / (task.completed - 1) * (task.total - task.completed)
                 line = f"{description}: {task.completed:.0f} of {task.total:.0f}, about {left:.0f} s left"
                 display.console.print(line, markup=False, highlight=False)
     finally:

@@ -36,8 +36,8 @@ from simulator.studies.report import add_sweep_report
 from simulator.studies.sensitivity import COLUMNS, sensitivity
 from simulator.yaml_text import dump
 
-# A first run that is quicker than this is mostly imports, and is timed again.
-LONG_ENOUGH_SECONDS = 10
+# A first run that is quicker than this may be mostly imports and compiling, and is timed again.
+LONG_ENOUGH_SECONDS = 60
 
 
 @dataclass(eq=False, repr=False)
