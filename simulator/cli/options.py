@@ -31,8 +31,20 @@ Out = Annotated[Path | None, Option(help="Where to write. By default, under runs
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result at --out.")]
 Report = Annotated[bool, Option(help="Write report.html.")]
 Seed = Annotated[int, Option(min=0, help="The seed of splits and resamples.")]
-Workers = Annotated[int | None, Option(min=1, help="Local processes. By default, one a core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to use instead.")]
+
+
+def _prepare_workers(count: int | None) -> int | None:
+    """Have the workers' imports run beside the command's own, and not after them."""
+    from simulator.execution import local
+
+    if (count or local.usable_cores()) > 1:
+        local.start_server()
+    return count
+
+
+ABOUT_WORKERS = "Local processes. By default, one a core."
+Workers = Annotated[int | None, Option(min=1, help=ABOUT_WORKERS, callback=_prepare_workers)]
 
 
 def _reading(

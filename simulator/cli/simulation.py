@@ -18,7 +18,8 @@ def run(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     report: options.Report = True,
-    workers: options.Workers = None,
+    # Only the scenario can say whether there are replicates to prepare workers for.
+    workers: Annotated[int | None, Option(min=1, help=options.ABOUT_WORKERS)] = None,
 ) -> None:
     """Simulate a scenario and score its aggregators."""
     from simulator import claims, progress

@@ -26,7 +26,7 @@ def deferred() -> Iterator[None]:
 
 @contextmanager
 def hidden_from_children() -> Iterator[None]:
-    """Threads started in this block never see Ctrl-C, and nor do the processes that they go on to start."""
+    """Processes started in this block never see Ctrl-C, and nor do those that they go on to start."""
     if sys.platform == "win32":
         yield
         return

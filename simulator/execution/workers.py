@@ -1,39 +1,31 @@
 """Running jobs here, on the local cores, or on a Dask cluster."""
 
-import logging
-import os
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
 from simulator import spelling
 from simulator.errors import InputError
-from simulator.execution import interrupts
+from simulator.execution.local import LocalPool, start_server, usable_cores
 from simulator.execution.shipping import code_fingerprint
+
+if TYPE_CHECKING:
+    from simulator.execution.cluster import ClusterPool
 
 Job = Callable[..., Any]
 # A job's number, its result, and its error or "".
 Outcome = tuple[int, Any, str]
 KILLED = "it brought down the worker that ran it"
-_QUEUED_A_WORKER = 4
+# About how long local workers take to get ready.
+_SECONDS_TO_START = 2
 # Jobs change process-wide state (thread limits, plug-in modules), so a worker's threads take turns.
 _turn = threading.Lock()
-_DASK_SETTINGS = {
-    # By default Dask has freed memory handed back at once, and jobs then spend half their time getting it again.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-    # Its sampling profiler interrupts a job a hundred times a second, for a dashboard that is off.
-    "distributed.worker.profile.enabled": False,
-    # `Workers.run` tries a dead worker's jobs again itself.
-    "distributed.scheduler.allowed-failures": 0,
-    # A bootstrap sends its data set once, which is meant.
-    "distributed.admin.large-graph-warning-threshold": "4GB",
-}
 
 
 def _attempt(job: Job, expected_code: str, on_command_line: bool, *shared: Any) -> tuple[Any, str]:
@@ -52,78 +44,16 @@ def _call_pickled(job: bytes, *shared: Any) -> Any:
     return cloudpickle.loads(job)(*shared)
 
 
-def _same(value: Any) -> Any:
-    return value
+def _calls(jobs: Sequence[Job], numbers: Iterable[int]) -> Iterator[tuple[int, Job]]:
+    """These jobs as a worker is to attempt them, each after its number."""
+    for number in numbers:
+        # Pickling here, and not in the pool, gives a plain error for an object that cannot travel.
+        job = partial(_call_pickled, cloudpickle.dumps(jobs[number]))
+        yield number, partial(_attempt, job, code_fingerprint(), spelling.on_command_line())
 
 
 def _nothing() -> None:
     pass
-
-
-def _submit(
-    client: Any, jobs: Mapping[int, Job], shared: Sequence[Any], meanwhile: Callable[[], None] = _nothing
-) -> Iterator[Outcome]:
-    """Run jobs on a cluster, keeping only a few a worker in flight so that memory stays flat."""
-    from distributed import KilledWorker, as_completed
-
-    # A task, unlike scattered data, is restored if its worker dies.
-    common = [client.submit(_same, each, pure=False) for each in shared]
-    waiting = iter(jobs.items())
-    numbers: dict[str, int] = {}
-    running = as_completed(loop=client.loop)
-
-    def top_up() -> None:
-        room = _QUEUED_A_WORKER * max(len(client.nthreads()), 1) - len(numbers)
-        for number, job in islice(waiting, max(room, 0)):
-            # Pickling here, and not in Dask, gives a plain error for an object that cannot travel.
-            sent = partial(_call_pickled, cloudpickle.dumps(job))
-            future = client.submit(_attempt, sent, code_fingerprint(), spelling.on_command_line(), *common, pure=False)
-            numbers[future.key] = number
-            running.add(future)
-
-    top_up()
-    meanwhile()
-    for future in running:
-        try:
-            result, error = future.result()
-        except KilledWorker:
-            result, error = None, KILLED
-        yield numbers.pop(future.key), result, error
-        top_up()
-
-
-@contextmanager
-def _local_client(processes: int) -> Iterator[Any]:
-    from distributed import Client, LocalCluster
-
-    started = ExitStack()
-    try:
-        with interrupts.deferred(), interrupts.hidden_from_children():
-            cluster = LocalCluster(
-                n_workers=processes,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
-                # A scheduler serves HTTP even with no dashboard, and on port 8787 unless told otherwise.
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            )
-            started.enter_context(cluster)
-            client = started.enter_context(Client(cluster, set_as_default=False))
-        yield client
-    finally:
-        with interrupts.deferred():
-            started.close()
-
-
-def _distant_client(address: str) -> Any:
-    from distributed import Client
-
-    try:
-        return Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
-        given = spelling.option("scheduler", address)
-        raise InputError(f"{given}: no Dask scheduler answers there ({error}).") from None
 
 
 @dataclass(frozen=True)
@@ -132,6 +62,7 @@ class Workers:
 
     count: int | None = None
     scheduler: str | None = None
+    _created: float = field(default_factory=time.monotonic, init=False)
 
     def __post_init__(self) -> None:
         if self.count is not None and self.count < 1:
@@ -139,21 +70,30 @@ class Workers:
 
     @property
     def cores(self) -> int:
-        if self.count:
-            return self.count
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return self.count or usable_cores()
 
-    @contextmanager
-    def _client(self, jobs: int) -> Iterator[Any]:
-        import dask
-        import distributed  # noqa: F401 (it adds the defaults that the settings are restored to)
+    @property
+    def are_here(self) -> bool:
+        """Whether jobs run in this process."""
+        return self.cores == 1 and not self.scheduler
 
-        with dask.config.set(_DASK_SETTINGS):
-            connection = _distant_client(self.scheduler) if self.scheduler else _local_client(min(self.cores, jobs))
-            with connection as client:
-                yield client
+    @property
+    def should_take_over(self) -> bool:
+        """Whether to hand over work that this process could go on with: they were asked for, or are ready by now."""
+        are_ready = time.monotonic() > self._created + _SECONDS_TO_START
+        return not self.are_here and (self.count is not None or are_ready)
+
+    def prepare(self) -> None:
+        """Begin what makes local workers slow to start, while this process goes on."""
+        if self.cores > 1 and not self.scheduler:
+            start_server()
+
+    def _pool(self, jobs: int, shared: tuple[Any, ...]) -> "LocalPool | ClusterPool":
+        if not self.scheduler:
+            return LocalPool(min(self.cores, jobs), shared)
+        from simulator.execution.cluster import ClusterPool  # Dask is slow to load.
+
+        return ClusterPool(self.scheduler, shared)
 
     def run(
         self, jobs: Sequence[Job], *shared: Any, meanwhile: Callable[[], None] = _nothing
@@ -162,18 +102,21 @@ class Workers:
 
         `meanwhile` is work for this process, while the first jobs run.
         """
-        if not jobs or (self.count == 1 and not self.scheduler):
+        if not jobs or self.are_here:
             meanwhile()
             for number, job in enumerate(jobs):
                 yield number, *_attempt(job, code_fingerprint(), spelling.on_command_line(), *shared)
             return
-        with self._client(len(jobs)) as client:
+        with closing(self._pool(len(jobs), shared)) as pool:
             suspects = []
-            for number, result, error in _submit(client, dict(enumerate(jobs)), shared, meanwhile):
-                if error == KILLED:
-                    suspects.append(number)
-                else:
+            for number, answer in pool.answers(_calls(jobs, range(len(jobs))), meanwhile):
+                if answer:
+                    result, error = answer
                     yield number, result, error
-            # Dask blames every job that was queued on a dead worker. Only a job that runs alone is surely to blame.
+                else:
+                    suspects.append(number)
+            # Other jobs may have taken the memory, or shared the worker. Only a job that runs alone is surely to blame.
             for number in suspects:
-                yield from _submit(client, {number: jobs[number]}, shared)
+                [(_, answer)] = pool.answers(_calls(jobs, [number]), _nothing)
+                result, error = answer or (None, KILLED)
+                yield number, result, error

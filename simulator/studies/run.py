@@ -1,6 +1,5 @@
 """`run`: from a scenario to scores."""
 
-import time
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -46,8 +45,8 @@ def run(
     report : bool
         Write `report.html` there too.
     workers : int or None
-        Processes to share the replicates among, with the same results. None is every core, where there is enough
-        work to repay starting them. With any but 1, a script must call this under ``if __name__ == "__main__":``.
+        Processes to share the replicates among, with the same results. None is every core, unless the run is over
+        before they have started. With any but 1, a script must call this under ``if __name__ == "__main__":``.
 
     Returns
     -------
@@ -70,11 +69,10 @@ def run(
         destination = Destination(Path(out), "run", overwrite, report, inputs, {"scenario.yaml": design.to_yaml()})
         destination.check()
 
+    if design.replicates > 1:
+        processes.prepare()
     title = Path(scenario).stem if isinstance(scenario, str | Path) else "scenario"
-    started = time.perf_counter()
     tournament, truth = simulate(design)
-    seconds = time.perf_counter() - started
     load = partial(simulate, design)
     data = Dataset(title, tournament, truth, design.replicates, load, seed=design.seed, description=design.description)
-    notes = design.notes
-    return score(data, design.aggregators, design.evaluation, destination, notes, processes, seconds)
+    return score(data, design.aggregators, design.evaluation, destination, design.notes, processes)

@@ -1,6 +1,5 @@
 """What `run` and `compare` share: scoring every replicate, and writing the folder."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -28,8 +27,6 @@ from simulator.studies.inputs import checksums
 from simulator.studies.report import add_report
 
 HERE = Workers(1)
-# Below this much work, starting workers would cost more than it saves.
-SECONDS_TO_START_WORKERS = 10
 
 
 @dataclass(frozen=True)
@@ -92,35 +89,28 @@ class _Scoring:
         return evaluation if number == 1 else without_details(evaluation), tournament.origin
 
 
-def _is_worth_sharing(workers: Workers, seconds: float) -> bool:
-    """Whether replicates that would take this long here should go to workers."""
-    return workers.cores > 1 and (workers.count is not None or seconds > SECONDS_TO_START_WORKERS)
-
-
-def _each_replicate(data: Dataset, scoring: _Scoring, workers: Workers, seconds: float) -> list[tuple[Evaluation, str]]:
-    """The first stays in this process, with its fits. `seconds` is the least that each of the others will take."""
+def _each_replicate(data: Dataset, scoring: _Scoring, workers: Workers) -> list[tuple[Evaluation, str]]:
+    """Score replicates here until workers can take the rest. The first stays here in any case, with its fits."""
     done = {}
 
-    def score_the_first() -> None:
-        if 1 not in done:
-            done[1] = scoring.of(1, data.replicate)
+    def score_here(number: int) -> None:
+        if number not in done:
+            done[number] = scoring.of(number, data.replicate)
 
-    others = range(2, data.replicates + 1)
-    if not (others and _is_worth_sharing(workers, seconds * len(others))):
-        started = time.perf_counter()
-        score_the_first()
-        seconds += time.perf_counter() - started
+    numbers = range(1, data.replicates + 1)
+    for number in track(numbers, "Replicates"):
+        if workers.should_take_over:
+            break
+        score_here(number)
 
-    if data.load_replicate and _is_worth_sharing(workers, seconds * len(others)):
-        jobs = [partial(scoring.of, number, data.load_replicate) for number in others]
-        with closing(workers.run(jobs, meanwhile=score_the_first)) as outcomes:
-            for job, scored, error in track(outcomes, "Replicates", len(jobs)):
-                if error:
-                    raise InputError(f"Replicate {others[job]}: {error}")
-                done[others[job]] = scored
-    else:
-        done |= {number: scoring.of(number, data.replicate) for number in track(others, "Replicates")}
-    return [done[number] for number in sorted(done)]
+    others = [number for number in numbers[1:] if number not in done]
+    jobs = [partial(scoring.of, number, data.load_replicate or data.replicate) for number in others]
+    with closing(workers.run(jobs, meanwhile=partial(score_here, 1))) as outcomes:
+        for job, scored, error in track(outcomes, "Replicates", len(jobs)):
+            if error:
+                raise InputError(f"Replicate {others[job]}: {error}")
+            done[others[job]] = scored
+    return [done[number] for number in numbers]
 
 
 def _result(data: Dataset, settings: Settings, evaluations: Sequence[Evaluation], notes: Sequence[str]) -> Result:
@@ -158,11 +148,10 @@ def score(
     destination: Destination | None,
     notes: Sequence[str] = (),
     workers: Workers = HERE,
-    seconds_to_load: float = 0,
 ) -> Result:
     with draft_of(destination.folder) if destination else nullcontext() as draft:
         scoring = _Scoring(specs, settings, data.seed, data.replicates, draft)
-        evaluations, origins = zip(*_each_replicate(data, scoring, workers, seconds_to_load), strict=True)
+        evaluations, origins = zip(*_each_replicate(data, scoring, workers), strict=True)
         result = _result(data, settings, evaluations, notes)
         if destination and draft:
             result.folder = destination.folder
