@@ -82,7 +82,8 @@ def _workbook(table: pd.DataFrame) -> bytes:
 def _write(path: Path, table: pd.DataFrame) -> None:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        table.to_parquet(path, index=False)
+        # Statistics take a third of the time, and serve only to skip parts of far larger files.
+        table.to_parquet(path, index=False, write_statistics=False)
     elif suffix in (".json", ".jsonl"):
         table.to_json(path, orient="records", lines=suffix == ".jsonl", date_format="iso", double_precision=15)
     elif suffix == ".xlsx":
