@@ -10,12 +10,14 @@ Array = NDArray[Any]
 
 
 def starts_of(lengths: Array) -> Array:
-    return np.cumsum(lengths) - lengths
+    return lengths.cumsum() - lengths
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
     """Concatenate `arange(start, start + length)` for each pair."""
-    return np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
+    positions = np.arange(lengths.sum())
+    positions += (starts - starts_of(lengths)).repeat(lengths)
+    return positions
 
 
 def positions_within(lengths: Array) -> Array:
@@ -32,9 +34,27 @@ def starts_run(*keys: Array) -> Array:
     return starts
 
 
+def sorted_by(*keys: Array) -> Array:
+    """The order that sorts by the first key, then by the next, and leaves ties as they are.
+
+    Whole numbers are packed into one with their position, which sorts several times quicker than `np.lexsort`.
+    """
+    length = len(keys[0])
+    packed, span = np.arange(length), length
+    for key in reversed(keys):
+        if key.dtype.kind not in "ib":
+            _, key = np.unique(key, return_inverse=True)
+        lowest, highest = int(key.min(initial=0)), int(key.max(initial=0))
+        if span * (highest - lowest + 1) > np.iinfo(int).max:
+            return np.lexsort(keys[::-1])
+        packed += (key.astype(int) - lowest) * span
+        span *= highest - lowest + 1
+    return np.sort(packed) % max(length, 1)
+
+
 def carried_forward(values: Array, *keys: Array) -> Array:
     """Fill each NaN with the last value before it that has the same keys."""
-    order = np.lexsort(keys)
+    order = sorted_by(*keys)
     is_source = starts_run(*(key[order] for key in keys)) | ~np.isnan(values[order])
     source = np.maximum.accumulate(np.where(is_source, np.arange(len(order)), 0))
     filled = np.empty_like(values)
@@ -49,9 +69,10 @@ def totals_over_spans(begin: Array, end: Array, length: int, values: Array | Non
     return np.cumsum(changes, out=changes)[:-1]
 
 
-def ratio(top: Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
+def ratio(top: float | Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where the bottom is zero."""
-    return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), otherwise)
+    quotient = np.full(np.broadcast(top, bottom).shape, otherwise, float)
+    return np.divide(np.asarray(top), np.asarray(bottom), out=quotient, where=np.asarray(bottom != 0))
 
 
 def record_array(columns: Mapping[str, Array], length: int) -> Array:

@@ -10,7 +10,7 @@ from pydantic import Field
 from simulator.aggregators.contract import Aggregator, Count, Positive, Share
 from simulator.aggregators.means import extremize
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, ratio
+from simulator.arrays import Array, ranges, ratio, starts_of
 from simulator.scoring.splits import kfold
 
 Exponent = Annotated[float, Field(ge=0, le=100)]
@@ -29,13 +29,15 @@ GRIDS = {
 STRENGTHS = (0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
 
 
-def recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
-    """The entries of the `share` of each row's forecasters who updated last, and of any who tie with them."""
+def count_recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
+    """For each row, how many are in the `share` of its forecasters who updated last, or tie with them."""
+    if share == 1:
+        return panel.sizes
     wanted = np.maximum(min_kept, np.ceil(share * panel.sizes - 1e-9))
     kept = np.minimum(wanted, panel.sizes).astype(int)
     time = panel.entries.time
     oldest_kept = time[panel.starts + panel.sizes - kept]
-    return np.flatnonzero(time >= np.repeat(oldest_kept, panel.sizes))
+    return panel.sum(time >= oldest_kept.repeat(panel.sizes))
 
 
 class Kept:
@@ -43,9 +45,10 @@ class Kept:
 
     def __init__(self, panel: Panel, decay: float, min_kept: float = 1) -> None:
         self.panel = panel
-        self.entries = recent(panel, decay, min_kept)
-        self._starts = np.searchsorted(self.entries, panel.starts)
-        self._sizes = np.diff(self._starts, append=len(self.entries))
+        self._sizes = count_recent(panel, decay, min_kept)
+        self._starts = starts_of(self._sizes)
+        # A slice spares copying each column.
+        self.entries = slice(None) if decay == 1 else ranges(panel.starts + panel.sizes - self._sizes, self._sizes)
         self._probability = panel.entries.probability[self.entries]
 
     def _log_rescaled(self, values: Array, applies: Array | bool = True) -> Array:
@@ -53,9 +56,10 @@ class Kept:
         lowest = np.minimum.reduceat(values, self.panel.starts)
         highest = np.maximum.reduceat(values, self.panel.starts)
         spread = np.where(applies & (highest - lowest > 1e-9), highest - lowest, 0)
-        scale = ratio(np.full(len(spread), 0.9), spread, 0)
-        below_the_highest = np.repeat(highest, self._sizes) - values[self.entries]
-        return np.log(1 - np.repeat(scale, self._sizes) * below_the_highest)
+        rescaled = ratio(0.9, spread, 0).repeat(self._sizes)
+        rescaled *= values[self.entries] - highest.repeat(self._sizes)
+        rescaled += 1
+        return np.log(rescaled, out=rescaled)
 
     @cached_property
     def _log_frequency(self) -> Array:
@@ -67,7 +71,7 @@ class Kept:
         return self._log_rescaled(-self.panel.entries.record, records_count)
 
     def weights(self, gamma: float, beta: float) -> Array:
-        log_weights = beta * self._log_frequency if beta else np.zeros(len(self.entries))
+        log_weights = beta * self._log_frequency if beta else np.zeros(len(self._probability))
         if gamma:
             log_weights += gamma * self._log_accuracy
         return np.exp(log_weights, out=log_weights)
@@ -82,7 +86,7 @@ class Kept:
 def weigh(panel: Panel, decay: float, gamma: float, beta: float, min_kept: float = 1) -> tuple[Array, Array]:
     """The entries that count, and their weights."""
     kept = Kept(panel, decay, min_kept)
-    return kept.entries, kept.weights(gamma, beta)
+    return np.arange(len(panel.entries))[kept.entries], kept.weights(gamma, beta)
 
 
 def gjp(panel: Panel, decay: float, gamma: float, beta: float, a: float, min_kept: float = 1) -> Array:

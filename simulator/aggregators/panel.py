@@ -245,11 +245,14 @@ class Panel:
         """
         copies = np.atleast_2d(copies)[:, : len(self.names)]
         person = self.entries.forecaster
-        each = copies[:, person].ravel()
-        entry = np.repeat(np.tile(np.arange(len(person)), len(copies)), each)
-        row = np.repeat(len(self) * np.arange(len(copies))[:, None] + self.entries.row, each)
-        clone = np.repeat(starts_of(copies.ravel()).reshape(copies.shape)[:, person], each)
-        if copies.max(initial=0) > 1:
+        each = copies.take(person, axis=1).ravel()
+        has_clones = copies.max(initial=0) > 1
+        # A cell is one entry in one crowd.
+        cell = np.repeat(np.arange(len(each)), each) if has_clones else np.flatnonzero(each > 0)
+        entry = np.tile(np.arange(len(person)), len(copies))[cell]
+        row = (len(self) * np.arange(len(copies))[:, None] + self.entries.row).ravel()[cell]
+        clone = starts_of(copies.ravel()).reshape(copies.shape).take(person, axis=1).ravel()[cell]
+        if has_clones:
             clone += positions_within(each)
         entries = self.entries.take(entry, row=row, forecaster=clone)
         rows = self.rows.take(np.tile(np.arange(len(self)), len(copies)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, carried_forward, ratio, starts_run
+from simulator.arrays import Array, carried_forward, ratio, sorted_by, starts_run
 from simulator.data.columns import conform
 from simulator.data.layout import Layout
 from simulator.data.question_types import Binary
@@ -20,13 +20,13 @@ def _as_whole_forecasts(
     """
     question, option = tournament.locate(table)
     person = table[author].array.codes
-    order = np.lexsort([time.view(int), person, question])
+    order = sorted_by(question, person, time)
     starts_series = starts_run(question[order], person[order])
     starts_moment = starts_series | starts_run(time.view(int)[order])
     first_rows = order[starts_moment]
     check_size(int(tournament.widths[question[first_rows]].sum()))
 
-    layout = Layout(tournament.types[question[first_rows]])
+    layout = Layout(tournament.types, question[first_rows])
     forecast = layout.case
     slot = layout.starts[np.cumsum(starts_moment) - 1] + option[order]
     is_latest = ~pd.Index(slot).duplicated(keep="last")
@@ -56,7 +56,7 @@ def _as_whole_forecasts(
 def _last_of_its_day(time: Array, *keys: Array) -> Array:
     """For each row, the last time on that day among the rows with the same keys. The rows are in order of time."""
     keys = (*keys, time.astype("datetime64[D]").view(int))
-    order = np.lexsort(keys)
+    order = sorted_by(*keys)
     starts = starts_run(*(key[order] for key in keys))
     last_rows = order[np.roll(starts, -1)]
     latest = np.empty_like(time)
@@ -70,7 +70,7 @@ def _bins_as_quantiles(tournament: Tournament, table: pd.DataFrame) -> pd.DataFr
         return table
     question, option = tournament.traded.locate(table)
     first_rows = np.flatnonzero(option == 0)
-    layout = Layout(tournament.types[question[first_rows]])
+    layout = Layout(tournament.types, question[first_rows])
     source = first_rows[layout.case]
     flat = table["probability"].to_numpy()[np.where(layout.numeric, source, source + layout.option)]
     for position, forecasts in pd.Series(first_rows).groupby(question[first_rows]):

@@ -23,13 +23,19 @@ class Events(NamedTuple):
 
 
 class Layout:
-    """How a flat array divides into cases, each one forecast. A case has as many rows as its type's width."""
+    """How a flat array divides into cases, each one forecast. A case has as many rows as its type's width.
 
-    def __init__(self, types: Array) -> None:
+    `types` has one for each case or, if each case's `question` is given, one for each question.
+    """
+
+    def __init__(self, types: Array, question: Array | None = None) -> None:
         self._code, self._distinct = pd.factorize(types)
+        if question is not None:
+            self._code, in_use = pd.factorize(self._code[question], size_hint=len(self._distinct))
+            self._distinct = self._distinct[in_use]
         self.widths = self._by_case([kind.width for kind in self._distinct], int)
         self.starts = starts_of(self.widths)
-        self.case = np.repeat(np.arange(len(types)), self.widths)
+        self.case = np.repeat(np.arange(len(self.widths)), self.widths)
 
     def _by_case(self, by_type: list[object], dtype: type) -> Array:
         return np.array(by_type, dtype)[self._code]

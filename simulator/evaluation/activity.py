@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, starts_run
+from simulator.arrays import Array, sorted_by, starts_run
 from simulator.data.tournament import Tournament
 from simulator.evaluation.calendar import in_days
 from simulator.evaluation.cases import Cases
@@ -27,8 +27,8 @@ def _actions(tournament: Tournament, arm: str, questions: Array) -> _Actions:
     person = table["forecaster"].array.codes
     day = np.floor(in_days(table["time"]))
     rows = np.flatnonzero((table["arm"].array == arm) & questions[question])
-    keys = np.nan_to_num(day[rows]), person[rows], question[rows]
-    order = np.lexsort(keys)
+    keys = question[rows], person[rows], np.nan_to_num(day[rows]).astype(int)
+    order = sorted_by(*keys)
     rows = rows[order[starts_run(*(key[order] for key in keys))]]
     return _Actions(table, rows, person[rows], question[rows], day[rows])
 

@@ -38,7 +38,7 @@ class Cases:
         self.start = starts_of(days)
         self.question = np.repeat(np.arange(len(days)), days)
         self.day = ranges(first, days)
-        self.layout = Layout(calendar.types[self.question])
+        self.layout = Layout(calendar.types, self.question)
 
     def __len__(self) -> int:
         return len(self.question)

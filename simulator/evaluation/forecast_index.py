@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, ranges, read_only, starts_of, starts_run, totals_over_spans
+from simulator.arrays import Array, ranges, read_only, sorted_by, starts_of, starts_run, totals_over_spans
 from simulator.data.columns import BASELINE_SCORE, ON_OFFER, PEER_RIVAL
 from simulator.data.layout import Layout
 from simulator.data.tournament import Tournament
@@ -49,7 +49,7 @@ class ForecastIndex:
 
         self._number_people(table)
         self._link_updates()
-        self._index_by_option()
+        self._first_option = starts_of(calendar.widths)
         self._sizes: dict[Cases, Array] = {}
         self._spans: dict[Cases, tuple[Array, Array]] = {}
 
@@ -57,7 +57,7 @@ class ForecastIndex:
         """People and teams are numbered as they first appear, so that a snapshot shows no later arrivals."""
         ids = table["forecaster"].array
         codes = ids.codes
-        self._by_time = np.lexsort([self.option, self.question, codes, self.time])
+        self._by_time = sorted_by(self.time, codes)
         self._time_in_log = self.time[self._by_time]
         self._place_in_log = np.empty_like(self._by_time)
         self._place_in_log[self._by_time] = np.arange(len(codes))
@@ -86,15 +86,14 @@ class ForecastIndex:
         made = np.append(0, np.cumsum((self.option == 0) & ~self.withdrawn))
         self._count = made[1:] - made[self.answer_start][self.answer]
 
-    def _index_by_option(self) -> None:
-        """Sort the rows that ever stand by question, option and time, for binary search."""
-        self._first_option = starts_of(self.calendar.widths)
+    @cached_property
+    def _by_option(self) -> tuple[Array, Array, Array]:
+        """The rows that ever stand, by question, option and time, with their keys for binary search and their ends."""
         item = self._first_option[self.question] + self.option
         ever_stands = self.until > self.day
         rows = self._by_time[ever_stands[self._by_time]]
-        self._by_option = rows[np.argsort(item[rows], kind="stable")]
-        self._keys = item_and_day(item, self.day)[self._by_option]
-        self._until_by_option = self.until[self._by_option]
+        rows = rows[sorted_by(item[rows])]
+        return rows, item_and_day(item, self.day)[rows], self.until[rows]
 
     @cached_property
     def forecasts(self) -> Array:
@@ -111,7 +110,7 @@ class ForecastIndex:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.calendar.types[self.question[self.forecasts]])
+        return Layout(self.calendar.types, self.question[self.forecasts])
 
     @cached_property
     def hit(self) -> Array:
@@ -150,9 +149,10 @@ class ForecastIndex:
     def _standing(self, question: Array, option: Array, day: Array) -> tuple[Array, Array]:
         """The table's rows that stood on these options at the end of these days, and which of those each is for."""
         item = self._first_option[question] + option
-        begin = np.searchsorted(self._keys, item_and_day(item, -NEVER))
-        end = np.searchsorted(self._keys, item_and_day(item, day), "right")
+        rows, keys, until = self._by_option
+        begin = np.searchsorted(keys, item_and_day(item, -NEVER))
+        end = np.searchsorted(keys, item_and_day(item, day), "right")
         made = ranges(begin, end - begin)
-        stands = np.flatnonzero(self._until_by_option[made] > np.repeat(day, end - begin))
+        stands = np.flatnonzero(until[made] > np.repeat(day, end - begin))
         sizes = np.diff(np.searchsorted(stands, np.cumsum(end - begin)), prepend=0)
-        return self._by_option[made[stands]], np.repeat(np.arange(len(item)), sizes)
+        return rows[made[stands]], np.repeat(np.arange(len(item)), sizes)

@@ -1,11 +1,12 @@
 """From daily forecasts to tables: scores by question, and the forecasts themselves."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, ratio
+from simulator.arrays import Array, ratio, sorted_by
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.evaluation.baseline import Key
@@ -20,12 +21,19 @@ def posterior_path(tournament: Tournament, changes: pd.DataFrame, cases: Cases) 
     question, option = tournament.locate(changes)
     day = in_days(changes["time"]) if cases.calendar.timed else 0
     changed = item_and_day(question * widest + option, day)
-    order = np.argsort(changed, kind="stable")
+    order = sorted_by(changed)
 
     case = cases.layout.case
     wanted = item_and_day(cases.question[case] * widest + cases.layout.option, cases.day[case])
     latest_change = order[np.searchsorted(changed[order], wanted, "right") - 1]
     return tournament.flat(changes, question)[latest_change]
+
+
+class _Path(NamedTuple):
+    """Forecasts along the cases' layout, and their Brier score on each case."""
+
+    forecast: Array
+    brier: Array
 
 
 class Scorer:
@@ -37,39 +45,40 @@ class Scorer:
         self.scored = scored
         self.log_floor = log_floor
         self.question_weights = cases.question_weights(scored)
-        self.oracle: Array | None = None
-        self.knowledge: dict[str, Array] = {}
+        self._hindsight = cases.hindsight(scored)
+        self.oracle: _Path | None = None
+        self._knowledge: dict[str, _Path] = {}
+        self._never_known: dict[str, Array] = {}
         if truth is not None:
-            self.oracle = posterior_path(tournament, truth.oracle, cases)
+            self.oracle = self._posterior(truth.oracle)
             for arm, changes in truth.knowledge.groupby("arm", observed=True):
-                self.knowledge[arm] = posterior_path(tournament, changes, cases)
+                self._knowledge[arm] = self._posterior(changes)
+                self._never_known[arm] = self._excess(self._knowledge[arm], self.oracle)
+
+    def _posterior(self, changes: pd.DataFrame) -> _Path:
+        forecast = posterior_path(self.tournament, changes, self.cases)
+        return _Path(forecast, self.cases.layout.brier(forecast, self.cases.hit))
 
     def daily(self, arm: str, forecast: Array) -> dict[str, Array]:
         """Every score on every case. Regret splits into `never_known`, `lost` and a cross term."""
-        layout = self.cases.layout
-        scores = layout.scores(forecast, self.cases.hit, self.log_floor)
+        scores = self.cases.layout.scores(forecast, self.cases.hit, self.log_floor)
         if self.oracle is not None:
-            scores["regret"] = self._excess(forecast, self.oracle)
-            scores["never_known"] = self._excess(self.knowledge[arm], self.oracle)
-            scores["lost"] = self._excess(forecast, self.knowledge[arm])
+            path = _Path(forecast, scores["brier"])
+            scores["regret"] = self._excess(path, self.oracle)
+            scores["never_known"] = self._never_known[arm]
+            scores["lost"] = self._excess(path, self._knowledge[arm])
         return scores
 
-    def _excess(self, forecast: Array, posterior: Array) -> Array:
+    def _excess(self, path: _Path, posterior: _Path) -> Array:
         """An unbiased estimate of a forecast's Brier score less that of an exact posterior.
 
         The distance between the two is one that leaves out the luck of the outcome, but only under weights that are
         known on the day. Whatever weight comes from hindsight goes to the difference in actual scores.
         """
-        layout, hit = self.cases.layout, self.cases.hit
-        distance = layout.brier(forecast, posterior)
+        distance = self.cases.layout.brier(path.forecast, posterior.forecast)
         if not self._hindsight.any():
             return distance
-        actual = layout.brier(forecast, hit) - layout.brier(posterior, hit)
-        return (1 - self._hindsight) * distance + self._hindsight * actual
-
-    @cached_property
-    def _hindsight(self) -> Array:
-        return self.cases.hindsight(self.scored)
+        return (1 - self._hindsight) * distance + self._hindsight * (path.brier - posterior.brier)
 
     def by_question(self, daily: dict[str, Array]) -> pd.DataFrame:
         cases = self.cases
@@ -98,13 +107,14 @@ class Scorer:
         rows = cases.rows(np.flatnonzero(self.scored))
         case = cases.layout.case[rows]
         question = cases.question[case]
+        oracle = np.full(len(rows), np.nan) if self.oracle is None else self.oracle.forecast[rows]
         shared = {
             "question": pd.Categorical.from_codes(question, calendar.ids),
             "date": as_dates(cases.day[case] if calendar.timed else np.full(len(case), np.nan)),
             "option": self.tournament.option_names(question, cases.layout.option[rows]),
             "outcome": self.tournament.in_own_units(cases.hit[rows], question),
             "weight": cases.weights(self.scored)[case],
-            "oracle": np.nan if self.oracle is None else self.tournament.in_own_units(self.oracle[rows], question),
+            "oracle": self.tournament.in_own_units(oracle, question),
         }
         scored = {key: forecast[rows] for key, forecast in forecasts.items()}
         table = stack_predictions(pd.DataFrame(shared, copy=False), scored)

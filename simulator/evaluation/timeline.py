@@ -88,14 +88,15 @@ class Timeline(ForecastIndex):
             news = np.append(news, self._known_from(allowed))
         return np.searchsorted(np.unique(news), day, "right")
 
-    def _entries(self, source: Array, row: Array, day: Array, allowed: Array | None) -> LazyEntries:
-        """The table's `source` rows as entries. Track records count the `allowed` questions, and are NaN without."""
+    def _entries(self, question: Array, option: Array, day: Array, allowed: Array | None) -> LazyEntries:
+        """What stood on these rows. Track records count the `allowed` questions, and are NaN without."""
+        source, row = self._standing(question, option, day)
 
         @cache
         def records() -> tuple[Array, Array]:
             if allowed is None:
                 return np.full(len(source), np.nan), np.full(len(source), np.nan)
-            return self._track_records(allowed).of_authors(self.answer[source], day[row])
+            return self._track_records(allowed).of_authors(self.answer[source], row, question, day)
 
         def extra() -> Array:
             columns = fields_of(self._extra[source]) | self._attributes.of(self.person[source], day[row])
@@ -164,7 +165,7 @@ class Timeline(ForecastIndex):
         `weights` has one for each of the calendar's questions.
         """
         question, option, day = self._by_row(question, day)
-        entries = self._entries(*self._standing(question, option, day), day, allowed)
+        entries = self._entries(question, option, day, allowed)
         rows = self._rows(question, option, day, allowed, learned_by, weights)
         return Panel(rows, entries.fetched(), self._names_by(day.max(initial=-NEVER)))
 
@@ -182,7 +183,7 @@ class Timeline(ForecastIndex):
     def many_days(self, question: Array, day: Array, allowed: Array, records: bool) -> Snapshot:
         """These question-days in one view, which belongs to no moment and so shows nothing else."""
         question, option, day = self._by_row(question, day)
-        entries = self._entries(*self._standing(question, option, day), day, allowed if records else None)
+        entries = self._entries(question, option, day, allowed if records else None)
         rows = self._rows(question, option, day, allowed, learned_by=None, weights=None)
         standing = Panel(rows, entries, self._names_by(day.max()))
         nothing = np.zeros(len(self.calendar), bool)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, ratio
+from simulator.arrays import Array, ratio, sorted_by
 from simulator.evaluation.calendar import NEVER, Calendar, item_and_day
 from simulator.scoring.standardised import standardised
 
@@ -18,33 +18,48 @@ class TrackRecords:
     def __init__(self, calendar: Calendar, person: Array, question: Array, brier: Array, known_from: Array) -> None:
         self._person = person
         self._group = calendar.group[question]
-        self._known_from = known_from[question]
-        self._counts = np.isfinite(brier) & np.isfinite(self._known_from)
+        self._known_from = known_from
+        self._counts = np.isfinite(brier) & np.isfinite(known_from)[question]
         self._scores = np.zeros(len(brier))
         self._scores[self._counts] = standardised(brier[self._counts], question[self._counts])
 
         counted = np.flatnonzero(self._counts)
-        keys = item_and_day(person[counted], self._known_from[counted].astype(int))
-        order = np.argsort(keys, kind="stable")
+        keys = item_and_day(person[counted], known_from[question[counted]].astype(int))
+        order = sorted_by(keys)
         counted = counted[order]
         self._keys = keys[order]
         self._first = np.searchsorted(self._keys, item_and_day(np.arange(person.max(initial=0) + 1), -NEVER))
         running_totals = pd.Series(self._scores[counted]).groupby(person[counted]).cumsum()
         self._totals = np.append(0, running_totals)
 
-    def of_authors(self, answers: Array, day: Array) -> tuple[Array, Array]:
-        """The mean standardised score of these answers' authors on these days, and how many questions it rests on."""
-        person = self._person[answers]
+    def _so_far(self, person: Array, day: Array) -> tuple[Array, Array]:
+        """The sum and the number of these people's scores that were known on these days."""
         wanted = item_and_day(person, day)
         # A binary search is several times quicker in order.
         order = np.argsort(wanted)
         end = np.empty(len(wanted), int)
         end[order] = np.searchsorted(self._keys, wanted[order], "right")
         count = (end - self._first[person]).astype(float)
-        total = np.where(count > 0, self._totals[end], 0)
-        if (self._known_from[answers] <= day).any():
+        return np.where(count > 0, self._totals[end], 0), count
+
+    def of_authors(self, answers: Array, row: Array, question: Array, day: Array) -> tuple[Array, Array]:
+        """The mean standardised score of these answers' authors, and how many questions it rests on.
+
+        Each answer stands on a `row`, and each row has a `question` and a `day`.
+        """
+        person = self._person[answers]
+        people = len(self._first)
+        days, which_day = np.unique(day, return_inverse=True)
+        if len(days) * people < len(answers):
+            # People stand on many questions a day, so everyone is looked up once for each day.
+            total, count = self._so_far(np.tile(np.arange(people), len(days)), np.repeat(days, people))
+            cell = (which_day * people)[row] + person
+            total, count = total[cell], count[cell]
+        else:
+            total, count = self._so_far(person, day[row])
+        if (self._known_from[question] <= day).any():
             # Untimed training questions are themselves known, so their own group comes off the record.
-            person_in_group, _ = pd.factorize(self._group * len(self._first) + self._person)
+            person_in_group, _ = pd.factorize(self._group * people + self._person)
             total -= np.bincount(person_in_group, self._scores)[person_in_group[answers]]
             count -= np.bincount(person_in_group, self._counts)[person_in_group[answers]]
         return ratio(total, count, 0), count

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simulator.aggregators.prices import LastPrice
-from simulator.arrays import Array, ranges, starts_of, starts_run
+from simulator.arrays import Array, ranges, sorted_by, starts_of, starts_run
 from simulator.data.layout import Layout
 from simulator.evaluation.calendar import item_and_day
 from simulator.evaluation.cases import Cases
@@ -18,7 +18,7 @@ def end_of_day_prices(prices: Timeline, question: Array, day: Array) -> Array:
     """At the end of these question-days, option by option; even odds before there is any."""
     nothing_known = np.zeros(len(prices.calendar), bool)
     panel = prices.many_days(question, day, nothing_known, records=False).standing
-    values = Layout(prices.calendar.types[question]).even_odds()
+    values = Layout(prices.calendar.types, question).even_odds()
     values[panel.sizes > 0] = LastPrice().pool(panel.where(panel.sizes > 0))
     return values
 
@@ -27,7 +27,7 @@ def _moves(prices: Timeline, question: Array, day: Array) -> Array:
     """How far the price moved on these question-days. Without times, that is all the way from even odds."""
     if prices.timed:
         return end_of_day_prices(prices, question, day) - end_of_day_prices(prices, question, day - 1)
-    return end_of_day_prices(prices, question, day) - Layout(prices.calendar.types[question]).even_odds()
+    return end_of_day_prices(prices, question, day) - Layout(prices.calendar.types, question).even_odds()
 
 
 def _shares(orders: Timeline, turns: Array, keys: Array, moves: Array) -> Array:
@@ -51,12 +51,14 @@ def effects_on_price(prices: Timeline, orders: Timeline, cases: Cases, chosen: A
     # A turn is one trader on one question on one day.
     turns = orders.forecasts[orders.until[orders.forecasts] > orders.day[orders.forecasts]]
     keys = item_and_day(orders.question[turns], orders.day[turns])
-    order = np.argsort(keys, kind="stable")
+    order = sorted_by(keys)
     turns, keys = turns[order], keys[order]
     question, day = orders.question[turns], orders.day[turns]
     end_of_day = np.searchsorted(keys, keys, "right")
     widths = orders.width[turns]
-    moves = _moves(prices, question, day)
+    starts_day = starts_run(keys)
+    daily_moves = _moves(prices, question[starts_day], day[starts_day])
+    moves = daily_moves[ranges(starts_of(widths[starts_day])[np.cumsum(starts_day) - 1], widths)]
     moves *= np.repeat(_shares(orders, turns, keys, moves), widths)
 
     # Each chosen case is paired with every turn on its question so far, option by option.
