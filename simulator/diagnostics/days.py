@@ -1,5 +1,7 @@
 """The first replicate's forecasts, day by day."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -22,39 +24,50 @@ class ScoredDays:
     """
 
     def __init__(self, predictions: pd.DataFrame, tournament: Tournament, as_of: str | None = None) -> None:
-        self._predictions = predictions
-        self._tournament = tournament
         self._rows_of = predictions.groupby(["arm", "aggregator"], observed=True).indices
         self.keys = [Key(*key) for key in self._rows_of]
 
         # Every method has the same rows.
         rows = predictions.iloc[next(iter(self._rows_of.values()))]
         question, option = tournament.locate(rows)
-        self._question = question
+        self.question_number = question[option == 0]
+        self.group_number = pd.factorize(tournament.questions["group"].array)[0][self.question_number]
+        self._ids = tournament.questions["question"].array[self.question_number]
+        self._dates = rows["date"].to_numpy()[option == 0]
+        weight = rows["weight"].to_numpy()[option == 0]
+        self.weight = weight / weight.sum()
+
         types = Calendar(tournament, as_of).types if tournament.numeric.any() else tournament.types
-        self.layout = Layout(types[question[option == 0]])
+        self.layout = Layout(types, self.question_number)
+        self.numeric = self.layout.numeric[self.layout.starts]
         self.outcome = tournament.on_scale(rows["outcome"].to_numpy(), question)
         self.oracle = tournament.on_scale(rows["oracle"].to_numpy(), question)
 
-        self.numeric = self.layout.numeric[self.layout.starts]
-        cases = rows[option == 0].reset_index(drop=True)
-        self.weight = cases["weight"].to_numpy() / cases["weight"].sum()
-        cases = cases[["question", "date"]].astype({"question": str})
+        question_of_each_row = np.empty(len(predictions), int)
+        for own in self._rows_of.values():
+            question_of_each_row[own] = question
+        self._forecasts = tournament.flat(predictions, question_of_each_row)
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        cases = pd.DataFrame({"question": self._ids, "date": self._dates})
         cases["day"] = np.nan_to_num(in_days(cases["date"])).astype(int)
         by_question = cases.groupby("question")["day"]
         cases["days"] = by_question.transform("size")
         cases["left"] = by_question.transform("max") - cases["day"]
         cases["life"] = (by_question.cumcount() + 0.5) / cases["days"]
-        self.cases = cases
-        self.question_number = question[option == 0]
-        self.group_number = pd.factorize(tournament.questions["group"])[0][self.question_number]
-        self.questions = cases["question"].unique().tolist()
-        self.daily = bool(cases["days"].median() >= DAYS_FOR_A_LIFE)
+        return cases
+
+    @cached_property
+    def questions(self) -> list[str]:
+        return self.cases["question"].unique().tolist()
+
+    @cached_property
+    def daily(self) -> bool:
+        return bool(self.cases["days"].median() >= DAYS_FOR_A_LIFE)
 
     def forecast(self, key: Key) -> Array:
-        return self._tournament.flat(
-            self._predictions[["probability", "value"]].iloc[self._rows_of[key]], self._question
-        )
+        return self._forecasts[self._rows_of[key]]
 
     def brier(self, key: Key) -> Array:
         """Each case's Brier score."""

@@ -3,6 +3,8 @@
 Daily forecasts are kept for the first replicate alone. So each replicate is summed into bins as it is scored.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,7 @@ from simulator.diagnostics.methods import rows_of
 from simulator.diagnostics.views import Unsupported, view
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.result import Result
-from simulator.evaluation.scores import BIN_SUMS, table_of
+from simulator.evaluation.scores import BIN_SUMS, Part, joined
 from simulator.scoring.distributions import at_levels
 
 BINS = 10
@@ -37,7 +39,7 @@ def _below_quantiles(days: ScoredDays, forecast: Array) -> Events:
     return Events(LEVELS[level], below[case, level], days.weight[case], case)
 
 
-def _sums(days: ScoredDays, events: Events, bins: Array) -> pd.DataFrame:
+def _sums(days: ScoredDays, events: Events, bins: Array) -> dict[str, Array]:
     """Each bin's weighted sums. `squared_weights` is over groups of questions, each of which is one draw of luck."""
 
     def by_bin(owner: Array) -> Array:
@@ -53,24 +55,23 @@ def _sums(days: ScoredDays, events: Events, bins: Array) -> pd.DataFrame:
         "questions": (by_bin(days.question_number) > 0).sum(axis=0),
         "squared_weights": (by_bin(days.group_number) ** 2).sum(axis=0),
     }
-    return pd.DataFrame(sums)[sums["weight"] > 0]
+    return {name: values[sums["weight"] > 0] for name, values in sums.items()}
 
 
-def _sums_of_method(days: ScoredDays, key: Key) -> pd.DataFrame:
+def _sums_of_method(days: ScoredDays, key: Key, replicate: int) -> Iterator[Part]:
     forecast = days.forecast(key)
-    parts = []
+    labels = key._asdict() | {"replicate": replicate}
     if not days.numeric.all():
         events = days.events(forecast)
-        parts.append(_sums(days, events, bin_of(events.probability)).assign(numeric=False))
+        yield Part(_sums(days, events, bin_of(events.probability)), labels | {"numeric": False})
     if days.numeric.any():
         events = _below_quantiles(days, forecast)
-        parts.append(_sums(days, events, np.searchsorted(LEVELS, events.probability)).assign(numeric=True))
-    return pd.concat(parts).assign(**key._asdict())
+        yield Part(_sums(days, events, np.searchsorted(LEVELS, events.probability)), labels | {"numeric": True})
 
 
 def calibration_sums(days: ScoredDays, replicate: int) -> pd.DataFrame:
     """One replicate's rows of the result's table of that name."""
-    return table_of("calibration_sums", [_sums_of_method(days, key).assign(replicate=replicate) for key in days.keys])
+    return joined("calibration_sums", [part for key in days.keys for part in _sums_of_method(days, key, replicate)])
 
 
 def replicates_covered(result: Result) -> int:
@@ -92,7 +93,7 @@ def reliability_curve(result: Result, key: Key, numeric: bool) -> pd.DataFrame:
     question for one outcome, and so errs on the wide side.
     """
     if result.calibration_sums.empty:
-        sums = _sums_of_method(scored_days(result), key)
+        sums = joined("calibration_sums", list(_sums_of_method(scored_days(result), key, 1)))
     else:
         sums = rows_of(result.calibration_sums, key)
     sums = sums[sums["numeric"] == numeric].groupby("bin")[BIN_SUMS].sum()

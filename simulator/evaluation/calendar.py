@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simulator.aggregators.snapshot import OpenedQuestions
-from simulator.arrays import Array
+from simulator.arrays import Array, ratio
 from simulator.data.closes import closing_days
 from simulator.data.columns import ACTIVITY
 from simulator.data.numeric import Limits
@@ -70,10 +70,11 @@ def _first_and_last_activity(tournament: Tournament) -> tuple[Array, Array]:
     earliest, latest = np.full((2, len(tournament.questions)), np.nan)
     for name in ACTIVITY:
         table = getattr(tournament, name)
-        question, _ = tournament.locate(table)
-        time = in_days(table["time"])
-        np.fmin.at(earliest, question, time)
-        np.fmax.at(latest, question, time)
+        if len(table):
+            question, _ = tournament.locate(table)
+            time = in_days(table["time"])
+            np.fmin.at(earliest, question, time)
+            np.fmax.at(latest, question, time)
     return earliest, latest
 
 
@@ -89,16 +90,20 @@ def _closing_days(tournament: Tournament, undated: Array) -> Array:
 
 def _first_forecasts(tournament: Tournament) -> Array:
     """The mean chance of each question's first option on the first day with a forecast or a price."""
-    prices = tournament.prices.assign(probability=tournament.prices["price"])
     parts = []
-    for table in (tournament.forecasts, tournament.aggregates, prices):
+    for name, column in (("forecasts", "probability"), ("aggregates", "probability"), ("prices", "price")):
+        table = getattr(tournament, name)
         question, option = tournament.locate(table)
-        rows = {"question": question, "day": np.floor(in_days(table["time"])), "probability": table["probability"]}
-        parts.append(pd.DataFrame(rows)[option == 0].dropna())
-    made = pd.concat(parts)
-    on_first_day = made[made["day"] == made.groupby("question")["day"].transform("min")]
-    means = on_first_day.groupby("question")["probability"].mean()
-    return means.reindex(range(len(tournament.questions))).to_numpy()
+        day, chance = np.floor(in_days(table["time"])), table[column].to_numpy()
+        counts = (option == 0) & ~np.isnan(day + chance)
+        parts.append((question[counts], day[counts], chance[counts]))
+    question, day, chance = map(np.concatenate, zip(*parts, strict=True))
+
+    first_day = np.full(len(tournament.questions), np.inf)
+    np.minimum.at(first_day, question, day)
+    on_first_day = day == first_day[question]
+    totals = np.bincount(question, chance * on_first_day, len(first_day))
+    return ratio(totals, np.bincount(question, on_first_day, len(first_day)))
 
 
 def _last_day_before(moments: Array) -> Array:
@@ -128,7 +133,7 @@ class Calendar:
         self.group, _ = pd.factorize(self.group_names, sort=True)
 
         self.outcome_names = questions["outcome"].to_numpy(object, na_value=None)
-        self.is_resolved = questions["outcome"].notna().to_numpy()
+        self.is_resolved = pd.notna(self.outcome_names)
         # Which option came true. A numeric question has a `quantity` instead.
         triples = zip(self.options, self.outcome_names, self.is_resolved & ~self.numeric, strict=True)
         self.outcome = np.array([options.index(name) if has_one else -1 for options, name, has_one in triples])
@@ -161,7 +166,7 @@ class Calendar:
         self.last = np.maximum(first, last).astype(int) if self.timed else untimed
 
         # A closing date that comes after the outcome was known can only be the scheduled one.
-        stated_close = in_days(questions["closed"])
+        stated_close, stated_resolution = in_days(questions["closed"]), in_days(questions["resolved"])
         cut_short = stated_close > self.closed
         schedule = np.where(np.isnan(self.deadline) & cut_short, stated_close, self.deadline)
         self.has_schedule = np.isfinite(schedule)
@@ -170,11 +175,11 @@ class Calendar:
 
         # A date question that closes when its date comes is as long as its outcome says.
         self.closed_on_its_date = (questions["scale"] == "date").to_numpy() & (abs(self.quantity - self.last) <= 2)
-        self.has_deadline_only = questions[["closed", "resolved"]].isna().all(axis=1).to_numpy() & self.has_schedule
+        self.has_deadline_only = np.isnan(stated_close) & np.isnan(stated_resolution) & self.has_schedule
         self.quiet_days = self.last - np.floor(latest)
 
         # An outcome is known from the start of the day after it resolved.
-        resolved = np.where(lacks_close, np.floor(latest) + 1, in_days(questions["resolved"]))
+        resolved = np.where(lacks_close, np.floor(latest) + 1, stated_resolution)
         self.known_from = np.where(self.is_resolved, np.fmax(self.last + 1, np.ceil(resolved)), np.inf)
 
         # The data was put together no earlier than this. A deadline beyond it has not passed.

@@ -1,6 +1,7 @@
 """Which differences are real."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -89,28 +90,43 @@ class CrowdVariance(NamedTuple):
     df: float
 
 
+def rows_by_method(table: pd.DataFrame) -> dict[Key, Array]:
+    """Each method's positions in a table with an `arm` and an `aggregator`, in the order in which they first come."""
+    arm, arms = pd.factorize(table["arm"].to_numpy())
+    label, labels = pd.factorize(table["aggregator"].to_numpy())
+    method = arm * len(labels) + label
+    keys = [Key(*key) for key in product(arms, labels)]
+    return {keys[number]: np.flatnonzero(method == number) for number in pd.unique(method)}
+
+
 class Comparer:
     """Differences between any two methods, from the per-question scores of one or more replicates."""
 
     def __init__(self, question_scores: pd.DataFrame, methods: pd.DataFrame) -> None:
         self._table = question_scores
-        self._rows = question_scores.groupby(["arm", "aggregator"], sort=False).indices
-        self._question = question_scores.groupby(["replicate", "question"], sort=False).ngroup().to_numpy()
+        self.rows = rows_by_method(question_scores)
         self._replicate = question_scores["replicate"].to_numpy()
-        self._group, _ = pd.factorize(question_scores["group"])
+        question, ids = pd.factorize(question_scores["question"].array)
+        self._question, _ = pd.factorize(self._replicate * len(ids) + question)
+        self._group, _ = pd.factorize(question_scores["group"].array)
         self._weight = question_scores["weight"].to_numpy()
-        resampled = methods.set_index(["replicate", "arm", "aggregator"])[list(CrowdVariance._fields)].dropna()
-        self._crowds = {key: CrowdVariance(*values) for key, *values in resampled.itertuples()}
+        runs = zip(methods["replicate"], methods["arm"], methods["aggregator"], strict=True)
+        variances = np.column_stack([methods[name].to_numpy(float) for name in CrowdVariance._fields])
+        self._crowds = {
+            run: CrowdVariance(*values)
+            for run, values in zip(runs, variances, strict=True)
+            if not np.isnan(values).any()
+        }
 
     def _per_replicate(self, a: Key, b: Key | None, rule: str) -> dict[int, Estimate]:
-        if a not in self._rows or (b and b not in self._rows):
+        if a not in self.rows or (b and b not in self.rows):
             return {}
-        rows = self._rows[a]
+        rows = self.rows[a]
         scores = self._table[rule].to_numpy()
         gaps = scores[rows]
         if b:
             other = np.full(self._question.max() + 1, np.nan)
-            other[self._question[self._rows[b]]] = scores[self._rows[b]]
+            other[self._question[self.rows[b]]] = scores[self.rows[b]]
             gaps = gaps - other[self._question[rows]]
         rows = rows[np.isfinite(gaps)]
         gaps = gaps[np.isfinite(gaps)]

@@ -36,7 +36,7 @@ from simulator.evaluation.replay import MethodRun, Replay
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting, traders_variance
 from simulator.evaluation.runnable import runnable
 from simulator.evaluation.scorer import Scorer
-from simulator.evaluation.scores import TABLES, Evaluation, table_of
+from simulator.evaluation.scores import TABLES, Evaluation, Part, joined
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.silence import SilenceScorer
 
@@ -44,24 +44,27 @@ from simulator.evaluation.silence import SilenceScorer
 class Evaluator:
     """Gathers one tournament's tables, arm by arm."""
 
-    def __init__(self, plan: Plan, scorer: Scorer, seed: int, between_arms: bool, for_verdict: bool) -> None:
+    def __init__(
+        self, plan: Plan, scorer: Scorer, seed: int, replicate: int, between_arms: bool, for_verdict: bool
+    ) -> None:
         self.plan = plan
         self.scorer = scorer
         self.seed = seed
+        self.replicate = replicate
         # A platform's aggregate pools the same people as its poll does, so those two are simply paired.
         own_crowds = [arm for arm in plan.arms if (arm, "aggregates") not in plan.timelines]
         self.resamples_people = between_arms and len(own_crowds) > 1
         self.silence = SilenceScorer(scorer.tournament, plan) if for_verdict and len(plan.arms) > 1 else None
         self.sample = Sample(plan.cases, plan.scored)
-        self.parts: dict[str, list[tuple[pd.DataFrame, dict[str, str]]]] = defaultdict(list)
+        self.parts: dict[str, list[Part]] = defaultdict(list)
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._traders: dict[str, CrowdVariance | None] = {}
         self.forecasts: dict[Key, Array] = {}
         self.fitted: dict[tuple[str, str], Any] = {}
 
-    def _add(self, name: str, table: pd.DataFrame, **labels: str) -> None:
-        if len(table):
-            self.parts[name].append((table, labels))
+    def _add(self, name: str, table: dict[str, Array] | pd.DataFrame, **labels: str) -> None:
+        columns = {column: np.asarray(table[column]) for column in table}
+        self.parts[name].append(Part(columns, labels | {"replicate": self.replicate}))
 
     def _variances(self, arm: str, replay: Replay) -> dict[str, CrowdVariance]:
         """Orders follow prices, so in a market the methods that pool orders share the price's variance."""
@@ -137,9 +140,8 @@ class Evaluator:
         distances = {name: of_the_mean[name] + variance for name in ("regret", "lost")}
         return of_the_mean | average | distances
 
-    def score_people(self, arm: str) -> None:
+    def score_people(self, arm: str, people: Individuals) -> None:
         plan = self.plan
-        people = Individuals(plan.timelines[arm, "forecasts"], plan.cases, plan.settings.log_floor)
         average = self._average_individual(arm, people)
 
         def with_absences_as_average(path: Array) -> dict[str, Array]:
@@ -160,28 +162,27 @@ class Evaluator:
             self.rows["methods"].append({"arm": arm, "aggregator": label} | status)
             self._add_scores(arm, label, scores)
 
-        leaderboard, teams = leaderboards(people.answers(), self.scorer.tournament, arm, plan.settings)
+    def rank_people(self, arm: str, people: Individuals) -> None:
+        leaderboard, teams = leaderboards(people.answers(), self.scorer.tournament, arm, self.plan.settings)
         self._add("leaderboard", leaderboard, arm=arm)
         self._add("teams", teams, arm=arm)
 
-    def describe(self, tournament: Tournament, arm: str) -> None:
-        self.rows["activity"].append({"arm": arm} | activity(tournament, arm, self.plan.cases, self.plan.scored))
-        if (tournament.accounts["arm"] == arm).any():
-            self._add("leaderboard", traders(tournament, arm), arm=arm)
+    def rank_traders(self, arm: str) -> None:
+        if arm in self.scorer.tournament.accounts["arm"].array.categories:
+            self._add("leaderboard", traders(self.scorer.tournament, arm), arm=arm)
 
-    def _table(self, name: str, replicate: int) -> pd.DataFrame:
-        """The labels go on once the parts are joined, which is several times quicker."""
-        if self.rows[name]:
-            return pd.DataFrame([row | {"replicate": replicate} for row in self.rows[name]], columns=TABLES[name])
-        if not self.parts[name]:
-            return table_of(name, [])
-        parts, labels = zip(*self.parts[name], strict=True)
-        lengths = list(map(len, parts))
-        columns = {column: np.repeat([each[column] for each in labels], lengths) for column in labels[0]}
-        return table_of(name, [pd.concat(parts).assign(replicate=replicate, **columns)])
+    def describe(self, arm: str) -> None:
+        measures = activity(self.scorer.tournament, arm, self.plan.cases, self.plan.scored)
+        self.rows["activity"].append({"arm": arm} | measures)
 
-    def tables(self, replicate: int) -> dict[str, pd.DataFrame]:
-        tables = {name: self._table(name, replicate) for name in TABLES}
+    def _table(self, name: str) -> pd.DataFrame:
+        if not self.rows[name]:
+            return joined(name, self.parts[name])
+        rows = [row | {"replicate": self.replicate} for row in self.rows[name]]
+        return pd.DataFrame(rows, columns=TABLES[name])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {name: self._table(name) for name in TABLES}
         if self.forecasts:
             tables["predictions"] = self.scorer.predictions(self.forecasts)[TABLES["predictions"]]
         return tables
@@ -216,12 +217,14 @@ def evaluate(
     replicate: int = 1,
     between_arms: bool = True,
     details: bool = True,
+    scores_only: bool = False,
     for_verdict: bool = False,
 ) -> Evaluation:
     """Score aggregators out of sample.
 
     `between_arms` resamples forecasters for intervals between arms. `details` adds individuals,
-    leaderboards, activity, daily predictions and fitted parameters. `for_verdict` adds what it takes
+    leaderboards, activity, daily predictions and fitted parameters. `scores_only` leaves out those of them
+    on which the table `scores` does not rest. `for_verdict` adds what it takes
     to name a winner among arms: the judge's scores, and those under each treatment of silence.
     """
     settings = settings or Settings()
@@ -233,7 +236,8 @@ def evaluate(
     methods = for_questions_of(tournament, methods)
     plan = Plan(tournament, settings, baseline.arm, seed)
     scorer = Scorer(tournament, truth, plan.cases, plan.scored, settings.log_floor)
-    evaluator = Evaluator(plan, scorer, seed, between_arms, for_verdict)
+    evaluator = Evaluator(plan, scorer, seed, replicate, between_arms, for_verdict)
+    every_table = details and not scores_only
 
     # One thread: the same sums in the same order on any machine.
     with threadpool_limits(1):
@@ -242,15 +246,20 @@ def evaluate(
                 continue
             suited = [method for method in methods if method.runs_on(arm, reads)]
             runs = evaluator.score_methods(arm, reads, suited) if suited else []
-            if details:
+            if every_table:
                 evaluator.keep_details(arm, runs)
             if arm in tournament.polls and (details or baseline.aggregator in INDIVIDUALS):
-                evaluator.score_people(arm)
-    if details:
-        for arm in plan.arms:
-            evaluator.describe(tournament, arm)
+                people = Individuals(plan.timelines[arm, "forecasts"], plan.cases, settings.log_floor)
+                evaluator.score_people(arm, people)
+                if every_table:
+                    evaluator.rank_people(arm, people)
+    for arm in plan.arms:
+        if details:
+            evaluator.describe(arm)
+        if every_table:
+            evaluator.rank_traders(arm)
 
-    tables = evaluator.tables(replicate)
+    tables = evaluator.tables()
     tried = tables["methods"]
     if baseline not in zip(tried["arm"], tried["aggregator"], strict=True):
         raise InputError(f"The baseline {baseline} does not run on that arm. Choose another.")

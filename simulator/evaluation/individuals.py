@@ -68,11 +68,12 @@ class Individuals:
         if most_covered <= (min_coverage - 1e-9) * weights.sum():
             return None
         answers = self.answers(chosen)
-        people = answers.table.groupby("person")[["weight", "lead"]].sum() / answers.total_weight
-        eligible = people[(people["weight"] >= min_coverage - 1e-9) & (people["lead"] >= -1e-12)]
-        if eligible.empty or len(people) < 2:
+        person = answers.table["person"].to_numpy()
+        weight, lead = (np.bincount(person, answers.table[name]) / answers.total_weight for name in ("weight", "lead"))
+        is_eligible = (weight > 0) & (weight >= min_coverage - 1e-9) & (lead >= -1e-12)
+        if not is_eligible.any() or np.count_nonzero(weight) < 2:
             return None
-        return int(eligible["lead"].idxmax())
+        return int(np.argmax(np.where(is_eligible, lead, -np.inf)))
 
     def path(self, person: int) -> Array:
         """One person's forecasts along the cases' layout, NaN where they had none."""

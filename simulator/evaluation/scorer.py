@@ -80,7 +80,8 @@ class Scorer:
             return distance
         return (1 - self._hindsight) * distance + self._hindsight * (path.brier - posterior.brier)
 
-    def by_question(self, daily: dict[str, Array]) -> pd.DataFrame:
+    def by_question(self, daily: dict[str, Array]) -> dict[str, Array]:
+        """The columns of `question_scores`, from one method's daily scores."""
         cases = self.cases
         chosen = self.scored & np.isfinite(daily["brier"])
         days = cases.days(chosen)
@@ -94,7 +95,7 @@ class Scorer:
         if "crps" in means:
             table |= self._units
             means |= {name: means[name] * table["range"] for name in IN_UNITS}
-        return pd.DataFrame({name: values[days > 0] for name, values in (table | means).items()}, copy=False)
+        return {name: values[days > 0] for name, values in (table | means).items()}
 
     @cached_property
     def _units(self) -> dict[str, Array]:

@@ -1,15 +1,16 @@
 """The tables that scoring gives, and their summary over questions and replicates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array, ratio, starts_run
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.differences import Comparer, holm
+from simulator.evaluation.differences import Comparer, holm, rows_by_method
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.ranking.boards import STANDINGS
 from simulator.evaluation.settings import JUDGE
@@ -25,6 +26,8 @@ _BY_TYPE = ["n_numeric", *NUMERIC_RULES, "unit", "choice_brier"]
 _DIFFERENCE = ["difference", "difference_low", "difference_high"]
 _THINNESS = ["forecasters_per_question", "days_without_trade"]
 _ACTIVITY = ["actions_per_question", "top_5_percent_share", "silent_in_last_third"]
+_HEADLINE = [*KEYS, "n_questions", "brier", "brier_half", *RULES[1:], "regret", *_DIFFERENCE]
+_SCORES = [*_HEADLINE, "p", "p_holm", "p_paired", *REGRET_PARTS, "unfitted", "error", *_THINNESS, *_BY_TYPE]
 BIN_SUMS = ["weight", "forecast", "observed", "questions", "squared_weights"]
 # Each table's columns. One without `replicate` is kept for the first replicate alone.
 TABLES = {
@@ -44,8 +47,41 @@ TABLES = {
 def table_of(name: str, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The parts as one table, which has all its columns even if it has no rows."""
     filled = [part for part in parts if len(part)]
-    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-    return table.reindex(columns=TABLES[name])
+    if not filled:
+        return pd.DataFrame(np.empty((0, len(TABLES[name]))), columns=TABLES[name])
+    return pd.concat(filled, ignore_index=True).reindex(columns=TABLES[name])
+
+
+class Part(NamedTuple):
+    """Some rows of a table: their `columns`, and the `labels` that all of them share."""
+
+    columns: Mapping[str, Array]
+    labels: Mapping[str, Any]
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def column(self, name: str) -> Array:
+        """NaN if the part lacks it."""
+        if name in self.columns:
+            return self.columns[name]
+        label = self.labels.get(name, np.nan)
+        return np.full(self.rows, label, object if isinstance(label, str) else None)
+
+
+def joined(name: str, parts: Sequence[Part]) -> pd.DataFrame:
+    """As `table_of`, from arrays. A frame for each small part would cost more than its scores do."""
+    filled = [part for part in parts if part.rows]
+    if not filled:
+        return table_of(name, [])
+    columns = {column: np.concatenate([part.column(column) for part in filled]) for column in TABLES[name]}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _mean_of_known(values: Array) -> Array:
+    """Each column's mean without its NaNs; NaN if that leaves nothing."""
+    return ratio(np.nansum(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -88,25 +124,24 @@ class Evaluation:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """One row an arm and aggregator: days averaged within questions, then questions by weight, then replicates."""
-        status = self.methods.groupby(KEYS, sort=False).agg(unfitted=("unfitted", "mean"), error=("error", "max"))
-        failed = status["error"] != ""
-        means = self._replicate_means().groupby(KEYS).mean().reindex(status.index)
-        means.loc[failed] = np.nan
+        unfitted, errors = self.methods["unfitted"].to_numpy(), self.methods["error"].to_numpy()
+        runs = rows_by_method(self.methods)
+        error = {key: errors[rows].max() for key, rows in runs.items()}
+        means = self._means()
+        thinness = self._thinness()
 
-        comparable = not failed.get(self.baseline, False)
-        rows = [self._test(Key(*key)) if comparable and not failed[key] else {} for key in status.index]
-        tests = pd.DataFrame(rows, status.index, [*_DIFFERENCE, "p", "p_paired"], dtype=float)
-
-        scores = pd.concat([means, tests, status], axis=1).reset_index()
-        counts = ["n_questions", "n_numeric"]
-        scores[counts] = scores[counts].fillna(0).round().astype(int)
-        scores["unit"] = self.unit
-        scores["brier_half"] = scores["brier"] / 2
-        scores["p_holm"] = holm(scores["p"].to_numpy())
-        thinness = self.activity.groupby("arm")[_THINNESS].mean()
-        scores[_THINNESS] = thinness.reindex(scores["arm"]).to_numpy()
-        headline = [*KEYS, "n_questions", "brier", "brier_half", *RULES[1:], "regret", *_DIFFERENCE]
-        return scores[[*headline, "p", "p_holm", "p_paired", *REGRET_PARTS, "unfitted", "error", *_THINNESS, *_BY_TYPE]]
+        table = []
+        for key, rows in runs.items():
+            row = key._asdict() | {"unfitted": unfitted[rows].mean(), "error": error[key], "unit": self.unit}
+            row |= {"n_questions": 0, "n_numeric": 0} | thinness.get(key.arm, {})
+            if not error[key]:
+                row |= means.get(key, {})
+            if not error[key] and not error.get(self.baseline):
+                row |= self._test(key)
+            table.append(row)
+        columns = {name: [row.get(name, np.nan) for row in table] for name in _SCORES}
+        derived = {"brier_half": np.array(columns["brier"]) / 2, "p_holm": holm(np.array(columns["p"]))}
+        return pd.DataFrame(columns | derived)
 
     @property
     def aggregator_scores(self) -> pd.DataFrame:
@@ -139,16 +174,32 @@ class Evaluation:
             return scores
         return scores.assign(**{rule: scores[rule] / scores["range"] for rule in IN_UNITS})
 
-    def _replicate_means(self) -> pd.DataFrame:
-        """Each measure's mean over the questions to which it applies."""
-        by = ["replicate", *KEYS]
-        scores = self._in_common_units.set_index(by)
-        is_numeric = scores["range"].notna()
-        measures = scores[[*MEASURES, *NUMERIC_RULES]].assign(choice_brier=scores["brier"].mask(is_numeric))
-        totals = measures.mul(scores["weight"], axis=0).groupby(by).sum()
-        weights = measures.notna().mul(scores["weight"], axis=0).groupby(by).sum()
-        counts = is_numeric.groupby(by)
-        return (totals / weights).assign(n_questions=counts.size(), n_numeric=counts.sum())
+    def _means(self) -> dict[Key, dict[str, float]]:
+        """Each method's mean of each measure, over the questions to which it applies and then over replicates."""
+        scores = self._in_common_units
+        is_numeric = scores["range"].notna().to_numpy()
+        measures = {name: scores[name].to_numpy(float) for name in (*MEASURES, *NUMERIC_RULES)}
+        measures["choice_brier"] = np.where(is_numeric, np.nan, measures["brier"])
+        values = np.column_stack(list(measures.values()))
+        weights = scores["weight"].to_numpy(float)[:, None] * ~np.isnan(values)
+        weighted = np.where(weights > 0, values, 0) * weights
+        replicate = scores["replicate"].to_numpy()
+
+        means = {}
+        for key, rows in self.comparer.rows.items():
+            rows = rows[np.argsort(replicate[rows], kind="stable")]
+            starts = np.flatnonzero(starts_run(replicate[rows]))
+            by_replicate = ratio(np.add.reduceat(weighted[rows], starts), np.add.reduceat(weights[rows], starts))
+            means[key] = dict(zip(measures, _mean_of_known(by_replicate), strict=True))
+            means[key]["n_questions"] = round(len(rows) / len(starts))
+            means[key]["n_numeric"] = round(is_numeric[rows].sum() / len(starts))
+        return means
+
+    def _thinness(self) -> dict[str, dict[str, float]]:
+        """Each arm's mean, over replicates, of the measures of how few took part."""
+        arms = self.activity["arm"].to_numpy()
+        values = np.column_stack([self.activity[name].to_numpy(float) for name in _THINNESS])
+        return {arm: dict(zip(_THINNESS, _mean_of_known(values[arms == arm]), strict=True)) for arm in set(arms)}
 
     def _test(self, key: Key) -> dict[str, float]:
         gap = self.comparer.difference(key, self.baseline)

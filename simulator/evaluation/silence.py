@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from simulator.arrays import Array, ratio
 from simulator.data.tournament import Tournament
@@ -88,22 +87,23 @@ class SilenceScorer:
         }
 
     @cached_property
-    def _rows(self) -> pd.DataFrame:
-        """What all methods' tables share: a row for each treatment and question."""
-        cases = self._plan.cases
-        labels = {"question": cases.calendar.ids, "group": cases.calendar.group_names}
-        parts = [
-            pd.DataFrame({"silence": name, **labels, "weight": self._share_tested * cases.question_weights(chosen)})
-            for name, chosen in self._chosen.items()
-        ]
-        return pd.concat(parts, ignore_index=True)
+    def _rows(self) -> dict[str, Array]:
+        """The columns that all methods share, with a row for each treatment and question."""
+        cases, calendar = self._plan.cases, self._plan.calendar
+        weights = [self._share_tested * cases.question_weights(chosen) for chosen in self._chosen.values()]
+        return {
+            "silence": np.array(list(self._chosen), object).repeat(len(calendar)),
+            "question": np.tile(calendar.ids, len(self._chosen)),
+            "group": np.tile(calendar.group_names, len(self._chosen)),
+            "weight": np.concatenate(weights),
+        }
 
-    def by_question(self, arm: str, brier: Array) -> pd.DataFrame:
-        """One row a treatment and question, from a method's Brier score on each case that was scored."""
+    def by_question(self, arm: str, brier: Array) -> dict[str, Array]:
+        """The columns of `silence_scores`, from a method's Brier score on each case that was scored."""
         cases = self._plan.cases
         if self._left_out.any():
             brier = np.where(self._left_out, self._on_days_left_out[arm], brier)
         # A single person has no score where their whole arm was silent.
         counted = [chosen & np.isfinite(brier) for chosen in self._chosen.values()]
         means = np.concatenate([ratio(cases.question_sums(brier, each), cases.days(each)) for each in counted])
-        return self._rows.assign(brier=means)[np.isfinite(means)]
+        return {name: values[np.isfinite(means)] for name, values in (self._rows | {"brier": means}).items()}

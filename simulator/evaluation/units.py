@@ -26,9 +26,10 @@ def units_of(questions: pd.DataFrame) -> Array:
 
 def common_unit(question_scores: pd.DataFrame) -> str | None:
     """The unit that all the numeric questions share, or else the scale that they are put on."""
-    numeric = question_scores.dropna(subset=["unit", "range"])
-    if numeric.empty:
+    is_numeric = question_scores["unit"].notna().to_numpy() & question_scores["range"].notna().to_numpy()
+    if not is_numeric.any():
         return None
+    numeric = question_scores[is_numeric]
     unit, *others = numeric["unit"].unique()
     # Where all were sure of the outcome, the range is arbitrary.
     lengths = numeric["range"][numeric["crps"] > EXACT * numeric["range"]]

@@ -6,6 +6,7 @@ that where a question closes as soon as its event happens: the days of a short y
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from simulator.arrays import Array
 from simulator.errors import InputError
@@ -32,9 +33,9 @@ def _p_of_a_difference(values: Array, came_true: Array, alternative: str = "two-
 def _p_of_a_correlation(first: Array, second: Array) -> float:
     if len(first) < 3 or np.ptp(first) == 0 or np.ptp(second) == 0:
         return 1.0
-    from scipy.stats import pearsonr
-
-    return float(pearsonr(first, second).pvalue)
+    # Pearson's test.
+    unexplained = 1 - np.corrcoef(first, second)[0, 1] ** 2
+    return float(betainc((len(first) - 2) / 2, 0.5, unexplained))
 
 
 def length_goes_with_outcome(calendar: Calendar, questions: Array) -> bool:

@@ -37,6 +37,7 @@ def _simulate_and_score(designs: list[dict[str, Any]], replicate: int, parcel: P
             seed=scenario.seed,
             between_arms=thorough,
             details=thorough,
+            scores_only=True,
         )
         results.append(as_stored(evaluation.scores))
     return results

@@ -75,7 +75,7 @@ class Answers:
             "loss": np.bincount(self.answer, self.forecasts.weight * loss),
             "lead": np.bincount(self.answer, self.forecasts.leads(-loss)),
         }
-        return pd.DataFrame(table)
+        return pd.DataFrame(table, copy=False)
 
     @property
     def total_weight(self) -> float:

@@ -43,7 +43,7 @@ class Belief(NamedTuple):
     variance: Array
 
 
-def belief(luck: Luck, shape: Shape, variance: float) -> Belief:
+def belief(luck: Luck, shape: Shape, variance: float | Array) -> Belief:
     mean = np.sqrt(variance) * shape.mean
     gap = luck.mean_lead - mean
     variance_of_gap = variance * shape.variance + luck.variance_of_mean
@@ -68,11 +68,11 @@ class Spread:
         prior = np.sqrt(variances) / (luck.pooled_variance + variances)
         prior = np.append(CHANCE_OF_EQUALS, (1 - CHANCE_OF_EQUALS) * prior / prior.sum())
 
-        def evidence(shape: Shape, variance: float) -> float:
-            by_entrant = np.logaddexp.reduce(belief(luck, shape, variance).log_density)
-            return by_entrant.sum() / luck.design_effect
+        def evidence(shape: Shape) -> Array:
+            by_class = belief(luck, shape, self.variances[:, None, None]).log_density
+            return np.logaddexp.reduce(by_class, axis=1).sum(axis=1) / luck.design_effect
 
-        self.evidence = np.array([[evidence(shape, variance) for shape in shapes] for variance in self.variances])
+        self.evidence = np.column_stack([evidence(shape) for shape in shapes])
         self.chance = softmax(self.evidence + np.log(prior)[:, None])
 
     @property
