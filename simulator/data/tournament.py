@@ -164,6 +164,13 @@ class Tournament:
         twin._set("aggregates", self.aggregates.head(0))
         return twin
 
+    def with_tables(self, **tables: pd.DataFrame) -> "Tournament":
+        """A tournament of these tables alone, which must be as its checks would leave them: it does not run those."""
+        twin = object.__new__(Tournament)
+        empty = {name: conform(name, pd.DataFrame(), ()) for name in COLUMNS if name not in tables}
+        vars(twin).update(tables, **empty, extra=self.extra, hub_tasks=None, notes=(), origin=self.origin)
+        return twin
+
     @property
     def polls(self) -> list[str]:
         """The arms that have forecasts."""

@@ -1,6 +1,7 @@
 """A tournament as of one day: what is open, and what can be learned from."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -121,20 +122,34 @@ class OpenQuestions:
             text=self.tournament.questions["text"].to_numpy()[question],
         )
 
+    def _pooled(self, methods: list[Method]) -> Iterator[tuple[Key, Snapshot, Any, Array]]:
+        """Each method on each arm that it suits, with what it was shown, its fit and its probabilities."""
+        methods = for_questions_of(self.tournament, methods)
+        for (arm, reads), snapshot in self.snapshots.items():
+            for method in methods:
+                if method.runs_on(arm, reads):
+                    yield Key(arm, method.label), snapshot, *_fit_and_predict(method, snapshot)
+
+    def probabilities(self, methods: list[Method]) -> dict[tuple[str, ...], float]:
+        """The probabilities of `forecasts`, under the same labels, without the cost of its table."""
+        options = dict(zip(self.calendar.ids, self.calendar.options, strict=True))
+        found = {}
+        for key, snapshot, _, probabilities in self._pooled(methods):
+            rows = snapshot.standing.rows
+            for question, position, probability in zip(rows.question, rows.option, probabilities, strict=True):
+                found[(*key, question, options[question][position])] = probability
+        return found
+
     def forecasts(self, methods: list[Method]) -> tuple[pd.DataFrame, dict[Key, Any]]:
         """The probabilities by arm, aggregator, question and option, and the fits that gave them.
 
         On a numeric question the option is a level, and the probability is the quantile there, as it was pooled.
         """
-        methods = for_questions_of(self.tournament, methods)
         tables = []
         fitted = {}
-        for (arm, reads), snapshot in self.snapshots.items():
-            rows = self._describe(snapshot)
-            for method in methods:
-                if method.runs_on(arm, reads):
-                    fitted[Key(arm, method.label)], probabilities = _fit_and_predict(method, snapshot)
-                    tables.append(rows.assign(arm=arm, aggregator=method.label, probability=probabilities))
+        for key, snapshot, aggregator, probabilities in self._pooled(methods):
+            fitted[key] = aggregator
+            tables.append(self._describe(snapshot).assign(**key._asdict(), probability=probabilities))
         if not tables:
             raise InputError(
                 "None of these aggregators runs on this data: prices need a price method, and forecasts another."

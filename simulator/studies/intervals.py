@@ -44,14 +44,15 @@ class _Scale:
         return np.where(self._is_numeric, draws * self._spread, np.sin(draws.clip(0, np.pi / 2)) ** 2)
 
 
-def _with_refitting(present: OpenQuestions, methods: list[Method], count: int, seed: int) -> pd.DataFrame:
+def _with_refitting(present: OpenQuestions, methods: list[Method], labels: pd.Index, count: int, seed: int) -> Array:
+    """The probabilities with these labels, a column for each refit. A row that loses everyone is NaN."""
     rng = np.random.default_rng(seed)
     draws = []
     for _ in track(range(count), "Refits"):
         other = resampled(present.tournament, rng, fixed=~present.known)
-        table, _ = OpenQuestions(other, present.as_of).forecasts(methods)
-        draws.append(table["probability"])
-    return pd.concat(draws, axis=1)
+        probabilities = OpenQuestions(other, present.as_of).probabilities(methods)
+        draws.append([probabilities.get(label, np.nan) for label in labels])
+    return np.column_stack(draws)
 
 
 def _without_refitting(present: OpenQuestions, key: Key, fit: Any, count: int, seed: int) -> Array:
@@ -87,7 +88,7 @@ def intervals(
     of_polls = [key for key in fitted if key.arm in present.tournament.polls]
     if not (resamples and of_polls):
         return bounds
-    refitted = _with_refitting(present, methods, refits, seed).reindex(current.index).to_numpy()
+    refitted = _with_refitting(present, methods, current.index, refits, seed)
     for key in of_polls:
         own = current.index.droplevel(["question", "option"]).isin([key])
         scale = _Scale(current[own], present.calendar.ids[present.calendar.numeric])

@@ -1,9 +1,12 @@
 """A bootstrap copy of a tournament, for refitting."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
-from simulator.arrays import Array, positions_within
+from simulator.arrays import Array, positions_within, sorted_by
 from simulator.data.tournament import Tournament
 
 
@@ -16,29 +19,78 @@ def copies_of_units(units: Array, rng: np.random.Generator) -> Array:
     return rng.multinomial(len(distinct), chances)[unit]
 
 
-def _repeated(table: pd.DataFrame, copies: Array, *id_columns: str) -> pd.DataFrame:
-    """Repeat rows. From the second copy on, their ids get a number."""
-    table = table.iloc[np.repeat(np.arange(len(table)), copies)]
-    copy = positions_within(copies)
-    suffixes = ["", *(f" ({number})" for number in range(2, copies.max(initial=1) + 1))]
-    renamed = {}
-    for column in id_columns:
-        codes, names = pd.factorize(table[column])
-        labels = [f"{name}{suffix}" for suffix in suffixes for name in names]
-        renamed[column] = pd.Categorical.from_codes(np.where(codes < 0, -1, copy * len(names) + codes), labels)
-    return table.assign(**renamed)
+def _repeats(copies: Array) -> tuple[Array, Array]:
+    """For each copy, the position of its original and its own number, from 0."""
+    return np.repeat(np.arange(len(copies)), copies), positions_within(copies)
+
+
+def _id_of_copy(original: str, number: int) -> str:
+    # A bare number might give an id that the data has already.
+    return f"{original} ({number + 1}, resampled)" if number else original
+
+
+def _ids_of_copies(ids: ExtensionArray, number: Array) -> pd.Categorical:
+    """The ids of these copies. As in a checked table, the categories are sorted and all in use."""
+    original, distinct = pd.factorize(ids)
+    names = distinct.tolist()
+    has_id = original >= 0
+    pair, pairs = pd.factorize((number * len(names) + original)[has_id], size_hint=len(names))
+    labels = [_id_of_copy(names[each % len(names)], each // len(names)) for each in pairs.tolist()]
+    categories, place = np.unique(np.array(labels, object), return_inverse=True)
+    codes = np.full(len(ids), -1)
+    codes[has_id] = place[pair]
+    return pd.Categorical.from_codes(codes, pd.Index(categories, dtype="str"), validate=False)
+
+
+def _copied(table: pd.DataFrame, rows: Array, copy: dict[str, Array], order_by: Sequence[str] = ()) -> pd.DataFrame:
+    """These rows of a table. `copy` has the columns of ids, with the number of the copy that each row belongs to."""
+    if not len(table):
+        return table
+    ids = {name: _ids_of_copies(table[name].array[rows], number) for name, number in copy.items()}
+    if "arm" in table:
+        ids["arm"] = table["arm"].array[rows].remove_unused_categories()
+    order = sorted_by(*(ids[name].codes for name in order_by)) if order_by else np.arange(len(rows))
+    copied = table.take(rows[order])
+    copied.index = pd.RangeIndex(len(rows))
+    for name, values in ids.items():
+        copied[name] = values[order]
+    return copied
 
 
 def _copies_of_people(forecasts: pd.DataFrame, rng: np.random.Generator) -> Array:
     """For each row, how often its author is drawn. Each arm is drawn apart, and a team as a whole."""
-    arm = forecasts["arm"].cat.codes.to_numpy(int)
-    person = forecasts["forecaster"].cat.codes.to_numpy(int)
-    team = forecasts["team"].cat.codes.astype(int).groupby([arm, person]).transform("max").to_numpy()
+    arm, person, team = (forecasts[name].array.codes.astype(int) for name in ("arm", "forecaster", "team"))
+    member = person * (arm.max(initial=0) + 1) + arm
+    last_team = np.full(member.max(initial=0) + 1, -1)
+    np.maximum.at(last_team, member, team)
+    team = last_team[member]
     unit = np.where(team >= 0, -1 - team, person)
     copies = np.zeros(len(forecasts), int)
     for each in np.unique(arm):
         copies[arm == each] = copies_of_units(unit[arm == each], rng)
     return copies
+
+
+def _copied_questions(questions: pd.DataFrame, copies: Array) -> pd.DataFrame:
+    rows, copy = _repeats(copies)
+    originals = questions["question"].to_numpy()[rows]
+    ids = np.array(list(map(_id_of_copy, originals, copy)), object)
+    order = np.argsort(ids)
+    return questions.take(rows[order]).assign(question=ids[order]).reset_index(drop=True)
+
+
+def _copied_forecasts(tournament: Tournament, people_copies: Array, question_copies: Array) -> pd.DataFrame:
+    """Each copy of a person answers each copy of their questions."""
+    question, _ = tournament.locate(tournament.forecasts)
+    rows, copy = _repeats(people_copies * question_copies[question])
+    of_person, of_question = np.divmod(copy, question_copies[question[rows]])
+    numbers = {"forecaster": of_person, "team": of_person, "question": of_question}
+    return _copied(tournament.forecasts, rows, numbers, ["arm", "question", "forecaster"])
+
+
+def _copied_forecasters(forecasters: pd.DataFrame, copies: int) -> pd.DataFrame:
+    rows, copy = _repeats(np.full(len(forecasters), copies))
+    return _copied(forecasters, rows, {"forecaster": copy})
 
 
 def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | None = None) -> Tournament:
@@ -51,19 +103,16 @@ def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | N
     question_copies = np.ones(len(questions), int)
     question_copies[drawn] = copies_of_units(questions["group"].to_numpy()[drawn], rng)
 
-    def with_questions_repeated(table: pd.DataFrame) -> pd.DataFrame:
+    def on_drawn_questions(table: pd.DataFrame, order_by: Sequence[str] = ()) -> pd.DataFrame:
         question, _ = tournament.locate(table)
-        return _repeated(table, question_copies[question], "question")
+        rows, copy = _repeats(question_copies[question])
+        return _copied(table, rows, {"question": copy}, order_by)
 
     people_copies = _copies_of_people(tournament.forecasts, rng)
-    forecasts = _repeated(tournament.forecasts, people_copies, "forecaster", "team")
-    enough_for_anyone = np.full(len(tournament.forecasters), people_copies.max(initial=1))
-    return Tournament(
-        _repeated(questions, question_copies, "question"),
-        with_questions_repeated(forecasts),
-        with_questions_repeated(tournament.prices),
-        forecasters=_repeated(tournament.forecasters, enough_for_anyone, "forecaster"),
-        aggregates=with_questions_repeated(tournament.aggregates),
-        extra=tournament.extra,
-        origin=tournament.origin,
+    return tournament.with_tables(
+        questions=_copied_questions(questions, question_copies),
+        forecasts=_copied_forecasts(tournament, people_copies, question_copies),
+        forecasters=_copied_forecasters(tournament.forecasters, people_copies.max(initial=1)),
+        aggregates=on_drawn_questions(tournament.aggregates, ["arm", "question"]),
+        prices=on_drawn_questions(tournament.prices),
     )
