@@ -11,6 +11,7 @@ from simulator.data.tournament import Tournament
 from simulator.diagnostics.views import Unsupported, view
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, in_days
+from simulator.evaluation.differences import rows_by_method
 from simulator.evaluation.result import Result
 from simulator.evaluation.standard import DAYS_FOR_A_LIFE
 
@@ -24,8 +25,8 @@ class ScoredDays:
     """
 
     def __init__(self, predictions: pd.DataFrame, tournament: Tournament, as_of: str | None = None) -> None:
-        self._rows_of = predictions.groupby(["arm", "aggregator"], observed=True).indices
-        self.keys = [Key(*key) for key in self._rows_of]
+        self._rows_of = rows_by_method(predictions)
+        self.keys = sorted(self._rows_of)
 
         # Every method has the same rows.
         rows = predictions.iloc[next(iter(self._rows_of.values()))]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from simulator.arrays import Array
+from simulator.arrays import Array, sorted_by
 from simulator.evaluation.baseline import Key
 
 # From this many replicates on, they are the unit of analysis.
@@ -92,11 +92,12 @@ class CrowdVariance(NamedTuple):
 
 def rows_by_method(table: pd.DataFrame) -> dict[Key, Array]:
     """Each method's positions in a table with an `arm` and an `aggregator`, in the order in which they first come."""
-    arm, arms = pd.factorize(table["arm"].to_numpy())
-    label, labels = pd.factorize(table["aggregator"].to_numpy())
-    method = arm * len(labels) + label
-    keys = [Key(*key) for key in product(arms, labels)]
-    return {keys[number]: np.flatnonzero(method == number) for number in pd.unique(method)}
+    arm, arms = pd.factorize(table["arm"].array)
+    label, labels = pd.factorize(table["aggregator"].array)
+    method, pairs = pd.factorize(arm * len(labels) + label, size_hint=len(arms) * len(labels))
+    keys = list(product(arms.tolist(), labels.tolist()))
+    rows = np.split(sorted_by(method), np.cumsum(np.bincount(method)))
+    return {Key(*keys[pair]): rows[number] for number, pair in enumerate(pairs)}
 
 
 class Comparer:

@@ -134,7 +134,8 @@ def training_panel(timeline: Timeline, examples: Cases, fold: Fold, snapshots: i
     sizes = timeline.totals(examples)
     chosen = fold.train[examples.question] & (sizes > 0)
     picked = spread_out(examples, chosen, snapshots if timeline.timed else 1)
-    picked = picked[affordable(examples.question[picked], sizes[picked], timeline.calendar.numeric)]
+    if timeline.calendar.numeric.any():
+        picked = picked[affordable(examples.question[picked], sizes[picked], timeline.calendar.numeric)]
     learned_by = timeline.calendar.horizon if fold.day is None else fold.day
     weights = examples.question_weights(chosen)
     if chosen.any():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.data.tournament import Tournament
 from simulator.evaluation.ranking.answers import Answers
 from simulator.evaluation.ranking.leads import adjusted_leads
@@ -37,19 +38,23 @@ def _skills(answers: Answers, describe: Describe) -> tuple[pd.DataFrame, pd.Data
     return people, describe(of_teams).set_axis(np.asarray(answers.timeline.team_names)[of_teams.luck.entrants])
 
 
-def _with_scores(answers: pd.DataFrame, entrant: str, names: pd.Index, skills: pd.DataFrame) -> pd.DataFrame:
-    """A row for each entrant who answered, by their number."""
-    by_entrant = answers.groupby(entrant)
-    totals = by_entrant[["weight", "coverage", "loss", "lead"]].sum()
-    table = skills.reindex(names[totals.index]).set_axis(totals.index)
-    table.insert(0, "name", names[totals.index])
-    return table.assign(
-        qualified=table["skill"].notna(),
-        questions=by_entrant.size(),
-        coverage=totals["coverage"],
-        brier=totals["loss"] / totals["weight"],
-        versus_crowd=-totals["lead"] / totals["weight"],
+def _with_scores(answers: pd.DataFrame, entrant: str, names: Array, skills: pd.DataFrame, heading: str) -> pd.DataFrame:
+    """A row for each entrant who answered, by their number. Their names are under `heading`."""
+    numbers, owner = np.unique(answers[entrant].to_numpy(), return_inverse=True)
+    weight, coverage, loss, lead = (
+        np.bincount(owner, answers[name]) for name in ("weight", "coverage", "loss", "lead")
     )
+    skills = skills.reindex(names[numbers])
+    table = {
+        heading: pd.array(names[numbers], "str"),
+        **{name: skills[name].to_numpy() for name in skills},
+        "qualified": skills["skill"].notna().to_numpy(),
+        "questions": np.bincount(owner),
+        "coverage": coverage,
+        "brier": loss / weight,
+        "versus_crowd": -lead / weight,
+    }
+    return pd.DataFrame(table, numbers)
 
 
 def standings(
@@ -59,11 +64,10 @@ def standings(
     timeline = everyone.timeline
     of_people, of_teams = _skills(qualified_answers(everyone, tournament, arm, settings), describe)
     answers = everyone.table.assign(coverage=everyone.coverage())
-    people = _with_scores(answers, "person", pd.Index(timeline.names), of_people)
-    teams = people.head(0)
-    if len(timeline.team_names):
-        teams = _with_scores(median_answers(answers), "team", pd.Index(np.asarray(timeline.team_names)), of_teams)
-    return people.rename(columns={"name": "forecaster"}), teams.rename(columns={"name": "team"})
+    people = _with_scores(answers, "person", timeline.names, of_people, "forecaster")
+    if not len(timeline.team_names):
+        return people, people.head(0).rename(columns={"forecaster": "team"})
+    return people, _with_scores(median_answers(answers), "team", np.asarray(timeline.team_names), of_teams, "team")
 
 
 def ranked(table: pd.DataFrame, by: str, ascending: bool = True) -> pd.DataFrame:
@@ -90,13 +94,17 @@ def best_first(tournament: Tournament, arm: str, settings: Settings) -> list[str
 
 def traders(tournament: Tournament, arm: str) -> pd.DataFrame:
     """Those who traded in a market's last season, by their net worth at its end."""
-    accounts = tournament.accounts[tournament.accounts["arm"] == arm]
-    season = accounts["season"].max()
-    accounts = accounts[accounts["season"] == season]
-    trades = tournament.trades[tournament.trades["arm"] == arm]
+    accounts, trades = tournament.accounts, tournament.trades
+    season = accounts["season"].to_numpy()
+    listed = accounts["arm"].array == arm
+    last_season = season[listed].max()
+    listed &= season == last_season
+    in_arm = trades["arm"].array == arm
     # Accounts that come with no record of the market cannot say who traded.
-    if len(trades) or (tournament.orders["arm"] == arm).any():
-        questions = tournament.questions["question"][tournament.questions["season"] == season]
-        trades = trades[trades["question"].isin(questions)]
-        accounts = accounts[accounts["forecaster"].isin([*trades["buyer"].unique(), *trades["seller"].unique()])]
-    return ranked(accounts[["forecaster", "net_worth"]].assign(qualified=True), "net_worth", ascending=False)
+    if in_arm.any() or arm in tournament.orders["arm"].array:
+        questions = tournament.questions["question"][tournament.questions["season"].to_numpy() == last_season]
+        counts = in_arm & trades["question"].array.isin(questions.tolist())
+        names = {name for side in ("buyer", "seller") for name in trades[side].array[counts].unique().tolist()}
+        listed &= accounts["forecaster"].array.isin(names)
+    table = {name: accounts[name].array[listed] for name in ("forecaster", "net_worth")}
+    return ranked(pd.DataFrame(table | {"qualified": True}), "net_worth", ascending=False)
