@@ -40,6 +40,15 @@ def count_recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
     return panel.sum(time >= oldest_kept.repeat(panel.sizes))
 
 
+def _power(values: Array, exponent: float) -> Array:
+    """By multiplication as far as it goes, which is several times quicker than `values ** exponent`."""
+    whole, fraction = divmod(exponent, 1)
+    result = values**fraction
+    for _ in range(int(whole)):
+        result *= values
+    return result
+
+
 class Kept:
     """The recent forecasts that gjp listens to, and the two terms of their weights."""
 
@@ -51,30 +60,30 @@ class Kept:
         self.entries = slice(None) if decay == 1 else ranges(panel.starts + panel.sizes - self._sizes, self._sizes)
         self._probability = panel.entries.probability[self.entries]
 
-    def _log_rescaled(self, values: Array, applies: Array | bool = True) -> Array:
-        """The log of each value, once its row's range is mapped onto [0.1, 1]; 0 in rows where it does not apply."""
+    def _rescaled(self, values: Array, applies: Array | bool = True) -> Array:
+        """Each value, once its row's range is mapped onto [0.1, 1]; 1 in rows where it does not apply."""
         lowest = np.minimum.reduceat(values, self.panel.starts)
         highest = np.maximum.reduceat(values, self.panel.starts)
         spread = np.where(applies & (highest - lowest > 1e-9), highest - lowest, 0)
         rescaled = ratio(0.9, spread, 0).repeat(self._sizes)
         rescaled *= values[self.entries] - highest.repeat(self._sizes)
         rescaled += 1
-        return np.log(rescaled, out=rescaled)
+        return rescaled
 
     @cached_property
-    def _log_frequency(self) -> Array:
-        return self._log_rescaled(self.panel.entries.count)
+    def _frequency(self) -> Array:
+        return self._rescaled(self.panel.entries.count)
 
     @cached_property
-    def _log_accuracy(self) -> Array:
+    def _accuracy(self) -> Array:
         records_count = self.panel.rows.season_resolved >= RECORDS_START_AT
-        return self._log_rescaled(-self.panel.entries.record, records_count)
+        return self._rescaled(-self.panel.entries.record, records_count)
 
     def weights(self, gamma: float, beta: float) -> Array:
-        log_weights = beta * self._log_frequency if beta else np.zeros(len(self._probability))
+        weights = _power(self._frequency, beta) if beta else np.ones(len(self._probability))
         if gamma:
-            log_weights += gamma * self._log_accuracy
-        return np.exp(log_weights, out=log_weights)
+            weights *= _power(self._accuracy, gamma)
+        return weights
 
     def mean(self, gamma: float, beta: float) -> Array:
         if not (gamma or beta):

@@ -165,7 +165,7 @@ class Tournament:
         return twin
 
     def with_tables(self, **tables: pd.DataFrame) -> "Tournament":
-        """A tournament of these tables alone, which must be as its checks would leave them: it does not run those."""
+        """A tournament of these tables alone. They are not checked, so they must be valid, typed and sorted already."""
         twin = object.__new__(Tournament)
         empty = {name: conform(name, pd.DataFrame(), ()) for name in COLUMNS if name not in tables}
         vars(twin).update(tables, **empty, extra=self.extra, hub_tasks=None, notes=(), origin=self.origin)

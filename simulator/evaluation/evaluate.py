@@ -168,7 +168,7 @@ class Evaluator:
         self._add("teams", teams, arm=arm)
 
     def rank_traders(self, arm: str) -> None:
-        if arm in self.scorer.tournament.accounts["arm"].array.categories:
+        if arm in self.scorer.tournament.accounts["arm"].array:
             self._add("leaderboard", traders(self.scorer.tournament, arm), arm=arm)
 
     def describe(self, arm: str) -> None:
@@ -222,9 +222,8 @@ def evaluate(
 ) -> Evaluation:
     """Score aggregators out of sample.
 
-    `between_arms` resamples forecasters for intervals between arms. `details` adds individuals,
-    leaderboards, activity, daily predictions and fitted parameters. `scores_only` leaves out those of them
-    on which the table `scores` does not rest. `for_verdict` adds what it takes
+    `between_arms` resamples forecasters for intervals between arms. `details` adds individuals and activity and,
+    unless `scores_only`, leaderboards, daily predictions and fitted parameters. `for_verdict` adds what it takes
     to name a winner among arms: the judge's scores, and those under each treatment of silence.
     """
     settings = settings or Settings()

@@ -93,7 +93,7 @@ class ForecastIndex:
         ever_stands = self.until > self.day
         rows = self._by_time[ever_stands[self._by_time]]
         rows = rows[sorted_by(item[rows])]
-        return rows, item_and_day(item, self.day)[rows], self.until[rows]
+        return rows, item_and_day(item, self.day)[rows], self.until[rows].astype(np.int32)
 
     @cached_property
     def forecasts(self) -> Array:
@@ -153,6 +153,6 @@ class ForecastIndex:
         begin = np.searchsorted(keys, item_and_day(item, -NEVER))
         end = np.searchsorted(keys, item_and_day(item, day), "right")
         made = ranges(begin, end - begin)
-        stands = np.flatnonzero(until[made] > np.repeat(day, end - begin))
+        stands = np.flatnonzero(until[made] > day.astype(until.dtype).repeat(end - begin))
         sizes = np.diff(np.searchsorted(stands, np.cumsum(end - begin)), prepend=0)
         return rows[made[stands]], np.repeat(np.arange(len(item)), sizes)

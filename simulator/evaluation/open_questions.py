@@ -133,7 +133,7 @@ class OpenQuestions:
     def probabilities(self, methods: list[Method]) -> dict[tuple[str, ...], float]:
         """The probabilities of `forecasts`, under the same labels, without the cost of its table."""
         options = dict(zip(self.calendar.ids, self.calendar.options, strict=True))
-        found = {}
+        found: dict[tuple[str, ...], float] = {}
         for key, snapshot, _, probabilities in self._pooled(methods):
             rows = snapshot.standing.rows
             for question, position, probability in zip(rows.question, rows.option, probabilities, strict=True):

@@ -13,7 +13,7 @@ from simulator.data.tournament import Tournament
 from simulator.evaluation.attributes import AttributeHistory
 from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, item_and_day
 from simulator.evaluation.forecast_index import ForecastIndex, count_by
-from simulator.evaluation.track_records import TrackRecords
+from simulator.evaluation.track_records import Records, TrackRecords
 
 
 class Timeline(ForecastIndex):
@@ -93,9 +93,10 @@ class Timeline(ForecastIndex):
         source, row = self._standing(question, option, day)
 
         @cache
-        def records() -> tuple[Array, Array]:
+        def records() -> Records:
             if allowed is None:
-                return np.full(len(source), np.nan), np.full(len(source), np.nan)
+                unknown = np.full(len(source), np.nan)
+                return Records(unknown, unknown, slice(None))
             return self._track_records(allowed).of_authors(self.answer[source], row, question, day)
 
         def extra() -> Array:
@@ -110,8 +111,8 @@ class Timeline(ForecastIndex):
                 "probability": lambda: self.probability[source],
                 "time": lambda: self.time[source],
                 "count": lambda: self._count[source],
-                "record": lambda: records()[0],
-                "resolved": lambda: records()[1],
+                "record": lambda: records().mean[records().position],
+                "resolved": lambda: records().resolved[records().position],
                 "source": lambda: self._place_in_log[source],
                 "extra": extra,
             }

@@ -1,11 +1,21 @@
 """Each forecaster's record on resolved questions, as it stood at any time."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, ratio, sorted_by
 from simulator.evaluation.calendar import NEVER, Calendar, item_and_day
 from simulator.scoring.standardised import standardised
+
+
+class Records(NamedTuple):
+    """Mean standardised scores, the number of questions behind each, and each answer's `position` among them."""
+
+    mean: Array
+    resolved: Array
+    position: Array | slice
 
 
 class TrackRecords:
@@ -42,24 +52,21 @@ class TrackRecords:
         count = (end - self._first[person]).astype(float)
         return np.where(count > 0, self._totals[end], 0), count
 
-    def of_authors(self, answers: Array, row: Array, question: Array, day: Array) -> tuple[Array, Array]:
-        """The mean standardised score of these answers' authors, and how many questions it rests on.
-
-        Each answer stands on a `row`, and each row has a `question` and a `day`.
-        """
+    def of_authors(self, answers: Array, row: Array, question: Array, day: Array) -> Records:
+        """The records of these answers' authors. Each answer is on a `row`, which has a `question` and a `day`."""
         person = self._person[answers]
         people = len(self._first)
         days, which_day = np.unique(day, return_inverse=True)
-        if len(days) * people < len(answers):
-            # People stand on many questions a day, so everyone is looked up once for each day.
+        some_are_known = (self._known_from[question] <= day).any()
+        if len(days) * people < len(answers) and not some_are_known:
+            # People stand on many questions a day, so it is quicker to look everyone up once for each day.
             total, count = self._so_far(np.tile(np.arange(people), len(days)), np.repeat(days, people))
-            cell = (which_day * people)[row] + person
-            total, count = total[cell], count[cell]
-        else:
-            total, count = self._so_far(person, day[row])
-        if (self._known_from[question] <= day).any():
+            return Records(ratio(total, count, 0), count, (which_day * people)[row] + person)
+
+        total, count = self._so_far(person, day[row])
+        if some_are_known:
             # Untimed training questions are themselves known, so their own group comes off the record.
             person_in_group, _ = pd.factorize(self._group * people + self._person)
             total -= np.bincount(person_in_group, self._scores)[person_in_group[answers]]
             count -= np.bincount(person_in_group, self._counts)[person_in_group[answers]]
-        return ratio(total, count, 0), count
+        return Records(ratio(total, count, 0), count, slice(None))

@@ -61,6 +61,7 @@ def _copies_of_people(forecasts: pd.DataFrame, rng: np.random.Generator) -> Arra
     """For each row, how often its author is drawn. Each arm is drawn apart, and a team as a whole."""
     arm, person, team = (forecasts[name].array.codes.astype(int) for name in ("arm", "forecaster", "team"))
     member = person * (arm.max(initial=0) + 1) + arm
+    # Someone who was in several teams is drawn with one of them.
     last_team = np.full(member.max(initial=0) + 1, -1)
     np.maximum.at(last_team, member, team)
     team = last_team[member]
@@ -102,13 +103,13 @@ def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | N
     drawn = np.ones(len(questions), bool) if fixed is None else ~fixed
     question_copies = np.ones(len(questions), int)
     question_copies[drawn] = copies_of_units(questions["group"].to_numpy()[drawn], rng)
+    people_copies = _copies_of_people(tournament.forecasts, rng)
 
     def on_drawn_questions(table: pd.DataFrame, order_by: Sequence[str] = ()) -> pd.DataFrame:
         question, _ = tournament.locate(table)
         rows, copy = _repeats(question_copies[question])
         return _copied(table, rows, {"question": copy}, order_by)
 
-    people_copies = _copies_of_people(tournament.forecasts, rng)
     return tournament.with_tables(
         questions=_copied_questions(questions, question_copies),
         forecasts=_copied_forecasts(tournament, people_copies, question_copies),
