@@ -24,12 +24,12 @@ Vector = list[float] | Array
 # Nothing is allocated, so numba's reference counting would only cost time, in compiling and in running.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _COMPILED_PACKAGES = ("markets", "model")
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 
-def rule(function: Function) -> Function:
-    """Let compiled loops call this function. To Python it stays as it is."""
-    _unregistered.append(function)
+def rule(function: Function, **options: Any) -> Function:
+    """Let compiled loops call this function, with any further options of numba's. To Python it stays as it is."""
+    _unregistered.append((function, _OPTIONS | options))
     return function
 
 
@@ -104,7 +104,8 @@ class Compiled:
 
         _link_ndtri()
         while _unregistered:
-            numba.extending.register_jitable(**_OPTIONS)(_unregistered.pop())
+            function, options = _unregistered.pop()
+            numba.extending.register_jitable(**options)(function)
         # Numba names its files after the function.
         self.function.__qualname__ = f"{self.function.__name__}_{_fingerprint()}"
         dispatcher = numba.njit(**_OPTIONS)(self.function)

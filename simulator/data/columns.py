@@ -1,12 +1,13 @@
 """The columns of a tournament's tables, with their types and defaults."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simulator.arrays import Array
 from simulator.errors import InputError
 
 BINARY = ("yes", "no")
@@ -120,6 +121,25 @@ def _as_ids(values: pd.Series, keep_order: bool) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, labels, validate=False)
 
 
+@lru_cache(maxsize=32)
+def _id_type(labels: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Pandas is slow to make one, and a simulation's tables and replicates have many in common."""
+    return pd.CategoricalDtype(pd.Index(labels, dtype="str"))
+
+
+def coded_ids(codes: Array, labels: Sequence[str], keep_order: bool = False) -> pd.Categorical:
+    """A column of ids as `conform` leaves it, from each row's place among distinct labels, or -1 for none."""
+    is_used = np.zeros(len(labels) + 1, bool)
+    is_used[codes] = True
+    used = is_used[:-1].nonzero()[0].tolist()
+    if not keep_order:
+        used.sort(key=labels.__getitem__)
+    new_codes = np.full(len(labels) + 1, -1, np.int32)
+    new_codes[used] = np.arange(len(used))
+    dtype = _id_type(tuple(labels[place] for place in used))
+    return pd.Categorical.from_codes(new_codes[codes], dtype=dtype, validate=False)
+
+
 def _as_type(values: pd.Series, dtype: Any) -> Any:
     if dtype == "category":
         # Arms keep the order they came in, as the first is the baseline.
@@ -130,12 +150,12 @@ def _as_type(values: pd.Series, dtype: Any) -> Any:
 
 
 @cache
-def _default_row(name: str) -> pd.DataFrame:
+def _default_row(name: str) -> dict[str, Any]:
     """One row in the right types, which is quicker to repeat than new columns are to make."""
     columns = {}
     for column, (dtype, default) in COLUMNS[name].items():
         columns[column] = _as_type(pd.Series([None if default is REQUIRED else default], name=column), dtype)
-    return pd.DataFrame(columns, copy=False)
+    return {column: values.values for column, values in pd.DataFrame(columns).items()}
 
 
 @cache
@@ -146,30 +166,42 @@ def _no_rows(name: str) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def no_rows(name: str) -> pd.DataFrame:
+    return _no_rows(name).copy(deep=False)
+
+
 def _as_numbers_or_text(values: pd.Series) -> pd.Series:
     values = values.infer_objects()
     return values.astype(float if pd.api.types.is_numeric_dtype(values) else "str")
 
 
-def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFrame:
-    """Give a table all its columns, in their types. Of any others, only those named in `extra` stay."""
-    if not len(table) and not any(column in table for column in extra):
-        return _no_rows(name).copy()
-    table = table.reset_index(drop=True)
-    columns = {}
-    for column, (dtype, default) in COLUMNS[name].items():
-        if column in table:
-            columns[column] = _as_type(table[column], dtype)
-        elif not len(table):
-            columns[column] = _no_rows(name)[column]
+def assembled(name: str, columns: Mapping[str, Any], length: int) -> pd.DataFrame:
+    """A table of columns that have their types already: the standard ones, with defaults, and then the others."""
+    standard = {}
+    for column, (_, default) in COLUMNS[name].items():
+        if column in columns:
+            standard[column] = columns[column]
+        elif not length:
+            standard[column] = _no_rows(name)[column]
         elif default is REQUIRED:
             raise InputError(f"The {name} table has no column '{column}'.")
         else:
-            columns[column] = _default_row(name)[column].array.repeat(len(table))
-    if "probability" in columns:
+            standard[column] = _default_row(name)[column].repeat(length)
+    return pd.DataFrame(standard | dict(columns), copy=False)
+
+
+def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFrame:
+    """Give a table all its columns, in their types. Of any others, only those named in `extra` stay."""
+    if not len(table) and not any(column in table for column in extra):
+        return no_rows(name)
+    table = table.reset_index(drop=True)
+    columns = {
+        column: _as_type(table[column], dtype) for column, (dtype, _) in COLUMNS[name].items() if column in table
+    }
+    if "probability" in COLUMNS[name]:
         columns |= {column: table[column].astype(float) for column in QUANTILE_COLUMNS if column in table}
     if name == "forecasts":
         columns |= {column: table[column].fillna(True).astype(bool) for column in SCORING_FLAGS if column in table}
     if name in WITH_EXTRA:
         columns |= {column: _as_numbers_or_text(table[column]) for column in extra if column in table}
-    return pd.DataFrame(columns, copy=False)
+    return assembled(name, columns, len(table))

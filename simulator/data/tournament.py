@@ -1,6 +1,6 @@
 """The one validated type in which simulated and real data meet."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,9 +8,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, positions_within, starts_of, starts_run
+from simulator.arrays import Array, positions_within, sorted_by, starts_of, starts_run
 from simulator.data import numeric_questions
-from simulator.data.columns import BINARY, COLUMNS, FIRST_ROUND, OPTIONAL_COLUMNS, QUANTILE_COLUMNS, WITH_EXTRA, conform
+from simulator.data.columns import (
+    BINARY,
+    COLUMNS,
+    FIRST_ROUND,
+    OPTIONAL_COLUMNS,
+    QUANTILE_COLUMNS,
+    WITH_EXTRA,
+    conform,
+    no_rows,
+)
 from simulator.data.layout import Layout
 from simulator.data.question_types import question_type
 from simulator.data.refusal import refuse
@@ -18,7 +27,7 @@ from simulator.errors import InputError, listing
 from simulator.scoring.distributions import PERCENTILES
 
 MAX_OPTIONS = 100
-MAX_PROBABILITIES = 5_000_000
+MAX_PROBABILITIES = 10_000_000
 MAX_QUANTILES = 12_000_000
 
 
@@ -164,12 +173,19 @@ class Tournament:
         twin._set("aggregates", self.aggregates.head(0))
         return twin
 
+    @staticmethod
+    def unchecked(
+        tables: Mapping[str, pd.DataFrame], extra: Sequence[str], origin: str, notes: tuple[str, ...] = ()
+    ) -> "Tournament":
+        """A tournament of tables that are known to be valid, and are typed and sorted as checking would leave them."""
+        tournament = object.__new__(Tournament)
+        empty = {name: no_rows(name) for name in COLUMNS if name not in tables}
+        vars(tournament).update(tables, **empty, extra=tuple(extra), hub_tasks=None, notes=notes, origin=origin)
+        return tournament
+
     def with_tables(self, **tables: pd.DataFrame) -> "Tournament":
-        """A tournament of these tables alone. They are not checked, so they must be valid, typed and sorted already."""
-        twin = object.__new__(Tournament)
-        empty = {name: conform(name, pd.DataFrame(), ()) for name in COLUMNS if name not in tables}
-        vars(twin).update(tables, **empty, extra=self.extra, hub_tasks=None, notes=(), origin=self.origin)
-        return twin
+        """An `unchecked` tournament of these tables alone."""
+        return self.unchecked(tables, self.extra, self.origin)
 
     @property
     def polls(self) -> list[str]:
@@ -339,8 +355,8 @@ class Tournament:
         refuse(~in_range, table, "Probabilities must lie between 0 and 1.")
         _check_authors_and_times(table, author, "forecast")
 
-        keys = [time.view(int), person, question, arm]
-        order = np.lexsort([option, *keys])
+        keys = [arm, question, person, time.view(int)]
+        order = sorted_by(*keys, option)
         table = table.take(order).reset_index(drop=True)
         question, option = question[order], option[order]
 

@@ -14,7 +14,7 @@ from simulator.model.questions import Question
 from simulator.model.season import Season
 from simulator.model.visits import plan_visits
 
-_NEVER = np.iinfo(int).max
+NEVER = np.iinfo(np.int32).max
 
 
 class Agenda(ABC):
@@ -28,7 +28,7 @@ class Agenda(ABC):
         self.agents = crowd.agents
         self.plan = plan_visits(season, crowd.rosters, population, crowd.streams, arm.sharing, arm.encouragement)
         self.seen = np.zeros(self.plan.findable.shape, bool)
-        self.first_seen = np.full(season.evidence.release.shape, _NEVER)
+        self.first_seen = np.full(season.evidence.release.shape, NEVER, np.int32)
         crowd.records.first_seen[arm.model.season] = self.first_seen
         numbers = np.arange(len(season.questions) + 1)
         self._first_visitor = np.searchsorted(self.plan.visitors["question"], numbers).tolist()

@@ -1,5 +1,6 @@
 """Drawing a season's questions, each with its future."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from math import nan, sqrt
 
@@ -70,7 +71,7 @@ def _draw_event_cut(base_rate: float, event: np.random.Generator) -> float:
 
 
 def _draw_quantity(bins: int, size: np.random.Generator) -> Quantity:
-    return Quantity(float(size.integers(*_CENTRES)), float(size.choice(_SPREADS)), bins)
+    return Quantity(float(size.integers(*_CENTRES)), float(_SPREADS[size.integers(len(_SPREADS))]), bins)
 
 
 def _draw_kind(asked: Questions, streams: Streams, season: int, number: int) -> tuple[bool, bool]:
@@ -81,10 +82,9 @@ def _draw_kind(asked: Questions, streams: Streams, season: int, number: int) -> 
 
 def _closing_day(question: Question, total: float) -> int:
     """The day on which the event happens, or else the deadline."""
-    for day in range(question.opened, question.deadline):
-        if total > question.ceiling(day + 1):
-            return day
-    return question.deadline
+    days = range(question.opened, question.deadline)
+    # The ceiling only falls, so a sum that has passed it stays above it.
+    return question.opened + bisect_left(days, True, key=lambda day: total > question.ceiling(day + 1))
 
 
 def _balanced_outcome(streams: Streams, season: int, number: int) -> int:

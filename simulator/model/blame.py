@@ -1,7 +1,6 @@
 """Failures of users' classes, as errors that say whose and where."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from traceback import walk_tb
 
@@ -23,14 +22,16 @@ def _is_ours(module: str) -> bool:
     return module.startswith("simulator.")
 
 
-@contextmanager
-def blamed_on(arm: str, classes: Sequence[type]) -> Iterator[None]:
-    """An error in an arm with only built-in classes is a fault of ours, and passes through."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        suspects = [each for each in classes if not _is_ours(each.__module__)]
-        if not suspects:
-            raise
-        reason = str(error) if isinstance(error, InputError) else repr(error)
-        raise InputError(f"In arm '{arm}', {_culprit(error, suspects)}: {reason}") from error
+class Blame:
+    """A context for whatever may run a user's code in an arm. With only built-in classes, an error passes through."""
+
+    def __init__(self, arm: str, classes: Sequence[type]) -> None:
+        self.arm = arm
+        self.suspects = [each for each in classes if not _is_ours(each.__module__)]
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self.suspects and isinstance(error, Exception | SystemExit):
+            reason = str(error) if isinstance(error, InputError) else repr(error)
+            raise InputError(f"In arm '{self.arm}', {_culprit(error, self.suspects)}: {reason}") from error

@@ -3,6 +3,7 @@
 A question's `sums` are the total of those pieces in each latent sum, and last the total of their variances.
 """
 
+from functools import partial
 from math import inf, log, sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
 
 
-@rule
+# Sums of evidence are exact, so the compiler may add several pieces at a time.
+@partial(rule, fastmath={"reassoc"})
 def add_up(seen: Array, pieces: Array, sums: Array) -> None:
     """Fill in the sums of the pieces that have been seen. `pieces` has a row for each of the sums."""
     for row in range(len(sums)):

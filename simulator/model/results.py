@@ -1,174 +1,212 @@
 """From the arms' records to a `Tournament` and its `Truth`."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, starts_of
-from simulator.data.columns import META
-from simulator.data.tournament import Tournament
+from simulator.arrays import Array, sorted_by, starts_of
+from simulator.data.columns import DATES, META, TIME, assembled, coded_ids, conform, extra_columns
+from simulator.data.tournament import Tournament, check_size
 from simulator.data.truth import Truth
-from simulator.model.quantities import LEVELS, UNIT, Quantity
+from simulator.model.quantities import LEVELS, UNIT
 from simulator.model.questions import Question
 from simulator.model.records import EVENTS, Names, Records, end_of, timestamps
 from simulator.model.season import POSTERIOR, Season
 
 _NAMED = ("forecaster", "team", "buyer", "seller")
+_NO_TIME = np.datetime64("NaT", "us")
 
 
-class _Unstarted(Tournament):
-    """Before the first question opens. Anywhere else, a tournament with no questions is a mistake."""
-
-    def _checked_questions(self) -> pd.DataFrame:
-        return self.questions
+def _texts(values: Sequence[str | None]) -> Any:
+    return pd.array(values, dtype="str")
 
 
 def _answer(question: Question, outcome: int) -> str:
     return repr(question.value) if question.quantity else question.options[outcome]
 
 
-def _numeric_columns(quantity: Quantity | None) -> dict[str, Any]:
+def _numeric_columns(asked: Sequence[Question]) -> dict[str, Any]:
     """The bounds are open, and are stated so that the range is the same in every arm and under any bins."""
-    if quantity is None:
-        return {"open_lower": False, "open_upper": False}
-    bounds = {"lower": quantity.lower, "upper": quantity.upper, "open_lower": True, "open_upper": True}
-    return bounds | {"scale": "linear", "unit": UNIT, "edges": tuple(quantity.edges)}
+    quantities = [question.quantity for question in asked]
+    is_numeric = np.array([question.numeric for question in asked])
+    return {
+        "scale": _texts(["linear" if each else None for each in quantities]),
+        "unit": _texts([UNIT if each else None for each in quantities]),
+        "lower": np.array([each.lower if each else np.nan for each in quantities]),
+        "upper": np.array([each.upper if each else np.nan for each in quantities]),
+        "open_lower": is_numeric,
+        "open_upper": is_numeric.copy(),
+        "edges": pd.Series([tuple(each.edges) if each else None for each in quantities], dtype=object),
+    }
 
 
 def question_table(outcomes: dict[Question, int], still_open: Sequence[Question]) -> pd.DataFrame:
-    asked = [*outcomes, *still_open]
-    came_true = {question: _answer(question, outcome) for question, outcome in outcomes.items()}
-    questions = pd.DataFrame(
-        {
-            "question": [question.name for question in asked],
-            "outcome": [came_true.get(question) for question in asked],
-            "options": [question.entries if question.quantity else question.options for question in asked],
-            "ordered": [question.ordered and not question.quantity for question in asked],
-            "season": [question.season for question in asked],
-            "opened": timestamps([question.opened for question in asked]),
-            "deadline": timestamps([end_of(question.deadline) for question in asked]),
-            "closed": timestamps([end_of(question.closed) for question in asked]),
-        }
-    )
-    if any(question.quantity for question in asked):
-        questions = questions.join(pd.DataFrame([_numeric_columns(question.quantity) for question in asked]))
-    closed = questions["closed"].where(questions["outcome"].notna())
-    return questions.assign(closed=closed, resolved=closed)
+    asked = sorted([*outcomes, *still_open], key=lambda question: question.name)
+    names = _texts([question.name for question in asked])
+    answers = [_answer(question, outcomes[question]) if question in outcomes else None for question in asked]
+    options = [question.entries if question.numeric else question.options for question in asked]
+    closed = timestamps([end_of(question.closed) for question in asked]).astype(TIME)
+    closed[[answer is None for answer in answers]] = _NO_TIME
+    columns = {
+        "question": names,
+        "outcome": _texts(answers),
+        "options": pd.Series(options, dtype=object),
+        "ordered": np.array([question.ordered and not question.numeric for question in asked], bool),
+        "season": np.array([question.season for question in asked], int),
+        "opened": timestamps([question.opened for question in asked]).astype(TIME),
+        "deadline": timestamps([end_of(question.deadline) for question in asked]).astype(TIME),
+        "closed": closed,
+        "resolved": closed.copy(),
+        "group": names.copy(),
+    }
+    if any(question.numeric for question in asked):
+        columns |= _numeric_columns(asked)
+    return assembled("questions", columns, len(asked))
+
+
+def as_quantiles(number: Array, level: Array) -> dict[str, Array]:
+    """The columns for numbers that are probabilities or, on the rows that have a level, quantiles' values."""
+    is_quantile = ~np.isnan(level)
+    probability = np.where(is_quantile, np.nan, number)
+    return {"probability": probability, "quantile": level, "value": np.where(is_quantile, number, np.nan)}
 
 
 def _without_times(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     untimed = dict(tables)
-    untimed["questions"] = tables["questions"].drop(columns=["opened", "deadline", "closed", "resolved"])
+    untimed["questions"] = tables["questions"].assign(**dict.fromkeys(DATES, _NO_TIME))
     orders = tables["orders"].sort_values("time")
     untimed["orders"] = orders.drop_duplicates(["arm", "forecaster", "question", "option"], keep="last")
     for name in EVENTS:
-        untimed[name] = untimed[name].assign(time=np.datetime64("NaT", "us"))
+        untimed[name] = untimed[name].assign(time=_NO_TIME).reset_index(drop=True)
     return untimed
 
 
-def with_quantiles(table: pd.DataFrame, level: Array) -> pd.DataFrame:
-    """On the rows that have a level, the `probability` is a quantile's value. Give each of those its own column."""
-    is_quantile = ~np.isnan(level)
-    number = table["probability"].to_numpy(float)
-    probability = np.where(is_quantile, np.nan, number)
-    return table.assign(probability=probability, quantile=level, value=np.where(is_quantile, number, np.nan))
+def _joined(by_arm: Sequence[Array]) -> dict[str, Array]:
+    """The columns of some arms' rows, one arm after another, with each row's `arm` by number."""
+    rows = {name: np.concatenate([part[name] for part in by_arm]) for name in by_arm[0].dtype.names or ()}
+    return rows | {"arm": np.arange(len(by_arm), dtype=np.int8).repeat(list(map(len, by_arm)))}
 
 
-def _labelled(codes: Array, labels: Sequence[str]) -> pd.Categorical:
-    return pd.Categorical.from_codes(codes, pd.Index(labels, dtype="str"), validate=False)
+class _Labels:
+    """A list of labels for each question."""
+
+    def __init__(self, listed: Sequence[tuple[str, ...]]) -> None:
+        numbers = Names()
+        self._codes = np.array([numbers[label] for labels in listed for label in labels], np.int32)
+        self._first = starts_of(np.array(list(map(len, listed))))
+        self.distinct = list(numbers)
+
+    def codes(self, rows: dict[str, Array]) -> Array:
+        """Each row's option, as a place among the distinct labels."""
+        return self._codes[self._first[rows["question"]] + rows["option"]]
 
 
 class Tables:
-    """Some arms' records as tables, with names in place of numbers."""
+    """Some arms' records as tables, with names in place of numbers, and typed and sorted as a `Tournament` has them."""
 
     def __init__(self, arms: Sequence[Records], seasons: Sequence[Season], names: Names) -> None:
+        questions = [question for season in seasons for question in season.questions]
         self.arms = arms
         self.seasons = seasons
-        self.names = names
-        self.questions = [question for season in seasons for question in season.questions]
+        self._names = list(names)
+        self._arms = [records.arm for records in arms]
+        self._questions = [question.name for question in questions]
+        self._numeric = np.array([question.numeric for question in questions])
+        self._options = _Labels([question.options for question in questions])
+        self._entries = _Labels([question.entries for question in questions])
 
-    @cached_property
-    def _numeric(self) -> Array:
-        return np.array([question.numeric for question in self.questions])
-
-    def _options(self, rows: dict[str, Array], are_forecasts: bool) -> pd.Categorical:
-        listed = [question.entries if are_forecasts else question.options for question in self.questions]
-        labels = Names()
-        codes = np.array([labels[label] for label in chain.from_iterable(listed)])
-        first_option = starts_of(np.array(list(map(len, listed))))
-        return _labelled(codes[first_option[rows["question"]] + rows["option"]], list(labels))
-
-    def _table(self, by_arm: Sequence[Array]) -> pd.DataFrame:
-        """The arms' rows, one after another."""
-        rows = {name: np.concatenate([part[name] for part in by_arm]) for name in by_arm[0].dtype.names or ()}
-        are_forecasts = "probability" in rows
-        columns: dict[str, Any] = rows | {
-            "time": timestamps(rows["time"]),
-            "question": _labelled(rows["question"], [question.name for question in self.questions]),
-            "option": self._options(rows, are_forecasts),
-        }
-        columns |= {name: _labelled(rows[name], list(self.names)) for name in _NAMED if name in rows}
-        if "market" in rows:
-            markets = range(1, rows["market"].max(initial=0) + 2)
-            columns["market"] = _labelled(rows["market"], list(map(str, markets)))
-        if META in rows and np.isnan(rows[META]).all():
-            del columns[META]
-        arm = np.repeat(np.arange(len(by_arm), dtype=np.int8), list(map(len, by_arm)))
-        columns["arm"] = _labelled(arm, [records.arm for records in self.arms])
-        table = pd.DataFrame(columns, copy=False)
+    def _numbers(self, rows: dict[str, Array]) -> dict[str, Array]:
+        """The column of probabilities and, if there are any quantiles, those of their levels and values."""
         is_quantile = self._numeric[rows["question"]]
-        if not (are_forecasts and is_quantile.any()):
-            return table
-        return with_quantiles(table, np.where(is_quantile, np.take(LEVELS, rows["option"], mode="clip"), np.nan))
+        if not is_quantile.any():
+            return {"probability": rows["probability"]}
+        level = np.where(is_quantile, np.take(LEVELS, rows["option"], mode="clip"), np.nan)
+        return as_quantiles(rows["probability"], level)
 
-    def events(self, name: str) -> pd.DataFrame:
-        return self._table([records.events[name].rows() for records in self.arms])
+    def _columns(self, rows: dict[str, Array], options: _Labels) -> dict[str, Any]:
+        """The columns that all events have, and the names of people and teams."""
+        return {
+            "arm": coded_ids(rows["arm"], self._arms, keep_order=True),
+            "question": coded_ids(rows["question"], self._questions),
+            "option": coded_ids(options.codes(rows), options.distinct),
+            "time": timestamps(rows["time"]).astype(TIME),
+            **{name: coded_ids(rows[name], self._names) for name in _NAMED if name in rows},
+        }
 
-    def _extra(self) -> dict[str, dict[int, Any]]:
+    def _extra(self) -> dict[str, pd.Series]:
         """The fields that agents added to their forecasts, by row."""
         first_rows = starts_of(np.array([len(records.events["forecasts"]) for records in self.arms])).tolist()
         fields: dict[str, dict[int, Any]] = {}
         for records, first_row in zip(self.arms, first_rows, strict=True):
             for field, values in records.extra.items():
                 fields.setdefault(field, {}).update({first_row + row: value for row, value in values.items()})
-        return fields
+        return {field: pd.Series(values) for field, values in fields.items()}
+
+    def forecasts(self) -> pd.DataFrame:
+        rows = _joined([records.events["forecasts"].rows() for records in self.arms])
+        quantiles = int(self._numeric[rows["question"]].sum())
+        check_size(len(rows["time"]) - quantiles, quantiles)
+        question = coded_ids(rows["question"], self._questions).codes
+        forecaster = coded_ids(rows["forecaster"], self._names).codes
+        # One person's rows on a question are in order of time already.
+        order = sorted_by(rows["arm"], question, forecaster)
+        for name in rows:
+            rows[name] = rows[name][order]
+        columns = self._columns(rows, self._entries) | self._numbers(rows)
+        if not np.isnan(rows[META]).all():
+            columns[META] = rows[META]
+        for field, values in self._extra().items():
+            given = values.reindex(order).reset_index(drop=True)
+            columns[field] = given.fillna(pd.Series(columns[field])) if field in columns else given
+        return assembled("forecasts", columns, len(order))
+
+    def _trading(self, name: str) -> pd.DataFrame:
+        rows = _joined([records.events[name].rows() for records in self.arms])
+        check_size(len(rows["time"]))
+        markets = [str(market + 1) for market in range(rows["market"].max(initial=0) + 1)]
+        columns = rows | self._columns(rows, self._options) | {"market": coded_ids(rows["market"], markets)}
+        return assembled(name, columns, len(rows["time"]))
 
     def _listed(self, name: str) -> pd.DataFrame:
         return pd.DataFrame([row | {"arm": records.arm} for records in self.arms for row in getattr(records, name)])
 
-    def tournament(
-        self, outcomes: dict[Question, int], still_open: Sequence[Question], one_shot: bool, origin: str
-    ) -> Tournament:
-        tables = {name: self.events(name) for name in EVENTS}
-        forecasts = tables["forecasts"]
-        extra = [META] if META in forecasts else []
-        for field, values in self._extra().items():
-            given = pd.Series(values)
-            forecasts[field] = given.combine_first(forecasts[field]) if field in forecasts else given
-            extra.append(field)
-        tables["accounts"] = self._listed("accounts")
-        tables["questions"] = question_table(outcomes, still_open)
+    def tournament(self, questions: pd.DataFrame, one_shot: bool, origin: str, is_sound: bool) -> Tournament:
+        """The tournament so far, which is checked unless its records are known to be sound."""
+        tables = {name: self._trading(name) for name in ("prices", "orders", "trades")}
+        tables["questions"] = questions
+        tables["forecasts"] = self.forecasts()
+        tables["accounts"] = conform("accounts", self._listed("accounts"), extra=())
         if one_shot:
             tables = _without_times(tables)
+        extra = extra_columns("forecasts", tables["forecasts"])
         silent = [each.arm for each in self.arms if not (each.events["forecasts"] or each.events["prices"])]
         notes = tuple(f"Nobody in arm '{name}' made a forecast, so it is not scored." for name in silent)
-        kind = Tournament if outcomes or still_open else _Unstarted
-        return kind(**tables, extra=extra, notes=notes, origin=origin)
+        if is_sound or questions.empty:
+            return Tournament.unchecked(tables, extra, origin, notes)
+        return Tournament(**tables, extra=extra, notes=notes, origin=origin)
 
-    def _posteriors(self, known_from: Sequence[dict[int, Array]]) -> pd.DataFrame:
-        """For each arm, given the day on which each piece became known in each season that it has had."""
+    def _posteriors(self, known_from: Sequence[dict[int, Array]]) -> tuple[dict[str, Any], Array]:
+        """Their columns and each row's arm, given the day on which each arm knew each piece, by season."""
         by_arm = []
         for by_season in known_from:
             parts = [self.seasons[season - 1].posteriors(days) for season, days in by_season.items()]
             by_arm.append(np.concatenate(parts) if parts else np.zeros(0, POSTERIOR))
-        return self._table(by_arm).astype({"question": object, "option": object, "arm": "str"})
+        rows = _joined(by_arm)
+        questions = np.array(self._questions, object)[rows["question"]]
+        options = np.array(self._entries.distinct, object)[self._entries.codes(rows)]
+        columns = {
+            "time": timestamps(rows["time"]),
+            "question": pd.Series(questions, dtype=object),
+            "option": pd.Series(options, dtype=object),
+        }
+        return columns | self._numbers(rows), rows["arm"]
 
     def truth(self) -> Truth:
         release = {number: season.evidence.release for number, season in enumerate(self.seasons, 1)}
-        oracle = self._posteriors([release]).drop(columns="arm")
-        knowledge = self._posteriors([records.first_seen for records in self.arms])
-        return Truth(oracle, knowledge, self._listed("traits"))
+        oracle, _ = self._posteriors([release])
+        columns, arm = self._posteriors([records.first_seen for records in self.arms])
+        knowledge = pd.DataFrame(columns, copy=False)
+        knowledge.insert(knowledge.columns.get_loc("probability") + 1, "arm", _texts(self._arms).take(arm))
+        return Truth(pd.DataFrame(oracle, copy=False), knowledge, self._listed("traits"))

@@ -118,7 +118,7 @@ class Season:
         # In the order in which they closed.
         self.closed: dict[Question, None] = {}
         rows = question_rows(self.questions)
-        release = np.array([question.release for question in self.questions])
+        release = np.array([question.release for question in self.questions], np.int32)
         pieces = np.zeros((len(rows), rows["sums_length"].max(), release.shape[1]))
         for number, (_, future) in enumerate(drawn):
             pieces[number, : future.pieces.shape[1]] = future.pieces.T

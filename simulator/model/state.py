@@ -10,7 +10,7 @@ from simulator.markets.venue import Quotes
 from simulator.model.institution import Institution
 from simulator.model.markets import Market, as_probabilities
 from simulator.model.questions import Question
-from simulator.model.results import with_quantiles
+from simulator.model.results import as_quantiles
 
 _CONTRACT = ["arm", "market", "question", "option"]
 
@@ -20,7 +20,8 @@ def _table(rows: list[tuple[Any, ...]], authors: list[str], questions: Sequence[
     numeric = [question.name for question in questions if question.quantity]
     if not numeric:
         return table
-    return with_quantiles(table, table["option"].where(table["question"].isin(numeric)).to_numpy(float))
+    level = table["option"].where(table["question"].isin(numeric)).to_numpy(float)
+    return table.assign(**as_quantiles(table["probability"].to_numpy(float), level))
 
 
 def standing_forecasts(arms: Sequence[Institution], questions: Sequence[Question]) -> pd.DataFrame:

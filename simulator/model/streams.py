@@ -1,26 +1,39 @@
 """One random stream per decision, so that changing one thing leaves all other draws alone."""
 
 import hashlib
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
+_WORD = 2**32
+# NumPy fills a seed out to this many words before it adds a spawn key.
+_SEED_WORDS = 4
 
-@cache
-def _number(word: str) -> int:
-    return int.from_bytes(hashlib.sha256(word.encode()).digest()[:8])
+
+@lru_cache(maxsize=4096)
+def _words(key: int | str) -> tuple[int, ...]:
+    """A key as 32-bit words, lowest first. A text stands for the start of its hash."""
+    if isinstance(key, str):
+        key = int.from_bytes(hashlib.sha256(key.encode()).digest()[:8])
+    higher, lowest = divmod(int(key), _WORD)
+    return (lowest, *_words(higher)) if higher else (lowest,)
 
 
 class Streams:
-    """Draws for a crowd put people on the first axis: one more person then only adds a row."""
+    """Draws for a crowd put people on the first axis: one more person then only adds a row.
+
+    A stream is that of NumPy's `SeedSequence` with the keys as its spawn key, which it takes far quicker as words.
+    """
 
     def __init__(self, seed: int, *keys: int | str) -> None:
-        self.seed = seed
-        self.keys = keys
+        padding = (0,) * (_SEED_WORDS - len(_words(seed)))
+        self._path = sum(map(_words, keys), _words(seed) + padding)
 
     def within(self, *keys: int | str) -> "Streams":
-        return Streams(self.seed, *self.keys, *keys)
+        inner = object.__new__(Streams)
+        inner._path = sum(map(_words, keys), self._path)
+        return inner
 
     def __call__(self, *keys: int | str) -> np.random.Generator:
-        path = [_number(key) if isinstance(key, str) else key for key in (*self.keys, *keys)]
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=path))
+        path = sum(map(_words, keys), self._path)
+        return np.random.Generator(np.random.PCG64(np.array(path, np.uint32)))

@@ -3,7 +3,6 @@
 import gc
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from functools import partial
 from math import nan
 from statistics import fmean
@@ -20,7 +19,7 @@ from simulator.markets.venue import Venue
 from simulator.model import state
 from simulator.model.agenda import Agenda, PythonAgenda
 from simulator.model.asking import draw_season
-from simulator.model.blame import blamed_on
+from simulator.model.blame import Blame
 from simulator.model.compiled.markets import CompiledMarket
 from simulator.model.compiled.polls import CompiledPoll
 from simulator.model.institution import Institution
@@ -30,7 +29,7 @@ from simulator.model.others import asks_for_meta
 from simulator.model.polls import EliteTeams
 from simulator.model.questions import Question
 from simulator.model.records import START, Names
-from simulator.model.results import Tables
+from simulator.model.results import Tables, question_table
 from simulator.model.season import Season
 from simulator.model.streams import Streams
 from simulator.progress import track
@@ -186,6 +185,7 @@ class TournamentModel(mesa.Model):
         check_classes_take_numbers(self.design)
         self.agent_classes = agent_classes(self.design.population)
         self._kinds = {name: institution_class(arm.kind) for name, arm in self.design.arms.items()}
+        self._blame = {name: Blame(name, self._classes_in(name)) for name in self.design.arms}
         self.arms = {name: self._institution(name) for name in self.design.arms}
         self._start_season()
 
@@ -231,8 +231,10 @@ class TournamentModel(mesa.Model):
     def results(self) -> tuple[Tournament, Truth]:
         """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""
         tables = Tables([arm.crowd.records for arm in self.arms.values()], self.seasons, self.names)
-        one_shot = self.design.questions.one_shot
-        return tables.tournament(self.outcomes, self.open_questions, one_shot, self.origin), tables.truth()
+        questions = question_table(self.outcomes, self.open_questions)
+        # Built-in classes keep to a tournament's rules, and checking that would take longer than a small season.
+        is_sound = all(is_built_in(kind) for name in self.arms for kind in self._classes_in(name))
+        return tables.tournament(questions, self.design.questions.one_shot, self.origin, is_sound), tables.truth()
 
     def step(self) -> None:
         """Run one day. After the last, it does nothing."""
@@ -278,11 +280,14 @@ class TournamentModel(mesa.Model):
         # Mesa numbers agents in a class-level table, which would keep every finished model alive.
         getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
-    def _within(self, arm: str) -> AbstractContextManager[None]:
-        """Wrap whatever may run a user's code for this arm."""
+    def _classes_in(self, arm: str) -> list[type]:
         kind = self._kinds[arm]
         venues = [kind.venue] if issubclass(kind, Market) else []
-        return blamed_on(arm, [kind, *venues, *(agent.kind for agent in self.agent_classes)])
+        return [kind, *venues, *(agent.kind for agent in self.agent_classes)]
+
+    def _within(self, arm: str) -> Blame:
+        """Wrap whatever may run a user's code for this arm."""
+        return self._blame[arm]
 
     def _institution(self, name: str) -> Institution:
         kind = self._kinds[name]

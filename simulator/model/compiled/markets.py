@@ -66,26 +66,31 @@ class _Opening(NamedTuple):
 
 
 @Compiled
-def _open(exchange: Exchange, kind: int, number: int, first_side: int, contracts: int, opening: _Opening) -> None:
-    """The `__init__` of each kind of venue."""
-    open_listing(exchange, number, first_side, contracts, kind == AUCTION)
-    listing = exchange.listings[number]
-    listing.liquidity = opening.liquidity
-    start_pool(exchange, listing, opening.house_stake)
-    if opening.makers_contracts:
+def _open(exchange: Exchange, kind: int, numbers: Array, first_sides: Array, contracts: int, opening: _Opening) -> None:
+    """The `__init__` of each kind of venue, for these listings."""
+    for number in numbers:
+        open_listing(exchange, number, first_sides[number], contracts, kind == AUCTION)
+        listing = exchange.listings[number]
+        listing.liquidity = opening.liquidity
+        start_pool(exchange, listing, opening.house_stake)
+        if not opening.makers_contracts:
+            continue
         exchange.accounts[MAKERS_ACCOUNT].cash = makers_cash(listing, opening.makers_contracts)
         for price in range(1, 100):
             has_order, buy = makers_rung(listing, opening.makers_step, price)
-            for option in range(contracts if has_order else 0):
-                place_in_auction(exchange, listing, MAKERS_ACCOUNT, option, buy, price, opening.makers_contracts)
+            if has_order:
+                for option in range(contracts):
+                    place_in_auction(exchange, listing, MAKERS_ACCOUNT, option, buy, price, opening.makers_contracts)
 
 
 @Compiled
-def _settle(exchange: Exchange, kind: int, number: int, outcome: int) -> None:
-    """The `settle` of each kind of venue."""
-    listing = exchange.listings[number]
+def _settle(exchange: Exchange, kind: int, numbers: Array, outcome: int) -> None:
+    """The `settle` of each kind of venue, for these listings."""
     for trader in range(len(exchange.accounts)):
-        if exchange.first_holdings[trader, number]:
+        for number in numbers:
+            if not exchange.first_holdings[trader, number]:
+                continue
+            listing = exchange.listings[number]
             if kind == PARIMUTUEL:
                 pay_winnings(exchange, listing, trader, outcome)
             withdraw_orders(exchange, listing, trader)
@@ -282,7 +287,7 @@ class CompiledMarket(CompiledAgenda):
         parallel = arm.settings.parallel
         widest = season.widest("width")
         sides = np.repeat(np.maximum(season.evidence.questions["width"], 2), parallel)
-        self._first_side = starts_of(sides).tolist()
+        self._first_sides = starts_of(sides)
         self.house = CompiledClearingHouse([agent.account for agent in self.agents], len(sides), sides.sum(), widest)
         self.market = _Market(
             kind=_KINDS[arm.venue],
@@ -297,25 +302,26 @@ class CompiledMarket(CompiledAgenda):
         )
         self._open_contracts = 0
 
-    def _listings(self, question: Question, count: int) -> range:
+    def _listings(self, question: Question, count: int) -> Array:
         first = question.number * self.market.parallel
-        return range(first, first + count)
+        return np.arange(first, first + count)
 
     def open(self, question: Question) -> None:
         arm = self.arm
-        kind = self.market.kind
         settings = arm._venue_settings()
-        opening = _opening(kind, settings)
-        rungs = 100 * question.width if opening.makers_contracts else 0
+        opening = _opening(self.market.kind, settings)
+        numbers = self._listings(question, arm.running)
+        contracts = len(numbers) * question.width
+        rungs = 100 * contracts if opening.makers_contracts else 0
+        self.house.run(_open, rungs, self.market.kind, numbers, self._first_sides, question.width, opening)
+        self.market.states[numbers] = _CHANGED
         self.market.base_rates[question.number, : question.width] = question.base_rates
+        self._open_contracts += contracts
         arm.venues[question] = []
-        for number in self._listings(question, arm.running):
-            first_side = self._first_side[number]
-            self.house.run(_open, rungs, kind, number, first_side, question.width, opening)
-            self.market.states[number] = _CHANGED
+        for number in numbers.tolist():
+            first_side = self._first_sides.item(number)
             sides = range(first_side, first_side + question.width)
             arm.venues[question].append(arm.venue._kept_by(self.house, number, sides, settings))
-            self._open_contracts += question.width
 
     def run_day(self, day: int) -> None:
         arm = self.arm
@@ -341,10 +347,10 @@ class CompiledMarket(CompiledAgenda):
 
     def close(self, question: Question, outcome: int) -> None:
         super().close(question, outcome)
-        for number in self._listings(question, len(self.arm.venues.pop(question))):
-            self.house.run(_settle, 0, self.market.kind, number, outcome)
-            self.market.states[number] = _SHUT
-            self._open_contracts -= question.width
+        numbers = self._listings(question, len(self.arm.venues.pop(question)))
+        self.house.run(_settle, 0, self.market.kind, numbers, outcome)
+        self.market.states[numbers] = _SHUT
+        self._open_contracts -= len(numbers) * question.width
 
     def forecasts(self, question: Question) -> dict[Forecaster, list[float]]:
         return {}

@@ -7,7 +7,7 @@ import numpy as np
 from simulator.arrays import Array
 from simulator.compiling import Compiled, copy_into, row_type, rule
 from simulator.model import judgement
-from simulator.model.agenda import Agenda
+from simulator.model.agenda import NEVER, Agenda
 from simulator.model.agents import Manipulator, ZeroIntelligence
 from simulator.model.forecaster import MIRRORED, Forecaster
 from simulator.model.institution import Institution
@@ -63,7 +63,8 @@ def look(minds: Minds, visit: Any, day: int) -> None:
     first_seen = minds.first_seen[visitor.question]
     for piece in range(len(seen)):
         seen[piece] |= findable[piece] & (release[piece] <= day)
-        first_seen[piece] = min(first_seen[piece], day) if seen[piece] else first_seen[piece]
+    for piece in range(len(seen)):
+        first_seen[piece] = min(first_seen[piece], day if seen[piece] else NEVER)
 
 
 @rule
