@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Vector = list[float] | Array
 
 # Nothing is allocated, so numba's reference counting would only cost time, in compiling and in running.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _COMPILED_PACKAGES = ("markets", "model")
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 

@@ -99,17 +99,17 @@ def draw_question(scenario: Scenario, streams: Streams, season: int, number: int
     timing = streams("timing", season, number)
     opened, days = _draw_days(asked, season, timing)
     release = opened + _draw_delays(evidence, days, timing)
-    options, prior, cuts = _draw_form(asked, streams("form", season, number))
     by_date, is_numeric = _draw_kind(asked, streams, season, number)
-    if by_date:
-        options = BINARY
-        prior = np.zeros(1)
-        cuts = [_draw_event_cut(asked.base_rate, streams("event", season, number))]
     quantity = _draw_quantity(asked.bins, streams("quantity", season, number)) if is_numeric else None
+    prior = np.zeros(1)
     if quantity:
         options = bin_names(quantity.edges)
-        prior = np.zeros(1)
         cuts = [(edge - quantity.centre) / quantity.spread for edge in quantity.edges]
+    elif by_date:
+        options = BINARY
+        cuts = [_draw_event_cut(asked.base_rate, streams("event", season, number))]
+    else:
+        options, prior, cuts = _draw_form(asked, streams("form", season, number))
 
     facts = streams("evidence", season, number)
     variances = (1 - evidence.remainder) * facts.dirichlet(np.full(evidence.pieces, 2.0))

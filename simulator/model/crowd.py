@@ -9,9 +9,9 @@ import numpy as np
 from simulator.model.agents import Manipulator
 from simulator.model.forecaster import Forecaster
 from simulator.model.others import Others
-from simulator.model.people import draw_people
+from simulator.model.people import draw_people, one_by_one
 from simulator.model.records import Records
-from simulator.model.traits import Traits
+from simulator.model.traits import Person, Traits
 from simulator.model.visits import Roster
 from simulator.scenario.arms import BaseArm
 
@@ -54,40 +54,37 @@ class Crowd:
     def others(self) -> Others:
         return Others.of(self.model.design, self.arm, self.streams.within("imagined people"))
 
-    def _enrol(self, agent_class: AgentClass, name: str, seat: int, person: dict[str, Any]) -> Forecaster:
+    def _enrol(self, agent_class: AgentClass, name: str, seat: int, person: Person) -> Forecaster:
         kind, settings = agent_class
-        traits = Traits._make(map(person.get, Traits._fields))
         # These come before `__init__`, so that a subclass's can read them without having to pass them on.
         agent = kind.__new__(kind)
         agent.arm = self.name
         if hasattr(kind, "Settings"):
             agent.settings = settings
-        kind.__init__(agent, self.model, name, traits, self.streams)
+        kind.__init__(agent, self.model, name, person.traits, self.streams)
         agent.seat = seat
-        self.records.traits.append({"forecaster": name, **person})
+        self.records.people[name] = person
         return agent
 
     def recruit(self, season: int) -> None:
         """Fill the empty seats with newcomers."""
         people = draw_people(self.model.design, self.arm.size, self.arm.trained, self.streams.within("people", season))
         suffix = f"-s{season}" if season > self.arm.first_season else ""
-        for seat, values in enumerate(zip(*(column.tolist() for column in people.values()), strict=True)):
+        for seat, person in enumerate(one_by_one(people)):
             if seat not in self.members:
-                person = dict(zip(people, values, strict=True))
-                agent_class = self.model.agent_classes[person.pop("type_number")]
+                agent_class = self.model.agent_classes[people["type_number"][seat]]
                 self.members[seat] = self._enrol(agent_class, f"{self.name}-{seat + 1:04d}{suffix}", seat, person)
 
     def promote(self, source: "Crowd", names: list[str]) -> None:
         """Take these members from another arm, for as long as there are free seats."""
         agents = {agent.name: agent for agent in source.members.values()}
-        traits = {person["forecaster"]: person for person in source.records.traits}
         free_seats = [seat for seat in range(self.arm.size) if seat not in self.members]
         for name, seat in zip(names, free_seats, strict=False):
             agent = source.members.pop(agents[name].seat)
             agent.arm = self.name
             agent.seat = seat
             self.members[seat] = agent
-            self.records.traits.append(traits[name])
+            self.records.people[name] = source.records.people[name]
 
     def dismiss_leavers(self) -> None:
         """Free the seats of those who quit last season."""
@@ -110,7 +107,7 @@ class Crowd:
 
     def _manipulator_roster(self) -> Roster:
         plan = self.model.design.manipulators
-        person = dict.fromkeys(Traits._fields, 0.0) | {"type": "manipulator", "trained": False}
+        person = Person("manipulator", trained=False, traits=Traits._make([0.0] * len(Traits._fields)))
         for number in range(len(self._manipulators), plan.count):
             name = f"{self.name}-manipulator-{number + 1}"
             seat = number * _MANIPULATORS_APART % self.arm.size

@@ -146,8 +146,7 @@ class Market(Institution):
 
     def end_season(self, season: int) -> None:
         for agent in self.agents:
-            account = {"forecaster": agent.name, "season": season, "net_worth": agent.account.cash / 100}
-            self.crowd.records.accounts.append(account)
+            self.crowd.records.accounts.append((agent.name, season, agent.account.cash / 100))
 
     def submit(self, visit: Visit, forecast: list[float] | None, *, team: str | None = None) -> None:
         raise InputError("A market records prices, not forecasts.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from simulator.arrays import Array
 from simulator.model.streams import Streams
+from simulator.model.traits import Person, Traits
 from simulator.scenario.distributions import values_at
 from simulator.scenario.population import RANGES
 from simulator.scenario.schema import Scenario
@@ -35,3 +36,8 @@ def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams
         effect = np.where(people["trained"], getattr(scenario.training, name, 1), 1)
         people[name] = (values * effect).clip(low, high)
     return people
+
+
+def one_by_one(people: dict[str, Array]) -> list[Person]:
+    traits = np.column_stack([people[name] for name in Traits._fields]).tolist()
+    return list(map(Person, people["type"].tolist(), people["trained"].tolist(), map(Traits._make, traits)))

@@ -77,7 +77,8 @@ class Quantity:
 
     @cached_property
     def edges(self) -> list[float]:
-        return np.linspace(self.lower, self.upper, self.bins + 1)[1:-1].round(3).tolist()
+        step = (self.upper - self.lower) / self.bins
+        return (self.lower + step * np.arange(1, self.bins)).round(3).tolist()
 
     @cached_property
     def type(self) -> Numeric:

@@ -1,6 +1,5 @@
 """Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from math import nan, sqrt
 
@@ -175,18 +174,10 @@ class Future:
     outcome: int
     closes: int
     value: float = nan
-    _coming: dict[int, list[int]] = field(init=False, default_factory=lambda: defaultdict(list))
 
     def release(self, question: Question, day: int) -> None:
-        """Bring the question up to this day, with the evidence that is out. Call it on each day from the first."""
-        object.__setattr__(question, "today", day)
-        if day == question.opened:
-            is_out = question.release <= day
-            question.pieces[is_out] = self.pieces[is_out]
-            for piece in np.flatnonzero(~is_out).tolist():
-                self._coming[question.release.item(piece)].append(piece)
-        for piece in self._coming.pop(day, ()):
-            question.pieces[piece] = self.pieces[piece]
+        """Put into the question the evidence that is out on this day."""
+        np.copyto(question.pieces, self.pieces, where=(question.release <= day)[:, None])
 
     def close(self, question: Question) -> int:
         """Show on the question that it has closed, and return the outcome."""

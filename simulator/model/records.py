@@ -11,6 +11,7 @@ from simulator.arrays import Array
 from simulator.compiling import row_type, rule, with_room
 from simulator.data.columns import COLUMNS, QUANTILE_COLUMNS
 from simulator.errors import InputError
+from simulator.model.traits import Person
 
 START = np.datetime64("2001-01-01", "s")
 DAY = 86_400
@@ -88,8 +89,9 @@ class Records:
     def __init__(self, arm: str) -> None:
         self.arm = arm
         self.events = {name: Log(row) for name, row in EVENTS.items()}
-        self.traits: list[dict[str, Any]] = []
-        self.accounts: list[dict[str, Any]] = []
+        self.people: dict[str, Person] = {}
+        # Each trader's name, the season, and their dollars at its end.
+        self.accounts: list[tuple[str, int, float]] = []
         # Each extra field's values, by row of the forecasts.
         self.extra: dict[str, dict[int, Any]] = defaultdict(dict)
         # By season, the day on which any member first saw each piece of each question's evidence.

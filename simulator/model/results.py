@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array, sorted_by, starts_of
-from simulator.data.columns import DATES, META, TIME, assembled, coded_ids, conform, extra_columns
+from simulator.data.columns import DATES, META, TIME, assembled, coded_ids, extra_columns
 from simulator.data.tournament import Tournament, check_size
 from simulator.data.truth import Truth
 from simulator.model.quantities import LEVELS, UNIT
 from simulator.model.questions import Question
 from simulator.model.records import EVENTS, Names, Records, end_of, timestamps
 from simulator.model.season import POSTERIOR, Season
+from simulator.model.traits import Traits
 
 _NAMED = ("forecaster", "team", "buyer", "seller")
 _NO_TIME = np.datetime64("NaT", "us")
@@ -169,15 +170,37 @@ class Tables:
         columns = rows | self._columns(rows, self._options) | {"market": coded_ids(rows["market"], markets)}
         return assembled(name, columns, len(rows["time"]))
 
-    def _listed(self, name: str) -> pd.DataFrame:
-        return pd.DataFrame([row | {"arm": records.arm} for records in self.arms for row in getattr(records, name)])
+    def _accounts(self) -> pd.DataFrame:
+        accounts = [account for records in self.arms for account in records.accounts]
+        arm = np.arange(len(self.arms)).repeat([len(records.accounts) for records in self.arms])
+        names = Names()
+        forecaster = np.array([names[name] for name, _, _ in accounts], int)
+        columns = {
+            "arm": coded_ids(arm, self._arms, keep_order=True),
+            "forecaster": coded_ids(forecaster, list(names)),
+            "season": np.array([season for _, season, _ in accounts], int),
+            "net_worth": np.array([dollars for _, _, dollars in accounts], float),
+        }
+        return assembled("accounts", columns, len(accounts))
+
+    def _traits(self) -> pd.DataFrame:
+        people = [person for records in self.arms for person in records.people.values()]
+        traits = np.array([person.traits for person in people]).reshape(-1, len(Traits._fields))
+        columns = {
+            "forecaster": _texts([name for records in self.arms for name in records.people]),
+            "type": _texts([person.type for person in people]),
+            "trained": np.array([person.trained for person in people], bool),
+            **dict(zip(Traits._fields, traits.T, strict=True)),
+            "arm": _texts([records.arm for records in self.arms for _ in records.people]),
+        }
+        return pd.DataFrame(columns)
 
     def tournament(self, questions: pd.DataFrame, one_shot: bool, origin: str, is_sound: bool) -> Tournament:
         """The tournament so far, which is checked unless its records are known to be sound."""
         tables = {name: self._trading(name) for name in ("prices", "orders", "trades")}
         tables["questions"] = questions
         tables["forecasts"] = self.forecasts()
-        tables["accounts"] = conform("accounts", self._listed("accounts"), extra=())
+        tables["accounts"] = self._accounts()
         if one_shot:
             tables = _without_times(tables)
         extra = extra_columns("forecasts", tables["forecasts"])
@@ -209,4 +232,4 @@ class Tables:
         columns, arm = self._posteriors([records.first_seen for records in self.arms])
         knowledge = pd.DataFrame(columns, copy=False)
         knowledge.insert(knowledge.columns.get_loc("probability") + 1, "arm", _texts(self._arms).take(arm))
-        return Truth(pd.DataFrame(oracle, copy=False), knowledge, self._listed("traits"))
+        return Truth(pd.DataFrame(oracle, copy=False), knowledge, self._traits())

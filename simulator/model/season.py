@@ -1,5 +1,6 @@
 """A season's questions as arrays, which compiled loops read."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
 from typing import Any, NamedTuple
@@ -123,15 +124,23 @@ class Season:
         for number, (_, future) in enumerate(drawn):
             pieces[number, : future.pieces.shape[1]] = future.pieces.T
         self.evidence = Evidence(rows, pieces, release)
+        self._with_news: dict[int, list[Question]] = defaultdict(list)
+        for question in self.questions:
+            for day in set(question.release.tolist()):
+                self._with_news[day].append(question)
 
     def widest(self, length: str) -> int:
         """The most that this field is on any question."""
         return int(self.evidence.questions[length].max())
 
     def start_day(self, day: int, open_questions: Sequence[Question]) -> None:
+        """Bring the open questions up to this day, with the evidence that is out."""
         self.evidence.questions["today"] = day
         for question in open_questions:
-            self.futures[question].release(question, day)
+            object.__setattr__(question, "today", day)
+        for question in self._with_news.pop(day, ()):
+            if self.is_open(question):
+                self.futures[question].release(question, day)
 
     def is_open(self, question: Question) -> bool:
         """Whether a question that has opened, in any season, has yet to close."""

@@ -29,4 +29,12 @@ class Traits(NamedTuple):
     learning: float
 
 
+class Person(NamedTuple):
+    """What is drawn for one person: their type's name, whether they are trained, and their traits."""
+
+    type: str
+    trained: bool
+    traits: Traits
+
+
 TRAITS = row_type(**dict.fromkeys(Traits._fields, float))

@@ -74,7 +74,7 @@ def test_people_allow_for_a_share_of_the_time_gone(time_sense, chance):
     agent = person(time_sense=time_sense)
     visit = visit_of(agent, seen=(False, False))
     question = replace(visit.notes.question, by_date=True)
-    asking.Future(question.pieces, outcome=1, closes=364).release(question, 292)
+    object.__setattr__(question, "today", 292)
     visit.notes.question = question
     assert agent.believe(visit) == pytest.approx([logit(chance)])
 

@@ -166,6 +166,8 @@ class CompiledPoll(CompiledAgenda):
             first_question=season.first,
         )
         self.people["team"] = NO_TEAM
+        # Rows cost nothing until they are written, and this saves copying them as the log grows.
+        arm.crowd.records.events["forecasts"].room_for(len(self.plan.visits) * self._longest // 2)
         self._has_scripts = (self.people["kind"] != FORECASTER).any()
         self._teams: dict[Forecaster, str] = {}
         self._board_of: dict[str, int] = {}
