@@ -17,7 +17,7 @@ TORCH := torch==2.13.0; python_version < "3.15"
 	touch $@
 
 demo: .venv/ready
-	$(BIN)/ptsim run markets-vs-polls
+	$(BIN)/ptsim run markets-vs-polls --set replicates=20
 
 test: lint pytest
 

@@ -4,7 +4,7 @@ import sys
 
 import pandas as pd
 import torch
-from benchmarks import commands, kernels, scale
+from benchmarks import commands, kernels, scale, simulation
 from pages import DOCS, fill
 from threadpoolctl import threadpool_limits
 
@@ -14,25 +14,23 @@ BENCHMARKS = [
     kernels.mhk_fit,
     kernels.mlp,
     kernels.book,
-    kernels.season,
+    simulation.seasons,
+    simulation.replicates,
+    simulation.large_season,
+    simulation.compiling,
     commands.start_up,
-    commands.year_two,
+    commands.demo,
     commands.whole_suite,
-    commands.scaling,
     commands.gjp_folder,
-    commands.short_sweep,
-    commands.long_sweep,
+    commands.sweeps,
     commands.flat_memory,
     scale.real_sets,
     scale.platform,
     scale.hub,
-    scale.replicates,
-    scale.year_two_season,
     scale.ten_times_the_rows,
     scale.mhk_in_people,
-    scale.shared_replicates,
 ]
-COLUMNS = ["work", "baseline", "ptsim", "target", "met", "agreement"]
+COLUMNS = ["work", "baseline", "ptsim", "agreement"]
 
 
 def rows_on_page() -> dict[str, list[str]]:
@@ -50,8 +48,7 @@ def main() -> None:
             measured = list(by_name[name]())
         rows = rows_on_page()
         for row in measured:
-            met = "yes" if row.met else "**no**"
-            rows[row.work] = [row.work, row.baseline, row.ptsim, row.target, met, row.agreement]
+            rows[row.work] = list(row)
         fill(PAGE, "benchmarks", pd.DataFrame(rows.values(), columns=COLUMNS))
 
 

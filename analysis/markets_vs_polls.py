@@ -17,9 +17,8 @@ from simulator.diagnostics.facts import FACTS, facts_of
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.evaluate import evaluate
-from simulator.markets.venue import Quotes
 from simulator.model.odds import chances, logit, sigmoid
-from simulator.model.trading import SLIP, going_price, order_for
+from simulator.model.trading import SLIP, Quote, going_price, order_for, quote_from
 from simulator.plots.drawing import BRIER, colours
 from simulator.report.figures import house_style, panels, share_legend
 
@@ -70,28 +69,33 @@ REAL_FACTS = {
 class AveragesLastPrice(Forecaster):
     """Takes the last price for a rival estimate, and averages it with their own."""
 
-    def price(self, quotes: Quotes, base_rate: float) -> float | None:
-        return None if quotes.last is None else quotes.last / 100
+    def price(self, quote: Quote, base_rate: float) -> float:
+        return quote.last / 100
 
     def trade(self, visit: Visit, belief: list[float], venue: Venue) -> list[LimitOrder]:
         question = visit.notes.question
         days_left = question.deadline + 1 - visit.time
         slip = SLIP * (1 - self.traits.trading_skill) * visit.slip
         values = []
-        for chance, quotes, base_rate in zip(chances(belief), venue.quotes, question.base_rates, strict=True):
+        quotes = list(map(quote_from, venue.quotes))
+        for chance, quote, base_rate in zip(chances(belief), quotes, question.base_rates, strict=True):
             z = logit(chance)
-            price = self.price(quotes, base_rate)
-            if price is not None:
+            price = self.price(quote, base_rate)
+            if not np.isnan(price):
                 z += self.deference(visit) * (logit(price) - z)
             values.append(100 * sigmoid(z + slip))
         visit.notes.values = values
-        orders = [order_for(venue, *valued, self.account, days_left, self.traits) for valued in enumerate(values)]
-        return [order for order in orders if order]
+        cash = self.account.cash / len(quotes)
+        orders = []
+        for option, (quote, value) in enumerate(zip(quotes, values, strict=True)):
+            held = venue.position(self.account, option).contracts
+            orders.append(order_for(self.traits, option, quote, value, cash, held, days_left))
+        return [order for order in orders if order.quantity]
 
 
 class AveragesGoingPrice(AveragesLastPrice):
-    def price(self, quotes: Quotes, base_rate: float) -> float | None:
-        return going_price(quotes, base_rate)
+    def price(self, quote: Quote, base_rate: float) -> float:
+        return going_price(quote, base_rate)
 
 
 MARKET_ALONE = {

@@ -7,6 +7,7 @@ given. Numba is imported only when a loop first runs.
 
 import hashlib
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -24,6 +25,7 @@ Vector = list[float] | Array
 # Nothing is allocated, so numba's reference counting would only cost time, in compiling and in running.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _COMPILED_PACKAGES = ("markets", "model")
+_loading = threading.Lock()
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 
@@ -94,7 +96,8 @@ class Compiled:
 
     def __call__(self, *arguments: Any) -> Any:
         if self.dispatcher is None:
-            self.dispatcher = self._loaded(arguments)
+            with _loading:
+                self.dispatcher = self._loaded(arguments)
         return self.dispatcher(*arguments)
 
     def _loaded(self, arguments: tuple[Any, ...]) -> Any:
@@ -113,7 +116,7 @@ class Compiled:
         try:
             dispatcher.enable_caching()
             # Other processes wait here, and then load what this one has compiled.
-            turn = FileLock(Path(dispatcher.stats.cache_path) / "compiling.lock")
+            turn = FileLock(Path(dispatcher.stats.cache_path) / "compiling.lock", mode=0o666)
         except RuntimeError:
             pass  # Numba has found no folder to write in.
 

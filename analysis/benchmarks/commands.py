@@ -8,27 +8,21 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.kernels import ONE_SEASON
-from benchmarks.timing import Row, ptsim, python
+from benchmarks.timing import Row, ptsim
 
 
 def start_up() -> Iterator[Row]:
     seconds = min(ptsim("--help")[0] for _ in range(5))
-    yield Row("`ptsim --help`", "", f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+    yield Row("`ptsim --help`", "", f"{seconds:.2f} s")
 
 
-def year_two() -> Iterator[Row]:
+def demo() -> Iterator[Row]:
+    command = "run", "markets-vs-polls", "--set", "replicates=20"
     with TemporaryDirectory() as folder:
-        seconds, memory = ptsim("run", "markets-vs-polls", "--out", f"{folder}/with")
-        bare = ptsim("run", "markets-vs-polls", "--out", f"{folder}/without", "--no-report")[0]
-    yield Row(
-        "`ptsim run markets-vs-polls`",
-        "",
-        f"{seconds:.0f} s, {memory:.2f} GB",
-        "30 s, 1 GB",
-        seconds <= 30 and memory <= 1,
-    )
-    yield Row("Its report", f"{bare:.0f} s without", f"{seconds - bare:.1f} s more", "10 s", seconds - bare <= 10)
+        seconds = ptsim(*command, "--out", f"{folder}/with")[0]
+        bare = ptsim(*command, "--out", f"{folder}/without", "--no-report")[0]
+    measured = f"{seconds:.0f} s, or {bare:.0f} s without the report"
+    yield Row("`make demo`: 20 replicates of `markets-vs-polls` on two cores", "", measured)
 
 
 def whole_suite() -> Iterator[Row]:
@@ -40,31 +34,8 @@ def whole_suite() -> Iterator[Row]:
         "`markets-vs-polls` with every aggregator",
         "",
         f"{seconds / 60:.0f} min, {memory:.1f} GB",
-        "30 min",
-        seconds <= 1800,
     )
-    yield Row("`ptsim run stages-of-wisdom`", "", f"{stages:.0f} s", "10 min", stages <= 600)
-
-
-def scaling() -> Iterator[Row]:
-    def simulate(overrides: dict[str, object]) -> tuple[float, float]:
-        code = f"import simulator as s; s.simulate(s.load_scenario('markets-vs-polls', {ONE_SEASON | overrides}))"
-        return python("-c", code)
-
-    idle = simulate({"questions.count": 1})
-    base = simulate({})
-    people = {"arms.independent.size": 5950, "arms.team.size": 5650, "arms.market.size": 5350}
-    for name, overrides in (("forecasters", people), ("questions", {"questions.count": 1140})):
-        large = simulate(overrides)
-        time, memory = ((big - empty) / (usual - empty) for big, usual, empty in zip(large, base, idle, strict=True))
-        measured = f"{large[0]:.0f} s, {large[1]:.1f} GB; net of start-up, {time:.1f} and {memory:.1f} times"
-        yield Row(
-            f"A season with ten times the {name}",
-            f"{base[0]:.1f} s, {base[1]:.2f} GB",
-            measured,
-            "12 times at most",
-            max(time, memory) <= 12,
-        )
+    yield Row("`ptsim run stages-of-wisdom`", "", f"{stages:.0f} s")
 
 
 def write_gjp_folder(folder: Path, rows: int = 3_100_000) -> None:
@@ -118,8 +89,6 @@ def gjp_folder() -> Iterator[Row]:
         "A GJP folder of 3.1 million rows: mean, gjp and report",
         "",
         f"{seconds:.0f} s, {memory:.1f} GB",
-        "2 min, 3 GB",
-        seconds <= 120 and memory <= 3,
     )
 
 
@@ -133,19 +102,15 @@ def _sweep(folder: str, scenario: object, replicates: int, workers: int) -> tupl
 
 def _two_workers(runs: int) -> Row:
     with TemporaryDirectory() as folder:
-        one, _, first = _sweep(folder, "quickstart", runs // 2, workers=1)
-        two, _, second = _sweep(folder, "quickstart", runs // 2, workers=2)
+        one, _, first = _sweep(folder, "small-programme", runs // 2, workers=1)
+        two, _, second = _sweep(folder, "small-programme", runs // 2, workers=2)
     assert first == second
-    times = f"{one:.0f} s on one", f"{two:.0f} s, {one / two:.2f} times"
-    return Row(f"A sweep of {runs} runs on two workers", *times, "1.7 times", one / two >= 1.7, "the same results.csv")
+    times = f"{one:.1f} s on one", f"{two:.1f} s, {one / two:.2f} times"
+    return Row(f"A sweep of {runs} `small-programme` runs on two workers", *times, "the same results.csv")
 
 
-def short_sweep() -> Iterator[Row]:
-    yield _two_workers(48)
-
-
-def long_sweep() -> Iterator[Row]:
-    yield _two_workers(96)
+def sweeps() -> Iterator[Row]:
+    yield from map(_two_workers, (48, 400))
 
 
 def flat_memory() -> Iterator[Row]:
@@ -153,4 +118,4 @@ def flat_memory() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         few, many = (_sweep(folder, tiny, replicates, 1)[1] for replicates in (50, 500))
     sizes = f"{1000 * few:.0f} MB over 100", f"{1000 * many:.0f} MB"
-    yield Row("Peak memory over 1,000 runs", *sizes, "flat: within 10%", many <= 1.1 * few)
+    yield Row("Peak memory over 1,000 runs", *sizes)

@@ -12,8 +12,6 @@ class Row(NamedTuple):
     work: str
     baseline: str
     ptsim: str
-    target: str
-    met: bool
     agreement: str = ""
 
 

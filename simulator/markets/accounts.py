@@ -110,3 +110,6 @@ class Position:
 
     def fill(self, buy: bool, quantity: int, cost: int) -> None:
         fill(self.account, self.holding, buy, quantity, cost)
+
+    def settle(self, happened: bool) -> None:
+        pay_out(self.account, self.holding, happened)

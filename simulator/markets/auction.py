@@ -169,8 +169,8 @@ class Auction(Venue):
         return self._place_by(place_in_auction, account, option, buy, price, quantity)
 
     def withdraw(self, account: Account) -> None:
-        trader = self._house.number_of(account)
-        withdraw_orders(self._house.with_room_for(0), self._listing, trader)
+        trader = self._clearing_house.number_of(account)
+        withdraw_orders(self._clearing_house.with_room_for(0), self._listing, trader)
 
     def seed(self, maker: Account, contracts: int, step: int) -> None:
         """Post a ladder of bids and asks around even odds, `step` cents apart."""

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulator.compiling import Compiled, row_like, row_type, rule, with_room
-from simulator.markets.accounts import PAYOUT, Account, Holding, fill, pay_out, risk
+from simulator.errors import InputError
+from simulator.markets.accounts import PAYOUT, Account, Holding, Position, fill, pay_out, risk
 from simulator.markets.book import NO_ASK, NO_BID, Book, Order
 
 MAKER = "market maker"
@@ -164,6 +165,7 @@ class ClearingHouse:
             ticks=defaultdict(Tick),
             counts=Counts(),
         )
+        self.positions: dict[tuple[Account, int], Position] = {}
         self._start()
 
     def _start(self) -> None:
@@ -177,6 +179,20 @@ class ClearingHouse:
             self._numbers[account] = len(self.exchange.accounts)
             self.exchange.accounts.append(account)
         return self._numbers[account]
+
+    def position(self, listing: int, account: Account, option: int) -> Position:
+        """The account's stake in one contract of the venue that is listed under this number."""
+        if (account, option) not in self.positions:
+            self.positions[account, option] = self._find_position(listing, account, option)
+        return self.positions[account, option]
+
+    def _find_position(self, listing: int, account: Account, option: int) -> Position:
+        trader = self.number_of(account)
+        exchange = self.with_room_for(1)
+        contracts = exchange.listings[listing].contracts
+        if not 0 <= option < contracts:
+            raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
+        return Position(account, holding_of(exchange, exchange.listings[listing], trader, int(option)))
 
     def with_room_for(self, orders: int) -> Exchange:
         """The tables, ready for this many more orders."""
@@ -227,6 +243,10 @@ class CompiledClearingHouse(ClearingHouse):
             counts=self._counts[0],
         )
         return self.exchange
+
+    def position(self, listing: int, account: Account, option: int) -> Position:
+        # A row moves when its array grows, so none is kept.
+        return self._find_position(listing, account, option)
 
     def orders_so_far(self) -> int:
         return Counts(*self._counts.item()).orders

@@ -120,7 +120,7 @@ class Lmsr(Venue):
     def loss(self, outcome: int) -> int:
         """The maker's loss in cents if this option comes true."""
         listing = self._listing
-        return PAYOUT * self._house.exchange.sides[listing.first_side + outcome].sold - listing.takings
+        return PAYOUT * self._clearing_house.exchange.sides[listing.first_side + outcome].sold - listing.takings
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
         check_price(price)

@@ -97,13 +97,15 @@ class Parimutuel(Venue):
 
     def __init__(self, contracts: int, settings: Any = None) -> None:
         super().__init__(contracts, settings)
-        start_pool(self._house.exchange, self._listing, self.settings.house_stake)
+        start_pool(self._clearing_house.exchange, self._listing, self.settings.house_stake)
 
     @property
     def pools(self) -> list[float]:
         """The cents on each option."""
         listing = self._listing
-        return [self._house.exchange.sides[listing.first_side + option].pool for option in range(listing.sides)]
+        return [
+            self._clearing_house.exchange.sides[listing.first_side + option].pool for option in range(listing.sides)
+        ]
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
         check_price(price)
@@ -111,6 +113,6 @@ class Parimutuel(Venue):
 
     def settle(self, outcome: int) -> None:
         """Share the pool among the bets on this option."""
-        for trader in self._holders():
-            pay_winnings(self._house.exchange, self._listing, trader, outcome)
+        for trader in self._holders_by_number():
+            pay_winnings(self._clearing_house.exchange, self._listing, trader, outcome)
         super().settle(outcome)

@@ -14,7 +14,6 @@ from simulator.markets.exchange import (
     ClearingHouse,
     Listing,
     deal_with_maker,
-    holding_of,
     move_price,
     open_listing,
     pay_holder,
@@ -135,24 +134,25 @@ class Venue(ABC):
     def __init__(self, contracts: int, settings: Any = None) -> None:
         house = ClearingHouse(sides=max(2, contracts))
         open_listing(house.exchange, 0, 0, contracts, has_books=self._quotes_kind is not PostedPrice)
-        self._attach(house, 0, range(contracts), settings_of(type(self))() if settings is None else settings)
+        self._attach_to(house, 0, range(contracts), settings_of(type(self))() if settings is None else settings)
+        self.positions = house.positions
 
     @classmethod
     def _kept_by(cls, house: ClearingHouse, number: int, sides: range, settings: Any) -> Self:
         """The venue that a compiled arm has listed under this number."""
         venue = cls.__new__(cls)
-        venue._attach(house, number, sides, settings)
+        venue._attach_to(house, number, sides, settings)
         return venue
 
-    def _attach(self, house: ClearingHouse, number: int, sides: range, settings: Any) -> None:
+    def _attach_to(self, house: ClearingHouse, number: int, sides: range, settings: Any) -> None:
         self.settings: Any = settings
         self.quotes = [self._quotes_kind(house, side) for side in sides]
-        self._house = house
-        self._number = number
+        self._clearing_house = house
+        self._listing_number = number
 
     @property
     def _listing(self) -> Listing:
-        return self._house.exchange.listings[self._number]
+        return self._clearing_house.exchange.listings[self._listing_number]
 
     @classmethod
     def suited_to(cls, settings: Any, traders: float, dollars: float) -> Any:
@@ -168,9 +168,7 @@ class Venue(ABC):
 
     def position(self, account: Account, option: int) -> Position:
         """The account's stake in one contract; `contracts` is negative if it has sold short."""
-        trader = self._house.number_of(account)
-        exchange = self._house.with_room_for(1)
-        return Position(account, holding_of(exchange, self._listing, trader, self._checked_option(option)))
+        return self._clearing_house.position(self._listing_number, account, option)
 
     def trade_with_maker(self, account: Account, option: int, buy: bool, price: float, quantity: int) -> list[Trade]:
         """Fill as much at this price as the account can pay for, against a maker whose money never runs out."""
@@ -183,39 +181,45 @@ class Venue(ABC):
         if quantity < 1:
             return []
         cost = min(ceil(each * quantity), at_most)
-        deal_with_maker(self._house.exchange, self._house.number_of(account), holding, buy, quantity, cost)
+        deal_with_maker(
+            self._clearing_house.exchange, self._clearing_house.number_of(account), holding, buy, quantity, cost
+        )
         return self._new_trades()
 
     def settle(self, outcome: int) -> None:
         """Pay everyone, once the option with this index has come true."""
-        holders = self._holders()
+        holders = self._holders_by_number()
         for trader in holders:
-            self.withdraw(self._house.exchange.accounts[trader])
+            self.withdraw(self._clearing_house.exchange.accounts[trader])
         for trader in holders:
-            pay_holder(self._house.exchange, self._listing, trader, outcome)
+            pay_holder(self._clearing_house.exchange, self._listing, trader, outcome)
 
-    def _holders(self) -> list[int]:
+    def _holders_by_number(self) -> list[int]:
         """The numbers of the accounts that have had a position here."""
-        exchange = self._house.with_room_for(0)
-        return [trader for trader in range(len(exchange.accounts)) if exchange.first_holdings[trader, self._number]]
-
-    def _checked_option(self, option: int) -> int:
-        contracts = self._listing.contracts
-        if not 0 <= option < contracts:
-            raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
-        return int(option)
+        exchange = self._clearing_house.with_room_for(0)
+        return [
+            trader for trader in range(len(exchange.accounts)) if exchange.first_holdings[trader, self._listing_number]
+        ]
 
     def _place_by(
         self, rule: Callable[..., None], account: Account, option: int, buy: bool, price: int, quantity: int
     ) -> list[Trade]:
         """Carry out an order by a built-in venue's rule."""
-        trader = self._house.number_of(account)
-        exchange = self._house.with_room_for(1)
-        rule(exchange, self._listing, trader, self._checked_option(option), buy, plain(price), plain(quantity))
+        house = self._clearing_house
+        self.position(account, option)
+        rule(
+            house.with_room_for(1),
+            self._listing,
+            house.number_of(account),
+            int(option),
+            buy,
+            plain(price),
+            plain(quantity),
+        )
         return self._new_trades()
 
     def _new_trades(self) -> list[Trade]:
-        exchange = self._house.exchange
+        exchange = self._clearing_house.exchange
         trades = []
         for number in range(exchange.counts.deals):
             deal = exchange.deals[number]

@@ -121,7 +121,7 @@ class Institution(ABC):
         time, agent, notes, _, _, _ = visit
         question = notes.question
         # A forecast that was dated earlier than it was made could hold later evidence, or the outcome.
-        if int(time) != self.model.day or not self.model.seasons[-1].is_open(question):
+        if int(time) != self.model.day or not self.model.drawn_seasons[-1].is_open(question):
             raise InputError("A forecast can be submitted only on the day of its visit, before its question closes.")
         entries = question.entries
         if len(forecast) != len(entries):
@@ -136,7 +136,7 @@ class Institution(ABC):
         if self.model.asks_for_meta and not question.quantity and META not in (extra or ()):
             guess = by_option(META, agent.guess_others(visit, self.crowd.others), len(entries))
 
-        names = self.model.names
+        names = self.model.name_numbers
         who = names[agent.name], NO_TEAM if team is None else names[str(team)]
         asked = self.model.number_of(question)
         records = self.crowd.records
@@ -152,7 +152,7 @@ class Institution(ABC):
         It passes over those who have quit or are coming anyway, and questions that have closed.
         """
         for visit in visits:
-            if self.model.seasons[-1].is_open(visit.notes.question):
+            if self.model.drawn_seasons[-1].is_open(visit.notes.question):
                 self.crowd.agenda.recall(visit)
 
     def standing_forecasts(self, question: Question) -> dict[Forecaster, list[float]]:

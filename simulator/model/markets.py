@@ -121,7 +121,7 @@ class Market(Institution):
         if orders:
             notes.orders = orders
         events = self.crowd.records.events
-        names = self.model.names
+        names = self.model.name_numbers
         for option, buy, price, quantity in orders:
             if not 0 <= option < question.width:
                 raise InputError(f"An order's option must be from 0 to {question.width - 1}, not {option}.")

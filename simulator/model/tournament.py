@@ -174,8 +174,8 @@ class TournamentModel(mesa.Model):
         self.open_questions: list[Question] = []
         self.outcomes: dict[Question, int] = {}
         self.closing_briers: dict[str, list[float]] = {name: [] for name in self.design.arms}
-        self.seasons: list[Season] = []
-        self.names = Names()
+        self.drawn_seasons: list[Season] = []
+        self.name_numbers = Names()
         self._opening: dict[int, list[Question]] = defaultdict(list)
         self._closing: dict[int, list[Question]] = defaultdict(list)
         self._questions_left = 0
@@ -207,7 +207,7 @@ class TournamentModel(mesa.Model):
 
     def number_of(self, question: Question) -> int:
         """A question's number through all seasons."""
-        return self.seasons[question.season - 1].first + question.number
+        return self.drawn_seasons[question.season - 1].first + question.number
 
     def standing_forecasts(self) -> pd.DataFrame:
         """The latest forecasts on open questions: `arm`, `forecaster`, `question`, `option`, `probability`.
@@ -230,7 +230,7 @@ class TournamentModel(mesa.Model):
 
     def results(self) -> tuple[Tournament, Truth]:
         """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""
-        tables = Tables([arm.crowd.records for arm in self.arms.values()], self.seasons, self.names)
+        tables = Tables([arm.crowd.records for arm in self.arms.values()], self.drawn_seasons, self.name_numbers)
         questions = question_table(self.outcomes, self.open_questions)
         # Built-in classes keep to a tournament's rules, and checking that would take longer than a small season.
         is_sound = all(is_built_in(kind) for name in self.arms for kind in self._classes_in(name))
@@ -314,8 +314,8 @@ class TournamentModel(mesa.Model):
                 arm.crowd.start_season(self.season)
                 arm.start_season(self.season)
         count = self.design.questions.count
-        season = Season(draw_season(self.design, self.streams, self.season), first=count * len(self.seasons))
-        self.seasons.append(season)
+        season = Season(draw_season(self.design, self.streams, self.season), first=count * len(self.drawn_seasons))
+        self.drawn_seasons.append(season)
         self._questions_left = count
         for question in season.questions:
             self._opening[question.opened].append(question)
@@ -331,7 +331,7 @@ class TournamentModel(mesa.Model):
 
     def _run_day(self) -> None:
         arms = self.started_arms()
-        season = self.seasons[-1]
+        season = self.drawn_seasons[-1]
         opening = self._opening.pop(self.day, [])
         self.open_questions += opening
         for question in opening:
@@ -349,7 +349,7 @@ class TournamentModel(mesa.Model):
 
     def _close(self, question: Question, arms: list[Institution]) -> None:
         self.before_close(question)
-        outcome = self.seasons[-1].close(question)
+        outcome = self.drawn_seasons[-1].close(question)
         if self._collector:
             self._score_consensus(question, outcome, arms)
         self.open_questions.remove(question)

@@ -331,7 +331,7 @@ class CompiledMarket(CompiledAgenda):
             arm.running = arm.settings.merge_into
         accounts = self.house.exchange.accounts
         if len(accounts) > len(self.market.names):
-            self.market = self.market._replace(names=np.array([arm.model.names[each.name] for each in accounts]))
+            self.market = self.market._replace(names=np.array([arm.model.name_numbers[each.name] for each in accounts]))
 
         visits = self.visits_on(day)
         most_orders = len(visits) * self.house.widest

@@ -129,7 +129,7 @@ class CompiledAgenda(Agenda):
         self._first_of_day = np.searchsorted(self._in_order["time"], days).tolist()
 
     def _people(self) -> Array:
-        names = self.arm.model.names
+        names = self.arm.model.name_numbers
         people = np.zeros(len(self.agents), _PERSON)
         for name in MIRRORED:
             people[name] = np.array([getattr(agent, name, 0) for agent in self.agents], _PERSON[name])

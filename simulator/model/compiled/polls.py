@@ -186,7 +186,7 @@ class CompiledPoll(CompiledAgenda):
     def _seat(self, teams: dict[Forecaster, str]) -> None:
         """Give everyone their team's board. A modeller may move people between days."""
         self._teams = dict(teams)
-        names = self.arm.model.names
+        names = self.arm.model.name_numbers
         own = [teams[agent] for agent in self.agents]
         self.people["team"] = [names[str(team)] for team in own]
         self.people["board"] = [self._board_of.setdefault(team, len(self._board_of)) for team in own]
