@@ -97,7 +97,7 @@ def traders(tournament: Tournament, arm: str) -> pd.DataFrame:
     accounts, trades = tournament.accounts, tournament.trades
     season = accounts["season"].to_numpy()
     listed = accounts["arm"].array == arm
-    last_season = season[listed].max()
+    last_season = max(season[listed], default=0)
     listed &= season == last_season
     in_arm = trades["arm"].array == arm
     # Accounts that come with no record of the market cannot say who traded.
