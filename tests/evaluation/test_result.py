@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 import simulator
+from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.scores import TABLES
 from simulator.formatting import as_latex, as_markdown
-from tests.helpers import SMALL, from_matrix, predictions_of
+from tests.helpers import SMALL, from_matrix, predictions_of, simulated
 
 CROWD = from_matrix([[0.9, 0.4], [0.6, 0.2], [0.3, 0.0]], [1, 0])
 TABLE = pd.DataFrame({"Method": ["a_b & <c>|50%"], "Brier": [-0.1234], "p": [0.00001]})
@@ -22,6 +23,14 @@ def test_a_table_has_the_same_columns_whatever_was_asked_for(name):
     plain = simulator.compare(CROWD, "mean")
     assert len(getattr(rich(), name))
     assert list(getattr(plain, name)) == list(getattr(rich(), name))
+
+
+def test_the_scores_alone_are_the_same_and_come_with_no_leaderboard():
+    tournament, truth = simulated()
+    whole, alone = (evaluate(tournament, "mean,gjp", truth=truth, scores_only=only) for only in (False, True))
+    pd.testing.assert_frame_equal(alone.scores, whole.scores)
+    assert len(whole.leaderboard) and len(whole.predictions)
+    assert alone.leaderboard.empty and alone.predictions.empty
 
 
 def test_predictions_have_real_dates_and_give_back_the_score():

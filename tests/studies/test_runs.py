@@ -112,6 +112,21 @@ def test_resampled_copies_keep_their_group_and_teams_stay_whole():
     assert len(teams) == 4 and teams.min() >= 3
 
 
+def test_a_resample_is_as_the_checks_would_leave_it():
+    copy = resampled(simulated()[0], np.random.default_rng(0))
+    for name, checked in simulator.Tournament(**copy.tables()).tables().items():
+        pd.testing.assert_frame_equal(getattr(copy, name), checked, check_categorical=False)
+
+
+def test_a_copy_takes_no_id_that_the_data_has():
+    ids = ["q", *(f"q ({number})" for number in range(2, 12))]
+    questions = pd.DataFrame({"question": ids, "outcome": "yes"})
+    forecasts = pd.DataFrame({"question": ids, "forecaster": "ann", "probability": 0.6})
+    for seed in range(10):
+        copy = resampled(simulator.Tournament(questions, forecasts), np.random.default_rng(seed))
+        assert copy.questions["question"].is_unique
+
+
 @pytest.mark.parametrize("reading", [{"where": "arm=team"}, {"questions": "questions.csv"}, {"format": "table"}])
 def test_the_bootstrap_of_a_scenario_refuses_options_for_reading(reading):
     with pytest.raises(InputError, match="A scenario is taken whole"):
