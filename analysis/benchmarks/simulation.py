@@ -16,7 +16,7 @@ from benchmarks.timing import Row, cost
 ROOT = Path(__file__).parents[2]
 RELEASE = "70e8993"
 ONE_SEASON = {"seasons": 1, "arms.market.first_season": 1, "evaluation.protocol": None}
-# The mean CPU time of a statement over some values of `n`, after a first call that loads what it needs.
+# The mean CPU time of a statement over some values of `n`, once a small run has loaded what it needs.
 _TIMING = """
 import tempfile, time
 import simulator
@@ -29,7 +29,7 @@ def work(n, folder):
     {statement}
 
 with tempfile.TemporaryDirectory() as folder:
-    work(0, folder)
+    simulator.run("quickstart", {{"questions.count": 20}})
     started = time.process_time()
     for n in range(1, {count} + 1):
         work(n, folder)
@@ -50,8 +50,11 @@ def _release() -> TemporaryDirectory[str]:
 def _beside_release(work: str, setup: str, statement: str, count: int, parts: int = 1) -> Row:
     """Time a statement that does the work `parts` times."""
     command = [sys.executable, "-c", _TIMING.format(setup=setup, statement=statement, count=count)]
-    old, new = (float(subprocess.check_output(command, cwd=code)) / parts for code in (_release().name, ROOT))
-    return Row(work, f"0.2.0: {old:.3g} s", f"{new:.3g} s, {old / new:.1f} times")
+    # The versions take turns, as the machine's own speed drifts.
+    turns = [float(subprocess.check_output(command, cwd=code)) / parts for code in [_release().name, ROOT] * 2]
+    old = min(turns[::2])
+    new = min(turns[1::2])
+    return Row(work, f"0.2.0: {old:.3g} s", f"{new:.3g} s, {old / new:.2f} times")
 
 
 def _simulating(work: str, name: str, overrides: object, count: int) -> Row:
@@ -60,31 +63,31 @@ def _simulating(work: str, name: str, overrides: object, count: int) -> Row:
 
 
 def seasons() -> Iterator[Row]:
-    yield _simulating("a year-2 season", "markets-vs-polls", ONE_SEASON, 3)
+    yield _simulating("a year-2 season", "markets-vs-polls", ONE_SEASON, 2)
     with_own_agent = f"{ONE_SEASON} | {{'population.agent': Own}}"
-    yield _simulating("the same with an agent of one's own", "markets-vs-polls", with_own_agent, 2)
-    yield _simulating("`estimates`", "estimates", {}, 20)
+    yield _simulating("the same with an agent of one's own", "markets-vs-polls", with_own_agent, 1)
+    yield _simulating("`estimates`", "estimates", {}, 10)
     for kind in ("cda", "lmsr", "parimutuel"):
         one_market = {"arms.lmsr": None, "arms.auction.kind": kind}
-        yield _simulating(f"`by-date-programme`, with `{kind}` as its market", "by-date-programme", one_market, 20)
+        yield _simulating(f"`by-date-programme`, with `{kind}` as its market", "by-date-programme", one_market, 10)
 
 
 def _sweeping(work: str, name: str, overrides: dict[str, object], runs: int) -> Row:
     setup = f"design = {{'scenario': {{'extends': {name!r}}} | {overrides}, 'grid': {{'evidence.lure': [0.3, 0.6]}}}}"
-    replicates = f"{{'replicates': {runs // 2} if n else 1}}"
+    replicates = {"replicates": runs // 2}
     statement = f"simulator.sweep(design | {replicates}, out=f'{{folder}}/{{n}}', workers=1, report=False)"
     return _beside_release(work, setup, statement, count=1, parts=runs)
 
 
 def replicates() -> Iterator[Row]:
-    for name, count in {"markets-vs-polls": 2, "small-programme": 20}.items():
+    for name, count in {"markets-vs-polls": 1, "small-programme": 10}.items():
         yield _beside_release(f"`run`: `{name}`", "", f"simulator.run({name!r}, {{'seed': n}})", count)
     by_the_mean = {"aggregators": ["mean"]}
-    yield _sweeping("One run of a sweep: `markets-vs-polls` by the mean", "markets-vs-polls", by_the_mean, 4)
-    yield _sweeping("One run of a sweep: `small-programme`", "small-programme", {}, 40)
+    yield _sweeping("One run of a sweep: `markets-vs-polls` by the mean", "markets-vs-polls", by_the_mean, 2)
+    yield _sweeping("One run of a sweep: `small-programme`", "small-programme", {}, 20)
     setup = """
 questions = {"count": 20, "season_days": 60, "median_days": 20, "ordered": 0, "multi_option": 0}
-model = simulator.TournamentModel({"questions": questions, "arms": {"poll": {"size": 28}}}, seed=1)
+model = simulator.TournamentModel({"questions": questions, "arms": {"poll": {"size": 35}}}, seed=1)
 for _ in range(50):
     model.step()
 tournament, _ = model.results()"""

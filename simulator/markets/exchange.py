@@ -149,6 +149,11 @@ def pay_holder(exchange: Exchange, listing: Listing, trader: int, outcome: int) 
         pay_out(exchange.accounts[trader], holding_of(exchange, listing, trader, option), option == outcome)
 
 
+def check_option(option: int, contracts: int) -> None:
+    if not 0 <= option < contracts:
+        raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
+
+
 class ClearingHouse:
     """The keeper of an exchange and its accounts. This one serves a lone venue, with tables that grow by themselves."""
 
@@ -189,20 +194,30 @@ class ClearingHouse:
     def _find_position(self, listing: int, account: Account, option: int) -> Position:
         trader = self.number_of(account)
         exchange = self.with_room_for(1)
-        contracts = exchange.listings[listing].contracts
-        if not 0 <= option < contracts:
-            raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
+        check_option(option, exchange.listings[listing].contracts)
         return Position(account, holding_of(exchange, exchange.listings[listing], trader, int(option)))
 
     def with_room_for(self, orders: int) -> Exchange:
         """The tables, ready for this many more orders."""
         return self.exchange
 
+    def holders(self, listing: int) -> list[int]:
+        """The numbers of the accounts that have had a position at this venue."""
+        exchange = self.with_room_for(0)
+        return [trader for trader in range(len(exchange.accounts)) if exchange.first_holdings[trader, listing]]
+
+    def new_deals(self) -> list[Deal]:
+        """Those since the last call. Later orders use the same rows again."""
+        counts = self.exchange.counts
+        deals = [self.exchange.deals[number] for number in range(counts.deals)]
+        counts.deals = 0
+        return deals
+
     def history(self, side: int) -> list[float]:
         """Every price that a contract has moved to."""
-        ticks = self.exchange.ticks
-        while self._ticks_read < self.exchange.counts.ticks:
-            tick = ticks[self._ticks_read]
+        exchange = self.exchange
+        while self._ticks_read < exchange.counts.ticks:
+            tick = exchange.ticks[self._ticks_read]
             self._histories[tick.side].append(tick.price)
             self._ticks_read += 1
         return self._histories[side]

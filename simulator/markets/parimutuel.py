@@ -113,6 +113,6 @@ class Parimutuel(Venue):
 
     def settle(self, outcome: int) -> None:
         """Share the pool among the bets on this option."""
-        for trader in self._holders_by_number():
+        for trader in self._clearing_house.holders(self._listing_number):
             pay_winnings(self._clearing_house.exchange, self._listing, trader, outcome)
         super().settle(outcome)

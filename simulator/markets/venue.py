@@ -93,7 +93,7 @@ def check_price(price: float) -> None:
         raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
 
 
-def plain(number: Any) -> Any:
+def _plain(number: Any) -> Any:
     """A whole number as Python's own integer, which unlike NumPy's cannot overflow in an account."""
     return int(number) if type(number) is not int and isinstance(number, Integral) else number
 
@@ -181,50 +181,33 @@ class Venue(ABC):
         if quantity < 1:
             return []
         cost = min(ceil(each * quantity), at_most)
-        deal_with_maker(
-            self._clearing_house.exchange, self._clearing_house.number_of(account), holding, buy, quantity, cost
-        )
+        house = self._clearing_house
+        deal_with_maker(house.exchange, house.number_of(account), holding, buy, quantity, cost)
         return self._new_trades()
 
     def settle(self, outcome: int) -> None:
         """Pay everyone, once the option with this index has come true."""
-        holders = self._holders_by_number()
+        house = self._clearing_house
+        holders = house.holders(self._listing_number)
         for trader in holders:
-            self.withdraw(self._clearing_house.exchange.accounts[trader])
+            self.withdraw(house.exchange.accounts[trader])
         for trader in holders:
-            pay_holder(self._clearing_house.exchange, self._listing, trader, outcome)
-
-    def _holders_by_number(self) -> list[int]:
-        """The numbers of the accounts that have had a position here."""
-        exchange = self._clearing_house.with_room_for(0)
-        return [
-            trader for trader in range(len(exchange.accounts)) if exchange.first_holdings[trader, self._listing_number]
-        ]
+            pay_holder(house.exchange, self._listing, trader, outcome)
 
     def _place_by(
         self, rule: Callable[..., None], account: Account, option: int, buy: bool, price: int, quantity: int
     ) -> list[Trade]:
         """Carry out an order by a built-in venue's rule."""
         house = self._clearing_house
+        # This checks the option, and opens the account's position.
         self.position(account, option)
-        rule(
-            house.with_room_for(1),
-            self._listing,
-            house.number_of(account),
-            int(option),
-            buy,
-            plain(price),
-            plain(quantity),
-        )
+        trader = house.number_of(account)
+        rule(house.with_room_for(1), self._listing, trader, int(option), buy, _plain(price), _plain(quantity))
         return self._new_trades()
 
     def _new_trades(self) -> list[Trade]:
-        exchange = self._clearing_house.exchange
-        trades = []
-        for number in range(exchange.counts.deals):
-            deal = exchange.deals[number]
-            buyer = exchange.accounts[deal.buyer]
-            seller = exchange.accounts[deal.seller]
-            trades.append(Trade(buyer.name, seller.name, deal.price, deal.quantity))
-        exchange.counts.deals = 0
-        return trades
+        accounts = self._clearing_house.exchange.accounts
+        deals = self._clearing_house.new_deals()
+        return [
+            Trade(accounts[deal.buyer].name, accounts[deal.seller].name, deal.price, deal.quantity) for deal in deals
+        ]

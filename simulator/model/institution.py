@@ -120,31 +120,32 @@ class Institution(ABC):
             return
         time, agent, notes, _, _, _ = visit
         question = notes.question
+        model = self.model
         # A forecast that was dated earlier than it was made could hold later evidence, or the outcome.
-        if int(time) != self.model.day or not self.model.drawn_seasons[-1].is_open(question):
+        if int(time) != model.day or not model.drawn_seasons[-1].is_open(question):
             raise InputError("A forecast can be submitted only on the day of its visit, before its question closes.")
-        entries = question.entries
-        if len(forecast) != len(entries):
-            raise InputError(f"A forecast on {question.name} is a list of {len(entries)}, not {forecast!r:.60}.")
-        if question.quantity:
+        length = len(question.entries)
+        if len(forecast) != length:
+            raise InputError(f"A forecast on {question.name} is a list of {length}, not {forecast!r:.60}.")
+        if question.numeric:
             check_quantiles(forecast)
         else:
             _check_probabilities(forecast)
         notes.forecast = list(forecast)
         extra = agent.report_extra(visit, forecast)
-        guess = [nan] * len(entries)
-        if self.model.asks_for_meta and not question.quantity and META not in (extra or ()):
-            guess = by_option(META, agent.guess_others(visit, self.crowd.others), len(entries))
+        guess = None
+        if model.asks_for_meta and not question.numeric and META not in (extra or ()):
+            guess = by_option(META, agent.guess_others(visit, self.crowd.others), length)
 
-        names = self.model.name_numbers
-        who = names[agent.name], NO_TEAM if team is None else names[str(team)]
-        asked = self.model.number_of(question)
+        asked = model.number_of(question)
+        author = model.name_numbers[agent.name]
+        team_number = NO_TEAM if team is None else model.name_numbers[str(team)]
         records = self.crowd.records
         rows = records.events["forecasts"].pending
         for entry, number in enumerate(notes.forecast):
-            rows.append((time, asked, entry, *who, number, guess[entry]))
+            rows.append((time, asked, entry, author, team_number, number, guess[entry] if guess else nan))
         if extra:
-            records.note_extra(extra, len(entries))
+            records.note_extra(extra, length)
 
     def recall(self, visits: Iterable[Visit]) -> None:
         """Have these visitors come again, with the same luck: today if called before the day's visits, else tomorrow.

@@ -41,10 +41,10 @@ def _anchor(traits: Traits, belief: Vector, last: Vector) -> None:
 @rule
 def misjudge(person: "Forecaster", chances: Vector, errors: Vector, last: Vector) -> None:
     """Turn exact probabilities into the log-odds that this person makes of them."""
+    traits = person.traits
     for option in range(len(chances)):
-        stretched = person.traits.calibration * logit(chances[option])
-        chances[option] = person.learnt_slope * (stretched + errors[option])
-    _anchor(person.traits, chances, last)
+        chances[option] = person.learnt_slope * (traits.calibration * logit(chances[option]) + errors[option])
+    _anchor(traits, chances, last)
 
 
 @rule

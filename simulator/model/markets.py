@@ -8,6 +8,7 @@ from simulator.arrays import Array
 from simulator.compiling import rule
 from simulator.errors import InputError
 from simulator.markets.auction import Auction
+from simulator.markets.exchange import check_option
 from simulator.markets.venue import Quotes, Venue
 from simulator.model.forecaster import Notes, Visit
 from simulator.model.institution import Institution
@@ -123,8 +124,7 @@ class Market(Institution):
         events = self.crowd.records.events
         names = self.model.name_numbers
         for option, buy, price, quantity in orders:
-            if not 0 <= option < question.width:
-                raise InputError(f"An order's option must be from 0 to {question.width - 1}, not {option}.")
+            check_option(option, question.width)
             where = time, self.model.number_of(question), option, market
             events["orders"].pending.append((*where, names[agent.name], buy, price / 100, quantity))
             for buyer, seller, paid, filled in venue.place(agent.account, option, buy, price, quantity):

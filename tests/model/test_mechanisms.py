@@ -115,3 +115,14 @@ def test_types_and_training_change_traits():
     traits = simulator.simulate(scenario)[1].traits
     assert traits.groupby(["type", "trained"])["skill"].mean().tolist() == pytest.approx([0.8, 0.92, 0.2, 0.23])
     assert (traits["type"] == "expert").mean() == pytest.approx(0.3, abs=0.07)
+
+
+def test_random_agents_pick_every_order_and_forecast_alike():
+    slips = norm.ppf((np.arange(3 * 2 * 99 * 10) + 0.5) / (3 * 2 * 99 * 10))
+    orders = {random_order(3, slip) for slip in slips}
+    assert orders == set(product(range(3), (True, False), range(1, 100), range(1, 11)))
+    question, _ = draw_question(small(questions__multi_option=1, questions__ordered=0), Streams(1), 1, 0)
+    forecasts = random_forecasts(question, slips)
+    # Each share of a flat Dirichlet has a beta distribution.
+    for shares in forecasts.T:
+        assert kstest(shares, beta(1, question.width - 1).cdf).pvalue > 0.01

@@ -25,7 +25,7 @@ _PERSON = row_type(
 )
 # A visitor's lists are rows of other arrays. These are their lengths, which are 0 until there is such a list.
 _LENGTHS = ("belief", "first_impression", "forecast", "guess", "valued")
-_NOTES = row_type(last_visit=float, **dict.fromkeys(_LENGTHS, np.int8))
+_NOTES = row_type(last_visit=float, known=float, **dict.fromkeys(_LENGTHS, np.int8))
 
 
 class Minds(NamedTuple):
@@ -43,6 +43,7 @@ class Minds(NamedTuple):
     notes: Array
     findable: Array
     seen: Array
+    races: Array
     beliefs: Array
     first_impressions: Array
     # By visit.
@@ -77,7 +78,15 @@ def believe(minds: Minds, visit: Any, belief: Array) -> float:
     noted = minds.beliefs[visit.visitor]
     sums = minds.scratch.sums[: question.sums_length]
     add_up(minds.seen[visit.visitor], minds.pieces[visitor.question], sums)
-    exact_belief(question, sums, judgement.felt_day(person.traits, question), belief)
+    race = minds.races[visit.visitor, : len(belief)]
+    # A race between options is slow to work out, and only new evidence changes it.
+    if question.unordered and notes.belief and notes.known == sums[-1]:
+        copy_into(belief, race)
+    else:
+        exact_belief(question, sums, judgement.felt_day(person.traits, question), belief)
+    if question.unordered:
+        copy_into(race, belief)
+        notes.known = sums[-1]
     judgement.believe(person, question, belief, minds.errors[visit.row], noted[: notes.belief], minds.overprecision)
     if not notes.belief and person.traits.learning:
         notes.first_impression = question.width
@@ -116,6 +125,7 @@ class CompiledAgenda(Agenda):
             notes=np.zeros(visitors, _NOTES),
             findable=plan.findable,
             seen=self.seen,
+            races=np.zeros((visitors, season.widest("belief_length"))),
             beliefs=np.zeros((visitors, season.widest("belief_length"))),
             first_impressions=np.zeros((visitors, season.widest("width"))),
             errors=plan.errors,
