@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # A `Question` or its row. The type checker cannot tell that a numeric one has a quantity.
 Asked = Any
+# Rounding that is finer than this counts as none, as its steps could overflow an integer.
+_EXACT = 1e-12
 
 
 @rule
@@ -117,7 +119,7 @@ def lean(person: "Forecaster", question: Asked, belief: Vector, others: Vector, 
 
 @rule
 def _round_chances(traits: Traits, forecast: Vector) -> None:
-    if traits.rounding:
+    if traits.rounding > _EXACT:
         steps = round(1 / traits.rounding)
         for option in range(len(forecast)):
             forecast[option] = round(forecast[option] * steps) / steps
@@ -146,7 +148,7 @@ def _report_quantiles(person: "Forecaster", spread: float, belief: Vector, last:
         change = max(change, abs(chance_up_to(last[level], belief) - LEVELS[level]))
     quantiles_of(belief, forecast)
     step = person.traits.rounding * spread
-    if step:
+    if person.traits.rounding > _EXACT:
         for level in range(len(forecast)):
             forecast[level] = round(forecast[level] / step) * step
     return change

@@ -74,13 +74,16 @@ def as_quantiles(number: Array, level: Array) -> dict[str, Array]:
     return {"probability": probability, "quantile": level, "value": np.where(is_quantile, number, np.nan)}
 
 
+def _with_blank(table: pd.DataFrame, times: Sequence[str]) -> pd.DataFrame:
+    return table.assign(**{column: np.full(len(table), _NO_TIME) for column in times})
+
+
 def _without_times(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     untimed = dict(tables)
-    untimed["questions"] = tables["questions"].assign(**dict.fromkeys(DATES, _NO_TIME))
-    orders = tables["orders"].sort_values("time")
-    untimed["orders"] = orders.drop_duplicates(["arm", "forecaster", "question", "option"], keep="last")
+    untimed["questions"] = _with_blank(tables["questions"], DATES)
+    untimed["orders"] = tables["orders"].drop_duplicates(["arm", "forecaster", "question", "option"], keep="last")
     for name in EVENTS:
-        untimed[name] = untimed[name].assign(time=_NO_TIME).reset_index(drop=True)
+        untimed[name] = _with_blank(untimed[name], ["time"]).reset_index(drop=True)
     return untimed
 
 

@@ -2,12 +2,14 @@
 
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import simulator
 from simulator import Account, Auction, Forecaster, Lmsr, Market, Parimutuel, Poll, Teams, TournamentModel
 from simulator.model.agenda import PythonAgenda
+from simulator.scenario.loading import build_scenario
 from tests.helpers import small
 from tests.model.mechanisms import EVERY_MECHANISM, WITH_RANDOM_AGENTS
 
@@ -56,6 +58,42 @@ def state_of(model):
     markets = [arm for arm in model.started_arms() if isinstance(arm, Market)]
     venues = [venue for arm in markets for parallel in arm.venues.values() for venue in parallel]
     return agents, [quotes.history for venue in venues for quotes in venue.quotes]
+
+
+# Values at and near the limits, of which each scenario takes one a key.
+EXTREMES = {
+    "questions.one_shot": [False, False, True],
+    "questions.bins": [3, 50],
+    "questions.max_options": [3, 9],
+    "questions.base_rate": [0.001, 0.999],
+    "evidence.pieces": [1, 130],
+    "evidence.early": [0, 1],
+    "evidence.remainder": [0.001, 1],
+    "population.skill": [0, 0.4, 1],
+    "population.calibration": [-10, 0, 10],
+    "population.noise": [0, 20],
+    "population.rounding": [1e-300, 0.5],
+    "population.conformity": [0, 1],
+    "population.activity": [0, 100],
+    "manipulators.budget": [0, 1e13],
+    "arms.auction.cash": [0, 1e13],
+    "arms.lmsr.liquidity": [1, 1e18],
+    "arms.pool.grants": [0, 1e13],
+    "arms.team.team_size": [1, 50],
+}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_two_agree_at_the_limits_of_the_keys(seed):
+    random = np.random.default_rng(seed)
+    picked = {key: values[random.integers(len(values))] for key, values in EXTREMES.items()}
+    short = {"seed": seed, "seasons": 1, "questions.count": 6, "questions.season_days": 4}
+    scenario = build_scenario(EVERY_MECHANISM, picked | short | {"arms.elite": None, "arms.seeded.first_season": 1})
+    compiled = TournamentModel(scenario)
+    plain = TournamentModel(build_scenario(scenario, {"population.agent": unchanged(Forecaster)}))
+    compiled.run_model()
+    plain.run_model()
+    assert_same(compiled, plain)
 
 
 def intervene(model):

@@ -1,10 +1,13 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import multivariate_normal
+from scipy.stats import beta, kstest, multivariate_normal, norm
 
 import simulator
 from simulator.evaluation.differences import mean_estimate
+from simulator.model.agents import random_forecasts, random_order
 from simulator.model.asking import draw_question
 from simulator.model.posteriors import race
 from simulator.model.streams import Streams
