@@ -96,7 +96,7 @@ class Position:
 
     @property
     def contracts(self) -> int:
-        return self.holding.contracts
+        return int(self.holding.contracts)
 
     @contracts.setter
     def contracts(self, contracts: int) -> None:

@@ -104,11 +104,11 @@ class BookQuotes:
 
     @property
     def bid(self) -> int:
-        return self.house.exchange.books[self.side].bid
+        return int(self.house.exchange.books[self.side].bid)
 
     @property
     def ask(self) -> int:
-        return self.house.exchange.books[self.side].ask
+        return int(self.house.exchange.books[self.side].ask)
 
     @property
     def last(self) -> int | None:
@@ -117,7 +117,7 @@ class BookQuotes:
 
     @property
     def history(self) -> list[float]:
-        return self.house.history(self.side)
+        return self.house.history(self.side, as_price=int)
 
     def depth(self, levels: int = 6) -> tuple[Levels, Levels]:
         return depth(self.house.exchange.books[self.side], self.house.exchange.orders, levels)

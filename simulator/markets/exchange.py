@@ -4,9 +4,10 @@ The rules are the same whether the tables hold Python objects, as a lone venue's
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import nan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -149,6 +150,11 @@ def pay_holder(exchange: Exchange, listing: Listing, trader: int, outcome: int) 
         pay_out(exchange.accounts[trader], holding_of(exchange, listing, trader, option), option == outcome)
 
 
+def plain(number: Any) -> Any:
+    """A number as Python's own, which unlike NumPy's cannot overflow in an account, and can be written as JSON."""
+    return number.item() if isinstance(number, np.generic) else number
+
+
 def check_option(option: int, contracts: int) -> None:
     if not 0 <= option < contracts:
         raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
@@ -213,12 +219,12 @@ class ClearingHouse:
         counts.deals = 0
         return deals
 
-    def history(self, side: int) -> list[float]:
+    def history(self, side: int, as_price: Callable[[Any], float]) -> list[float]:
         """Every price that a contract has moved to."""
         exchange = self.exchange
         while self._ticks_read < exchange.counts.ticks:
             tick = exchange.ticks[self._ticks_read]
-            self._histories[tick.side].append(tick.price)
+            self._histories[tick.side].append(as_price(tick.price))
             self._ticks_read += 1
         return self._histories[side]
 
@@ -262,6 +268,12 @@ class CompiledClearingHouse(ClearingHouse):
     def position(self, listing: int, account: Account, option: int) -> Position:
         # A row moves when its array grows, so none is kept.
         return self._find_position(listing, account, option)
+
+    def new_deals(self) -> list[Deal]:
+        # Rules that Python has run on the arrays leave NumPy's numbers behind.
+        for account in self.exchange.accounts:
+            account.cash = plain(account.cash)
+        return [Deal(*row.item()) for row in cast(list[np.record], super().new_deals())]
 
     def orders_so_far(self) -> int:
         return Counts(*self._counts.item()).orders

@@ -106,7 +106,7 @@ class Lmsr(Venue):
     @property
     def liquidity(self) -> float:
         """b, in dollars."""
-        return self._listing.liquidity
+        return float(self._listing.liquidity)
 
     @liquidity.setter
     def liquidity(self, dollars: float) -> None:

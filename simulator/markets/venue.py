@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil
-from numbers import Integral
 from typing import Any, NamedTuple, Protocol, Self
 
 from simulator.errors import InputError
@@ -17,6 +16,7 @@ from simulator.markets.exchange import (
     move_price,
     open_listing,
     pay_holder,
+    plain,
 )
 from simulator.sections import settings_of
 
@@ -68,7 +68,7 @@ class PostedPrice:
 
     @property
     def last(self) -> float:
-        return self.house.exchange.sides[self.side].last
+        return float(self.house.exchange.sides[self.side].last)
 
     @last.setter
     def last(self, price: float) -> None:
@@ -79,7 +79,7 @@ class PostedPrice:
 
     @property
     def history(self) -> list[float]:
-        return self.house.history(self.side)
+        return self.house.history(self.side, as_price=float)
 
     def move_to(self, price: float) -> None:
         move_price(self.house.with_room_for(1), self.side, price)
@@ -91,11 +91,6 @@ class PostedPrice:
 def check_price(price: float) -> None:
     if not 0 < price < PAYOUT:
         raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
-
-
-def _plain(number: Any) -> Any:
-    """A whole number as Python's own integer, which unlike NumPy's cannot overflow in an account."""
-    return int(number) if type(number) is not int and isinstance(number, Integral) else number
 
 
 class Venue(ABC):
@@ -202,7 +197,7 @@ class Venue(ABC):
         # This checks the option, and opens the account's position.
         self.position(account, option)
         trader = house.number_of(account)
-        rule(house.with_room_for(1), self._listing, trader, int(option), buy, _plain(price), _plain(quantity))
+        rule(house.with_room_for(1), self._listing, trader, int(option), buy, plain(price), plain(quantity))
         return self._new_trades()
 
     def _new_trades(self) -> list[Trade]:

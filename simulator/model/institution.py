@@ -122,7 +122,7 @@ class Institution(ABC):
         question = notes.question
         model = self.model
         # A forecast that was dated earlier than it was made could hold later evidence, or the outcome.
-        if int(time) != model.day or not model.drawn_seasons[-1].is_open(question):
+        if int(time) != model.day or not model._drawn_seasons[-1].is_open(question):
             raise InputError("A forecast can be submitted only on the day of its visit, before its question closes.")
         length = len(question.entries)
         if len(forecast) != length:
@@ -153,7 +153,7 @@ class Institution(ABC):
         It passes over those who have quit or are coming anyway, and questions that have closed.
         """
         for visit in visits:
-            if self.model.drawn_seasons[-1].is_open(visit.notes.question):
+            if self.model._drawn_seasons[-1].is_open(visit.notes.question):
                 self.crowd.agenda.recall(visit)
 
     def standing_forecasts(self, question: Question) -> dict[Forecaster, list[float]]:

@@ -11,7 +11,7 @@ from simulator.model.results import Tables, question_table
 def ranking(poll: Institution, outcomes: dict[Question, int]) -> list[str]:
     """The names on the poll's leaderboard for these questions, best first."""
     model = poll.model
-    forecasts = Tables([poll.crowd.records], model.drawn_seasons, model.name_numbers).forecasts()
+    forecasts = Tables([poll.crowd.records], model._drawn_seasons, model.name_numbers).forecasts()
     forecasts = forecasts[forecasts["question"].isin([question.name for question in outcomes])]
     if forecasts.empty:
         return []

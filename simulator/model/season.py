@@ -115,7 +115,7 @@ class Season:
     def __init__(self, drawn: Sequence[tuple[Question, Future]], first: int) -> None:
         self.first = first
         self.questions = [question for question, _ in drawn]
-        self.futures = dict(drawn)
+        self._futures = dict(drawn)
         # In the order in which they closed.
         self.closed: dict[Question, None] = {}
         rows = question_rows(self.questions)
@@ -124,10 +124,20 @@ class Season:
         for number, (_, future) in enumerate(drawn):
             pieces[number, : future.pieces.shape[1]] = future.pieces.T
         self.evidence = Evidence(rows, pieces, release)
+        self._opening: dict[int, list[Question]] = defaultdict(list)
         self._with_news: dict[int, list[Question]] = defaultdict(list)
-        for question in self.questions:
+        self._closing: dict[int, list[Question]] = defaultdict(list)
+        for question, future in sorted(drawn, key=lambda pair: pair[0].opened):
+            self._opening[question.opened].append(question)
+            self._closing[future.closes].append(question)
             for day in set(question.release.tolist()):
                 self._with_news[day].append(question)
+
+    def opening_on(self, day: int) -> list[Question]:
+        return self._opening.get(day, [])
+
+    def closing_on(self, day: int) -> list[Question]:
+        return self._closing.get(day, [])
 
     def widest(self, length: str) -> int:
         """The most that this field is on any question."""
@@ -140,17 +150,17 @@ class Season:
             object.__setattr__(question, "today", day)
         for question in self._with_news.pop(day, ()):
             if self.is_open(question):
-                self.futures[question].release(question, day)
+                self._futures[question].release(question, day)
 
     def is_open(self, question: Question) -> bool:
         """Whether a question that has opened, in any season, has yet to close."""
-        return question in self.futures and question not in self.closed
+        return question in self._futures and question not in self.closed
 
     def close(self, question: Question) -> int:
         """Show that a question has closed, and return its outcome."""
         self.evidence.questions["is_closed"][question.number] = True
         self.closed[question] = None
-        return self.futures[question].close(question)
+        return self._futures[question].close(question)
 
     def posteriors(self, known_from: Array) -> Array:
         """The closed questions' posteriors whenever they changed, given the day on which each piece became known."""

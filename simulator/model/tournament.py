@@ -1,7 +1,6 @@
 """The Mesa model: one step is one day."""
 
 import gc
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from math import nan
@@ -174,11 +173,8 @@ class TournamentModel(mesa.Model):
         self.open_questions: list[Question] = []
         self.outcomes: dict[Question, int] = {}
         self.closing_briers: dict[str, list[float]] = {name: [] for name in self.design.arms}
-        self.drawn_seasons: list[Season] = []
+        self._drawn_seasons: list[Season] = []
         self.name_numbers = Names()
-        self._opening: dict[int, list[Question]] = defaultdict(list)
-        self._closing: dict[int, list[Question]] = defaultdict(list)
-        self._questions_left = 0
 
         self.datacollector = mesa.DataCollector({**self._reporters(), **(model_reporters or {})}, agent_reporters)
         self._collector = self.datacollector if collect else None
@@ -203,11 +199,11 @@ class TournamentModel(mesa.Model):
 
     def questions_left(self) -> int:
         """How many of this season's questions have yet to close."""
-        return self._questions_left
+        return self.season * self.design.questions.count - len(self.outcomes)
 
     def number_of(self, question: Question) -> int:
         """A question's number through all seasons."""
-        return self.drawn_seasons[question.season - 1].first + question.number
+        return self._drawn_seasons[question.season - 1].first + question.number
 
     def standing_forecasts(self) -> pd.DataFrame:
         """The latest forecasts on open questions: `arm`, `forecaster`, `question`, `option`, `probability`.
@@ -230,7 +226,7 @@ class TournamentModel(mesa.Model):
 
     def results(self) -> tuple[Tournament, Truth]:
         """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""
-        tables = Tables([arm.crowd.records for arm in self.arms.values()], self.drawn_seasons, self.name_numbers)
+        tables = Tables([arm.crowd.records for arm in self.arms.values()], self._drawn_seasons, self.name_numbers)
         questions = question_table(self.outcomes, self.open_questions)
         # Built-in classes keep to a tournament's rules, and checking that would take longer than a small season.
         is_sound = all(is_built_in(kind) for name in self.arms for kind in self._classes_in(name))
@@ -314,11 +310,8 @@ class TournamentModel(mesa.Model):
                 arm.crowd.start_season(self.season)
                 arm.start_season(self.season)
         count = self.design.questions.count
-        season = Season(draw_season(self.design, self.streams, self.season), first=count * len(self.drawn_seasons))
-        self.drawn_seasons.append(season)
-        self._questions_left = count
-        for question in season.questions:
-            self._opening[question.opened].append(question)
+        season = Season(draw_season(self.design, self.streams, self.season), first=count * len(self._drawn_seasons))
+        self._drawn_seasons.append(season)
         for arm in self.started_arms():
             arm.crowd.agenda = _agenda_kind(arm)(arm, season)
 
@@ -331,30 +324,27 @@ class TournamentModel(mesa.Model):
 
     def _run_day(self) -> None:
         arms = self.started_arms()
-        season = self.drawn_seasons[-1]
-        opening = self._opening.pop(self.day, [])
+        season = self._drawn_seasons[-1]
+        opening = season.opening_on(self.day)
         self.open_questions += opening
-        for question in opening:
-            self._closing[season.futures[question].closes].append(question)
         season.start_day(self.day, self.open_questions)
-        for arm in arms if opening else ():
+        for arm in arms:
             with self._within(arm.name):
                 for question in opening:
                     arm.crowd.agenda.open(question)
         for arm in arms:
             with self._within(arm.name):
                 arm.crowd.agenda.run_day(self.day)
-        for question in self._closing.pop(self.day, ()):
+        for question in season.closing_on(self.day):
             self._close(question, arms)
 
     def _close(self, question: Question, arms: list[Institution]) -> None:
         self.before_close(question)
-        outcome = self.drawn_seasons[-1].close(question)
+        outcome = self._drawn_seasons[-1].close(question)
         if self._collector:
             self._score_consensus(question, outcome, arms)
         self.open_questions.remove(question)
         self.outcomes[question] = outcome
-        self._questions_left -= 1
         for arm in arms:
             with self._within(arm.name):
                 arm.crowd.agenda.close(question, outcome)

@@ -1,5 +1,6 @@
 """Compiled arms against the same arms run through Python's methods."""
 
+import json
 import pickle
 
 import numpy as np
@@ -57,7 +58,8 @@ def state_of(model):
     agents = [(each.name, each.account.cash, each.learnt_slope, getattr(each, "left", 0)) for each in model.agents]
     markets = [arm for arm in model.started_arms() if isinstance(arm, Market)]
     venues = [venue for arm in markets for parallel in arm.venues.values() for venue in parallel]
-    return agents, [quotes.history for venue in venues for quotes in venue.quotes]
+    contracts = [quotes for venue in venues for quotes in venue.quotes]
+    return json.dumps([agents, [(each.bid, each.ask, each.last, each.history, each.depth()) for each in contracts]])
 
 
 # Values at and near the limits, of which each scenario takes one a key.
