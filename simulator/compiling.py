@@ -83,8 +83,10 @@ def _link_ndtri() -> None:
 
 @cache
 def _announce(is_kept: bool) -> None:
-    when = "once" if is_kept else "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
-    print(f"Compiling the model, which takes up to half a minute. This happens {when}.", file=sys.stderr)
+    later = (
+        "will reuse it" if is_kept else "will do so too, until NUMBA_CACHE_DIR names a folder that can be written to"
+    )
+    print(f"Compiling the model, which takes up to half a minute. Later runs {later}.", file=sys.stderr)
 
 
 class Compiled:

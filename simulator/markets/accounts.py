@@ -102,13 +102,24 @@ class Position:
     def contracts(self, contracts: int) -> None:
         self.holding.contracts = contracts
 
+    @property
+    def if_yes(self) -> int:
+        return int(self.holding.if_yes)
+
+    @property
+    def if_no(self) -> int:
+        return int(self.holding.if_no)
+
     def spendable(self, buy: bool) -> int:
+        """The most that an order on this side may put at risk."""
         return spendable(self.account, self.holding, buy)
 
     def risk(self, buy: bool, cents: int) -> None:
+        """Put up `cents` for an order on this side. A negative amount frees them."""
         risk(self.account, self.holding, buy, cents)
 
     def fill(self, buy: bool, quantity: int, cost: int) -> None:
+        """Receive contracts whose `cost` has been put up already."""
         fill(self.account, self.holding, buy, quantity, cost)
 
     def settle(self, happened: bool) -> None:

@@ -40,11 +40,6 @@ class Side:
 
     last: float = nan
     has_traded: bool = False
-    # In an LMSR, the contracts that the maker has sold, and what that makes the price proportional to.
-    sold: int = 0
-    weight: float = 0.0
-    # In a pari-mutuel pool, the money on it.
-    pool: float = 0.0
 
 
 @dataclass(slots=True)
@@ -81,7 +76,10 @@ class Exchange(NamedTuple):
     accounts: Any
     listings: Any
     sides: Any
+    # By side: an auction's book, the contracts that an LMSR's maker has sold, and the cents in a pari-mutuel pool.
     books: Any
+    sold: Any
+    pools: Any
     # By account and listing, the first of its holdings there, or 0.
     first_holdings: Any
     holdings: Any
@@ -169,6 +167,8 @@ class ClearingHouse:
             listings=[Listing()],
             sides=[Side() for _ in range(sides)],
             books=defaultdict(Book),
+            sold=[0] * sides,
+            pools=[0.0] * sides,
             first_holdings=defaultdict(int),
             holdings=defaultdict(Holding),
             orders=defaultdict(Order),
@@ -207,6 +207,10 @@ class ClearingHouse:
         """The tables, ready for this many more orders."""
         return self.exchange
 
+    def part_for(self, listing: Listing, by_side: Any) -> Any:
+        """One venue's part of a table of numbers, in which a change counts."""
+        return by_side
+
     def holders(self, listing: int) -> list[int]:
         """The numbers of the accounts that have had a position at this venue."""
         exchange = self.with_room_for(0)
@@ -240,6 +244,8 @@ class CompiledClearingHouse(ClearingHouse):
             listings=np.zeros(listings, row_like(Listing())),
             sides=np.zeros(sides, row_like(Side())),
             books=np.zeros(sides, row_like(Book())),
+            sold=np.zeros(sides, int),
+            pools=np.zeros(sides),
             first_holdings=np.zeros((1 + len(accounts), listings), np.int32),
             holdings=np.zeros(0, row_like(Holding())),
             orders=np.zeros(0, row_like(Order())),
@@ -268,6 +274,9 @@ class CompiledClearingHouse(ClearingHouse):
     def position(self, listing: int, account: Account, option: int) -> Position:
         # A row moves when its array grows, so none is kept.
         return self._find_position(listing, account, option)
+
+    def part_for(self, listing: Listing, by_side: Any) -> Any:
+        return by_side[listing.first_side : listing.first_side + listing.sides]
 
     def new_deals(self) -> list[Deal]:
         # Rules that Python has run on the arrays leave NumPy's numbers behind.

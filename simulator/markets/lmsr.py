@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from simulator.compiling import rule
+from simulator.compiling import Vector, rule
 from simulator.markets.accounts import PAYOUT, Account, spendable, stake
-from simulator.markets.exchange import Exchange, Listing, deal_with_maker, holding_of, move_price
-from simulator.markets.venue import Trade, Venue, check_price
+from simulator.markets.exchange import Exchange, Listing, deal_with_maker, holding_of
+from simulator.markets.venue import PostedPrice, Trade, Venue, check_price
 from simulator.sections import Section, key
 
 _NEARLY_ZERO = 1e-15
@@ -20,33 +20,31 @@ _LIQUIDITY_ALONE = 100.0
 
 
 @rule
-def _reprice(exchange: Exchange, listing: Listing) -> None:
-    """Make each price proportional to the exponential of the contracts sold, over the liquidity."""
-    first = listing.first_side
-    sides = exchange.sides[first : first + listing.sides]
-    top = sides[0].sold
-    for side in sides:
-        top = max(top, side.sold)
+def lmsr_prices(sold: Any, liquidity: float, prices: Vector) -> None:
+    """Fill in every option's price, as a probability, from the contracts sold of each."""
+    top = sold[0]
+    for contracts in sold:
+        top = max(top, contracts)
     total = 0.0
-    for side in sides:
-        side.weight = math.exp((side.sold - top) / listing.liquidity)
-        total += side.weight
-    for option in range(listing.contracts):
-        move_price(exchange, first + option, PAYOUT * (sides[option].weight / total))
+    for option, contracts in enumerate(sold):
+        prices[option] = math.exp((contracts - top) / liquidity)
+        total += prices[option]
+    for option in range(len(prices)):
+        prices[option] /= total
 
 
 @rule
 def place_with_lmsr(
     exchange: Exchange, listing: Listing, trader: int, option: int, buy: bool, price: int, quantity: int
 ) -> None:
-    """Fill an order until the price reaches its limit, or the trader's money runs out."""
+    """Fill an order until the price reaches its limit, or the trader's money runs out. The caller moves the quotes."""
     b = listing.liquidity
-    side = exchange.sides[listing.first_side + option]
+    side = listing.first_side + option
     holding = holding_of(exchange, listing, trader, option)
     at_most = spendable(exchange.accounts[trader], holding, buy)
     # A sale is a purchase of the opposite, so both prices are for the side that is bought.
     limit = stake(buy, price) / PAYOUT
-    quoted = side.last / PAYOUT
+    quoted = exchange.sides[side].last / PAYOUT
     now = quoted if buy else 1 - quoted
     now = min(max(now, _NEARLY_ZERO), 1 - _NEARLY_ZERO)
 
@@ -59,9 +57,8 @@ def place_with_lmsr(
     exact_cost = PAYOUT * b * math.log1p(now * math.expm1(filled / b))
     cost = min(math.ceil(exact_cost), at_most)
 
-    side.sold += filled if buy else -filled
+    exchange.sold[side] += filled if buy else -filled
     listing.takings += cost if buy else cost - PAYOUT * filled
-    _reprice(exchange, listing)
     deal_with_maker(exchange, trader, holding, buy, filled, cost)
 
 
@@ -91,6 +88,8 @@ class Lmsr(Venue):
             None, "b, in dollars: the maker loses at most b ln K on K options. By default it suits the crowd.", ge=1
         )
 
+    quotes: list[PostedPrice]
+
     def __init__(self, contracts: int, settings: Any = None) -> None:
         super().__init__(contracts, settings)
         self.liquidity = self.settings.liquidity or _LIQUIDITY_ALONE
@@ -112,16 +111,30 @@ class Lmsr(Venue):
     def liquidity(self, dollars: float) -> None:
         self._listing.liquidity = dollars
 
+    @property
+    def sold(self) -> list[int]:
+        """The contracts that the maker has sold of each option."""
+        return self._clearing_house.part_for(self._listing, self._clearing_house.exchange.sold)
+
+    @property
+    def takings(self) -> int:
+        """The cents that the maker has taken for them."""
+        return int(self._listing.takings)
+
     def prices(self) -> list[float]:
         """Every option's price, as a probability."""
-        prices = [quote.bid / PAYOUT for quote in self.quotes]
-        return prices if len(prices) > 1 else [prices[0], 1 - prices[0]]
+        prices = [0.0] * len(self.sold)
+        lmsr_prices(self.sold, self.liquidity, prices)
+        return prices
 
     def loss(self, outcome: int) -> int:
         """The maker's loss in cents if this option comes true."""
-        listing = self._listing
-        return PAYOUT * self._clearing_house.exchange.sides[listing.first_side + outcome].sold - listing.takings
+        return PAYOUT * int(self.sold[outcome]) - self.takings
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
         check_price(price)
-        return self._place_by(place_with_lmsr, account, option, buy, price, quantity)
+        trades = self._place_by(place_with_lmsr, account, option, buy, price, quantity)
+        if trades:
+            for quote, probability in zip(self.quotes, self.prices(), strict=False):
+                quote.move_to(PAYOUT * probability)
+        return trades

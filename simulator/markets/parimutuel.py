@@ -12,14 +12,14 @@ from simulator.sections import Section, key
 @rule
 def start_pool(exchange: Exchange, listing: Listing, house_stake: float) -> None:
     for option in range(listing.sides):
-        exchange.sides[listing.first_side + option].pool = PAYOUT * house_stake
+        exchange.pools[listing.first_side + option] = PAYOUT * house_stake
 
 
 @rule
 def _whole_pool(exchange: Exchange, listing: Listing) -> float:
     total = 0.0
     for option in range(listing.sides):
-        total += exchange.sides[listing.first_side + option].pool
+        total += exchange.pools[listing.first_side + option]
     return total
 
 
@@ -29,10 +29,10 @@ def place_in_pool(
 ) -> None:
     """Bet what the contracts cost at the present price, or as much of that as keeps the price within the limit."""
     first = listing.first_side
-    sides = exchange.sides[first : first + listing.sides]
+    pools = exchange.pools
     account = exchange.accounts[trader]
     total = _whole_pool(exchange, listing)
-    backed = sides[option].pool if buy else total - sides[option].pool
+    backed = pools[first + option] if buy else total - pools[first + option]
     limit = stake(buy, int(price)) / PAYOUT
     wanted = int(quantity) * PAYOUT * backed / total
     to_limit = (limit * total - backed) / (1 - limit)
@@ -48,12 +48,12 @@ def place_in_pool(
     for other in range(listing.sides):
         is_backed = other == option if buy else other != option
         if is_backed:
-            part = cents * (sides[other].pool / backed)
+            part = cents * (pools[first + other] / backed)
             holding_of(exchange, listing, trader, other).bet += part
-            sides[other].pool += part
+            pools[first + other] += part
     holding_of(exchange, listing, trader, option).contracts += contracts if buy else -contracts
     for other in range(listing.contracts):
-        move_price(exchange, first + other, PAYOUT * sides[other].pool / (total + cents))
+        move_price(exchange, first + other, PAYOUT * pools[first + other] / (total + cents))
     note_deal(exchange, trader, MAKERS_ACCOUNT, buy, each if buy else PAYOUT - each, contracts)
 
 
@@ -61,7 +61,7 @@ def place_in_pool(
 def pay_winnings(exchange: Exchange, listing: Listing, trader: int, outcome: int) -> None:
     """Give a trader their share of the pool, rounded down to the cent."""
     holding = holding_of(exchange, listing, trader, outcome)
-    on_outcome = exchange.sides[listing.first_side + outcome].pool
+    on_outcome = exchange.pools[listing.first_side + outcome]
     exchange.accounts[trader].cash += int(holding.bet * _whole_pool(exchange, listing) / on_outcome)
     holding.bet = 0.0
 
@@ -102,10 +102,11 @@ class Parimutuel(Venue):
     @property
     def pools(self) -> list[float]:
         """The cents on each option."""
-        listing = self._listing
-        return [
-            self._clearing_house.exchange.sides[listing.first_side + option].pool for option in range(listing.sides)
-        ]
+        return self._clearing_house.part_for(self._listing, self._clearing_house.exchange.pools)
+
+    @pools.setter
+    def pools(self, cents: list[float]) -> None:
+        self.pools[:] = cents
 
     def place(self, account: Account, option: int, buy: bool, price: int, quantity: int) -> list[Trade]:
         check_price(price)

@@ -53,6 +53,9 @@ class Agenda(ABC):
     def run_day(self, day: int) -> None: ...
 
     @abstractmethod
+    def learn(self, question: Question, outcome: int) -> None: ...
+
+    @abstractmethod
     def close(self, question: Question, outcome: int) -> None: ...
 
     @abstractmethod
@@ -121,11 +124,13 @@ class PythonAgenda(Agenda):
             np.minimum(first_seen, day, out=first_seen, where=reduce(or_, masks))
         self.arm.end_day(day)
 
-    def close(self, question: Question, outcome: int) -> None:
-        visitors = self.notes.pop(question)
-        for agent, own in visitors.items():
+    def learn(self, question: Question, outcome: int) -> None:
+        for agent, own in self.notes[question].items():
             if agent.traits.learning:
                 agent.learn(own, outcome)
+
+    def close(self, question: Question, outcome: int) -> None:
+        visitors = self.notes.pop(question)
         self.arm.close(question, outcome)
         for agent in self._listeners:
             notes = visitors.get(agent)

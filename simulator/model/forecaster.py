@@ -9,6 +9,7 @@ import mesa
 import numpy as np
 
 from simulator.arrays import Array
+from simulator.errors import InputError
 from simulator.markets.accounts import Account
 from simulator.markets.venue import Venue
 from simulator.model import judgement
@@ -170,6 +171,8 @@ class Forecaster(mesa.Agent):
         super().__setattr__(name, value)
         # A change that a modeller makes between days must reach the compiled loops too.
         if self._mirror and name in MIRRORED:
+            if np.isnan(np.array(value, float)).any():
+                raise InputError(f"An agent's {name} must be given in numbers, not as {value!r:.60}.")
             people, row = self._mirror
             people[name][row] = value
 

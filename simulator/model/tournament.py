@@ -343,6 +343,10 @@ class TournamentModel(mesa.Model):
         outcome = self._drawn_seasons[-1].close(question)
         if self._collector:
             self._score_consensus(question, outcome, arms)
+        # Everyone has learnt before any arm is told.
+        for arm in arms:
+            with self._within(arm.name):
+                arm.crowd.agenda.learn(question, outcome)
         self.open_questions.remove(question)
         self.outcomes[question] = outcome
         for arm in arms:

@@ -131,7 +131,7 @@ def value_of(
 ) -> float:
     """What a trader thinks a contract worth, in cents, from their own log-odds and the price."""
     price = going_price(quote, base_rate)
-    if deference and not isnan(price):
+    if not isnan(price):
         z = with_price(z, price, base_rate, share_explained(known), deference)
     mispricing = SLIP * (1 - trader.traits.trading_skill) * slip
     # Only a big win lifts one up the ranks, so those who play for rank overpay for long shots.

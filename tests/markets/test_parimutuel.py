@@ -19,6 +19,19 @@ def test_winners_share_the_pool_at_the_closing_odds():
     assert (ann.cash, bob.cash) == (1400, 500)
 
 
+def test_a_subclass_can_take_a_rake_from_the_pools():
+    class Raked(Parimutuel):
+        def settle(self, outcome):
+            self.pools[1 - outcome] /= 2
+            super().settle(outcome)
+
+    pool, ann = Raked(1), Account("ann", 200)
+    pool.place(ann, 0, True, 80, 4)
+    pool.settle(0)
+    # She holds two thirds of the $3 on yes, and 50 cents are left on no.
+    assert ann.cash == 233
+
+
 def test_a_sale_backs_the_other_options_up_to_its_limit():
     pool, ann = Parimutuel(3), Account("ann", 1000)
     pool.place(ann, 0, False, 25, 100)

@@ -101,3 +101,13 @@ def test_numpy_integers_trade_as_pythons_do(make, whole):
 def test_an_impossible_price_is_a_mistake_in_the_input(make, price):
     with pytest.raises(InputError, match="1 to 99"):
         make().place(Account("a", 1000), 0, True, price, 1)
+
+
+def test_a_subclass_of_the_lmsr_sets_the_quotes_through_its_prices():
+    class Timid(Lmsr):
+        def prices(self):
+            return [0.25 + price / 2 for price in super().prices()]
+
+    market = Timid(1, Lmsr.Settings(liquidity=10))
+    market.place(Account("a", 9999), 0, True, 90, 20)
+    assert market.quotes[0].last == pytest.approx(25 + 50 / (1 + math.exp(-2)))

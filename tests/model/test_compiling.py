@@ -33,7 +33,7 @@ def test_of_two_processes_that_start_together_only_one_compiles():
     write("loop.py", LOOP)
     quiet, compiling = sorted(process.communicate()[0] for process in [start(), start()])
     assert quiet == "14\n"
-    assert compiling.startswith("Compiling the model") and compiling.endswith("This happens once.\n14\n")
+    assert compiling.startswith("Compiling the model") and compiling.endswith("will reuse it.\n14\n")
 
 
 def test_it_runs_with_nowhere_to_write_and_says_what_would_help():

@@ -230,3 +230,16 @@ def test_a_sweep_reaches_users_settings_on_two_workers():
     here = simulator.run(scenario, last_cell | {"evaluation.silence": "even-odds"}).scores
     for row in here.itertuples():
         assert regret[4, 3, row.arm, row.aggregator] == pytest.approx(row.regret)
+
+
+def test_every_arm_has_learnt_before_any_is_told_of_the_close():
+    slopes = []
+
+    class Watcher(simulator.Poll):
+        def close(self, question, outcome):
+            super().close(question, outcome)
+            slopes.append([agent.learnt_slope for agent in self.model.arms["later"].agents])
+
+    model = simulator.TournamentModel(small(arms={"first": {"kind": Watcher}, "later": {}}, population__learning=3))
+    model.run_model()
+    assert slopes[-2] != slopes[-1] == [agent.learnt_slope for agent in model.arms["later"].agents]

@@ -6,6 +6,7 @@ import numpy as np
 
 from simulator.arrays import Array, starts_of
 from simulator.compiling import Compiled, row_type, rule
+from simulator.markets.accounts import PAYOUT
 from simulator.markets.auction import Auction, makers_cash, makers_rung, place_in_auction, withdraw_orders
 from simulator.markets.exchange import (
     MAKERS_ACCOUNT,
@@ -13,10 +14,11 @@ from simulator.markets.exchange import (
     Exchange,
     Listing,
     holding_of,
+    move_price,
     open_listing,
     pay_holder,
 )
-from simulator.markets.lmsr import Lmsr, place_with_lmsr
+from simulator.markets.lmsr import Lmsr, lmsr_prices, place_with_lmsr
 from simulator.markets.parimutuel import Parimutuel, pay_winnings, place_in_pool, start_pool
 from simulator.model import judgement
 from simulator.model.agents import pushing_order, random_order
@@ -157,6 +159,15 @@ def _trade(
 
 
 @rule
+def _reprice(exchange: Exchange, listing: Listing, prices: Array) -> None:
+    """The end of `Lmsr.place`."""
+    first = listing.first_side
+    lmsr_prices(exchange.sold[first : first + listing.sides], listing.liquidity, prices)
+    for option in range(listing.contracts):
+        move_price(exchange, first + option, PAYOUT * prices[option])
+
+
+@rule
 def _locate(row: Any, market: _Market, listing: Listing, time: float, option: int) -> None:
     """Fill in the fields that all of a market's records have."""
     row.time = time
@@ -254,6 +265,8 @@ def _run_day(exchange: Exchange, minds: Minds, market: _Market, visits: Array, d
                 place_in_auction(exchange, listing, trader, order.option, order.buy, order.price, order.quantity)
             elif market.kind == LMSR:
                 place_with_lmsr(exchange, listing, trader, order.option, order.buy, order.price, order.quantity)
+                if exchange.counts.deals:
+                    _reprice(exchange, listing, minds.scratch.posterior[: listing.sides])
             else:
                 place_in_pool(exchange, listing, trader, order.option, order.buy, order.price, order.quantity)
             for deal in exchange.deals[: exchange.counts.deals]:
@@ -346,7 +359,6 @@ class CompiledMarket(CompiledAgenda):
         self.show_spending()
 
     def close(self, question: Question, outcome: int) -> None:
-        super().close(question, outcome)
         numbers = self._listings(question, len(self.arm.venues.pop(question)))
         self.house.run(_settle, 0, self.market.kind, numbers, outcome)
         self.market.states[numbers] = _SHUT

@@ -162,7 +162,7 @@ class CompiledAgenda(Agenda):
         for person, value in zip(persons.tolist(), self.people[name][persons].tolist(), strict=True):
             vars(self.agents[person])[name] = value
 
-    def close(self, question: Question, outcome: int) -> None:
+    def learn(self, question: Question, outcome: int) -> None:
         minds = self.minds
         rows = self.visitors_to(question)
         if _learn(self.people, minds.visitors[rows], minds.notes[rows], minds.first_impressions[rows], outcome):

@@ -208,5 +208,8 @@ class CompiledPoll(CompiledAgenda):
         log.keep(_run_day(self.minds, self.poll, visits, day, self.arm.model.questions_left(), rows))
         self.show_spending()
 
+    def close(self, question: Question, outcome: int) -> None:
+        """A poll has nothing to settle."""
+
     def forecasts(self, question: Question) -> dict[Forecaster, list[float]]:
         return self.noted(question, "forecast", self.poll.forecasts)
