@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,6 +23,8 @@ from simulator.progress import track
 
 # Single precision is enough to pass.
 TOLERANCE = 1e-5
+# In a busy crowd, this share of the question-days bring a new forecast.
+BUSY_SHARE = 0.8
 
 
 class Schedule(Protocol):
@@ -77,6 +80,27 @@ class Replay:
         uses_batches = self.timeline.timed or len(self.timeline.probability) > BATCH_SIZE
         return depends_on(run.fits[0]) if uses_batches else "snapshot"
 
+    @cached_property
+    def _is_busy(self) -> bool:
+        begin, end = self.timeline.spans(self.plan.cases)
+        days_with_news = np.count_nonzero(np.bincount(begin[end > begin]))
+        return bool(days_with_news >= BUSY_SHARE * self.answered.sum())
+
+    def _by_need(self, runs: list[MethodRun]) -> dict[str, list[MethodRun]]:
+        """The runs that can share their queries.
+
+        A busy crowd is asked about nearly every day anyway, so the batches with records serve for built-in methods that
+        need none. A user's method is shown only what it says that it needs.
+        """
+        shares_batches = "records" in map(self._needs, runs) and self._is_busy
+        by_need = defaultdict(list)
+        for run in runs:
+            needs = self._needs(run)
+            if shares_batches and needs == "forecasts" and is_built_in(run.fits[0]):
+                needs = "records"
+            by_need[needs].append(run)
+        return by_need
+
     def _queries(self, number: int, index: Array, needs: str) -> Iterator[Query]:
         cases, allowed = self.plan.cases, self.plan.folds[number].allowed
         if needs == "snapshot":
@@ -87,10 +111,7 @@ class Replay:
         self, runs: list[MethodRun], chosen: Array, description: str
     ) -> Iterator[tuple[int, Query, list[MethodRun]]]:
         """Cover the chosen cases for each run. Yield a fold's number, a query, and the runs that it is for."""
-        by_need = defaultdict(list)
-        for run in runs:
-            by_need[self._needs(run)].append(run)
-
+        by_need = self._by_need(runs)
         for number, fold in enumerate(track(self.plan.folds, description)):
             index = np.flatnonzero(fold.test & chosen & self.answered)
             if not len(index):

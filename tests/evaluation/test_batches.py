@@ -11,7 +11,7 @@ from simulator.aggregators.contract import depends_on
 from simulator.aggregators.factory import create
 from simulator.aggregators.means import Mean
 from simulator.aggregators.registry import BUILT_IN
-from simulator.evaluation import queries
+from simulator.evaluation import queries, replay
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.methods import resolve_methods
 from simulator.evaluation.settings import Settings
@@ -60,6 +60,14 @@ def both_ways(aggregators, **options):
     methods = resolve_methods(aggregators)
     slow = [replace(method, create=lambda method=method: OneDayAtATime(method.create())) for method in methods]
     return [evaluate(with_withdrawals_and_attributes(), each, **options) for each in (methods, slow)]
+
+
+def test_built_in_methods_answer_alike_when_they_share_the_batches_with_records(monkeypatch):
+    def predictions(busy_share):
+        monkeypatch.setattr(replay, "BUSY_SHARE", busy_share)
+        return evaluate(with_withdrawals_and_attributes(), ["mean", "median", "gjp", by_mood]).predictions
+
+    pd.testing.assert_frame_equal(predictions(busy_share=0), predictions(busy_share=2), rtol=1e-9)
 
 
 def test_every_method_that_takes_batches_gives_its_daily_answers(monkeypatch):
