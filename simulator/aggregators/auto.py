@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from simulator.aggregators import blend
 from simulator.aggregators.contract import Aggregator, NonNegative
 from simulator.aggregators.panel import Panel
-from simulator.aggregators.regression import design_matrix, log_losses, logistic
+from simulator.aggregators.regression import design_matrix, log_losses, logistic_fits
 from simulator.aggregators.terms import TERMS, crowd_terms, departures, usual_gaps
 from simulator.arrays import Array
 from simulator.scoring.splits import kfold
@@ -78,24 +78,28 @@ class Regression:
     def _x(self) -> Any:
         return design_matrix(self.training, crowd_terms(self.training), departures(self.training, self.usual))
 
-    def fit(self, pool: Pool, centre: Array) -> PoolFit:
+    @cached_property
+    def _weights(self) -> Array:
+        """Questions of one group are less evidence than as many separate ones."""
         training = self.training
-        outcome = training.rows.outcome
-        groups = training.rows.group
-        # Questions of one group are less evidence than as many separate ones.
-        weights = training.weights * len(np.unique(groups)) / len(training.questions)
+        return training.weights * len(np.unique(training.rows.group)) / len(training.questions)
 
-        people = len(training.names)
+    @cached_property
+    def _tests(self) -> Array:
+        """For each fold, the rows that it holds out."""
+        return np.array(kfold(self.training.rows.group, FOLDS))
+
+    def fit(self, pool: Pool, centre: Array) -> PoolFit:
+        outcome = self.training.rows.outcome
+        people = len(self.training.names)
         means = np.append(centre, np.zeros(people))
         deviations = np.append([getattr(pool, term) for term in TERMS], np.full(people, pool.people))
-        penalties = 1 / deviations**2
-        coefficients = logistic(self._x, outcome, weights, means, penalties)
+        weightings = np.vstack([self._weights, self._weights * ~self._tests])
+        fits = logistic_fits(self._x, outcome, weightings, means, 1 / deviations**2)
 
-        held_out = np.empty(len(training))
-        for test in kfold(groups, FOLDS):
-            without_them = logistic(self._x, outcome, weights * ~test, means, penalties, start=coefficients)
-            held_out[test] = (self._x @ without_them)[test]
-        return PoolFit(coefficients, float(weights @ log_losses(held_out, outcome)))
+        on_all, by_fold = fits[0], fits[1:]
+        held_out = (self._x @ by_fold.T * self._tests.T).sum(axis=1)
+        return PoolFit(on_all, float(self._weights @ log_losses(held_out, outcome)))
 
 
 def pool_shares(losses: Array, prior: Array, caution: float) -> Array:

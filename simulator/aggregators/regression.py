@@ -22,6 +22,12 @@ RIDGE_PENALTIES = (10_000, 3000, 1000, 300, 100, 30, 10, 3)
 HOPELESS = 4
 # With more than this share of cells filled, a dense table is quicker.
 DENSE_SHARE = 0.15
+# Newton's method is the quicker while one of its steps takes fewer multiplications than this.
+NEWTON_LIMIT = 500_000
+# A Newton step that moves no log-odds further than this is sure to lower the loss.
+LONGEST_STEP = 1.5
+# After one this short, the error left is about its square.
+LAST_STEP = 0.01
 
 
 def log_losses(log_odds: Array, outcome: Array) -> Array:
@@ -45,6 +51,31 @@ def logistic(x: Any, y: Array, weights: Array, centre: Array, penalty: Array, st
     first = np.zeros(len(centre)) if start is None else (start - centre) / scale
     solution = minimize(objective, first, jac=True, method="L-BFGS-B", options={"gtol": 1e-3})
     return centre + scale * solution.x
+
+
+def _newton(x: Array, y: Array, weightings: Array, centre: Array, penalty: Array) -> Array:
+    """The `logistic` coefficients by Newton's method, for all the rows of `weightings` at once."""
+    coefficients = np.tile(centre, (len(weightings), 1))
+    moves = np.full(len(weightings), np.inf)
+    while moves.max() > LAST_STEP:
+        chances = expit(coefficients @ x.T)
+        gradients = (weightings * (chances - y)) @ x + penalty * (coefficients - centre)
+        curvatures = weightings * chances * (1 - chances)
+        hessians = (curvatures[:, None, :] * x.T) @ x + np.diag(penalty)
+        steps = np.linalg.solve(hessians, gradients[:, :, None])[:, :, 0]
+        moves = abs(steps @ x.T).max(axis=1, keepdims=True)
+        coefficients -= steps / np.maximum(moves / LONGEST_STEP, 1)
+    return coefficients
+
+
+def logistic_fits(x: Any, y: Array, weightings: Array, centre: Array, penalty: Array) -> Array:
+    """The `logistic` coefficients under each of several similar weightings, a row each."""
+    rows, columns = x.shape
+    if not sparse.issparse(x) and columns**2 * (rows + columns) < NEWTON_LIMIT:
+        return _newton(x, y, weightings, centre, penalty)
+    first = logistic(x, y, weightings[0], centre, penalty)
+    others = [logistic(x, y, weights, centre, penalty, start=first) for weights in weightings[1:]]
+    return np.array([first, *others])
 
 
 @remembered
@@ -116,9 +147,10 @@ def design_matrix(training: Panel, of_rows: Array, of_entries: Array) -> Any:
     bounds = np.append(training.starts, len(training.entries))
     cells = (of_entries, training.entries.forecaster, bounds)
     people = sparse.csr_array(cells, shape=(len(training), len(training.names)))
-    x = sparse.hstack([sparse.csr_array(of_rows), people], format="csr")
-    is_dense = x.nnz > DENSE_SHARE * np.prod(x.shape)
-    return x.toarray() if is_dense else x
+    filled = np.count_nonzero(of_rows) + people.nnz
+    if filled > DENSE_SHARE * (of_rows.size + np.prod(people.shape)):
+        return np.hstack([of_rows, people.toarray()])
+    return sparse.hstack([sparse.csr_array(of_rows), people], format="csr")
 
 
 def _solve_ridge(x: Any, training: Panel, rows: Array | slice, penalty: float, start: Array | None = None) -> Array:

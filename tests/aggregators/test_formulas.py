@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from simulator.aggregators.contract import predict
 from simulator.aggregators.factory import create
 from simulator.aggregators.medians import weighted_median
-from simulator.aggregators.regression import logistic
+from simulator.aggregators.regression import logistic, logistic_fits
 from tests.helpers import from_matrix, one_expert, pooled, snapshot_of
 
 CROWDS = st.lists(st.integers(1, 99).map(lambda n: n / 100), min_size=1, max_size=25)
@@ -62,6 +62,17 @@ def test_logistic_regression_agrees_with_scikit_learn():
     y = rng.random(200) < expit(x @ [1, -1, 0.5, 0])
     expected = LogisticRegression(C=1 / 3, fit_intercept=False, tol=1e-9).fit(x, y, weights).coef_[0]
     assert logistic(x, y, weights, np.zeros(4), np.full(4, 3.0)) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("slope", [0, 1, -20])
+def test_fits_under_several_weightings_agree_with_single_ones_from_any_start(slope):
+    rng = np.random.default_rng(0)
+    x, weightings = rng.normal(size=(30, 8)), rng.integers(0, 3, (4, 30))
+    y = x[:, 0] > 0
+    centre, penalty = slope * np.eye(8)[0], np.full(8, 0.1)
+    expected = np.array([logistic(x, y, weights, centre, penalty) for weights in weightings])
+    for table in (x, sparse.csr_array(x)):
+        assert logistic_fits(table, y, weightings, centre, penalty) == pytest.approx(expected, abs=0.01)
 
 
 def test_recalibration_recovers_a_known_distortion():
