@@ -4,13 +4,14 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, ttest_ind
+from scipy.special import ndtr, stdtr
 
 from simulator.arrays import Array
 from simulator.diagnostics.days import scored_days
 from simulator.diagnostics.mixed_model import fit_random_intercepts
 from simulator.diagnostics.views import Unsupported, view
 from simulator.evaluation.baseline import Key
+from simulator.evaluation.differences import welch
 from simulator.evaluation.result import Result
 
 MIN_QUESTIONS = 3
@@ -57,9 +58,9 @@ def _by_question(cases: pd.DataFrame, first: Array, second: Array) -> dict[str, 
     gaps = cases.assign(gap=first - second).groupby("question").agg(gap=("gap", "mean"), long=("long", "first"))
     long = gaps["gap"][gaps["long"]]
     short = gaps["gap"][~gaps["long"]]
-    welch = ttest_ind(long, short, equal_var=False)
-    gap = long.mean() - short.mean()
-    return {"test": "by question (Welch)", "interaction": gap, "t": welch.statistic, "p": welch.pvalue}
+    gap = welch(long.to_numpy(), short.to_numpy())
+    t = gap.value / np.sqrt(gap.variance)
+    return {"test": "by question (Welch)", "interaction": gap.value, "t": t, "p": 2 * stdtr(gap.df, -abs(t))}
 
 
 def _mixed_effects(cases: pd.DataFrame, first: Array, second: Array) -> dict[str, object]:
@@ -70,7 +71,7 @@ def _mixed_effects(cases: pd.DataFrame, first: Array, second: Array) -> dict[str
     question, _ = pd.factorize(days["question"])
     coefficients, errors = fit_random_intercepts(days["brier"].to_numpy(), np.column_stack(terms), question)
     t = coefficients[-1] / errors[-1]
-    p = 2 * norm.sf(abs(t))
+    p = 2 * ndtr(-abs(t))
     return {"test": "mixed effects (Atanasov et al.)", "interaction": coefficients[-1], "t": t, "p": p}
 
 

@@ -71,6 +71,13 @@ def _satterthwaite(variance: float, parts: Sequence[tuple[float, float]]) -> flo
     return max(1.0, variance**2 / spread) if spread > 0 else parts[0][1]
 
 
+def welch(first: Array, second: Array) -> Estimate:
+    """The difference between the means of two separate samples, whose variances may differ."""
+    parts = [(sample.var(ddof=1) / len(sample), len(sample) - 1) for sample in (first, second)]
+    variance = sum(part for part, _ in parts)
+    return Estimate(first.mean() - second.mean(), variance, _satterthwaite(variance, parts))
+
+
 def holm(p_values: Array) -> Array:
     """Holm's correction for multiple comparisons. Missing values stay missing and do not count."""
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]

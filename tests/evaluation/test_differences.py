@@ -7,13 +7,19 @@ from statsmodels.stats.multitest import multipletests
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.differences import holm, mean_estimate
+from simulator.evaluation.differences import holm, mean_estimate, welch
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.traders import effects_on_price
 from simulator.evaluation.verdict import verdict
 from tests.helpers import from_matrix, one_expert, scores_of, simulated, small
+
+
+def test_separate_samples_are_compared_as_in_scipy():
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(1, 3, 5), rng.normal(0, 1, 12)
+    assert welch(first, second).p == pytest.approx(stats.ttest_ind(first, second, equal_var=False).pvalue)
 
 
 def test_one_crowd_is_paired_by_question_as_in_scipy():
