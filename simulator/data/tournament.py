@@ -279,6 +279,19 @@ class Tournament:
         codes, names = pd.factorize(np.array([name for names in listed for name in names], object))
         return pd.Categorical.from_codes(codes, pd.Index(names)), starts_of(np.array(list(map(len, listed))))
 
+    @cached_property
+    def _option_ids(self) -> dict[str, int]:
+        options, _ = self._options
+        return _numbered(options.categories)
+
+    @cached_property
+    def _pairs(self) -> tuple[pd.Index, Array]:
+        """One number for each pair of a question and an option's name, and that option's place in the question."""
+        options, first_option = self._options
+        owner = np.repeat(np.arange(len(self.widths)), self.widths)
+        place = positions_within(self.widths)
+        return pd.Index(owner * len(self._option_ids) + options.codes[first_option[owner] + place]), place
+
     def locate(self, table: pd.DataFrame) -> tuple[Array, Array]:
         """Each row's position among the questions, and among that question's options, levels or bins."""
         if not len(table):
@@ -288,14 +301,9 @@ class Tournament:
         question = _positions(table["question"], self._question_ids)
         refuse(question < 0, table, "Some rows are about questions that the questions table lacks.")
 
-        # A pair of a question and an option's name becomes one number.
-        options, first_option = self._options
-        names = _numbered(options.categories)
-        owner = np.repeat(np.arange(len(self.widths)), self.widths)
-        place = positions_within(self.widths)
-        known_pairs = pd.Index(owner * len(names) + options.codes[first_option[owner] + place])
-        name = _positions(table["option"], names)
-        pair = known_pairs.get_indexer(question * len(names) + name)
+        known_pairs, place = self._pairs
+        name = _positions(table["option"], self._option_ids)
+        pair = known_pairs.get_indexer(question * len(self._option_ids) + name)
         refuse((pair < 0) | (name < 0), table, "Some rows name an unknown option, or the second of two.")
         return question, place[pair]
 
@@ -400,5 +408,6 @@ def origin_of(seed: int, replicate: int) -> str:
 
 def closing(questions: pd.DataFrame) -> pd.Series:
     """When forecasting ended: at the close, else the deadline, and never after the outcome was known."""
-    stated = questions["closed"].fillna(questions["deadline"])
-    return stated.mask(stated.isna() | (questions["resolved"] < stated), questions["resolved"])
+    closed, deadline, resolved = (questions[name].to_numpy() for name in ("closed", "deadline", "resolved"))
+    stated = np.where(np.isnat(closed), deadline, closed)
+    return pd.Series(np.fmin(stated, resolved), questions.index)

@@ -226,6 +226,7 @@ def _without_occasional_individuals(table: pd.DataFrame) -> pd.DataFrame:
 def combine(evaluations: Sequence[Evaluation]) -> dict[str, pd.DataFrame]:
     """Each table, over all these replicates."""
     tables = {name: table_of(name, [getattr(each, name) for each in evaluations]) for name in TABLES}
-    for name in ("question_scores", "methods"):
-        tables[name] = _without_occasional_individuals(tables[name])
+    if len(evaluations) > 1:
+        for name in ("question_scores", "methods"):
+            tables[name] = _without_occasional_individuals(tables[name])
     return tables

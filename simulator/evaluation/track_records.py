@@ -60,8 +60,8 @@ class TrackRecords:
         some_are_known = (self._known_from[question] <= day).any()
         if len(days) * people < len(answers) and not some_are_known:
             # People stand on many questions a day, so it is quicker to look everyone up once for each day.
-            total, count = self._so_far(np.tile(np.arange(people), len(days)), np.repeat(days, people))
-            return Records(ratio(total, count, 0), count, (which_day * people)[row] + person)
+            total, count = self._so_far(np.repeat(np.arange(people), len(days)), np.tile(days, people))
+            return Records(ratio(total, count, 0), count, person * len(days) + which_day[row])
 
         total, count = self._so_far(person, day[row])
         if some_are_known:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionArray
 
 from simulator.arrays import Array, positions_within, sorted_by
 from simulator.data.tournament import Tournament
@@ -29,10 +28,11 @@ def _id_of_copy(original: str, number: int) -> str:
     return f"{original} ({number + 1}, resampled)" if number else original
 
 
-def _ids_of_copies(ids: ExtensionArray, number: Array) -> pd.Categorical:
+def _ids_of_copies(ids: pd.Categorical, number: Array) -> pd.Categorical:
     """The ids of these copies. As in a checked table, the categories are sorted and all in use."""
-    original, distinct = pd.factorize(ids)
-    names = distinct.tolist()
+    original, names = ids.codes, ids.categories.tolist()
+    if not names:
+        return ids
     has_id = original >= 0
     pair, pairs = pd.factorize((number * len(names) + original)[has_id], size_hint=len(names))
     labels = [_id_of_copy(names[each % len(names)], each // len(names)) for each in pairs.tolist()]
