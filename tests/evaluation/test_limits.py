@@ -37,8 +37,8 @@ def test_prices_on_many_options_take_little_memory():
 
 
 def test_too_many_orders_on_many_options_are_refused():
-    tournament = Tournament(hundred_options(), prices=trades(10), orders=trades(60_000).assign(forecaster="ann"))
-    with pytest.raises(InputError, match="6,000,000 probabilities"):
+    tournament = Tournament(hundred_options(), prices=trades(10), orders=trades(110_000).assign(forecaster="ann"))
+    with pytest.raises(InputError, match="11,000,000 probabilities"):
         simulator.compare(tournament, "mean")
 
 
