@@ -74,8 +74,11 @@ class PostedPrice:
     def last(self, price: float) -> None:
         self.house.exchange.sides[self.side].last = price
 
-    bid = last
-    ask = last
+    @property
+    def bid(self) -> float:
+        return self.last
+
+    ask = bid
 
     @property
     def history(self) -> list[float]:
