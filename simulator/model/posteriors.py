@@ -12,12 +12,13 @@ from scipy.special.cython_special import ndtri
 
 from simulator.arrays import Array
 from simulator.compiling import Compiled, Vector, rule
-from simulator.model.odds import normalise, phi
+from simulator.model.odds import TINY, normalise, phi
 
 if TYPE_CHECKING:
     from simulator.model.questions import Question
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
+_HEAVIEST_FIRST = np.argsort(-_WEIGHTS, kind="stable")
 
 
 # Sums of evidence are exact, so the compiler may add several pieces at a time.
@@ -36,8 +37,10 @@ def _run_race(prior: Array, sums: Vector, spread: float, chances: Vector) -> Non
     """Fill in the chance that each of several normals with one deviation is the largest, by quadrature."""
     for option in range(len(chances)):
         chance = 0.0
-        for node in range(len(_NODES)):
+        for node in _HEAVIEST_FIRST:
             beats_all = _WEIGHTS[node]
+            if beats_all < TINY * chance:
+                break
             for rival in range(len(chances)):
                 if rival != option:
                     lead = (prior[option] + sums[option]) - (prior[rival] + sums[rival])

@@ -1,7 +1,8 @@
 """The Mesa model: one step is one day."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from math import nan
 from statistics import fmean
@@ -368,6 +369,18 @@ class TournamentModel(mesa.Model):
             del arm.crowd.agenda
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Agents and visits live to the end of a run, and scanning them again and again would double its time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Truth]:
     """Run one replicate of a scenario, without scoring it.
 
@@ -392,17 +405,12 @@ def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Tr
     >>> tournament.polls, tournament.markets, len(truth.traits)
     (['independent', 'team'], ['market'], 300)
     """
-    model = TournamentModel(scenario, replicate=replicate, collect=False)
-    days = model.design.seasons * model.design.questions.days
-    # Visits and records hold no cycles, and scanning millions of them would double the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        for _ in track(range(days), "Simulating days"):
-            model.step()
-        return model.results()
-    finally:
-        model._release_from_mesa()
-        model.arms.clear()
-        if was_collecting:
-            gc.enable()
+    with _no_garbage_collection():
+        model = TournamentModel(scenario, replicate=replicate, collect=False)
+        try:
+            for _ in track(range(model.design.seasons * model.design.questions.days), "Simulating days"):
+                model.step()
+            return model.results()
+        finally:
+            model._release_from_mesa()
+            model.arms.clear()

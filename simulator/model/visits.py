@@ -104,7 +104,8 @@ def _search(skill: float, prominence: Array, luck: Array, sharing: float, findab
     for piece in range(len(prominence)):
         chance = 1 - exp(prominence[piece] * log_miss)
         findable[piece] = luck[piece] < chance
-        tells[piece] = luck[piece] < chance * sharing
+        if sharing:
+            tells[piece] = luck[piece] < chance * sharing
 
 
 @rule
@@ -183,9 +184,14 @@ def plan_visits(
     terms = _Terms(float(population.persistence), float(sharing), float(encouragement))
     most_visitors = len(season.questions) * sum(len(roster.agents) for roster in rosters.values())
     masks = most_visitors, season.evidence.release.shape[1]
-    errors = np.zeros((0, max(len(question.lure) for question in season.questions)))
+    # Rows cost nothing until they are written, so there is room for the usual number of visits from the start.
+    usual_visits = 2 * most_visitors
     plan = Plan(
-        np.zeros(most_visitors, _VISITOR), np.zeros(masks, bool), np.zeros(masks, bool), np.zeros(0, _VISIT), errors
+        visitors=np.zeros(most_visitors, _VISITOR),
+        findable=np.zeros(masks, bool),
+        tells=np.zeros(masks, bool),
+        visits=np.zeros(usual_visits, _VISIT),
+        errors=np.zeros((usual_visits, max(len(question.lure) for question in season.questions))),
     )
     # The latest visitor to have a visit on each of a question's days.
     last_visitor = np.full(2 + max(question.deadline - question.opened for question in season.questions), -1)
