@@ -61,7 +61,7 @@ def _platform(people: int = 20_000, questions: int = 5000, rows: int = 1_000_000
 def _command(name: str, data: Path, *options: object) -> Cost:
     """One command on a folder's two tables, without a report."""
     with TemporaryDirectory() as folder:
-        files = [data / "forecasts.csv", "--questions", data / "questions.csv"]
+        files = [*data.glob("forecasts.*"), "--questions", *data.glob("questions.*")]
         out = ["--out", f"{folder}/open.csv"] if name == "aggregate" else ["--out", f"{folder}/out"]
         no_report = ["--no-report"] if name == "compare" else []
         return cost("-m", "simulator", name, *files, *options, *out, *no_report)
@@ -76,8 +76,7 @@ def real_sets() -> Iterator[Row]:
     if "PTSIM_DATA" not in os.environ:
         return
     for name, aggregators in {"spf-recession": "mean,gjp,auto", "predictionbook": "auto"}.items():
-        with TemporaryDirectory() as folder:
-            used = cost("-m", "simulator", "compare", name, "-a", aggregators, "--out", f"{folder}/out", "--no-report")
+        used = _command("compare", Path(os.environ["PTSIM_DATA"], name), "-a", aggregators)
         yield Row(f"`compare` on {name}: {aggregators.replace(',', ', ')}", "", _used(used))
 
 

@@ -54,7 +54,7 @@ def _beside_release(work: str, setup: str, statement: str, count: int, parts: in
     turns = [float(subprocess.check_output(command, cwd=code)) / parts for code in [_release().name, ROOT] * 2]
     old = min(turns[::2])
     new = min(turns[1::2])
-    return Row(work, f"0.2.0: {old:.3g} s", f"{new:.3g} s, {old / new:.2f} times")
+    return Row(work, f"0.2.0: {old:.3g} s", f"{new:.3g} s, {old / new:.1f} times as fast")
 
 
 def _simulating(work: str, name: str, overrides: object, count: int) -> Row:
