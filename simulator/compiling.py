@@ -83,10 +83,8 @@ def _link_ndtri() -> None:
 
 @cache
 def _announce(is_kept: bool) -> None:
-    later = (
-        "will reuse it" if is_kept else "will do so too, until NUMBA_CACHE_DIR names a folder that can be written to"
-    )
-    print(f"Compiling the model, which takes up to half a minute. Later runs {later}.", file=sys.stderr)
+    later = "Later runs will reuse it." if is_kept else "To keep it for later runs, set NUMBA_CACHE_DIR to a folder."
+    print(f"Compiling the model, which takes up to half a minute. {later}", file=sys.stderr)
 
 
 class Compiled:

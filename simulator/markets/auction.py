@@ -8,15 +8,8 @@ from simulator.compiling import rule
 from simulator.errors import InputError
 from simulator.markets.accounts import PAYOUT, Account, fill, risk, spendable, stake
 from simulator.markets.book import NO_ASK, NO_BID, NO_ORDER, Levels, best_match, depth, meets_another, rest, take
-from simulator.markets.exchange import (
-    MAKER,
-    ClearingHouse,
-    Exchange,
-    Listing,
-    holding_of,
-    move_price,
-    note_deal,
-)
+from simulator.markets.clearing import ClearingHouse
+from simulator.markets.exchange import MAKER, Exchange, Listing, holding_of, move_price, note_deal
 from simulator.markets.venue import Trade, Venue
 from simulator.sections import Section, key
 

@@ -9,15 +9,8 @@ from typing import Any, NamedTuple, Protocol, Self
 from simulator.errors import InputError
 from simulator.markets.accounts import PAYOUT, Account, Position, spendable
 from simulator.markets.book import Levels
-from simulator.markets.exchange import (
-    ClearingHouse,
-    Listing,
-    deal_with_maker,
-    move_price,
-    open_listing,
-    pay_holder,
-    plain,
-)
+from simulator.markets.clearing import ClearingHouse, plain
+from simulator.markets.exchange import Listing, deal_with_maker, move_price, open_listing, pay_holder
 from simulator.sections import settings_of
 
 

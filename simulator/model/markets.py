@@ -8,7 +8,7 @@ from simulator.arrays import Array
 from simulator.compiling import rule
 from simulator.errors import InputError
 from simulator.markets.auction import Auction
-from simulator.markets.exchange import check_option
+from simulator.markets.clearing import check_option
 from simulator.markets.venue import Quotes, Venue
 from simulator.model.forecaster import Notes, Visit
 from simulator.model.institution import Institution

@@ -8,9 +8,9 @@ from simulator.arrays import Array, starts_of
 from simulator.compiling import Compiled, row_type, rule
 from simulator.markets.accounts import PAYOUT
 from simulator.markets.auction import Auction, makers_cash, makers_rung, place_in_auction, withdraw_orders
+from simulator.markets.clearing import CompiledClearingHouse
 from simulator.markets.exchange import (
     MAKERS_ACCOUNT,
-    CompiledClearingHouse,
     Exchange,
     Listing,
     holding_of,
