@@ -24,7 +24,6 @@ class Agenda(ABC):
         crowd = arm.crowd
         population = arm.model.design.population
         self.arm = arm
-        self.season = season
         self.agents = crowd.agents
         self.plan = plan_visits(season, crowd.rosters, population, crowd.streams, arm.sharing, arm.encouragement)
         self.seen = np.zeros(self.plan.findable.shape, bool)
