@@ -22,10 +22,13 @@ _EXPONENTS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6])
 # Each grid starts at "no effect", which therefore wins a tie.
 GRIDS = {
     "decay": np.array([1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1]),
-    "gamma": _EXPONENTS,
+    # A few wild records set the range that the rest are rescaled within, so it takes a high power to part those.
+    "gamma": np.append(_EXPONENTS, [8, 12, 16, 24, 32]),
     "beta": _EXPONENTS,
     "a": np.append(np.arange(10, 41), np.arange(9, 2, -1)) / 10,
 }
+# The distance from "no effect" that costs one unit of penalty.
+_UNITS = {"decay": 0.9, "gamma": 6, "beta": 6, "a": 3.7}
 STRENGTHS = (0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
 
 
@@ -41,11 +44,15 @@ def count_recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
 
 
 def _power(values: Array, exponent: float) -> Array:
-    """By multiplication as far as it goes, which is several times quicker than `values ** exponent`."""
+    """By squaring and multiplying as far as that goes, which is several times quicker than `values ** exponent`."""
     whole, fraction = divmod(exponent, 1)
-    result = values**fraction
-    for _ in range(int(whole)):
-        result *= values
+    result = np.ones(len(values))
+    for bit in f"{int(whole):b}":
+        result *= result
+        if bit == "1":
+            result *= values
+    if fraction:
+        result *= values**fraction
     return result
 
 
@@ -165,7 +172,7 @@ class Gjp(Aggregator):
                 continue
             candidates = np.array(_candidates(training, values, name))
             losses = training.case_weights * training.layout.briers(candidates, training.rows.outcome)
-            distance = (grid - NO_EFFECT[name]) / np.ptp(grid)
+            distance = (grid - NO_EFFECT[name]) / _UNITS[name]
             best = _elastic_net_choice(losses, training.case_weights, distance, folds)
             values[name] = float(grid[best])
         self.values_ = values

@@ -110,10 +110,18 @@ class Platt(Aggregator):
 
 @dataclass
 class ExtremizedLogOdds(Platt):
-    """Mean log-odds with a fitted slope."""
+    """Mean log-odds times a `slope`, which is fitted unless it is given."""
 
+    slope: Positive | None = None
     learns_lean = False
     depends_on = "forecasts"
+
+    @property
+    def learns(self) -> bool:
+        return self.slope is None
+
+    def pool(self, panel: Panel) -> Array:
+        return expit(self.features(panel) @ [self.slope or self.slope_, self.intercept_])
 
 
 @dataclass

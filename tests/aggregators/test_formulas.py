@@ -86,6 +86,19 @@ def test_recalibration_recovers_a_known_distortion():
     assert create("gjp-extremize").fit(snapshot).values_["a"] == pytest.approx(2, abs=0.3)
 
 
+def test_a_given_slope_is_not_fitted():
+    assert pooled("extremized-logodds", [0.5, 0.9], slope=2) == pytest.approx(0.9)
+
+
+def test_gjp_can_raise_accuracy_to_a_high_power():
+    # One hopeless record squeezes all the others together, so that a power of 6 barely parts the best from the rest.
+    rng = np.random.default_rng(2)
+    truth = rng.integers(2, size=200)
+    right = np.vstack([np.full(200, 0.95), np.full((30, 200), 0.6), np.zeros(200)])
+    values = create("gjp-weights").fit(snapshot_of(from_matrix(np.where(truth, right, 1 - right), truth))).values_
+    assert values["gamma"] > 6
+
+
 LEARNERS = (
     "weighted-mean weighted-geometric weighted-harmonic weighted-logodds mhk-mean "
     "mhk-geometric mhk-harmonic mhk-logodds contribution ridge auto pretrained"
