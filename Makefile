@@ -41,7 +41,7 @@ bench: .venv/ready
 	$(BIN)/python analysis/bench.py $(ONLY)
 
 studies: .venv/ready
-	for study in markets_vs_polls stages real_crowds benchmark_intervals betting numeric simulated_numbers null_tournaments \
+	for study in evidence stages real_crowds benchmark_intervals betting numeric simulated_numbers null_tournaments \
 		tune_auto auto_limits auto_in_worlds twins bundled_sweeps ranking mechanisms design; do \
 		$(BIN)/python analysis/$$study.py || exit 1; \
 	done

@@ -33,6 +33,7 @@ OVERCONFIDENT = {"population.calibration.median": 2.5}
 LEARNING = {"population.learning": 2}
 # Each change, and the world that it is made in.
 CHANGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "`neglect: 0`": ({"population.neglect": 0}, {}),
     "`time_sense: 0`": ({"population.time_sense": 0}, {}),
     "`horizon: 10000`": ({"population.horizon": 10_000}, {}),
     "`attention: 0`": (INATTENTIVE, {}),

@@ -17,6 +17,7 @@ BINS = (3, 6, 12, 24)
 ARMS = {"poll": "poll", "auction": "cda", "lmsr": "lmsr", "pool": "parimutuel"}
 SCENARIO = {
     "questions": {"count": 30, "season_days": 90, "median_days": 40, "numeric": 1},
+    "population": {"bias": {"distribution": "normal", "mean": 0, "sd": 0.3}},
     "arms": {name: {"kind": kind, "size": 80} for name, kind in ARMS.items()},
     "aggregators": "mean",
     "evaluation": {"silence": "even-odds"},
@@ -68,7 +69,7 @@ def share_held(overprecision: float) -> float:
 
 
 def intervals() -> None:
-    held = {str(overprecision): f"{share_held(overprecision):.0%}" for overprecision in (1, 2, 3)}
+    held = {str(overprecision): f"{share_held(overprecision):.0%}" for overprecision in (1, 1.7, 3)}
     fill("model.md", "intervals", pd.DataFrame([{"`overprecision`": "90% intervals that hold the truth"} | held]))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 from pages import fill, interval, mean_with_interval, run_parts
-from stages_fitted import CHANGES, FEWER, LADDER, OTHER_SEEDS, TUNING_SEED, crowd_scores
+from stages_fitted import CHANGES, FEWER, LADDER, SEEDS, crowd_scores
 from stages_real import BLOCKS, SINGLE, as_in_the_paper, claim_scores, networks, with_borg, with_gradient
 
 import simulator
@@ -121,23 +121,21 @@ def real() -> None:
 
 
 def by_seed(changes: dict[str, Any], aggregators: str, rule: str = "brier_half") -> pd.DataFrame:
-    runs = [crowd_scores(changes, aggregators, seed) for seed in OTHER_SEEDS]
+    runs = [crowd_scores(changes, aggregators, seed) for seed in SEEDS]
     return pd.concat(runs).pivot_table(rule, "seed", "aggregator", sort=False)
 
 
 def fitted() -> None:
     confirmed = by_seed({}, LADDER)
-    table = beside_the_paper(crowd_scores({}, LADDER, TUNING_SEED)).set_index("method")
-    tuned_on = (*TRANSFORMS, *STAGES["networks"])
+    paper = pd.DataFrame(PUBLISHED, ["brier", "accuracy"], dtype=float).T.reindex(confirmed.columns)
     columns = {
-        "status": ["fitted" if name in tuned_on else "predicted" for name in table.index],
-        "paper Brier": table["paper Brier"],
-        "on the tuning seed": table["simulated Brier"],
-        "on five other seeds": confirmed.apply(mean_with_interval).reindex(table.index),
-        "paper accuracy": table["paper accuracy"],
-        "accuracy on those": by_seed({}, LADDER, "accuracy").mean().reindex(table.index),
+        "status": ["fitted" if name in (*TUNED_ON, "mlp") else "predicted" for name in confirmed],
+        "paper Brier": paper["brier"],
+        "simulated Brier": confirmed.apply(mean_with_interval),
+        "paper accuracy": paper["accuracy"],
+        "simulated accuracy": by_seed({}, LADDER, "accuracy").mean(),
     }
-    fill(PAGE, "fitted", pd.DataFrame(columns).reset_index())
+    fill(PAGE, "fitted", pd.DataFrame(columns).reset_index(names="method"))
 
     rows = []
     for name, changes in CHANGES.items():

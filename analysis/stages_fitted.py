@@ -11,8 +11,8 @@ from stages_real import as_in_the_paper, cached
 import simulator
 
 SCENARIO = "stages-of-wisdom-fitted"
-TUNING_SEED = 101
-OTHER_SEEDS = range(1, 6)
+# The fit used none of these.
+SEEDS = range(1, 6)
 # The paper's 960 claims to learn from, and more than its 240 to score.
 DESIGN = {
     "questions.count": 1600,
@@ -23,9 +23,11 @@ DESIGN = {
 LADDER = "mean,geometric,harmonic,logodds,weighted-logodds,mhk-logodds,mlp,lstm,ridge"
 FEWER = "geometric,mlp,lstm"
 CHANGES: dict[str, dict[str, Any]] = {
-    "nobody reliably wrong, and a lure of 1.9": {"population.types": {}, "evidence.lure": 1.9},
-    "the lure sways everyone alike": {"population.susceptibility": 1},
-    "people find 46% of the evidence": {"population.skill": {"distribution": "beta", "a": 2.4, "b": 2.8}},
+    "nobody reliably wrong": {"population.types": {}},
+    "no lure": {"evidence.lure": 0},
+    "the skill of `stages-of-wisdom`": {
+        "population.skill": simulator.load_scenario("stages-of-wisdom").population.skill.model_dump()
+    },
 }
 
 

@@ -40,6 +40,7 @@ def random_world(rng: np.random.Generator) -> dict[str, Any]:
     prior = 1 / (1 + np.exp(-(np.log(edge / (1 - edge)) * np.array([1, -1]) + tilt)))
     several = rng.choice([0, 0, 0, 0.2])
     return {
+        "worlds": "untuned",
         "questions": {
             "count": TARGETS + round(min(between(8, 60 if timed else 400), 15_000 / size / coverage)),
             "one_shot": not timed,

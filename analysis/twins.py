@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,10 @@ from pages import REAL_SETS, fill, run_parts
 import simulator
 from simulator.diagnostics.facts import FACTS, facts_of
 from simulator.evaluation.evaluate import evaluate
+from simulator.scenario.loading import BUNDLED
+from simulator.studies.twin.scenario import PARAMETERS
 from simulator.studies.twin.statistics import EARLY_AND_TRUE
+from simulator.yaml_text import dump, read_mapping
 
 PAGE = "studies/twins.md"
 RANKED = (
@@ -21,9 +25,12 @@ MATCHED = {"mean": "the mean", "individual": "the average individual", "market":
 # Each is a folder in PTSIM_DATA.
 TIMED_SETS = ("predictionbook", "spf-recession", "metaculus-pros", "scicast")
 SAW_THE_CROWD = ("predictionbook", "metaculus-pros")
-BUNDLED = {"expert-panel": "metaculus-pros", "open-platform": "predictionbook"}
+# Each bundled twin's real set.
+TWINS = {"expert-panel": "metaculus-pros", "open-platform": "predictionbook"}
+RECOVERY_SEEDS = range(77, 97)
 KNOWN = {
     "skill": 0.65,
+    "neglect": 0.8,
     "calibration": 0.7,
     "bias": 0.5,
     "bias spread": 0.5,
@@ -34,24 +41,41 @@ KNOWN = {
 }
 
 
-def recovery() -> None:
+def recovered(seed: int) -> pd.DataFrame:
+    """The twin's parameters, for one simulated crowd of 100 people who each answer about 60 of 300 questions."""
+    skill = KNOWN["skill"]
     world = {
-        "seed": 77,
-        "questions": {"count": 1000, "one_shot": True, "multi_option": 0, "ordered": 0, "prior": [0.13, 0.75]},
+        "seed": seed,
+        "questions": {"count": 300, "one_shot": True, "multi_option": 0, "ordered": 0, "prior": [0.13, 0.75]},
         "evidence": {"early": 1, "remainder": KNOWN["remainder"], "overlap": 0.8, "lure": KNOWN["lure"]},
         "population": {
-            "skill": {"distribution": "beta", "a": 5 * KNOWN["skill"], "b": 5 * (1 - KNOWN["skill"])},
+            "skill": {"distribution": "beta", "a": 5 * skill, "b": 5 * (1 - skill)},
+            "specialisation": 0,
+            "drift": 0,
+            "neglect": KNOWN["neglect"],
             "calibration": {"distribution": "lognormal", "median": KNOWN["calibration"], "sigma": 0.3},
             "bias": {"distribution": "normal", "mean": KNOWN["bias"], "sd": KNOWN["bias spread"]},
             "noise": {"distribution": "lognormal", "median": KNOWN["noise"], "sigma": 0.3},
             "coverage": 0.2,
             "attrition": 0,
         },
-        "arms": {"poll": {"size": 300}},
+        "arms": {"poll": {"size": 100}},
     }
     tournament, _ = simulator.simulate(world)
-    found = simulator.twin(tournament).parameters.set_index("parameter").loc[list(KNOWN)]
-    fill(PAGE, "recovery", found.assign(true=KNOWN)[["true", "value", "low", "high", "pinned_down"]].reset_index(), 2)
+    found = simulator.twin(tournament, seed=seed + 1000).parameters.set_index("parameter").loc[list(KNOWN)]
+    return found.assign(true=KNOWN)
+
+
+def recovery() -> None:
+    with ProcessPoolExecutor() as pool:
+        found = pd.concat(pool.map(recovered, RECOVERY_SEEDS))
+    found["covers"] = found["true"].between(found["low"], found["high"])
+    by_parameter = found.groupby("parameter", sort=False)
+    table = by_parameter[["true", "value", "low", "high"]].median()
+    table.insert(1, "prior's median", [PARAMETERS[name][1].median for name in KNOWN])
+    table[f"ranges that cover it, of {len(RECOVERY_SEEDS)}"] = by_parameter["covers"].sum()
+    table["pinned down"] = by_parameter["pinned_down"].sum()
+    fill(PAGE, "recovery", table.reset_index(), 2)
 
 
 def mean_briers(tournaments: list[simulator.Tournament]) -> pd.Series:
@@ -63,9 +87,9 @@ def mean_briers(tournaments: list[simulator.Tournament]) -> pd.Series:
 
 
 def twin_of(name: str) -> tuple[dict[str, object], pd.Series, pd.Series]:
-    started = time.process_time()
-    twin = simulator.twin(name)
-    row: dict[str, object] = {"set": name, "seconds": round(time.process_time() - started)}
+    started = time.perf_counter()
+    twin = simulator.twin(name, workers=None)
+    row: dict[str, object] = {"set": name, "seconds": round(time.perf_counter() - started)}
     statistics = twin.statistics.set_index("statistic")
     for column, statistic in MATCHED.items():
         if f"Brier of {statistic}" in statistics.index:
@@ -106,18 +130,32 @@ def facts_by_name(tournament: simulator.Tournament) -> pd.Series:
     return facts_of(tournament).set_index("fact")["value"]
 
 
+def bundle(twin: dict, real_set: str) -> None:
+    """Write a twin into the bundled scenario of its set, whose words, size and methods stay."""
+    (name,) = (name for name, source in TWINS.items() if source == real_set)
+    path = BUNDLED / f"{name}.yaml"
+    old = read_mapping(path)
+    ((arm, keys),) = old["arms"].items()
+    scenario = {key: old[key] for key in ("description", "caveat")}
+    scenario |= {key: twin[key] for key in ("questions", "evidence", "population")}
+    scenario["arms"] = {arm: twin["arms"]["poll"] | {"size": keys["size"]}}
+    scenario["aggregators"] = old["aggregators"]
+    scenario["plausible"] = {key.replace("arms.poll.", f"arms.{arm}."): row for key, row in twin["plausible"].items()}
+    path.write_text(f"# The twin of {real_set}. analysis/twins.py writes this file.\n{dump(scenario)}", "utf-8")
+
+
 def timed() -> None:
     sizes = []
     tables = []
     for name in TIMED_SETS:
-        started = time.process_time()
-        twin = simulator.twin(read_timed(name), shows_crowd=name in SAW_THE_CROWD)
-        # The bundled scenarios take their values from these.
-        print(name, twin.scenario)
+        started = time.perf_counter()
+        twin = simulator.twin(read_timed(name), shows_crowd=name in SAW_THE_CROWD, workers=None)
+        if name in TWINS.values():
+            bundle(twin.scenario, name)
         questions = twin.scenario["questions"]
         (arm,) = twin.scenario["arms"].values()
         size = {"people": arm["size"], "questions": questions["count"], "median days": round(questions["median_days"])}
-        sizes.append({"set": name, "seconds": round(time.process_time() - started), **size})
+        sizes.append({"set": name, "seconds": round(time.perf_counter() - started), **size})
 
         table = twin.statistics
         is_fact = table["statistic"].isin([*FACTS, EARLY_AND_TRUE])
@@ -131,7 +169,7 @@ def timed() -> None:
 
 def bundled() -> None:
     tables = []
-    for name, real_set in BUNDLED.items():
+    for name, real_set in TWINS.items():
         # The fit used the seeds 1 to 3.
         scenario = simulator.load_scenario(name, {"seed": 4})
         replicates = pd.DataFrame([facts_by_name(simulator.simulate(scenario, number)[0]) for number in range(1, 21)])

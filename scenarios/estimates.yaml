@@ -2,7 +2,8 @@ description: Overprecise people estimate quantities, as quantiles in a poll or i
 caveat: On numbers, only people's overprecision is tuned, to real panels whose 90% intervals hold the truth half the time.
 questions: {count: 40, season_days: 120, median_days: 40, numeric: 1}
 population:
-  overprecision: 2
+  overprecision: 1.7
+  bias: {distribution: normal, mean: 0, sd: 0.3}   # the default's lean toward yes says nothing about numbers
   activity: {distribution: lognormal, median: 2.0, sigma: 1.1}
 arms:
   poll: {kind: poll, size: 30}

@@ -1,5 +1,5 @@
 description: A small crowd with no prior season, in a poll or in a market
-caveat: The model was tuned on crowds ten times larger, so take these figures as a guide only.
+caveat: The model was fitted to crowds ten times larger, so take these figures as a guide only.
 questions: {count: 40, season_days: 180, median_days: 60}
 # The two arms are the designer's alternatives: each has the programme's 60 people.
 arms:

@@ -10,7 +10,7 @@ cases:
     aggregators: [logodds]
   - &teams
     name: as assumed / teams
-    arms: {crowd: {kind: team, size: 80, team_size: 16, sharing: 0.35, encouragement: 0}}
+    arms: {crowd: {kind: team, size: 80, team_size: 16, encouragement: 0}}
     aggregators: [logodds]
   - &lmsr
     name: as assumed / LMSR
@@ -18,7 +18,7 @@ cases:
     aggregators: [last-price]
 
   - {<<: *teams, name: sharing 0 / teams, arms.crowd.sharing: 0}
-  - {<<: *teams, name: sharing 0.1 / teams, arms.crowd.sharing: 0.1}
+  - {<<: *teams, name: sharing 0.5 / teams, arms.crowd.sharing: 0.5}
   - {<<: *teams, name: herding 0 / teams, arms.crowd.herding: 0}
   - {<<: *teams, name: herding 0.75 / teams, arms.crowd.herding: 0.75}
   - {<<: *teams, name: herding 1 / teams, arms.crowd.herding: 1}
@@ -31,22 +31,22 @@ cases:
   # The participation of each arm of markets-vs-polls, with the extra visits that teammates and bargains draw.
   - <<: *poll
     name: all take part as in the GJP / poll
-    arms.crowd.participation: {coverage: 1.05, attrition: 1.2}
+    arms.crowd.participation: {coverage: 1.09, activity: 0.87, attrition: 1.2}
   - <<: *teams
     name: all take part as in the GJP / teams
-    arms.crowd.participation: {coverage: 0.83, activity: 1.38, attrition: 0.93}
+    arms.crowd.participation: {coverage: 0.845, activity: 1.2, attrition: 0.93}
     arms.crowd.encouragement: 0.4
   - <<: *lmsr
     name: all take part as in the GJP / LMSR
-    arms.crowd.participation: {coverage: 0.95, activity: 0.045, skew: 4, attrition: 0.73}
+    arms.crowd.participation: {coverage: 0.99, activity: 0.031, skew: 4, attrition: 0.73}
     arms.crowd.attention: 0.5
 
   - {<<: *poll, name: overlap 0.3 / poll, evidence.overlap: 0.3}
   - {<<: *teams, name: overlap 0.3 / teams, evidence.overlap: 0.3}
   - {<<: *lmsr, name: overlap 0.3 / LMSR, evidence.overlap: 0.3}
-  - {<<: *poll, name: overlap 0.8 / poll, evidence.overlap: 0.8}
-  - {<<: *teams, name: overlap 0.8 / teams, evidence.overlap: 0.8}
-  - {<<: *lmsr, name: overlap 0.8 / LMSR, evidence.overlap: 0.8}
+  - {<<: *poll, name: overlap 1.4 / poll, evidence.overlap: 1.4}
+  - {<<: *teams, name: overlap 1.4 / teams, evidence.overlap: 1.4}
+  - {<<: *lmsr, name: overlap 1.4 / LMSR, evidence.overlap: 1.4}
   - {<<: *poll, name: overlap 2 / poll, evidence.overlap: 2}
   - {<<: *teams, name: overlap 2 / teams, evidence.overlap: 2}
   - {<<: *lmsr, name: overlap 2 / LMSR, evidence.overlap: 2}
@@ -58,10 +58,10 @@ cases:
   - {<<: *teams, name: all allow for time / teams, population.time_sense: 1}
   - {<<: *lmsr, name: all allow for time / LMSR, population.time_sense: 1}
 
-  # The evidence and the questions that a scenario has by default.
-  - {<<: *poll, name: default evidence / poll, evidence: {}}
-  - {<<: *teams, name: default evidence / teams, evidence: {}}
-  - {<<: *lmsr, name: default evidence / LMSR, evidence: {}}
+  - {<<: *poll, name: nobody neglects base rates / poll, population.neglect: 0}
+  - {<<: *teams, name: nobody neglects base rates / teams, population.neglect: 0}
+  - {<<: *lmsr, name: nobody neglects base rates / LMSR, population.neglect: 0}
+
   - {<<: *poll, name: not by a date / poll, questions.by_date: 0}
   - {<<: *teams, name: not by a date / teams, questions.by_date: 0}
   - {<<: *lmsr, name: not by a date / LMSR, questions.by_date: 0}

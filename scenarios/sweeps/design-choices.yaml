@@ -14,7 +14,7 @@ cases:
     aggregators: *pooling
   - &teams
     name: teams
-    arms: {crowd: {kind: team, size: 80, team_size: 16, sharing: 0.35, encouragement: 0}}
+    arms: {crowd: {kind: team, size: 80, team_size: 16, encouragement: 0}}
     aggregators: *pooling
   - &auction
     name: auction

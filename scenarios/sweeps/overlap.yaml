@@ -1,8 +1,8 @@
 description: How far to extremize the mean, as people's information overlaps more
 scenario:
   questions: {count: 200, one_shot: true, multi_option: 0, ordered: 0}
-  evidence: {early: 1, overlap: 0, lure: 0}
-  population: {calibration: 1, bias: 0, noise: 0.3, coverage: 1}
+  evidence: {early: 1, overlap: 0, lure: 0, remainder: 0.04}
+  population: {calibration: 1, bias: 0, noise: 0.3, coverage: 1, neglect: 0, specialisation: 0, drift: 0}
   arms:
     crowd: {kind: poll, size: 40}
   aggregators: [mean, gjp-extremize]

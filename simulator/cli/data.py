@@ -160,14 +160,26 @@ def twin(
     ] = False,
     seed: options.Seed = 1,
     overwrite: options.Overwrite = False,
+    rounds: Annotated[int, Option(min=0, help="Rounds of the search. More give a closer fit.")] = 3,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
-    """Fit a scenario to a real crowd."""
+    """Fit a scenario to a real crowd, or to its own published figures."""
     from simulator import progress
     from simulator.cli import printing
 
     with progress.shown():
         result = simulator.twin(
-            source, out, as_of=as_of, shows_crowd=shows_crowd, seed=seed, overwrite=overwrite, **reading
+            source,
+            out,
+            as_of=as_of,
+            shows_crowd=shows_crowd,
+            seed=seed,
+            overwrite=overwrite,
+            rounds=rounds,
+            workers=workers,
+            scheduler=scheduler,
+            **reading,
         )
     printing.table(result.statistics, "Real against simulated")
     printing.table(result.parameters, "Fitted parameters, with rough 95% ranges")

@@ -16,6 +16,7 @@ from simulator.errors import counted
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.caveats import ABOUT_THE_BEST_PERSON, SIMULATED
 from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.published import for_reading
 from simulator.evaluation.standard import standard_methods
 from simulator.evaluation.titles import METHODS, about_protocol, label_title, method_title
 from simulator.evaluation.verdict import verdict
@@ -97,11 +98,17 @@ def _score_table(result: "simulator.Result") -> None:
     print(*terms, about_protocol(result.protocol))
 
 
+def _published(result: "simulator.Result") -> None:
+    for source, figures in result.published.groupby("source", sort=False):
+        table(for_reading(figures), f"Beside {source}")
+
+
 def scores(result: "simulator.Result") -> None:
     notes(result.reading_log)
     sentences([SIMULATED] if result.simulated else [])
     sentences(verdict(result))
     _score_table(result)
+    _published(result)
     left_out = (*result.reading_log, SIMULATED, ABOUT_THE_BEST_PERSON)
     notes(note for note in result.caveats() if note not in left_out)
     _pool_against_price(result)

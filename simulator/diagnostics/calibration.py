@@ -51,6 +51,18 @@ def reliability(events: Events) -> pd.DataFrame:
     return means.assign(share=sums["weight"] / weight.sum())
 
 
+def binned_decomposition(events: Events) -> dict[str, float]:
+    """The parts of the Brier score in ten bins. They sum to it only roughly."""
+    bins = reliability(events)
+    weights = events.weight.sum() * bins["share"]
+    base_rate = np.average(events.outcome, weights=events.weight)
+    return {
+        "calibration": weights @ (bins["forecast"] - bins["observed"]) ** 2,
+        "discrimination": weights @ (bins["observed"] - base_rate) ** 2,
+        "variability": events.weight @ (events.outcome - base_rate) ** 2,
+    }
+
+
 def beside_the_plain_method(result: Result, key: Key) -> pd.DataFrame:
     """The reliability curve of the arm's price or mean, if that is another method, and then of this one."""
     plain = find(result, key.arm, "last-price", "mean") or key

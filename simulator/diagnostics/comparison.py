@@ -1,5 +1,6 @@
 """Methods' scores, side by side."""
 
+import numpy as np
 import pandas as pd
 
 from simulator.aggregators.registry import BUILT_IN
@@ -12,6 +13,7 @@ from simulator.evaluation.differences import Estimate, holm
 from simulator.evaluation.result import Result
 from simulator.evaluation.standard import institutions_baseline, standard_methods
 from simulator.evaluation.titles import arm_kind
+from simulator.scenario.published import Figure
 
 GJP_STEPS = {
     "mean": "Simple mean",
@@ -36,6 +38,12 @@ def _scores_by_key(result: Result) -> pd.DataFrame:
 def ranking(result: Result) -> pd.DataFrame:
     """The scores, best first, with the individuals last."""
     return people_last(result.scores.sort_values("brier", kind="stable"))
+
+
+def published_brier(result: Result, key: Key) -> float:
+    """The Brier score that the scenario gives as published for this method, or NaN."""
+    exact = result.published[result.published["bound"] == ""]
+    return exact.set_index("figure")["published"].get(Figure(of=str(key), value=0).name, np.nan)
 
 
 def _difference_columns(gap: Estimate) -> dict[str, float]:
@@ -92,8 +100,8 @@ def gjp_steps(result: Result) -> pd.DataFrame:
             key = find(result, arm, name)
             if key:
                 gap = result.comparer.difference(key, result.baseline)
-                rows.append((arm, step, score_of(result, key), gap.margin))
-    table = pd.DataFrame(rows, columns=["arm", "step", "brier", "margin"])
+                rows.append((arm, step, score_of(result, key), gap.margin, published_brier(result, key)))
+    table = pd.DataFrame(rows, columns=["arm", "step", "brier", "margin", "published"])
     if table["step"].nunique() < 2:
         raise Unsupported(f"This needs a poll that was scored with two or more of {', '.join(GJP_STEPS)}.")
     return table

@@ -82,6 +82,18 @@ class ScoredDays:
         share_with_options = self.weight[~self.numeric].sum()
         return events._replace(weight=events.weight * self.weight[events.case] / share_with_options)
 
+    def option_events(self, forecast: Array) -> Events:
+        """An event for every option, no among them, with no regard to their order: Murphy's own convention."""
+        if self.numeric.all():
+            raise Unsupported("This needs questions with options, and these are all numeric.")
+        layout = self.layout
+        rows = np.flatnonzero(~layout.numeric)
+        yes = rows[layout.widths[layout.case[rows]] == 1]
+        case = layout.case[np.append(rows, yes)]
+        probability = np.append(forecast[rows], 1 - forecast[yes])
+        outcome = np.append(self.outcome[rows], 1 - self.outcome[yes])
+        return Events(probability, outcome, self.weight[case] / self.weight[~self.numeric].sum(), case)
+
     def require_daily(self) -> None:
         if not self.daily:
             raise Unsupported(f"This needs questions that were scored on {DAYS_FOR_A_LIFE} days or more.")

@@ -98,6 +98,14 @@ class Facts:
         self.used = is_binary & self.calendar.is_resolved & among
         self.came_true = self.calendar.outcome == 0
 
+    def of(self, arm: str | None) -> dict[str, float]:
+        """An arm's facts or, for None, those of the questions."""
+        if arm is None:
+            return self.of_questions()
+        if arm in self.tournament.markets:
+            return self.of_market(arm)
+        return self.of_poll(arm) if arm in self.tournament.polls else {}
+
     def of_questions(self) -> dict[str, float]:
         calendar = self.calendar
         days_early = calendar.deadline - calendar.closed
@@ -159,8 +167,6 @@ class Facts:
 def facts_of(tournament: Tournament) -> pd.DataFrame:
     """Each `fact` and its `value`, by `arm`. Facts about the questions have no arm."""
     facts = Facts(tournament)
-    by_arm: dict[str | None, dict[str, float]] = {None: facts.of_questions()}
-    by_arm |= {arm: facts.of_market(arm) for arm in tournament.markets}
-    by_arm |= {arm: facts.of_poll(arm) for arm in tournament.polls}
-    rows = [(arm, name, value) for arm, found in by_arm.items() for name, value in found.items()]
+    arms = [None, *tournament.markets, *tournament.polls]
+    rows = [(arm, name, value) for arm in arms for name, value in facts.of(arm).items()]
     return pd.DataFrame(rows, columns=["arm", "fact", "value"]).astype({"arm": "str", "value": float})

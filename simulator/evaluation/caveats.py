@@ -14,10 +14,7 @@ from simulator.evaluation.units import ABOUT_RANGES, SHARE_OF_RANGE, UNSTATED
 from simulator.formatting import in_words
 
 ABOUT_THE_BEST_PERSON = "The best person is picked in hindsight, and counts as average on days without their forecast."
-SIMULATED = (
-    "These people are simulated, so the results follow from a model's assumptions. The model was tuned on one real "
-    "tournament and misses its main result, that teams beat the market. So it may favour markets."
-)
+SIMULATED = "These people are simulated, so the results follow from a model's assumptions."
 
 
 def _on_intervals(result: Evaluation, markets: set[str]) -> list[str]:
@@ -96,6 +93,14 @@ def _on_numbers(result: Evaluation) -> list[str]:
     return notes
 
 
+def _on_published(result: Evaluation) -> list[str]:
+    measured = result.figures.groupby("figure", sort=False)["simulated"].count()
+    missing = measured.index[measured == 0]
+    if not len(missing):
+        return []
+    return [f"This run lacks the arm, the method or the questions for these published figures: {listing(missing, 3)}."]
+
+
 def _on_missing_arms(result: Evaluation) -> list[str]:
     present = result.methods.groupby("arm", sort=False)["replicate"].nunique()
     return [
@@ -115,6 +120,7 @@ def caveats(result: Evaluation) -> list[str]:
     notes = [*result.notes, *_on_intervals(result, markets), *_on_markets(result, markets), *_on_fits(result)]
     notes += _on_numbers(result)
     notes += _on_missing_arms(result)
+    notes += _on_published(result)
     published = result.methods["arm"][result.methods["reads"] == "aggregates"].unique()
     if len(published):
         notes.append(f"The platform's own aggregates are scored as it published them: {listing(published)}.")

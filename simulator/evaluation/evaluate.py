@@ -218,13 +218,14 @@ def evaluate(
     between_arms: bool = True,
     details: bool = True,
     scores_only: bool = False,
+    ranks: bool = True,
     for_verdict: bool = False,
 ) -> Evaluation:
     """Score aggregators out of sample.
 
     `between_arms` resamples forecasters for intervals between arms. `details` adds individuals and activity and,
-    unless `scores_only`, leaderboards, daily predictions and fitted parameters. `for_verdict` adds what it takes
-    to name a winner among arms: the judge's scores, and those under each treatment of silence.
+    unless `scores_only`, daily predictions, fitted parameters and, with `ranks`, leaderboards. `for_verdict` adds
+    what it takes to name a winner among arms: the judge's scores, and those under each treatment of silence.
     """
     settings = settings or Settings()
     methods, notes_on_methods = runnable(resolve_methods(aggregators), tournament)
@@ -250,12 +251,12 @@ def evaluate(
             if arm in tournament.polls and (details or baseline.aggregator in INDIVIDUALS):
                 people = Individuals(plan.timelines[arm, "forecasts"], plan.cases, settings.log_floor)
                 evaluator.score_people(arm, people)
-                if every_table:
+                if every_table and ranks:
                     evaluator.rank_people(arm, people)
     for arm in plan.arms:
         if details:
             evaluator.describe(arm)
-        if every_table:
+        if every_table and ranks:
             evaluator.rank_traders(arm)
 
     tables = evaluator.tables()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from simulator.data.truth import Truth
 from simulator.display import Displayed
 from simulator.evaluation.caveats import SIMULATED, caveats, failures
 from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.published import beside_published
 from simulator.evaluation.scores import Evaluation
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.verdict import verdict
@@ -42,6 +44,11 @@ class Result(Evaluation, Displayed):
         Who did best, and how much each arm took part.
     calibration_sums : DataFrame
         Where there are several replicates, what the figures of calibration need from each.
+    published : DataFrame
+        The scenario's published figures, each beside its `simulated` mean and that mean's 95% interval. It `matches`
+        if it is within the `tolerance`. `figures` has each replicate's values.
+    worlds : DataFrame
+        With plausible worlds, the `value` of each `key` in each replicate.
     parameters : DataFrame
         What the first replicate's last fits learned.
     draws, uncertainty : DataFrame
@@ -86,6 +93,10 @@ class Result(Evaluation, Displayed):
     @property
     def judge(self) -> str:
         return self.settings.judge
+
+    @cached_property
+    def published(self) -> pd.DataFrame:
+        return beside_published(self.figures)
 
     def tournaments(self) -> Iterator[Replicate]:
         """Every replicate's tournament and truth."""

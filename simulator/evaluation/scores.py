@@ -38,6 +38,8 @@ TABLES = {
     "teams": ["replicate", "arm", "rank", "team", *STANDINGS],
     "activity": ["replicate", "arm", "people", *_THINNESS, *_ACTIVITY],
     "calibration_sums": ["replicate", *KEYS, "numeric", "bin", *BIN_SUMS],
+    "figures": ["replicate", "source", "figure", "published", "bound", "tolerance", "simulated"],
+    "worlds": ["replicate", "key", "value"],
     "predictions": [*KEYS, "question", "date", "option", "probability", "outcome", "weight", "oracle", "value"],
     "parameters": [*KEYS, "parameter", "forecaster", "value"],
     "draws": [*KEYS, "procedure", "draw", "brier", "accuracy"],
@@ -99,6 +101,8 @@ class Evaluation:
     teams: pd.DataFrame
     activity: pd.DataFrame
     calibration_sums: pd.DataFrame
+    figures: pd.DataFrame
+    worlds: pd.DataFrame
     predictions: pd.DataFrame
     parameters: pd.DataFrame
     draws: pd.DataFrame

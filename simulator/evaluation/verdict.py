@@ -13,6 +13,7 @@ from simulator.errors import counted
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.contrasts import Contest
 from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Estimate
+from simulator.evaluation.plausible import across_worlds
 from simulator.evaluation.scores import KEYS, Evaluation
 from simulator.evaluation.standard import institutions_baseline, standard_methods
 from simulator.evaluation.titles import arm_kind, capitalised, the_arm, the_label, the_method
@@ -140,7 +141,8 @@ def _on_institutions(result: Evaluation, contest: Contest, ranked: list[Key]) ->
     )
     if any(arm_kind(result, key.arm) in ("poll", "teams") for key in ranked):
         rule += " For another, set evaluation.judge."
-    return [_winner(contest, ranked, "institution", name), " ".join([_level(result, best, name), *differences]), rule]
+    winner = _winner(contest, ranked, "institution", name)
+    return [winner, " ".join([_level(result, best, name), *differences]), *across_worlds(result, ranked, name), rule]
 
 
 def verdict(result: Evaluation) -> list[str]:
@@ -164,7 +166,7 @@ def verdict(result: Evaluation) -> list[str]:
     difference = [_describe(contest, best, reference, name)] if reference and not is_told_already else []
 
     if len(arms) == 1:
-        return [winner, " ".join([_level(result, best, name), *difference])]
+        return [winner, " ".join([_level(result, best, name), *difference]), *across_worlds(result, methods, name)]
     if len(arms) == len(methods):
         return _on_institutions(result, contest, arms)
     return [*_on_institutions(result, contest, arms), " ".join([winner, *difference])]

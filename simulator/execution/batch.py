@@ -13,7 +13,7 @@ from simulator.execution.store import Store, Stored, as_stored
 from simulator.execution.workers import Job, Workers
 from simulator.scenario.schema import Scenario
 
-NO_EFFECT = {"extends", "description", "caveat", "replicates"}
+NO_EFFECT = {"extends", "description", "caveat", "replicates", "published"}
 _SCORING_ONLY = {"aggregators", "evaluation"}
 
 

@@ -22,7 +22,7 @@ from simulator.io.migrations import migrate_tables, notes_on_old_rules
 from simulator.output import write_table
 from simulator.scratch import files_in
 
-_ALSO_AS_CSV = ("question_scores", "leaderboard", "teams", "parameters", "uncertainty")
+_ALSO_AS_CSV = ("question_scores", "leaderboard", "teams", "parameters", "uncertainty", "published", "worlds")
 
 
 def is_result(source: object) -> bool:

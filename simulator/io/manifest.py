@@ -38,7 +38,7 @@ class _Header(BaseModel):
 
 
 class _AnyResult(_Header):
-    kind: Literal["run", "compare", "sweep", "power", "bootstrap", "rank", "benchmark"]
+    kind: Literal["run", "compare", "sweep", "power", "bootstrap", "rank", "benchmark", "twin"]
     files: list[FileName] = []
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from simulator.model.agents import Manipulator
 from simulator.model.forecaster import Forecaster
 from simulator.model.others import Others
-from simulator.model.people import draw_people, one_by_one
+from simulator.model.people import draw_people, one_by_one, varied_skills
 from simulator.model.records import Records
 from simulator.model.traits import Person, Traits
 from simulator.model.visits import Roster
@@ -103,6 +103,8 @@ class Crowd:
         members["quits"] = np.where(is_quitting, (season - 1 + when) * self.model.design.questions.days, inf)
         members["daily_visits"] = np.minimum(traits["activity"] ** participation.skew * participation.activity / 100, 1)
         members["coverage"] = traits["coverage"] * participation.coverage
+        drift = self.model.design.population.drift
+        members["skill"] = varied_skills(traits["skill"], drift, self.streams.within("drift", season))
         return roster
 
     def _manipulator_roster(self) -> Roster:

@@ -204,9 +204,8 @@ class Forecaster(mesa.Agent):
         else:
             belief = question.posterior(notes.seen, day=judgement.felt_day(self.traits, question))
         overprecision = self.model.design.population.overprecision if question.numeric else 1.0
-        judgement.believe(
-            self, question, belief, visit.error, [] if notes.belief is None else notes.belief, overprecision
-        )
+        last = [] if notes.belief is None else notes.belief
+        judgement.believe(self, question, question.share_known(notes.seen), belief, visit.error, last, overprecision)
         if notes.belief is None and self.traits.learning:
             notes.first_impression = [0.0] * question.width
             judgement.note_first_impression(self, question, belief, notes.first_impression)
@@ -235,7 +234,7 @@ class Forecaster(mesa.Agent):
         notes = visit.notes
         question = notes.question
         guess = others.expected_forecast(question, notes.seen, judgement.felt_day(self.traits, question))
-        judgement.misjudge(self, guess, visit.error, notes.guess or [])
+        judgement.misjudge(self, question, question.share_known(notes.seen), guess, visit.error, notes.guess or [])
         notes.guess = list(guess)
         judgement.state_guess(self.traits, guess)
         return guess
@@ -259,7 +258,8 @@ class Forecaster(mesa.Agent):
         orders = []
         for option, quotes in enumerate(venue.quotes):
             quote = quote_from(quotes)
-            value = value_of(self, belief[option], quote, base_rates[option], known, deference, visit.slip)
+            base_rate = judgement.felt_base_rate(self.traits, question, option, base_rates[option])
+            value = value_of(self, belief[option], quote, base_rate, known, deference, visit.slip)
             values.append(value)
             held = venue.position(self.account, option).contracts
             order = order_for(self.traits, option, quote, value, cash, held, days_left)

@@ -41,17 +41,38 @@ def _anchor(traits: Traits, belief: Vector, last: Vector) -> None:
 
 
 @rule
-def misjudge(person: "Forecaster", chances: Vector, errors: Vector, last: Vector) -> None:
-    """Turn exact probabilities into the log-odds that this person makes of them."""
+def felt_base_rate(traits: Traits, question: Asked, option: int, base_rate: float) -> float:
+    """What a person takes an option's base rate to be, which is nearer to even odds if they neglect it."""
+    if question.numeric or not traits.neglect:
+        return base_rate
+    return sigmoid(logit(base_rate) - traits.neglect * question.tilts[option])
+
+
+@rule
+def misjudge(
+    person: "Forecaster", question: Asked, known: float, chances: Vector, errors: Vector, last: Vector
+) -> None:
+    """Turn exact probabilities into the log-odds that this person makes of them.
+
+    The less of the evidence they have seen (`known`, as a share of the variance), the more they neglect the base rate.
+    """
     traits = person.traits
+    neglect = traits.neglect * (1 - known)
     for option in range(len(chances)):
-        chances[option] = person.learnt_slope * (traits.calibration * logit(chances[option]) + errors[option])
+        z = logit(chances[option]) - neglect * question.tilts[option]
+        chances[option] = person.learnt_slope * (traits.calibration * z + errors[option])
     _anchor(traits, chances, last)
 
 
 @rule
 def believe(
-    person: "Forecaster", question: Asked, belief: Vector, errors: Vector, last: Vector, overprecision: float
+    person: "Forecaster",
+    question: Asked,
+    known: float,
+    belief: Vector,
+    errors: Vector,
+    last: Vector,
+    overprecision: float,
 ) -> None:
     """Turn the exact posterior into this person's belief. On a number, they make the same errors at every threshold."""
     if question.numeric:
@@ -60,7 +81,7 @@ def believe(
         sharpen(belief, person.learnt_slope * overprecision)
         _anchor(person.traits, belief, last)
     else:
-        misjudge(person, belief, errors, last)
+        misjudge(person, question, known, belief, errors, last)
 
 
 @rule

@@ -10,7 +10,7 @@ from simulator.arrays import Array
 from simulator.compiling import Compiled, rule
 from simulator.data.columns import META
 from simulator.evaluation.methods import columns_needed
-from simulator.model.people import draw_people
+from simulator.model.people import draw_people, varied_skills
 from simulator.model.posteriors import chances_given
 from simulator.model.questions import Question
 from simulator.model.season import question_rows, scratch_row
@@ -74,7 +74,9 @@ class Others:
     def of(cls, scenario: Scenario, arm: BaseArm, streams: Streams) -> "Others":
         """From a fresh draw of the population, since nobody knows the traits of the actual members."""
         people = draw_people(scenario, _IMAGINED_PEOPLE, arm.trained, streams)
-        skills = np.sort(people["skill"]).reshape(_SKILL_LEVELS, -1).mean(axis=1)
+        this_season = varied_skills(people["skill"], scenario.population.drift, streams.within("drift"))
+        on_a_question = varied_skills(this_season, scenario.population.specialisation, streams)
+        skills = np.sort(on_a_question).reshape(_SKILL_LEVELS, -1).mean(axis=1)
         if not isinstance(arm, TeamArm):
             return cls(skills, teammates=0, chance_to_tell=0.0)
         takes_up = np.minimum(people["coverage"] * arm.participation.coverage, 1).mean()

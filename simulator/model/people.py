@@ -1,6 +1,9 @@
 """Drawing people from the population."""
 
+from math import hypot
+
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from simulator.arrays import Array
 from simulator.model.streams import Streams
@@ -36,6 +39,16 @@ def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams
         effect = np.where(people["trained"], getattr(scenario.training, name, 1), 1)
         people[name] = (values * effect).clip(low, high)
     return people
+
+
+def varied_skills(skills: Array, spread: float, streams: Streams) -> Array:
+    """People's skills in one season or on one question: their usual ones, with normal noise on the probit.
+
+    The probit is stretched first, so that each person's average stays their usual skill.
+    """
+    if not spread:
+        return skills
+    return ndtr(hypot(1, spread) * ndtri(skills) + spread * streams("skill").normal(size=len(skills)))
 
 
 def one_by_one(people: dict[str, Array]) -> list[Person]:

@@ -1,6 +1,7 @@
 """Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import nan, sqrt
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from simulator.arrays import Array
 from simulator.data.question_types import Binary, QuestionType, question_type
 from simulator.errors import InputError
-from simulator.model.odds import phi
+from simulator.model.odds import logit, phi
 from simulator.model.posteriors import ceiling, chances_given, estimate_given, race
 from simulator.model.quantities import LEVEL_NAMES, Quantity
 
@@ -35,6 +36,8 @@ class Question:
         What the quantity turned out to be, once the question has closed. Otherwise NaN.
     base_rates : list of float
         Today's probabilities for someone who has seen no evidence.
+    tilts : list of float
+        How far each option's base rate lay from even odds at the opening, in log-odds.
     today : int
         The latest day on which it has been open.
     width : int
@@ -111,6 +114,11 @@ class Question:
         if day not in self._base_rates:
             self._base_rates[day] = self.given([0.0] * len(self.prior), 1.0, day)
         return self._base_rates[day]
+
+    @cached_property
+    def tilts(self) -> list[float]:
+        even_odds = logit(1 / len(self.options))
+        return [logit(p) - even_odds for p in self.given([0.0] * len(self.prior), 1.0, self.opened)]
 
     def brier(self, forecast: list[float], outcome: int) -> float:
         """A forecast's Brier score, from 0 to 2, if the option with this index comes true.

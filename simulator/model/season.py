@@ -29,6 +29,7 @@ QUESTION = row_type(
     forecast_length=int,
     prior=(float, MAX_OPTIONS),
     cuts=(float, MAX_BINS),
+    tilts=(float, MAX_BINS),
     quantity=_QUANTITY,
 )
 # Room for the lists that one visit works on.
@@ -50,10 +51,12 @@ def question_rows(questions: Sequence[Question]) -> Array:
     rows["forecast_length"] = [len(question.entries) for question in questions]
     priors = rows["prior"]
     cuts = rows["cuts"]
+    tilts = rows["tilts"]
     quantities = rows["quantity"]
     for row, question in enumerate(questions):
         priors[row, : len(question.prior)] = question.prior
         cuts[row, : len(question.cuts)] = question.cuts
+        tilts[row, : question.width] = question.tilts
         if quantity := question.quantity:
             edges = quantity.edges + [0.0] * (MAX_BINS - len(quantity.edges))
             quantities[row] = quantity.centre, quantity.spread, quantity.lower, quantity.upper, edges

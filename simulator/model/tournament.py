@@ -35,6 +35,7 @@ from simulator.model.streams import Streams
 from simulator.progress import track
 from simulator.scenario.loading import ScenarioLike, build_scenario, load_scenario
 from simulator.scenario.schema import Scenario
+from simulator.scenario.worlds import world_of
 
 # Mesa passes `rng=None` to ask for a run unlike any other, so leaving it out needs a value of its own.
 _SCENARIOS_SEED = "the scenario's seed, if it states one"
@@ -110,7 +111,7 @@ class TournamentModel(mesa.Model):
     Attributes
     ----------
     design : Scenario
-        Its `seed` is the one in use, whether stated or drawn.
+        Its `seed` is the one in use, whether stated or drawn. Of plausible worlds, it is the one that was drawn.
     day : int
         Days finished, which is also the number of the day that runs next.
     date : Timestamp
@@ -160,10 +161,11 @@ class TournamentModel(mesa.Model):
         if has_seed and rng is not None and rng is not _SCENARIOS_SEED:
             raise InputError("Give either seed or rng, not both.")
         design = _design({} if scenario is None else scenario, overrides, keys)
-        self.design = _seeded(design, rng, is_pinned=has_seed or replicate is not None)
+        design = _seeded(design, rng, is_pinned=has_seed or replicate is not None)
         replicate = 1 if replicate is None else replicate
         if not isinstance(replicate, int | np.integer) or replicate < 0:
             raise InputError(f"replicate must be a whole number, such as 1, not {replicate!r}.")
+        self.design = world_of(design, replicate)
         self.streams = Streams(self.design.seed, replicate)
         super().__init__(rng=int(self.streams("mesa").integers(2**31)))
 

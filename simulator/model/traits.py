@@ -27,6 +27,7 @@ class Traits(NamedTuple):
     horizon: float
     competitiveness: float
     learning: float
+    neglect: float
 
 
 class Person(NamedTuple):

@@ -11,6 +11,7 @@ from scipy.special.cython_special import ndtri
 from simulator.arrays import Array
 from simulator.compiling import Compiled, row_type, rule, with_room
 from simulator.model.forecaster import Forecaster
+from simulator.model.people import varied_skills
 from simulator.model.questions import Question
 from simulator.model.season import Season
 from simulator.model.streams import Streams
@@ -20,8 +21,8 @@ from simulator.scenario.population import Population
 # The mean delay, in days, of a prompt first visit.
 PROMPT_DELAY = 3.0
 
-# A person's place in their arm's list of agents, their traits, and how much they take part.
-MEMBER = row_type(person=int, traits=TRAITS, coverage=float, daily_visits=float, quits=float)
+# A person's place in their arm's list of agents, their traits, their skill this season, and how much they take part.
+MEMBER = row_type(person=int, traits=TRAITS, skill=float, coverage=float, daily_visits=float, quits=float)
 # One person on one question, and each of their visits. `visitor` and `row` are rows of the plan's other tables.
 _VISITOR = row_type(question=np.int32, person=np.int32)
 _VISIT = row_type(time=float, slip=float, visitor=np.int32, row=np.int32, prompted=bool)
@@ -66,6 +67,7 @@ class _Luck(NamedTuple):
     """One question's draws for a roster. `of_visits` has a row for each person's first visit and each return."""
 
     of_people: Array
+    skills: Array
     first_visits: Array
     returns: Array
     of_visits: Array
@@ -86,15 +88,18 @@ def _first_visits(question: Question, is_prompt: Array, delay: Array) -> Array:
     return question.opened + np.where(is_prompt, soon, delay * days)
 
 
-def _draw_luck(question: Question, daily_visits: Array, promptness: float, streams: Streams) -> _Luck:
+def _draw_luck(
+    question: Question, members: Array, daily_visits: Array, population: Population, streams: Streams
+) -> _Luck:
     # There is an error wherever there is a lure: on each option, or on the one quantity.
     errors = len(question.lure)
     of_people = streams("people").random((len(daily_visits), _LASTING_ERRORS + errors + len(question.release)))
-    first_visits = _first_visits(question, of_people[:, _PROMPTNESS] < promptness, of_people[:, _DELAY])
+    skills = varied_skills(members["skill"].copy(), population.specialisation, streams)
+    first_visits = _first_visits(question, of_people[:, _PROMPTNESS] < population.promptness, of_people[:, _DELAY])
     days_left = question.deadline + 1 - first_visits
     returns = streams("returns").poisson(daily_visits * days_left * (question.opened < question.deadline))
     of_visits = streams("visits").random((len(returns) + returns.sum(), _PASSING_ERRORS + errors))
-    return _Luck(of_people, first_visits, returns, of_visits)
+    return _Luck(of_people, skills, first_visits, returns, of_visits)
 
 
 @rule
@@ -147,7 +152,7 @@ def _plan_question(
         plan.visitors[visitor].question = number
         plan.visitors[visitor].person = member.person
         search = own[_LASTING_ERRORS + len(lure) :]
-        _search(member.traits.skill, prominence, search, terms.sharing, plan.findable[visitor], plan.tells[visitor])
+        _search(luck.skills[place], prominence, search, terms.sharing, plan.findable[visitor], plan.tells[visitor])
 
         for draw in range(first_draw, next_draw):
             drawn = luck.of_visits[draw]
@@ -201,7 +206,7 @@ def plan_visits(
     for question in season.questions:
         for group, roster in rosters.items():
             its_streams = streams.within(group, question.season, question.number)
-            luck = _draw_luck(question, rates[group], population.promptness, its_streams)
+            luck = _draw_luck(question, roster.members, rates[group], population, its_streams)
             room = visits + len(luck.of_visits)
             plan = plan._replace(visits=with_room(plan.visits, room), errors=with_room(plan.errors, room))
             asked = season.evidence.questions, question.number, question.lure, question.prominence

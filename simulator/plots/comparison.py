@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from simulator.diagnostics.comparison import GJP_STEPS, gjp_steps, ranking, score_of
+from simulator.diagnostics.comparison import GJP_STEPS, gjp_steps, published_brier, ranking, score_of
 from simulator.diagnostics.stages import stage_scores, staged_arms
 from simulator.diagnostics.views import Unsupported, choose
 from simulator.evaluation.baseline import Key
@@ -86,7 +86,7 @@ def plot_scores(result: Result, ax: Axes | None = None, *, measure: str = "diffe
 def plot_gjp_steps(result: Result, ax: Axes | None = None) -> Axes:
     """Show what each part of the Good Judgment Project's algorithm adds to a poll's simple mean.
 
-    Bars are 95% intervals of the difference from the dashed baseline.
+    Bars are 95% intervals of the difference from the dashed baseline. Crosses are the scenario's published scores.
 
     Parameters
     ----------
@@ -115,10 +115,16 @@ def plot_gjp_steps(result: Result, ax: Axes | None = None) -> Axes:
     for number, (arm, rows) in enumerate(table.groupby("arm", sort=False)):
         shift = 0.4 * (number - (arms - 1) / 2) / arms
         style = {"fmt": nth(MARKERS, number), "markersize": 6, "color": arm_colour(result, arm)}
-        ax.errorbar(rows["step"].map(steps.index) + shift, rows["brier"], rows["margin"], label=short(arm), **style)
+        places = rows["step"].map(steps.index) + shift
+        ax.errorbar(places, rows["brier"], rows["margin"], label=short(arm), **style)
+        if rows["published"].notna().any():
+            ax.plot(places + 0.06, rows["published"], "x", color=style["color"], label=f"{short(arm)}, published")
     baseline = result.baseline
     colour = arm_colour(result, baseline.arm)
     ax.axhline(score_of(result, baseline), color=colour, linestyle="--", label=key_label(result, baseline))
+    published = published_brier(result, baseline)
+    if np.isfinite(published):
+        ax.axhline(published, color=colour, linestyle=":", label=f"{short(baseline.arm)}, published")
     ax.set_xticks(range(len(steps)), steps)
     ax.set(xlabel="How the poll is aggregated", ylabel=BRIER, xlim=(-0.5, len(steps) - 0.5))
     add_legend(ax, beside=True)

@@ -4,6 +4,7 @@ from simulator import plots
 from simulator.diagnostics import comparison
 from simulator.diagnostics.views import Unsupported
 from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.published import for_reading
 from simulator.evaluation.result import Result
 from simulator.evaluation.standard import institutions_baseline, standard_methods
 from simulator.evaluation.titles import about_protocol, the_arm, the_method
@@ -80,9 +81,24 @@ def gjp_steps(result: Result) -> Section:
         f"Drawn here: {in_words(map(str.lower, table['step'].unique()), len(comparison.GJP_STEPS))}. "
         "The dashed line is the baseline."
     )
+    if table["published"].notna().any():
+        text += " Crosses and the dotted line are the published scores."
     if table["margin"].notna().any():
         text += " Bars are 95% intervals of the difference from it, not corrected for the number of comparisons."
     return Section("From the simple mean to the full algorithm", text, {"ladder": table}, {"ladder": figure})
+
+
+def published(result: Result) -> Section:
+    table = result.published
+    if table.empty:
+        raise Unsupported("This needs a scenario with published figures.")
+    text = (
+        "What a real tournament showed, beside the same measure of this simulation. A figure with a tolerance is one "
+        "that a model may be fitted to, so only those without one test it."
+    )
+    shown = for_reading(table)
+    shown.insert(0, "Source", table["source"])
+    return Section("Beside the published figures", text, {"published": shown}, parts={"published": shown["Source"]})
 
 
 def spreads(result: Result) -> Section:

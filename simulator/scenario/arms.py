@@ -43,8 +43,8 @@ class PollArm(BaseArm):
 
 class TeamArm(BaseArm):
     team_size: int = key(15, "People in a team.", ge=1)
-    sharing: float = key(0.13, "The chance that a member tells the team of a piece they found.", ge=0, le=1)
-    herding: float = key(0.5, "Teammates weigh this times what a price would, up to 1.", ge=0)
+    sharing: float = key(0.1145, "The chance that a member tells the team of a piece they found.", ge=0, le=1)
+    herding: float = key(0.1934, "Teammates weigh this times what a price would, up to 1.", ge=0)
     encouragement: float = key(0.4, "Extra visits after a teammate's forecast, relative to one's own.", ge=0, le=20)
 
 

@@ -33,6 +33,10 @@ class Beta(Section):
     a: float = key(2.0, "The first shape; the mean is a / (a + b).", gt=0)
     b: float = key(2.0, "The second shape.", gt=0)
 
+    @property
+    def mean(self) -> float:
+        return self.a / (self.a + self.b)
+
     def at(self, z: Array) -> Array:
         return betaincinv(self.a, self.b, ndtr(z))
 

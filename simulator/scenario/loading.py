@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from simulator import plugins
 from simulator.errors import InputError, listing, suggest
 from simulator.evaluation.method_spec import Aggregators, MethodSpec, listed
 from simulator.scenario.idle import idle_keys
-from simulator.scenario.schema import Scenario
+from simulator.scenario.schema import Plausible, Scenario
+from simulator.scenario.worlds import UNTUNED, for_scenario, still_open, value_at
 from simulator.sections import checked
 from simulator.spelling import option
 from simulator.yaml_text import parse_value, read_mapping
@@ -23,7 +25,7 @@ BUNDLED = _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACK
 _CLASS_KEYS = ("agent", "kind")
 # Every release has written all of these. A key that is added later does not belong here.
 _KEYS_OF_A_RECORD = {
-    *("description", "caveat", "seed", "replicates", "seasons", "questions", "evidence"),
+    *("description", "caveat", "replicates", "seasons", "questions", "evidence"),
     *("population", "training", "manipulators", "arms", "aggregators", "evaluation"),
 }
 
@@ -78,8 +80,19 @@ def _is_a_record(content: Mapping[str, Any]) -> bool:
     return content.keys() >= _KEYS_OF_A_RECORD
 
 
+def _is_a_twin(content: Mapping[str, Any]) -> bool:
+    return str(content.get("description")).startswith("A twin of ")
+
+
+def is_from_the_untuned_world(content: Mapping[str, Any]) -> bool:
+    """Whether ptsim wrote this scenario before people could neglect base rates."""
+    return (_is_a_record(content) or _is_a_twin(content)) and value_at(content, "population.neglect") is None
+
+
 def _extended(content: dict[str, Any], folder: Path, chain: tuple[Path, ...] = ()) -> dict[str, Any]:
     content = anchored(content, folder)
+    if is_from_the_untuned_world(content):
+        content = {"worlds": "untuned"} | content
     if "extends" in content and not content["extends"] and not _is_a_record(content):
         where = chain[-1].name if chain else "scenario"
         raise InputError(f"{where}: extends is empty. Name a file or a bundled scenario, or remove the key.")
@@ -160,6 +173,55 @@ def _origin(source: ScenarioLike) -> str:
     return str(source) if isinstance(source, str | Path) else "scenario"
 
 
+def _overridden(content: dict[str, Any], overrides: Iterable[tuple[str, Any]], origin: str) -> Scenario:
+    content = deepcopy(content)
+    for dotted, value in overrides:
+        _override(content, dotted, value)
+    if isinstance(content.get("arms"), dict):
+        content["arms"] = {name: arm for name, arm in content["arms"].items() if arm is not None}
+    return checked(Scenario, content, origin)
+
+
+def _stated_keys(content: dict[str, Any], origin: str) -> set[str]:
+    """A record lists every key. Of those, it states the ones that depart from its own world."""
+    if _is_a_record(content) and content.get("worlds") != "untuned":
+        content = _overridden(content, [], origin).model_dump(exclude_defaults=True)
+    return set(_dotted_keys(content))
+
+
+def _in_the_untuned_world(
+    scenario: Scenario, content: dict[str, Any], overrides: dict[str, Any], origin: str
+) -> Scenario:
+    """Its values go in before the overrides, which may change a part of one, and after, as those may add an arm."""
+    stated = _stated_keys(content, origin)
+    overridden = set(_dotted_keys(overrides))
+    world = [(dotted, value) for dotted, value in for_scenario(UNTUNED, scenario).items() if dotted not in stated]
+    before = [(dotted, value) for dotted, value in world if not dotted.startswith("arms.")]
+    after = [(dotted, value) for dotted, value in world if dotted not in overridden]
+    return _overridden(content, [*before, *overrides.items(), *after], origin)
+
+
+@cache
+def _default_plausible() -> dict[str, Plausible]:
+    """The plausible worlds around the default one."""
+    return {
+        dotted: Plausible(**values) for dotted, values in read_mapping(BUNDLED / "worlds" / "plausible.yaml").items()
+    }
+
+
+def _with_open_keys(scenario: Scenario, content: dict[str, Any], overrides: dict[str, Any], origin: str) -> Scenario:
+    """With just those keys in `plausible` that are left to vary."""
+    stated = set(_dotted_keys(overrides))
+    plausible = scenario.plausible
+    if not plausible:
+        plausible = for_scenario(_default_plausible(), scenario)
+        stated |= _stated_keys(content, origin)
+    plausible = still_open(plausible, scenario, stated)
+    if scenario.worlds == "plausible" and not plausible:
+        raise InputError(f"{origin}: worlds is plausible, but the scenario fixes every key that those worlds vary.")
+    return scenario.model_copy(update={"plausible": plausible})
+
+
 def build_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:
     """Load a scenario, and let its keys be idle, as some are wherever settings are varied."""
     if isinstance(source, Scenario):
@@ -172,11 +234,14 @@ def build_scenario(source: ScenarioLike, overrides: Mapping[str, Any] | None = N
     else:
         path = find(source)
         content = _extended(read_mapping(path), path.parent, (path.resolve(),))
-    for dotted, value in anchored(_as_dict(overrides), Path()).items():
-        _override(content, dotted, value)
-    if isinstance(content.get("arms"), dict):
-        content["arms"] = {name: arm for name, arm in content["arms"].items() if arm is not None}
-    return checked(Scenario, content, _origin(source))
+    changes = anchored(_as_dict(overrides), Path())
+    origin = _origin(source)
+    scenario = _overridden(content, changes.items(), origin)
+    if scenario.worlds == "untuned":
+        return _in_the_untuned_world(scenario, content, changes, origin)
+    if scenario.worlds == "plausible" or scenario.plausible:
+        return _with_open_keys(scenario, content, changes, origin)
+    return scenario
 
 
 def _dotted_keys(content: Mapping[str, Any]) -> Iterator[str]:
@@ -197,8 +262,7 @@ def _own_keys(source: ScenarioLike) -> set[str]:
         return set()
     keys = set(_dotted_keys(content))
     # The twins of 0.2.0 have a prior even where no question is yes/no.
-    is_twin = str(content.get("description")).startswith("A twin of ")
-    return keys - {"questions.prior"} if is_twin else keys
+    return keys - {"questions.prior"} if _is_a_twin(content) else keys
 
 
 def _is_listed_whole(dotted: str, keys: set[str], scenario: Scenario) -> bool:

@@ -33,6 +33,7 @@ RANGES = {
     "horizon": (0, 100_000),
     "competitiveness": (0, 10),
     "learning": (0, 5),
+    "neglect": (0, 1),
 }
 
 
@@ -74,29 +75,36 @@ class Type(Section):
 
 
 class Population(Section):
-    skill: Trait = key(Beta(a=0.36, b=0.8), "The chance to find a piece of evidence of average prominence.")
-    calibration: Trait = key(LogNormal(median=1.15, sigma=0.3), "Slope on log-odds; above 1 is overconfident.")
-    bias: Trait = key(Normal(mean=0, sd=0.3), "Log-odds lean toward yes, or toward a higher number.")
-    noise: Trait = key(LogNormal(median=0.8, sigma=0.35), "Standard deviation of the error in log-odds.")
-    susceptibility: Trait = key(Normal(mean=1, sd=0.5), "How far a lure sways this person.")
+    skill: Trait = key(Beta(a=2.9, b=4.372), "The chance to find a piece of evidence of average prominence.")
+    calibration: Trait = key(LogNormal(median=1.227, sigma=0.2813), "Slope on log-odds; above 1 is overconfident.")
+    bias: Trait = key(Normal(mean=0.7438, sd=0.3), "Log-odds lean toward yes, or toward a higher number.")
+    noise: Trait = key(LogNormal(median=0.9243, sigma=0.5034), "Standard deviation of the error in log-odds.")
+    susceptibility: Trait = key(1.0, "How far a lure sways this person.")
     coverage: Trait = key(Beta(a=0.9, b=0.85), "The chance to take up a question.")
     activity: Trait = key(LogNormal(median=0.47, sigma=1.1), "Return visits to a question per 100 days.")
-    anchoring: Trait = key(Beta(a=2, b=6), "The weight of one's last belief in the next.")
+    anchoring: Trait = key(0.0, "The weight of one's last belief in the next.")
     threshold: Trait = key(Uniform(low=0, high=0.04), "The smallest change of probability worth reporting.")
     attrition: Trait = key(0.15, "The chance to quit during a season.")
     rounding: Trait = key(Choice(values=[0.01, 0.05, 0.05]), "Forecasts are multiples of this; 0 is exact.")
-    conformity: Trait = key(Beta(a=6, b=1.1), "The weight on a price or on others, for one who knows half.")
-    risk_aversion: Trait = key(LogNormal(median=10, sigma=0.6), "Stakes are the Kelly stake divided by this.")
+    conformity: Trait = key(Beta(a=6, b=0.8691), "The weight on a price or on others, for one who knows half.")
+    risk_aversion: Trait = key(LogNormal(median=11.86, sigma=0.6), "Stakes are the Kelly stake divided by this.")
     trading_skill: Trait = key(Beta(a=3, b=2), "1 turns beliefs into prices without error; 0 with much.")
-    impatience: Trait = key(LogNormal(median=0.03, sigma=0.7), "The yearly return demanded for locking up cash.")
+    impatience: Trait = key(0.0, "The yearly return demanded for locking up cash.")
     time_sense: Trait = key(
-        Beta(a=3, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
+        Beta(a=1.547, b=1.5), "On a question by a date, the share of the time gone that is allowed for."
     )
     horizon: Trait = key(
-        LogNormal(median=75, sigma=0.7), "The most days for which cash is locked up, but for a bargain."
+        LogNormal(median=79.89, sigma=0.7), "The most days for which cash is locked up, but for a bargain."
     )
     competitiveness: Trait = key(Choice(values=[0, 0, 0.5, 1]), "How far a prize for rank distorts reports and bets.")
     learning: Trait = key(0.0, "How fast outcomes correct over- or underconfidence; 1 takes some 50 questions.")
+    neglect: Trait = key(
+        0.8496, "Neglect of base rates: with no evidence, 0 starts from the base rate and 1 from even odds."
+    )
+    specialisation: float = key(
+        1.147, "How much a person's skill differs by question, as a standard deviation of its probit.", ge=0, le=20
+    )
+    drift: float = key(0.771, "How much it differs by season, in the same units.", ge=0, le=20)
     persistence: float = key(0.7, "The share of error variance that stays from visit to visit.", ge=0, le=1)
     overprecision: float = key(
         1.0,

@@ -3,7 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import get_args
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import pandas as pd
 from pydantic import BaseModel
@@ -13,14 +14,15 @@ from pydantic_core import to_jsonable_python
 from simulator.evaluation.method_spec import MethodSpec
 from simulator.scenario.arms import BUILT_IN, BaseArm
 from simulator.scenario.population import RANGES, Population, Type
-from simulator.scenario.schema import Scenario
+from simulator.scenario.published import Figure
+from simulator.scenario.schema import Plausible, Scenario
 
 # A key, its default and its description.
 Row = tuple[str, str, str]
 
 _LONG_DEFAULTS = {"arms": "independent (poll), team (team), market (cda)", "aggregators": "[mean, gjp]"}
 # What stands in a dotted key for one of several sections.
-_PLACEHOLDERS: dict[type, str] = {Type: "NAME", MethodSpec: "LABEL"}
+_PLACEHOLDERS: dict[type, str] = {Type: "NAME", MethodSpec: "LABEL", Figure: "SOURCE[]", Plausible: "KEY"}
 
 
 def _arm_keys() -> Iterator[Row]:
@@ -41,11 +43,11 @@ def _arm_keys() -> Iterator[Row]:
         yield name, default, description
 
 
-def _section_within(field: FieldInfo) -> type[BaseModel] | None:
-    for annotation in (field.annotation, *get_args(field.annotation)):
-        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-            return annotation
-    return None
+def _section_within(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    is_container = get_origin(annotation) in (dict, list, UnionType)
+    return next(filter(None, map(_section_within, get_args(annotation))), None) if is_container else None
 
 
 def _default(field: FieldInfo) -> str:
@@ -59,7 +61,7 @@ def _keys(section: type[BaseModel], prefix: str = "") -> Iterator[Row]:
     for name, field in section.model_fields.items():
         dotted = prefix + name
         is_trait = section is Population and name in RANGES
-        inner = None if is_trait else _section_within(field)
+        inner = None if is_trait else _section_within(field.annotation)
         if inner and inner not in _PLACEHOLDERS:
             yield from _keys(inner, f"{dotted}.")
             continue

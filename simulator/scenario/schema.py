@@ -1,6 +1,6 @@
 """A scenario: the questions, the evidence, the people, the arms and the methods."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import field_validator, model_validator
@@ -13,6 +13,7 @@ from simulator.evaluation.settings import Settings
 from simulator.scenario.arms import Arm, BaseArm, EliteArm, MarketArm, TeamArm, checked_arm
 from simulator.scenario.distributions import values_at
 from simulator.scenario.population import Manipulators, Population, Training
+from simulator.scenario.published import Figure
 from simulator.sections import Section, key
 from simulator.yaml_text import dump
 
@@ -62,10 +63,15 @@ class Questions(Section):
 
 class Evidence(Section):
     pieces: int = key(60, "Independent pieces of evidence on each question.", ge=1, le=500)
-    early: float = key(0.85, "The share that is out on the first day. The rest comes evenly.", ge=0, le=1)
-    remainder: float = key(0.04, "The share of variance that nobody learns before the close.", ge=0.001, le=1)
-    overlap: float = key(0.6, "The spread of log prominence: higher, people find the same few pieces.", ge=0, le=6)
-    lure: float = key(0.3, "The standard deviation, in log-odds, of a cue that means nothing.", ge=0)
+    early: float = key(0.6995, "The share that is out on the first day. The rest comes evenly.", ge=0, le=1)
+    remainder: float = key(0.06823, "The share of variance that nobody learns before the close.", ge=0.001, le=1)
+    overlap: float = key(0.5162, "The spread of log prominence: higher, people find the same few pieces.", ge=0, le=6)
+    lure: float = key(0.3342, "The standard deviation, in log-odds, of a cue that means nothing.", ge=0)
+
+
+class Plausible(Section):
+    best: float | list[float] = key(..., "The key's value in the best fit.")
+    others: list[float | list[float]] = key(..., "Its value in each plausible world.", min_length=1)
 
 
 _DEFAULT_KINDS = {"independent": "poll", "team": "team", "market": "cda"}
@@ -95,6 +101,11 @@ class Scenario(Section):
     seed: int = key(1, "The seed of every random draw.", ge=0)
     replicates: int = key(1, "Independent repeats, each with new questions and new people.", ge=1, le=10_000)
     seasons: int = key(1, "Seasons in a row. Forecasters who stay carry over.", ge=1, le=50)
+    worlds: Literal["fitted", "plausible", "untuned"] = key(
+        "fitted",
+        "Where unstated keys about evidence and people come from: the best fit to real tournaments, "
+        "another plausible fit for each replicate, or the defaults of ptsim 0.2.0.",
+    )
     questions: Questions = key(Questions(), "What is asked, and when.")
     evidence: Evidence = key(Evidence(), "What there is to know.")
     population: Population = key(Population(), "The one population that all arms draw on.")
@@ -108,11 +119,20 @@ class Scenario(Section):
     )
     aggregators: list[MethodSpec] = key([MethodSpec(name="mean"), MethodSpec(name="gjp")], "The methods to score.")
     evaluation: Settings = key(Settings(), "How they are fitted and scored.")
+    published: dict[str, list[Figure]] = key({}, "By source, real figures to show beside the simulated ones.")
+    plausible: dict[str, Plausible] = key({}, "By dotted key, the plausible worlds that `twin` found for it.")
 
     @field_validator("aggregators", mode="before")
     @classmethod
     def _from_text(cls, given: Any) -> Any:
         return listed(given)
+
+    @field_validator("published", mode="before")
+    @classmethod
+    def _without_removed_sources(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {source: figures for source, figures in given.items() if figures is not None}
+        return {} if given is None else given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -123,6 +143,14 @@ class Scenario(Section):
             self._check_arm(name, arm)
         if self.evaluation.protocol == "prior-season" and self.seasons < 2:
             raise ValueError("evaluation.protocol prior-season needs seasons: 2 or more.")
+        if len({len(values.others) for values in self.plausible.values()}) > 1:
+            raise ValueError("plausible: every key needs the same number of values under `others`.")
+        names = [figure.name for figure in self.figures]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(
+                    f"published: {name} is given twice. Keep one, or remove a source by setting it to null."
+                )
         visits = self.rough_visits()
         if visits > MAX_VISITS:
             raise ValueError(
@@ -143,6 +171,11 @@ class Scenario(Section):
     def notes(self) -> list[str]:
         """What every result of this scenario says of it."""
         return [self.caveat] if self.caveat else []
+
+    @property
+    def figures(self) -> list[Figure]:
+        """The published ones, from every source."""
+        return [figure for figures in self.published.values() for figure in figures]
 
     @property
     def markets(self) -> list[str]:

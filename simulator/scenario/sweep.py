@@ -15,7 +15,7 @@ from pydantic import field_validator, model_validator
 from simulator.errors import InputError
 from simulator.evaluation.method_spec import listed
 from simulator.plugins import Supplied
-from simulator.scenario.loading import anchored, build_scenario, find, refuse_idle_keys
+from simulator.scenario.loading import anchored, build_scenario, find, is_from_the_untuned_world, refuse_idle_keys
 from simulator.scenario.schema import Scenario
 from simulator.sections import Section, checked, key
 from simulator.yaml_text import read_mapping
@@ -135,6 +135,20 @@ def _scored_every_day(cell: Scenario) -> Scenario:
     return cell.model_copy(update={"evaluation": evaluation})
 
 
+def _as_it_was_run(sweep: Sweep, path: Path) -> Sweep:
+    """The sweep file in an older result's folder keeps the world of its day. Beside it is its first cell, whole."""
+    first_cell = path.with_name("scenario.yaml")
+    if path.name != "sweep.yaml" or not (first_cell.is_file() and path.with_name("manifest.json").is_file()):
+        return sweep
+    record = read_mapping(first_cell)
+    if not is_from_the_untuned_world(record):
+        return sweep
+    cases = sweep.cases or [{}]
+    if all(case.keys() >= cases[0].keys() for case in cases):
+        sweep = sweep.model_copy(update={"scenario": record})
+    return sweep.model_copy(update={"set": {"worlds": "untuned"} | sweep.set})
+
+
 class Design:
     """A checked sweep: `cells` are its scenarios, and `labels` their swept values."""
 
@@ -149,7 +163,7 @@ class Design:
             path = find(source, folder="sweeps")
             self.name = path.stem
             self._folder = path.parent
-            self.sweep = checked(Sweep, read_mapping(path) | judge, path)
+            self.sweep = _as_it_was_run(checked(Sweep, read_mapping(path) | judge, path), path)
         self.judge = list(self.sweep.judge or ())
         scenario = self.sweep.scenario
         self._base = find(scenario, self._folder) if isinstance(scenario, str) else anchored(scenario, self._folder)

@@ -1,4 +1,4 @@
-"""Simulated people's true skill, from an exam that leaves them no choice of questions or of days."""
+"""Simulated people's true and lasting skill, from an exam that leaves them no choice of questions or of days."""
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,13 @@ _IN_A_SEASON = 100
 
 
 def scenario_of(scenario: Scenario, arm: str, questions: int = QUESTIONS) -> Scenario:
-    """The exam: everyone takes up every question as it opens, and nobody quits."""
+    """The exam: everyone takes up every question as it opens, nobody quits, and nobody's skill drifts."""
     overrides = {
         "seasons": 1 + questions // _IN_A_SEASON,
         "questions.count": _IN_A_SEASON,
         "population.coverage": 1,
         "population.promptness": 1,
+        "population.drift": 0,
         f"arms.{arm}.participation.coverage": 1,
         f"arms.{arm}.participation.attrition": 0,
     }

@@ -195,6 +195,7 @@ def find_the_best(
     notes += [
         "Each replicate is one season, with new questions and new people.",
         f"The truly best are those with the lowest Brier score when everyone answers {exam.QUESTIONS} further "
-        "questions. That exam has luck of its own, and some of the best answer little, so no size finds them all.",
+        "questions, in their usual form. That exam has luck of its own, form drifts from season to season, and some "
+        "of the best answer little, so no size finds them all.",
     ]
     return TopPower(arm, int(top), scenario.questions.count, table, notes)

@@ -75,4 +75,4 @@ def run(
     tournament, truth = simulate(design)
     load = partial(simulate, design)
     data = Dataset(title, tournament, truth, design.replicates, load, seed=design.seed, description=design.description)
-    return score(data, design.aggregators, design.evaluation, destination, design.notes, processes)
+    return score(data, design.aggregators, design.evaluation, destination, design.notes, processes, design)

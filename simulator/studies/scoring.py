@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from simulator.diagnostics.betting.study import betting_of
 from simulator.diagnostics.days import ScoredDays
+from simulator.diagnostics.measuring import Measurer
 from simulator.diagnostics.reliability import calibration_sums
 from simulator.diagnostics.views import Unsupported
 from simulator.errors import InputError
@@ -15,7 +18,7 @@ from simulator.evaluation.differences import ENOUGH_REPLICATES
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.method_spec import MethodSpec
 from simulator.evaluation.result import Replicate, Result
-from simulator.evaluation.scores import Evaluation, combine, without_details
+from simulator.evaluation.scores import TABLES, Evaluation, combine, without_details
 from simulator.evaluation.settings import Settings
 from simulator.execution.workers import Workers
 from simulator.io.folder import save_replicate, save_result
@@ -23,6 +26,8 @@ from simulator.io.publishing import check_folder, draft_of, own_files, publish
 from simulator.io.sources import Dataset
 from simulator.output import write_table, write_text
 from simulator.progress import track
+from simulator.scenario.schema import Scenario
+from simulator.scenario.worlds import drawn_parameters
 from simulator.studies.inputs import checksums
 from simulator.studies.report import add_report
 
@@ -68,6 +73,7 @@ class _Scoring:
     seed: int
     replicates: int
     folder: Path | None
+    scenario: Scenario | None
 
     def of(self, number: int, load: Callable[[int], Replicate]) -> tuple[Evaluation, str]:
         """The replicate's evaluation, and its origin."""
@@ -84,6 +90,10 @@ class _Scoring:
         )
         if self.replicates > 1 and len(evaluation.predictions):
             evaluation.calibration_sums = calibration_sums(ScoredDays(evaluation.predictions, tournament), number)
+        if self.scenario:
+            evaluation.figures = Measurer(tournament, evaluation, self.settings).table(self.scenario, number)
+            drawn = [(number, key, value) for key, value in drawn_parameters(self.scenario, number).items()]
+            evaluation.worlds = pd.DataFrame(drawn, columns=TABLES["worlds"])
         if self.folder:
             save_replicate(self.folder, number, tournament, truth)
         return evaluation if number == 1 else without_details(evaluation), tournament.origin
@@ -148,9 +158,11 @@ def score(
     destination: Destination | None,
     notes: Sequence[str] = (),
     workers: Workers = HERE,
+    scenario: Scenario | None = None,
 ) -> Result:
+    """The `scenario` that made the data, if one did, adds its published figures and its plausible worlds."""
     with draft_of(destination.folder) if destination else nullcontext() as draft:
-        scoring = _Scoring(specs, settings, data.seed, data.replicates, draft)
+        scoring = _Scoring(specs, settings, data.seed, data.replicates, draft, scenario)
         evaluations, origins = zip(*_each_replicate(data, scoring, workers), strict=True)
         result = _result(data, settings, evaluations, notes)
         if destination and draft:

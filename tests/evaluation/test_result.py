@@ -15,7 +15,9 @@ TABLE = pd.DataFrame({"Method": ["a_b & <c>|50%"], "Brier": [-0.1234], "p": [0.0
 
 @cache
 def rich():
-    return simulator.run(SMALL, {"evaluation.bootstrap": 3, "replicates": 2}, aggregators="mean,median,logodds,platt")
+    published = {"A paper": [{"of": "poll/mean", "value": 0.3}]}
+    overrides = {"evaluation.bootstrap": 3, "replicates": 2, "worlds": "plausible", "published": published}
+    return simulator.run(SMALL, overrides, aggregators="mean,median,logodds,platt")
 
 
 @pytest.mark.parametrize("name", [*TABLES, "scores", "uncertainty"])

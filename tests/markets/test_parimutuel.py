@@ -62,7 +62,7 @@ def test_an_impossible_price_is_refused():
 
 def test_a_pool_of_informed_traders_beats_a_random_one():
     def regret(agent):
-        scenario = small(arms={"pool": {"kind": "parimutuel", "size": 30}}, population__agent=agent)
+        scenario = small(arms={"pool": {"kind": "parimutuel", "size": 30}}, population__agent=agent, replicates=5)
         return scores_of(simulator.run(scenario, aggregators="last-price"))["regret"]["pool", "last-price"]
 
     assert regret("forecaster") < regret("zero-intelligence") / 2

@@ -2,6 +2,7 @@
 
 EVERY_MECHANISM = {
     "seed": 3,
+    "worlds": "untuned",
     "seasons": 2,
     "questions": {
         "count": 24,
@@ -34,5 +35,11 @@ EVERY_MECHANISM = {
         "lmsr": {"kind": "lmsr", "size": 12, "parallel": 2, "merge_day": 20, "incentive": "rank"},
         "pool": {"kind": "parimutuel", "size": 12},
     },
+}
+# The mechanisms that the untuned world leaves off.
+WITH_NEGLECT_AND_DRIFT = {
+    "population.neglect": {"distribution": "choice", "values": [0, 0.6, 1]},
+    "population.specialisation": 0.8,
+    "population.drift": 1,
 }
 WITH_RANDOM_AGENTS = {"population.types.random": {"share": 0.2, "agent": "zero-intelligence"}}

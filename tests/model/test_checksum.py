@@ -25,7 +25,7 @@ def test_a_tournament_with_every_mechanism_keeps_its_checksum():
         "polls": checksum(tournament.forecasts),
         "markets": checksum(tournament.prices, tournament.orders, tournament.trades, tournament.accounts),
         "posteriors": checksum(truth.oracle, truth.knowledge),
-        "people": checksum(truth.traits),
+        "people": checksum(truth.traits.drop(columns="neglect")),
     }
     assert found == {
         "questions": "1a9a4e2048a5",

@@ -12,7 +12,7 @@ from simulator import Account, Auction, Forecaster, Lmsr, Market, Parimutuel, Po
 from simulator.model.agenda import PythonAgenda
 from simulator.scenario.loading import build_scenario
 from tests.helpers import small
-from tests.model.mechanisms import EVERY_MECHANISM, WITH_RANDOM_AGENTS
+from tests.model.mechanisms import EVERY_MECHANISM, WITH_NEGLECT_AND_DRIFT, WITH_RANDOM_AGENTS
 
 KINDS = {"poll": Poll, "team": Teams, "cda": Auction, "lmsr": Lmsr, "parimutuel": Parimutuel}
 
@@ -33,7 +33,7 @@ def assert_same(one, other):
 
 @pytest.mark.parametrize(("seed", "subclassed"), [(1, "agent"), (2, "institutions"), (3, "market")])
 def test_subclasses_that_change_nothing_give_the_same_tournament(seed, subclassed):
-    scenario = simulator.load_scenario(EVERY_MECHANISM, WITH_RANDOM_AGENTS | {"seed": seed})
+    scenario = simulator.load_scenario(EVERY_MECHANISM, WITH_NEGLECT_AND_DRIFT | WITH_RANDOM_AGENTS | {"seed": seed})
     kinds = {name: KINDS[arm.kind] for name, arm in scenario.arms.items() if name != "elite"}
     changes, expected = {
         "agent": ({"population.agent": unchanged(Forecaster)}, set(scenario.arms)),

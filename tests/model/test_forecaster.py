@@ -26,7 +26,7 @@ def person(**traits):
     return agent
 
 
-def visit_of(agent, seen=(True, False), error=0.0, last_belief=None):
+def visit_of(agent, seen=(True, False), error=0.0, last_belief=None, base_rate=0.5):
     """A visit at the start of a yes/no question that stays open for a year."""
     question = Question(
         name="q",
@@ -36,7 +36,7 @@ def visit_of(agent, seen=(True, False), error=0.0, last_belief=None):
         opened=0,
         closed=364,
         prior=np.zeros(1),
-        cuts=[0.0],
+        cuts=[float(norm.isf(base_rate))],
         pieces=PIECES,
         release=np.zeros(2, int),
         prominence=np.ones(2),
@@ -59,6 +59,28 @@ def auction_last_traded_at(price):
 def test_a_plain_person_believes_the_exact_posterior(seen, score):
     agent = person()
     assert agent.believe(visit_of(agent, seen)) == pytest.approx([logit(norm.cdf(score))])
+
+
+@pytest.mark.parametrize(("neglect", "chance"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])
+def test_without_evidence_neglect_leads_from_the_base_rate_to_even_odds(neglect, chance):
+    agent = person(neglect=neglect)
+    assert agent.believe(visit_of(agent, (False, False), base_rate=0.1)) == pytest.approx([logit(chance)])
+
+
+def test_evidence_takes_the_place_of_a_neglected_base_rate():
+    agent = person(neglect=1)
+    exact = logit(norm.cdf((0.4 - norm.isf(0.1)) / 0.8))
+    assert agent.believe(visit_of(agent, base_rate=0.1)) == pytest.approx([exact + 0.64 * np.log(9)])
+
+
+def test_a_trader_who_neglects_the_base_rate_does_not_use_it_to_read_a_price():
+    agent = person(neglect=1, conformity=0.5)
+    values = []
+    for base_rate in (0.1, 0.5):
+        visit = visit_of(agent, base_rate=base_rate)
+        agent.trade(visit, [0.3], auction_last_traded_at(30))
+        values += visit.notes.values
+    assert values[0] == pytest.approx(values[1])
 
 
 def test_a_belief_is_stretched_then_disturbed_then_anchored():

@@ -29,7 +29,8 @@ def test_forecasters_carry_over_and_leavers_are_replaced():
 
 def test_the_best_are_promoted_to_elite_teams():
     arms = {"poll": {"size": 100}, "elite": {"kind": "elite", "share": 0.05}}
-    tournament, truth = simulator.simulate(small(seasons=2, arms=arms, questions__count=30))
+    people = {"skill": {"distribution": "beta", "a": 0.4, "b": 0.8}, "drift": 0}
+    tournament, truth = simulator.simulate(small(seasons=2, arms=arms, questions__count=30, population=people))
     skill = truth.traits.groupby("arm")["skill"]
     assert skill.size()["elite"] == 5
     assert skill.mean()["elite"] > skill.mean()["poll"] + 0.2

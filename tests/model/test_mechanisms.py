@@ -14,7 +14,7 @@ from simulator.model.streams import Streams
 from tests.helpers import ROOT, scores_of, simulated, small, write
 
 PERFECT = {"skill": 1, "calibration": 1, "coverage": 1} | dict.fromkeys(
-    ("bias", "noise", "susceptibility", "anchoring", "threshold", "attrition", "rounding"), 0
+    ("neglect", "bias", "noise", "susceptibility", "threshold", "attrition", "rounding"), 0
 )
 
 

@@ -28,7 +28,7 @@ EVERY_ARM = {
 def one_shot(count=60, arm=None, **population):
     return {
         "questions": {"count": count, "one_shot": True, "numeric": 1},
-        "evidence": {"early": 1, "pieces": 20},
+        "evidence": {"early": 1, "pieces": 20, "remainder": 0.04},
         "population": FLAWLESS | population,
         "arms": {"poll": {"size": 4} | (arm or {})},
     }

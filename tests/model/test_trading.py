@@ -63,7 +63,8 @@ def test_only_a_bargain_draws_a_trader_past_their_horizon(horizon, ask, trades):
 def test_attention_to_prices_undoes_some_manipulation():
     def run(attention):
         arms = {"market": {"kind": "lmsr", "size": 20, "attention": attention}}
-        return simulator.run(small(arms=arms, manipulators={"count": 2, "budget": 1000}), aggregators="last-price")
+        scenario = small(arms=arms, manipulators={"count": 2, "budget": 1000}, population__conformity=0.5)
+        return simulator.run(scenario, aggregators="last-price")
 
     def error(result):
         days = predictions_of(result, "market", "last-price")

@@ -69,7 +69,8 @@ def test_overrides_reach_defaults_arms_and_aggregators():
         "aggregators.strong.a=3",
     ]
     scenario = load_scenario({}, parse_overrides(pairs))
-    assert (scenario.population.noise.median, scenario.population.noise.sigma) == (2, 0.35)
+    assert scenario.population.noise.median == 2
+    assert scenario.population.noise.sigma == load_scenario({}).population.noise.sigma
     assert (scenario.arms["market"].kind, scenario.arms["market"].size, len(scenario.arms)) == ("cda", 5, 3)
     assert (scenario.aggregators[1].label, scenario.aggregators[1].params) == ("strong", {"a": 3, "decay": 0.5})
 

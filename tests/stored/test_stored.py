@@ -12,10 +12,12 @@ import pytest
 
 import simulator
 from simulator.aggregators.contract import predict
-from tests.helpers import ROOT, one_expert, predictions_of, scores_of
+from tests.helpers import ROOT, one_expert, predictions_of, scores_of, write
 
 VERSION_1 = Path(__file__).with_name("version1")
 VERSION_2 = Path(__file__).with_name("version2")
+# A file that its user wrote takes today's defaults, unless it asks for the old ones.
+UNTUNED = {"worlds": "untuned"}
 
 
 def short(path):
@@ -97,24 +99,33 @@ def test_a_report_can_be_built(folder):
 
 
 @pytest.mark.parametrize("version", [VERSION_1, VERSION_2], ids=short)
-@pytest.mark.parametrize("file", ["scenario.yaml", "run/scenario.yaml"])
-def test_a_scenario_simulates_the_same_questions_and_poll_forecasts(version, file):
+@pytest.mark.parametrize(("file", "overrides"), [("scenario.yaml", UNTUNED), ("run/scenario.yaml", {})])
+def test_a_scenario_simulates_the_same_questions_and_poll_forecasts(version, file, overrides):
     stored = simulator.read(version / "run")
-    again, _ = simulator.simulate(version / file)
+    again, _ = simulator.simulate(simulator.load_scenario(version / file, overrides))
     pd.testing.assert_frame_equal(again.forecasts, stored.forecasts)
     pd.testing.assert_series_equal(again.questions["outcome"], stored.questions["outcome"])
 
 
-def test_a_twin_keeps_the_size_of_its_crowd():
+def test_a_twin_keeps_the_size_of_its_crowd_and_its_people():
+    population = simulator.load_scenario({"extends": str(VERSION_2 / "twin.yaml")}).population
+    assert (population.neglect, population.drift, population.specialisation, population.susceptibility.sd) == (
+        0,
+        0,
+        0,
+        0.5,
+    )
     tournament, _ = simulator.simulate(VERSION_2 / "twin.yaml")
     assert len(tournament.questions) == 20
     assert tournament.forecasts["forecaster"].nunique() == 12
 
 
 @pytest.mark.parametrize("folder", [*in_both("sweep"), VERSION_2 / "sampled"], ids=short)
-def test_a_sweep_goes_on_in_its_folder(folder):
+@pytest.mark.parametrize("from_its_own_file", [False, True])
+def test_a_sweep_goes_on_in_its_folder(folder, from_its_own_file):
     stored = pd.read_csv(folder / "results.csv").query("aggregator == 'mean'")
-    results = simulator.sweep(folder.with_suffix(".yaml"), out=copy_of(folder), workers=1, report=False).results
+    source = (folder / "sweep.yaml", {}) if from_its_own_file else (folder.with_suffix(".yaml"), UNTUNED)
+    results = simulator.sweep(*source, out=copy_of(folder), workers=1, report=False).results
     assert results.query("aggregator == 'mean'")["regret"].tolist() == pytest.approx(stored["regret"].tolist())
 
 
@@ -128,7 +139,8 @@ def test_a_sweep_goes_on_in_its_folder(folder):
 )
 def test_a_study_goes_on_in_its_folder(command, table, column, ptsim):
     folder = VERSION_2 / command.split()[0]
-    code, printed = ptsim(*command.split(), VERSION_2 / "crowd.yaml", "--workers", 1, "--out", copy_of(folder))
+    crowd = write("crowd.yaml", f"worlds: untuned\n{(VERSION_2 / 'crowd.yaml').read_text()}")
+    code, printed = ptsim(*command.split(), crowd, "--workers", 1, "--out", copy_of(folder))
     assert code == 0, printed
     pd.testing.assert_series_equal(pd.read_csv(f"copy/{table}")[column], pd.read_csv(folder / table)[column])
 

@@ -31,6 +31,7 @@ def test_a_sweep_is_judged_by_the_method_that_was_listed():
         "questions": {"count": 40, "one_shot": True},
         "arms": {"crowd": {"size": 20}},
         "aggregators": ["neyman"],
+        "worlds": "untuned",
     }
     grid = {"population.calibration": [0.5, 1, 2]}
     found = simulator.sweep({"scenario": scenario, "replicates": 2, "grid": grid}, workers=1)

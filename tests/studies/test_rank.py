@@ -134,7 +134,7 @@ def test_the_exam_tells_apart_the_same_people_as_the_season_has():
 
 
 def test_more_questions_find_more_of_the_best_and_the_search_resumes(monkeypatch):
-    scenario = two_kinds(0) | {"population": {"coverage": 1, "attrition": 0}}
+    scenario = two_kinds(0) | {"worlds": "untuned", "population": {"coverage": 1, "attrition": 0}}
     options = {"top": 2, "questions": [2, 200], "replicates": 4, "workers": 1, "out": "found"}
     result = simulator.power(scenario, **options)
     few, many = result.table.to_dict("records")

@@ -54,7 +54,7 @@ def test_it_has_no_bootstrap_interval():
 
 
 def test_a_best_individual_is_shown_only_if_every_replicate_has_one():
-    sparse = SCENARIO | {"population": {"coverage": 0.4}, "arms": {"crowd": {"size": 4}}, "replicates": 6}
+    sparse = SCENARIO | {"population": {"coverage": 0.25}, "arms": {"crowd": {"size": 4}}, "replicates": 6}
     result = simulator.run(sparse, aggregators="mean")
     singly = [simulator.compare(tournament, "mean").names for tournament, _ in result.tournaments()]
     assert {"best-individual" in names for names in singly} == {True, False}

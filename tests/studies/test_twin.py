@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,10 +7,9 @@ from pytest import approx
 
 import simulator
 from simulator import InputError, Tournament
-from simulator.studies.twin import matching, shape
-from simulator.studies.twin.parameters import FreeParameters
+from simulator.execution.store import Store
+from simulator.studies.twin import crowd, published, search
 from simulator.studies.twin.scenario import scenario_of
-from simulator.studies.twin.search import gauss_newton
 from simulator.studies.twin.shape import Schedule, Shape, questions_used, shape_of
 from simulator.studies.twin.statistics import EARLY_AND_TRUE, Statistics
 from tests.helpers import from_matrix, simulated
@@ -17,13 +17,19 @@ from tests.helpers import from_matrix, simulated
 YES_OR_NO = {"ordered": 0, "multi_option": 0}
 
 
+ONE_POLL = {
+    "questions": {"count": 12, "one_shot": True, **YES_OR_NO},
+    "arms": {"poll": {"size": 8}},
+    "aggregators": ["mean"],
+}
+
+
 @pytest.fixture(autouse=True)
-def _small_stand_ins(monkeypatch):
-    monkeypatch.setattr(shape, "FIT_QUESTIONS", 150)
-    monkeypatch.setattr(shape, "FIT_TIMED_QUESTIONS", 60)
-    monkeypatch.setattr(shape, "FIT_PEOPLE", 60)
-    monkeypatch.setattr(matching, "FEWEST_REPLICATES", 4)
-    monkeypatch.setattr(matching, "MOST_REPLICATES", 4)
+def _few_replicates(monkeypatch):
+    monkeypatch.setattr(crowd, "FEWEST_REPLICATES", 4)
+    monkeypatch.setattr(crowd, "MOST_REPLICATES", 4)
+    monkeypatch.setattr(published, "REPLICATES", 6)
+    monkeypatch.setattr(search, "SETS_A_PARAMETER", 2)
 
 
 def shape_from(tournament):
@@ -32,17 +38,17 @@ def shape_from(tournament):
 
 
 def starting_scenario(of):
-    return simulator.load_scenario(scenario_of(of, FreeParameters(set()).values(np.zeros(8))))
+    return simulator.load_scenario(scenario_of(of, {}))
 
 
 @pytest.mark.slow
 def test_a_twin_moves_toward_its_crowd():
-    crowd = {
+    design = {
         "questions": {"count": 150, "one_shot": True, "ordered": 0, "multi_option": 0},
         "arms": {"a": {"size": 20}},
     }
-    tournament = simulator.simulate(crowd | {"population": {"bias": 1.0, "coverage": 0.3}})[0]
-    twin = simulator.twin(tournament, "twin.yaml", rounds=1)
+    tournament = simulator.simulate(design | {"population": {"bias": 1.0, "coverage": 0.3}})[0]
+    twin = simulator.twin(tournament, "twin.yaml", rounds=3)
     statistics = twin.statistics.set_index("statistic")
     assert statistics["twin"]["mean forecast"] == pytest.approx(statistics["real"]["mean forecast"], abs=0.04)
     assert not statistics["fitted"]["Brier of the median"]
@@ -54,7 +60,7 @@ def test_a_twin_moves_toward_its_crowd():
 def test_a_timed_twin_learns_that_questions_close_early():
     questions = {"count": 60, "season_days": 60, "median_days": 40, "by_date": 1, "base_rate": 0.7}
     tournament, _ = simulator.simulate({"questions": questions, "arms": {"poll": {"size": 8}}})
-    twin = simulator.twin(tournament, rounds=1)
+    twin = simulator.twin(tournament, rounds=3)
     early = twin.statistics.set_index("statistic").loc[EARLY_AND_TRUE]
     assert early["fitted"]
     # The search starts from a half for both, where 0.15 come true early.
@@ -103,8 +109,60 @@ def test_a_twins_pace(days, timed_market, expected):
     assert real.scaled().schedule.median == approx(expected)
 
 
-def test_the_search_finds_the_ridge_solution():
-    design = np.array([[30.0, 10], [0, 20], [10, -10]])
-    target = np.array([90.0, -40, 70])
-    point, _ = gauss_newton(lambda scores: design @ scores - target, 2, rounds=4)
-    assert point.scores == approx(np.linalg.solve(design.T @ design + np.eye(2), design.T @ target))
+def with_figures(*figures, **keys):
+    return ONE_POLL | {"published": {"A paper": list(figures)}} | keys
+
+
+def test_a_fit_to_published_figures_moves_the_open_keys_and_holds_the_stated_ones():
+    figure = {"measure": "absolute", "of": "poll/average-individual", "value": 0.55, "tolerance": 0.02}
+    held = {"specialisation": 1, "drift": 1, "calibration": 1, "bias": 0}
+    scenario = with_figures(figure, {"of": "poll/mean", "value": 0.3}, population=held, evidence={"lure": 0.2})
+    before = simulator.twin(scenario, rounds=0).statistics["twin"][0]
+    twin = simulator.twin(scenario, "twin.yaml", rounds=3)
+    assert before > 0.65
+    assert twin.statistics["twin"][0] == approx(0.55, abs=0.06)
+    assert twin.statistics["fitted"].tolist() == [True, False]
+    assert "evidence.lure" not in twin.sets and "population.skill.a" in twin.sets
+
+    written = simulator.load_scenario("twin.yaml", {"worlds": "plausible"})
+    assert written.evidence.lure == 0.2
+    assert written.plausible["population.skill.a"].others == approx(twin.sets["population.skill.a"].tolist(), rel=1e-3)
+    assert len(twin.sets) >= 100
+
+
+@pytest.mark.parametrize(
+    ("scenario", "message"),
+    [
+        (ONE_POLL, "no `published` figures"),
+        (with_figures({"of": "poll/mean", "value": 0.3}), "No published figure has a tolerance"),
+        (with_figures({"of": "pol/mean", "value": 0.3, "tolerance": 0.1}), "there is no arm 'pol'"),
+        (with_figures({"of": "poll/gjp", "value": 0.3, "tolerance": 0.1}), "list 'gjp' under aggregators"),
+        (with_figures({"measure": "slope", "of": "poll", "value": 1, "tolerance": 0.1}), "gives no slope of poll"),
+    ],
+)
+def test_figures_that_cannot_be_fitted_are_refused(scenario, message):
+    with pytest.raises(InputError, match=message):
+        simulator.twin(scenario, "twin.yaml")
+    assert not list(Path().iterdir())
+
+
+def test_an_interrupted_fit_resumes_and_ends_the_same(monkeypatch):
+    tournament, _ = simulator.simulate(ONE_POLL)
+    stored = []
+    put = Store.put
+
+    def put_until_interrupted(store, key, result):
+        if len(stored) == 12:
+            stored.append("interrupted")
+            raise KeyboardInterrupt
+        stored.append(key)
+        put(store, key, result)
+
+    whole = simulator.twin(tournament, rounds=1)
+    monkeypatch.setattr(Store, "put", put_until_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        simulator.twin(tournament, "twin.yaml", rounds=1)
+    resumed = simulator.twin(tournament, "twin.yaml", rounds=1)
+    assert len(stored) == len(set(stored)) > 13
+    assert resumed.scenario == whole.scenario
+    assert [path.name for path in Path().iterdir()] == ["twin.yaml"]

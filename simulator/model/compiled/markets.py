@@ -150,7 +150,8 @@ def _trade(
     orders = 0
     for option, z in enumerate(log_odds):
         quote = _quote(exchange, market.kind, listing.first_side + option)
-        value = value_of(person, z, quote, base_rates[option], known, deference, visit.slip)
+        base_rate = judgement.felt_base_rate(person.traits, question, option, base_rates[option])
+        value = value_of(person, z, quote, base_rate, known, deference, visit.slip)
         market.values[visit.visitor, option] = value
         held = holding_of(exchange, listing, trader, option).contracts
         orders += _keep(order_for(person.traits, option, quote, value, cash, held, days_left), market.orders[orders])

@@ -87,14 +87,16 @@ def believe(minds: Minds, visit: Any, belief: Array) -> float:
     if question.unordered:
         copy_into(race, belief)
         notes.known = sums[-1]
-    judgement.believe(person, question, belief, minds.errors[visit.row], noted[: notes.belief], minds.overprecision)
+    known = sums[-1]
+    last = noted[: notes.belief]
+    judgement.believe(person, question, known, belief, minds.errors[visit.row], last, minds.overprecision)
     if not notes.belief and person.traits.learning:
         notes.first_impression = question.width
         impression = minds.first_impressions[visit.visitor, : question.width]
         judgement.note_first_impression(person, question, belief, impression)
     copy_into(noted, belief)
     notes.belief = len(belief)
-    return sums[-1]
+    return known
 
 
 @Compiled

@@ -60,7 +60,7 @@ def _share(seen: Array, tells: Array, shared: Array) -> None:
 
 
 @rule
-def _guess_others(minds: Minds, poll: _Poll, visit: Any, guess: Array) -> None:
+def _guess_others(minds: Minds, poll: _Poll, visit: Any, known: float, guess: Array) -> None:
     """`Forecaster.guess_others`."""
     visitor = minds.visitors[visit.visitor]
     question = minds.questions[visitor.question]
@@ -72,7 +72,7 @@ def _guess_others(minds: Minds, poll: _Poll, visit: Any, guess: Array) -> None:
     expect_forecast(
         question, holds, minds.pieces[visitor.question], minds.seen[visit.visitor], day, minds.scratch, guess
     )
-    judgement.misjudge(person, guess, minds.errors[visit.row], noted[: notes.guess])
+    judgement.misjudge(person, question, known, guess, minds.errors[visit.row], noted[: notes.guess])
     copy_into(noted, guess)
     notes.guess = len(guess)
     judgement.state_guess(person.traits, guess)
@@ -122,7 +122,7 @@ def _run_day(minds: Minds, poll: _Poll, visits: Array, day: int, questions_left:
         guess = scratch.guess[:length]
         has_guess = poll.asks_for_meta and not question.numeric
         if has_guess:
-            _guess_others(minds, poll, visit, guess)
+            _guess_others(minds, poll, visit, known, guess)
         for entry in range(length):
             row = rows[written]
             written += 1

@@ -1,47 +1,55 @@
-"""`twin`: a scenario fitted to a real crowd by the method of simulated moments."""
+"""`twin`: a scenario fitted to a real crowd, or to published figures."""
 
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from simulator.claims import claims_out
-from simulator.data.tournament import Tournament
 from simulator.display import Displayed
 from simulator.errors import InputError
 from simulator.evaluation.settings import AsOf, as_of_text
+from simulator.execution.store import Store, open_store
+from simulator.execution.workers import Workers
+from simulator.io.manifest import MANIFEST
 from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
 from simulator.io.readers import Format
 from simulator.io.sources import Source, open_source
 from simulator.output import check_file, write_text
+from simulator.scenario.loading import ScenarioLike, build_scenario, load_scenario
+from simulator.scenario.worlds import leaves
 from simulator.spelling import option
-from simulator.studies.inputs import data_files
-from simulator.studies.twin.matching import Matching
-from simulator.studies.twin.shape import Shape, questions_used, shape_of
-from simulator.studies.twin.statistics import Statistics
+from simulator.studies.inputs import data_files, is_scenario
+from simulator.studies.twin.crowd import CrowdProblem
+from simulator.studies.twin.matching import Matching, Problem
+from simulator.studies.twin.published import PublishedProblem
+from simulator.studies.twin.search import Search
 from simulator.yaml_text import dump
 
-ROUNDS = 4
+ROUNDS = 3
 
 
 @dataclass(eq=False, repr=False)
 class Twin(Displayed):
-    """A scenario fitted to a real crowd, and how well it matches.
+    """A scenario fitted to a real crowd or to published figures, and how well it matches.
 
     Attributes
     ----------
     scenario : dict
-        An ordinary scenario, for `run` or `simulate`.
+        An ordinary scenario, for `run` or `simulate`: the best fit, with the other fits under `plausible`.
     statistics : DataFrame
         Each `statistic`: its `real` value, its mean (`twin`) and standard deviation (`twin_sd`) over fresh
-        replicates, and whether it was `fitted` to. Brier scores here run from 0 to 1.
+        replicates, and whether it was `fitted` to. A crowd's Brier scores here run from 0 to 1.
     parameters : DataFrame
-        Each `parameter`: its `value`, a rough 95% range from `low` to `high`, and whether the data has it
+        Each `parameter`: its `value`, a rough 95% range from `low` to `high`, and whether the evidence has it
         `pinned_down`.
+    sets : DataFrame
+        At least 100 other sets of those parameters that the evidence cannot rule out, one a row.
     notes : list of str
         How the data was read, and what the twin leaves out.
 
@@ -53,81 +61,92 @@ class Twin(Displayed):
     scenario: dict[str, Any]
     statistics: pd.DataFrame
     parameters: pd.DataFrame
+    sets: pd.DataFrame
     notes: list[str]
 
     def heading(self) -> str:
         pinned = self.parameters["pinned_down"]
-        return f"{self.scenario['description']}: the data pins down {pinned.sum()} of {len(pinned)} parameters"
+        return f"{self.scenario['description']}: the evidence pins down {pinned.sum()} of {len(pinned)} parameters"
 
     def summary(self, digits: int = 3) -> pd.DataFrame:
-        """The real crowd's statistics beside the twin's."""
+        """The real statistics beside the twin's."""
         return self.statistics
 
     def caveats(self) -> list[str]:
         return self.notes
 
 
-def _statistics_table(real: dict[str, float], simulated: pd.DataFrame, fitted: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame({"real": real, "twin": simulated.mean(), "twin_sd": simulated.std()}).loc[list(real)]
-    table["fitted"] = table.index.isin(fitted)
+def _statistics_table(problem: Problem, simulated: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame({"real": problem.real, "twin": simulated.mean(), "twin_sd": simulated.std()})
+    table = table.loc[list(problem.real)]
+    table["fitted"] = table.index.isin(problem.fitted)
     return table.rename_axis("statistic").reset_index()
 
 
 def _loose_note(parameters: pd.DataFrame) -> str:
     loose = parameters["parameter"][~parameters["pinned_down"]]
-    return f"The data cannot pin down: {', '.join(loose) or 'nothing'}. Those rest largely on their starting values."
+    return (
+        f"The evidence cannot pin down: {', '.join(loose) or 'nothing'}. Those rest largely on their starting values."
+    )
 
 
-def _shape_notes(tournament: Tournament, real: Shape, scaled: Shape) -> list[str]:
-    notes = []
-    if real.describe() == scaled.describe():
-        notes.append("Counts, coverage, rounding and durations are copied from the data where it has them.")
-    else:
-        notes.append(
-            f"The twin is scaled from {real.describe()} to {scaled.describe()}. "
-            "A question keeps about its number of forecasters and of updates."
-        )
-    if real.timed_market:
-        venue = "a market scoring rule, as the data shows no order book" if real.market_maker else "an order book"
-        notes.append(f"The twin's market is {venue}.")
-    if not tournament.polls and tournament.orders.empty:
-        notes.append(f"Prices do not say who traded, so the twin's {scaled.people} traders are an assumption.")
-    if len(tournament.polls) > 1 or len(tournament.markets) > 1:
-        choice = option("where", "arm=NAME")
-        notes.append(f"Only the first poll and the first market have a twin. Choose others with {choice}.")
-    return notes
+def plausible_values(problem: Problem, search: Search) -> dict[str, Any]:
+    """A scenario's `plausible`: each key that the search moved, with its values."""
+    best = problem.scenario(search.best)
+    values = [leaves(problem.scenario(scores)) for scores in search.sets]
+    table = {key: {"best": value, "others": [each[key] for each in values]} for key, value in leaves(best).items()}
+    return {key: row for key, row in table.items() if any(other != row["best"] for other in row["others"])}
 
 
-def _fit(tournament: Tournament, as_of: str | None, title: str, seed: int, rounds: int, shows_crowd: bool) -> Twin:
-    if tournament.numeric.any():
-        raise InputError(
-            f"A twin is fitted to questions with options. Leave out the rest: {option('where', 'numeric=no')}."
-        )
-    statistics = Statistics(tournament, None, as_of)
-    used = questions_used(statistics)
-    real = statistics.measure()
-    real_shape = shape_of(statistics, used, real, shows_crowd)
-    matching = Matching(real_shape.scaled(), real, as_of, seed)
+def fit(problem: Problem, title: str, seed: int, rounds: int, store: Store, workers: Workers) -> Twin:
+    matching = Matching(problem, seed, store, workers)
+    with threadpool_limits(1):
+        search = matching.search(rounds)
+        simulated = matching.check(search.best)
 
-    scores, jacobian = matching.search(rounds)
-    uncertainty = np.hypot(matching.tolerance, statistics.sampling_errors(matching.names, used))
-    parameters = matching.free.table(scores, jacobian * (matching.tolerance / uncertainty)[:, None])
-    scenario = {"description": f"A twin of {title}", "seed": seed} | matching.scenario(scores)
-
-    # The twin is judged on draws that the fit never saw.
-    simulated = matching.replicates(scenario, "Checking")
+    best = problem.scenario(search.best)
+    plausible = plausible_values(problem, search)
+    heading = {"description": f"A twin of {title}", "seed": seed}
+    scenario = heading | {key: value for key, value in best.items() if key not in heading} | {"plausible": plausible}
+    statistics = _statistics_table(problem, simulated)
+    parameters = problem.free.table(search.best, search.sets)
     notes = [
-        *tournament.notes,
-        f"Brier scores run from 0 to 1. The twin's figures are over {len(simulated)} fresh replicates.",
-        *_shape_notes(tournament, real_shape, matching.shape),
+        *problem.notes(),
+        f"The twin's figures are over {len(simulated)} fresh replicates.",
+        *matching.notes_on_misses(simulated),
         _loose_note(parameters),
+        f"It also holds {len(search.sets)} other fits. To draw one for each replicate, set worlds to plausible.",
     ]
-    return Twin(scenario, _statistics_table(real, simulated, matching.names), parameters, notes)
+    sets = pd.DataFrame(map(problem.free.values, search.sets))
+    return Twin(scenario, statistics, parameters, sets, notes)
+
+
+def _published_problem(source: ScenarioLike) -> PublishedProblem:
+    scenario = load_scenario(source)
+    if not scenario.published:
+        raise InputError("This scenario has no `published` figures to fit. Add some, or give a crowd's data instead.")
+    if scenario.worlds == "untuned":
+        raise InputError("A fit to published figures starts from the fitted world. Remove `worlds: untuned`.")
+    return PublishedProblem(scenario, build_scenario(source, {"worlds": "plausible"}).plausible)
+
+
+@contextmanager
+def _store_beside(out: str | Path | None) -> Iterator[Store]:
+    """Simulations are kept in a folder beside the file until that is written, so that the same command resumes."""
+    if not out or (Path(out).exists() and not Path(out).is_file()):
+        yield Store()
+        return
+    folder = Path(f"{out}.unfinished")
+    yield open_store(folder, "twin")
+    shutil.rmtree(folder / "runs", ignore_errors=True)
+    (folder / MANIFEST).unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 @claims_out
 def twin(
-    source: Source,
+    source: Source | ScenarioLike,
     out: str | Path | None = None,
     *,
     as_of: AsOf | None = None,
@@ -135,6 +154,8 @@ def twin(
     seed: int = 1,
     overwrite: bool = False,
     rounds: int = ROUNDS,
+    workers: int | None = 1,
+    scheduler: str | None = None,
     questions: Table | None = None,
     prices: Table | None = None,
     orders: Table | None = None,
@@ -149,17 +170,17 @@ def twin(
     keep_far_dates: bool = False,
     format: Format | None = None,
 ) -> Twin:
-    """Fit an ordinary scenario to a real crowd, so that simulations of it match the crowd's statistics.
+    """Fit an ordinary scenario to a real crowd or to published figures, and find what else the evidence allows.
 
-    Timed data is matched on its `facts` too, and is scaled down if it is large. Each round runs a simulation for every
-    parameter, so a fit can take minutes.
+    Timed data is matched on its `facts` too, and is scaled down if it is large. A fit takes hundreds of simulations.
 
     Parameters
     ----------
-    source : path, str, DataFrame, Tournament or Result
+    source : path, str, DataFrame, Tournament, Result or Scenario
         Anything that `read` takes, with a poll or a market's prices over time, and at least 10 resolved questions.
+        Or a scenario with `published` figures.
     out : path, optional
-        A file to write the scenario to, as YAML.
+        A file to write the scenario to, as YAML. Simulations wait beside it until then, so the same call resumes.
     as_of : str, date or timedelta, optional
         Match one day a question, as for `compare`. By default, three days spread over its life.
     shows_crowd : bool
@@ -169,7 +190,12 @@ def twin(
     overwrite : bool
         Replace that file if it exists.
     rounds : int
-        The most rounds of the search.
+        Rounds of the search. Each runs five simulations for every parameter.
+    workers : int or None
+        Processes to share the simulations among, with the same results. None is every core. With any but 1, a script
+        must call this under ``if __name__ == "__main__":``.
+    scheduler : str, optional
+        The address of a Dask scheduler to use instead.
     questions, prices, orders, forecasters, extra, columns, where : optional
         As for `read`.
     scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
@@ -185,17 +211,29 @@ def twin(
     >>> crowd, _ = simulator.simulate({"questions": {"count": 12, "one_shot": True}, "arms": {"poll": {"size": 5}}})
     >>> twin = simulator.twin(crowd, rounds=0)  # no search, to be quick
     >>> twin.heading()
-    'A twin of data: the data pins down 0 of 13 parameters'
+    'A twin of data: the evidence pins down 0 of 14 parameters'
     >>> twin.scenario["questions"]["count"]
     12
     """
     options = ReadOptions.among(locals())
+    if rounds < 0:
+        raise InputError(f"{option('rounds')} must be 0 or more.")
+    pool = Workers(workers, scheduler)
     if out:
         check_file(Path(out), overwrite, data_files(source, options))
-    data = open_source(source, options)
-    moment = as_of_text(as_of) or data.settings.get("as_of")
-    with threadpool_limits(1):
-        result = _fit(data.tournament, moment, data.title, seed, rounds, shows_crowd)
-    if out:
-        write_text(Path(out), f"# {_loose_note(result.parameters)}\n{dump(result.scenario)}")
+    pool.prepare()
+    problem: Problem
+    if is_scenario(source):
+        if as_of or shows_crowd or options.given():
+            raise InputError("A scenario is fitted as it stands. Leave out the options that are for a crowd's data.")
+        title = Path(source).stem if isinstance(source, str | Path) else "published figures"
+        problem = _published_problem(source)
+    else:
+        data = open_source(source, options)
+        title = data.title
+        problem = CrowdProblem(data.tournament, as_of_text(as_of) or data.settings.get("as_of"), shows_crowd)
+    with _store_beside(out) as store:
+        result = fit(problem, title, seed, rounds, store, pool)
+        if out:
+            write_text(Path(out), f"# {_loose_note(result.parameters)}\n{dump(result.scenario)}")
     return result

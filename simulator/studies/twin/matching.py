@@ -1,74 +1,112 @@
-"""Moving a scenario's parameters until its simulations match the real statistics."""
+"""Moving a scenario's parameters until its simulations match the evidence, with workers and a store."""
 
-from collections.abc import Mapping
-from typing import Any
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
-from simulator.model.tournament import simulate
-from simulator.progress import track
-from simulator.scenario.loading import load_scenario
+from simulator.errors import InputError
+from simulator.execution.shipping import Parcel, pack, substituted, unpack
+from simulator.execution.store import Store, Stored
+from simulator.execution.workers import Workers
+from simulator.scenario.schema import Scenario
+from simulator.scenario.worlds import Design
 from simulator.studies.twin.parameters import FreeParameters
-from simulator.studies.twin.scenario import scenario_of
-from simulator.studies.twin.search import Point, descend, gauss_newton
-from simulator.studies.twin.shape import Shape
-from simulator.studies.twin.statistics import TOLERANCES, Statistics
+from simulator.studies.twin.search import RULED_OUT, Evidence, Search
 
-# The replicates of a twin make about this many visits, were everyone to take up every question.
-VISITS = 400_000
-FEWEST_REPLICATES = 8
-MOST_REPLICATES = 40
+# Simulates one replicate of a scenario, and gives its figures by name.
+Measure = Callable[[Scenario, int], dict[str, float]]
+
+
+def _measure_each(measure: Measure, designs: list[Design], replicate: int, parcel: Parcel) -> list[Stored]:
+    scenarios = [Scenario(**design) for design in substituted(designs, unpack(parcel))]
+    return [json.dumps(measure(scenario, replicate)) for scenario in scenarios]
+
+
+class Problem(ABC):
+    """What a twin is fitted to. `fitted` names the figures of the `evidence`.
+
+    The best fit is settled on `replicates` replicates, and then checked on as many others.
+    """
+
+    free: FreeParameters
+    fitted: list[str]
+    evidence: Evidence
+    measure: Measure
+    replicates: int
+    # Every real figure, fitted or not.
+    real: dict[str, float]
+
+    @abstractmethod
+    def scenario(self, scores: Array) -> Design:
+        """The twin that has these scores."""
+
+    def stand_in(self, scores: Array) -> Design:
+        """A scenario that is quicker to simulate, and responds to the scores as the twin does."""
+        return self.scenario(scores)
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What a reader must know of how the twin was made."""
 
 
 class Matching:
-    """`names` are the statistics that are fitted to. Scores are the free parameters' standard normal scores."""
+    """The simulations of one fit. Each stage has a seed of its own, so the twin is judged on draws that no fit saw."""
 
-    def __init__(self, shape: Shape, real: dict[str, float], as_of: str | None, seed: int) -> None:
-        self.shape = shape
-        self.free = FreeParameters(shape.features)
-        self.names = [name for name in TOLERANCES if np.isfinite(real.get(name, np.nan))]
-        self.tolerance = np.array([TOLERANCES[name] for name in self.names])
-        self._target = np.array([real[name] for name in self.names])
+    def __init__(self, problem: Problem, seed: int, store: Store, workers: Workers) -> None:
+        self.problem = problem
         self._seed = seed
-        # A date means nothing in a simulation, but days before the close do.
-        is_date = as_of is not None and as_of[:4].isdigit()
-        self._as_of = as_of if shape.schedule and not is_date else None
+        self._store = store
+        self._workers = workers
+        self._parcel = pack(Scenario(**problem.scenario(np.zeros(len(problem.free.names)))).file_references())
+        self._replicates_explored = 0
 
-    def scenario(self, scores: Array) -> dict[str, Any]:
-        return scenario_of(self.shape, self.free.values(scores))
+    def _simulated(self, designs: list[list[Design]], seed: int, first_replicate: int = 1) -> pd.DataFrame:
+        """A row of figures for each design. Those of one inner list share a replicate."""
+        store = self._store
+        measure = self.problem.measure
+        keys = []
+        jobs = []
+        for replicate, sharing in enumerate(designs, first_replicate):
+            seeded = [design | {"seed": seed} for design in sharing]
+            own_keys = [store.fingerprint_of([design, replicate, measure], self._parcel) for design in seeded]
+            keys += own_keys
+            if any(store.get(key) is None for key in own_keys):
+                jobs.append((own_keys, partial(_measure_each, measure, seeded, replicate, self._parcel)))
+        errors = store.fill(jobs, self._workers)
+        if errors:
+            raise InputError(f"A simulation of the twin failed: {next(iter(errors.values()))}")
+        return pd.DataFrame([store.get(key) for key in keys], dtype=float)
 
-    def replicates(self, scenario: dict[str, Any], title: str) -> pd.DataFrame:
-        """Every statistic, with a row for each replicate."""
-        count = np.clip(VISITS // load_scenario(scenario).rough_visits(), FEWEST_REPLICATES, MOST_REPLICATES)
-        numbers = track(range(1, int(count) + 1), title)
-        return pd.DataFrame([self._simulated(scenario, number) for number in numbers])
+    def _explore(self, scores: Array) -> Array:
+        designs = [[self.problem.stand_in(each) for each in sharing] for sharing in scores]
+        found = self._simulated(designs, self._seed + 1, self._replicates_explored + 1)
+        self._replicates_explored += len(scores)
+        return found.reindex(columns=self.problem.fitted).to_numpy().reshape(*scores.shape[:2], -1)
 
-    def search(self, rounds: int) -> tuple[Array, Array]:
-        """The best scores found, and the Jacobian of the mismatches."""
-        point, jacobian = gauss_newton(self._of_stand_in, len(self.free.names), rounds)
-        if not rounds:
-            return point.scores, jacobian
+    def _replicates(self, scores: Array, seed: int) -> pd.DataFrame:
+        return self._simulated([[self.problem.scenario(scores)]] * self.problem.replicates, seed)
 
-        # The stand-in has its own size, pace and luck. Measure how far that puts it from the twin, and allow for it.
-        trial = self.scenario(point.scores) | {"seed": self._seed + 2}
-        of_twin = self._mismatches(self.replicates(trial, "Adjusting").mean().to_dict())
-        offset = of_twin - point.residuals
-        adjusted = descend(lambda scores: self._of_stand_in(scores) + offset, Point(point.scores, of_twin), jacobian)
-        return adjusted.scores, jacobian
+    def _settle(self, scores: Array) -> Array:
+        return self._replicates(scores, self._seed + 2).mean().reindex(self.problem.fitted).to_numpy()
 
-    def _simulated(self, scenario: dict[str, Any], replicate: int) -> dict[str, float]:
-        tournament, truth = simulate(scenario, replicate)
-        if self.shape.answers and not tournament.polls:
-            return {}
-        return Statistics(tournament, truth, self._as_of).measure()
+    def search(self, rounds: int) -> Search:
+        search = Search(self.problem.evidence, len(self.problem.free.names), self._seed)
+        search.run(rounds, self._explore, self._settle)
+        return search
 
-    def _mismatches(self, found: Mapping[Any, float]) -> Array:
-        values = np.array([found.get(name, np.nan) for name in self.names])
-        return np.nan_to_num((values - self._target) / self.tolerance)
+    def notes_on_misses(self, simulated: pd.DataFrame) -> list[str]:
+        """Which of the fitted figures the evidence would rule out, in these replicates of the twin."""
+        evidence = self.problem.evidence
+        means = simulated.mean().reindex(self.problem.fitted)
+        misses = abs(evidence.misses(means.to_numpy())) / evidence.standard_errors
+        missed = means.index[~(misses <= RULED_OUT)]
+        return [f"The twin is far from the evidence on: {'; '.join(missed)}."] if len(missed) else []
 
-    def _of_stand_in(self, scores: Array) -> Array:
-        """Always on the same random draws, so that a small step makes a small difference."""
-        stand_in = scenario_of(self.shape.stand_in(), self.free.values(scores)) | {"seed": self._seed + 1}
-        return self._mismatches(self._simulated(stand_in, 1))
+    def check(self, scores: Array) -> pd.DataFrame:
+        """Every figure, with a row for each of the twin's own first replicates."""
+        return self._replicates(scores, self._seed)

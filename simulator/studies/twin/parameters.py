@@ -1,4 +1,4 @@
-"""What a twin fits, and what the data says of each."""
+"""The parameters that a twin fits, and what the evidence says of each."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,69 +9,57 @@ from scipy.special import expit, logit
 
 from simulator.arrays import Array
 
-# A parameter is not pinned down if the data leaves more than this share of the prior's spread.
+# A parameter is not pinned down if the evidence leaves more than this share of the prior's spread.
 LOOSE = 0.6
 
 
+class Scale(NamedTuple):
+    """That on which a prior is normal."""
+
+    to: Callable[[Any], Any]
+    back: Callable[[Any], Any]
+
+
+PLAIN = Scale(float, float)
+LOG = Scale(np.log, np.exp)
+LOG_ODDS = Scale(logit, expit)
+
+
 class Parameter(NamedTuple):
-    """The search moves a standard normal score z; the value is `link(centre + spread * z)`.
+    """A prior: its median, and its standard deviation on its scale. The search moves a standard normal score."""
 
-    `needs` names one of a `Shape`'s features. Without that, the parameter stays at its centre.
-    """
-
-    link: Callable[[Any], Any]
-    centre: float
+    scale: Scale
+    median: float
     spread: float
-    needs: str | None = None
 
-    def at(self, z: float) -> float:
-        return float(self.link(self.centre + self.spread * np.clip(z, -3.5, 3.5)))
+    def at(self, score: float) -> float:
+        return float(self.scale.back(self.scale.to(self.median) + self.spread * score))
 
 
-PARAMETERS = {
-    "skill": Parameter(expit, 0, 1),
-    "skill concentration": Parameter(np.exp, np.log(5), 0.8, "poll"),
-    "calibration": Parameter(np.exp, 0, 0.5),
-    "calibration spread": Parameter(np.exp, np.log(0.3), 0.5, "poll"),
-    "bias": Parameter(float, 0, 0.6),
-    "bias spread": Parameter(np.exp, np.log(0.3), 0.7, "poll"),
-    "noise": Parameter(np.exp, 0, 0.6),
-    "noise spread": Parameter(np.exp, np.log(0.3), 0.5, "poll"),
-    "lure": Parameter(np.exp, np.log(0.4), 0.7),
-    "remainder": Parameter(expit, -1.2, 1.2),
-    "overlap": Parameter(np.exp, -0.2, 0.5, "poll"),
-    "base rate": Parameter(expit, 0, 1),
-    "prior width": Parameter(np.exp, 0, 0.6),
-    "activity": Parameter(np.exp, 0.5, 1.2, "timed poll"),
-    "early": Parameter(expit, logit(0.7), 1, "times"),
-    "by date": Parameter(expit, 0, 1.2, "early closing"),
-    "time sense": Parameter(expit, 0.7, 1, "early closing"),
-    "herding": Parameter(np.exp, np.log(0.5), 0.8, "shown crowd"),
-    "conformity": Parameter(expit, 0.8, 1, "market"),
-    "trading": Parameter(np.exp, 0, 1, "timed market"),
-    "liquidity": Parameter(np.exp, np.log(30), 1, "market maker"),
-}
+def rounded(content: Any) -> Any:
+    """With every number in it to four figures."""
+    if isinstance(content, dict):
+        return {name: rounded(value) for name, value in content.items()}
+    if isinstance(content, list):
+        return [rounded(value) for value in content]
+    return float(f"{content:.4g}") if isinstance(content, float) else content
 
 
 class FreeParameters:
-    """Those that data with these features can speak to."""
-
-    def __init__(self, features: set[str]) -> None:
-        self.names = [name for name, parameter in PARAMETERS.items() if parameter.needs in (None, *features)]
+    def __init__(self, parameters: dict[str, Parameter]) -> None:
+        self._parameters = parameters
+        self.names = list(parameters)
 
     def values(self, scores: Array) -> dict[str, float]:
-        """Of every parameter, free or not."""
-        score_of = dict(zip(self.names, scores, strict=True))
-        return {name: parameter.at(score_of.get(name, 0)) for name, parameter in PARAMETERS.items()}
+        return {name: self._parameters[name].at(score) for name, score in zip(self.names, scores, strict=True)}
 
-    def table(self, scores: Array, jacobian: Array) -> pd.DataFrame:
-        """The Jacobian must be in units of each statistic's uncertainty."""
-        precision = jacobian.T @ jacobian + np.eye(len(scores))
-        spread = np.sqrt(np.diag(np.linalg.inv(precision)))
+    def table(self, best: Array, sets: Array) -> pd.DataFrame:
+        """Each one's best value, and its range over the plausible sets."""
+        spread = sets.std(axis=0, ddof=1)
         columns = {
-            "value": self.values(scores),
-            "low": self.values(scores - 2 * spread),
-            "high": self.values(scores + 2 * spread),
+            "value": self.values(best),
+            "low": self.values(best - 2 * spread),
+            "high": self.values(best + 2 * spread),
         }
-        table = pd.DataFrame(columns).loc[self.names].assign(pinned_down=spread < LOOSE)
+        table = pd.DataFrame(columns).assign(pinned_down=spread < LOOSE)
         return table.rename_axis("parameter").reset_index()

@@ -1,15 +1,48 @@
-"""From a shape and fitted values to an ordinary scenario."""
+"""A crowd's parameters, and the ordinary scenario that their values make with its shape."""
 
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
+from simulator.studies.twin.parameters import LOG, LOG_ODDS, PLAIN, FreeParameters, Parameter, rounded
 from simulator.studies.twin.shape import LONGEST_SEASON, Shape
 
 Values = dict[str, float]
 # Past this, a beta distribution would have most people answer nothing and a few answer everything.
 MOST_UNEVEN_BETA = 2
+
+# Each parameter, after the one of a `Shape`'s features that it needs. Without that, it stays at its prior's median.
+PARAMETERS = {
+    "skill": (None, Parameter(LOG_ODDS, 0.5, 1)),
+    "skill concentration": ("poll", Parameter(LOG, 5, 0.8)),
+    "neglect": (None, Parameter(LOG_ODDS, 0.6, 1.2)),
+    "calibration": (None, Parameter(LOG, 1, 0.5)),
+    "calibration spread": ("poll", Parameter(LOG, 0.3, 0.5)),
+    "bias": (None, Parameter(PLAIN, 0, 0.6)),
+    "bias spread": ("poll", Parameter(LOG, 0.3, 0.7)),
+    "noise": (None, Parameter(LOG, 1, 0.6)),
+    "noise spread": ("poll", Parameter(LOG, 0.3, 0.5)),
+    "lure": (None, Parameter(LOG, 0.4, 0.7)),
+    "remainder": (None, Parameter(LOG_ODDS, 0.23, 1.2)),
+    "overlap": ("poll", Parameter(LOG, 0.8, 0.5)),
+    "base rate": (None, Parameter(LOG_ODDS, 0.5, 1)),
+    "prior width": (None, Parameter(LOG, 1, 0.6)),
+    "activity": ("timed poll", Parameter(LOG, 1.6, 1.2)),
+    "early": ("times", Parameter(LOG_ODDS, 0.7, 1)),
+    "by date": ("early closing", Parameter(LOG_ODDS, 0.5, 1.2)),
+    "time sense": ("early closing", Parameter(LOG_ODDS, 0.67, 1)),
+    "herding": ("shown crowd", Parameter(LOG, 0.5, 0.8)),
+    "conformity": ("market", Parameter(LOG_ODDS, 0.7, 1)),
+    "trading": ("timed market", Parameter(LOG, 1, 1)),
+    "liquidity": ("market maker", Parameter(LOG, 30, 1)),
+}
+
+
+def free_parameters(shape: Shape) -> FreeParameters:
+    """Those that data of this shape can speak to."""
+    features = {None, *shape.features}
+    return FreeParameters({name: parameter for name, (needs, parameter) in PARAMETERS.items() if needs in features})
 
 
 def _beta(mean: float, concentration: float) -> dict[str, Any]:
@@ -18,14 +51,6 @@ def _beta(mean: float, concentration: float) -> dict[str, Any]:
 
 def _lognormal(median: float, sigma: float) -> dict[str, Any]:
     return {"distribution": "lognormal", "median": median, "sigma": sigma}
-
-
-def _rounded(content: Any) -> Any:
-    if isinstance(content, dict):
-        return {name: _rounded(value) for name, value in content.items()}
-    if isinstance(content, list):
-        return [_rounded(value) for value in content]
-    return float(f"{content:.4g}") if isinstance(content, float) else content
 
 
 def _questions(shape: Shape, values: Values) -> dict[str, Any]:
@@ -63,6 +88,10 @@ def _coverage(shape: Shape) -> float | dict[str, Any]:
 def _population(shape: Shape, values: Values) -> dict[str, Any]:
     population = {
         "skill": _beta(values["skill"], values["skill concentration"]),
+        # One set of statistics cannot tell skill that varies from skill that is just lower.
+        "specialisation": 0.0,
+        "drift": 0.0,
+        "neglect": values["neglect"],
         "calibration": _lognormal(values["calibration"], values["calibration spread"]),
         "bias": {"distribution": "normal", "mean": values["bias"], "sd": values["bias spread"]},
         "noise": _lognormal(values["noise"], values["noise spread"]),
@@ -107,7 +136,8 @@ def _arms(shape: Shape, values: Values) -> dict[str, Any]:
     return arms
 
 
-def scenario_of(shape: Shape, values: Values) -> dict[str, Any]:
+def scenario_of(shape: Shape, fitted: Values) -> dict[str, Any]:
+    values = {name: float(parameter.median) for name, (_, parameter) in PARAMETERS.items()} | fitted
     evidence = {name: values[name] for name in ("remainder", "overlap", "lure")}
     evidence["early"] = values["early"] if shape.schedule else 1.0
     scenario = {
@@ -117,4 +147,4 @@ def scenario_of(shape: Shape, values: Values) -> dict[str, Any]:
         "arms": _arms(shape, values),
         "aggregators": ["mean", "median", "logodds", "neyman", "platt", "ridge"],
     }
-    return _rounded(scenario)
+    return rounded(scenario)

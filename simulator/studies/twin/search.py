@@ -1,70 +1,193 @@
-"""Least squares with a unit normal prior, for residuals that cost a simulation each."""
+"""The search for the parameters that fit some evidence, and for others that it cannot rule out.
+
+Simulations are slow and noisy, so SciPy's least squares works on an emulator: a regression of the simulated figures
+on the parameters. Each round simulates the sets found so far, so that the emulator improves where they lie. The sets
+come from randomised maximum likelihood (Oliver, He and Reynolds 1996): each is the best fit to its own draw of the
+evidence's errors, under its own draw from the prior.
+
+A parameter is known here by its score, whose prior is the standard normal.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import helmert
+from scipy.optimize import least_squares
+from sklearn.linear_model import RidgeCV
 
 from simulator.arrays import Array
 from simulator.progress import track
 
-Residuals = Callable[[Array], Array]
-# The finite difference, and the most that a score moves in a step.
-PROBE = 0.3
-LONGEST_STEP = 1.5
-DAMPINGS = (0, 10, 100)
-# A Jacobian costs a simulation for each parameter, so it serves for several steps.
-STEPS_A_ROUND = 3
-# A step that lowers the cost by less is the round's last, and such a round is the search's last.
-LEAST_GAIN = 1.0
+# A round simulates this many sets for each parameter. So many of them share a replicate, and with it their luck.
+SETS_A_PARAMETER = 5
+SETS_A_REPLICATE = 4
+SETS_DRAWN = 120
+FEWEST_SETS = 100
+# The evidence rules out a set that misses a figure by this many standard errors more than the best fit does.
+RULED_OUT = 3
+FURTHEST_SCORE = 3.5
+
+# The spread of the first round's scores, and the noise that is added to those of later rounds.
+_FIRST_SPREAD = 0.7
+_JITTER = 0.15
+# A round counts this much beside the next, whose sets are nearer to the evidence.
+_MEMORY = 0.8
+# Curvature is taken to be this small beside slopes, until the simulations show otherwise.
+_CURVATURE = 0.1
+# A step costs this much beside a departure from the prior. A free one would chase the emulator's own errors.
+_DAMPING = 1.0
+_PENALTIES = np.logspace(-3, 3, 13)
 
 
-class Point(NamedTuple):
-    scores: Array
-    residuals: Array
+@dataclass(frozen=True)
+class Evidence:
+    """The real figures. `sides` is 1 for a figure that is a lower bound, -1 for an upper bound, and otherwise 0.
+
+    `errors` has rows of draws of their sampling error, beyond the `tolerances`.
+    """
+
+    values: Array
+    tolerances: Array
+    sides: Array
+    errors: Array
 
     @property
-    def cost(self) -> float:
-        return self.residuals @ self.residuals + self.scores @ self.scores
+    def standard_errors(self) -> Array:
+        """In tolerances, each of which counts as one."""
+        return np.sqrt(1 + np.mean(self.errors**2, axis=0) / self.tolerances**2)
+
+    def misses(self, figures: Array) -> Array:
+        """In tolerances. A figure on the right side of its bound misses by nothing."""
+        gaps = (figures - self.values) / self.tolerances
+        return np.where(self.sides * gaps > 0, 0, gaps)
+
+    def draw_errors(self, count: int, dice: np.random.Generator) -> Array:
+        """Normal, and correlated as `errors` are."""
+        of_sampling = dice.normal(size=(count, len(self.errors))) @ self.errors / np.sqrt(len(self.errors))
+        return of_sampling + self.tolerances * dice.normal(size=of_sampling.shape)
 
 
-def _jacobian(residuals: Residuals, point: Point) -> Array:
-    columns = []
-    for direction in track(np.eye(len(point.scores)), "Simulations"):
-        probed = residuals(point.scores + PROBE * direction)
-        columns.append((probed - point.residuals) / PROBE)
-    return np.column_stack(columns)
+class Simulated(NamedTuple):
+    """One round's `scores` and `figures`, by replicate and then by set."""
+
+    scores: Array
+    figures: Array
 
 
-def _stepped(residuals: Residuals, point: Point, jacobian: Array, damping: float) -> Point:
-    curvature = jacobian.T @ jacobian + (1 + damping) * np.eye(len(point.scores))
-    gradient = jacobian.T @ point.residuals + point.scores
-    step = -np.linalg.solve(curvature, gradient)
-    longest = max(abs(step).max(), 1e-9)
-    scores = point.scores + step * min(1, LONGEST_STEP / longest)
-    return Point(scores, residuals(scores))
+class Emulator:
+    """The mean figures at any scores, as a quadratic."""
+
+    def __init__(self, rounds: list[Simulated]) -> None:
+        self._centre = rounds[-1].scores.mean(axis=(0, 1))
+        self._pairs = np.triu_indices(len(self._centre))
+        terms = self._terms(np.concatenate([each.scores for each in rounds]))
+        figures = np.concatenate([each.figures for each in rounds])
+        ages = np.arange(len(rounds))[::-1]
+        weights = np.repeat(_MEMORY**ages, [len(each.scores) for each in rounds])
+
+        def within_replicates(values: Array) -> Array:
+            """Contrasts among one replicate's sets are free of its luck. Cross-validation needs them independent."""
+            contrasts = helmert(SETS_A_REPLICATE) @ values
+            return np.concatenate(contrasts * np.sqrt(weights)[:, None, None])
+
+        regression = RidgeCV(_PENALTIES, fit_intercept=False, alpha_per_target=True)
+        regression.fit(within_replicates(terms), within_replicates(figures))
+        self._coefficients = regression.coef_.reshape(figures.shape[-1], -1)
+        self._levels = np.average((figures - terms @ self._coefficients.T).mean(axis=1), axis=0, weights=weights)
+
+        count = len(self._centre)
+        self._slopes = self._coefficients[:, :count]
+        upper = np.zeros((len(self._slopes), count, count))
+        upper[:, *self._pairs] = _CURVATURE * self._coefficients[:, count:]
+        self._hessians = upper + upper.transpose(0, 2, 1)
+
+    def _terms(self, scores: Array) -> Array:
+        offsets = scores - self._centre
+        first, second = self._pairs
+        return np.concatenate([offsets, _CURVATURE * offsets[..., first] * offsets[..., second]], axis=-1)
+
+    def figures(self, scores: Array) -> Array:
+        return self._levels + self._terms(scores) @ self._coefficients.T
+
+    def jacobian(self, scores: Array) -> Array:
+        return self._slopes + self._hessians @ (scores - self._centre)
+
+    def pass_through(self, scores: Array, figures: Array) -> None:
+        """Shift the levels, so as to give these figures at these scores. Where one is NaN, its level stays."""
+        self._levels += np.nan_to_num(figures - self.figures(scores))
 
 
-def descend(residuals: Residuals, point: Point, jacobian: Array) -> Point:
-    """The best point that a few steps along one Jacobian find."""
-    for _ in range(STEPS_A_ROUND):
-        candidates = [_stepped(residuals, point, jacobian, damping) for damping in DAMPINGS]
-        best = min([point, *candidates], key=lambda candidate: candidate.cost)
-        if point.cost - best.cost < LEAST_GAIN:
-            return best
-        point = best
-    return point
+def _best_fit(emulator: Emulator, evidence: Evidence, start: Array, prior_mean: Array, error: Array | float) -> Array:
+    identity = np.eye(len(start))
+
+    def residuals(scores: Array) -> Array:
+        misses = evidence.misses(emulator.figures(scores) + error)
+        return np.concatenate([misses, scores - prior_mean, _DAMPING * (scores - start)])
+
+    def jacobian(scores: Array) -> Array:
+        counts = evidence.misses(emulator.figures(scores) + error) != 0
+        of_misses = emulator.jacobian(scores) * (counts / evidence.tolerances)[:, None]
+        return np.vstack([of_misses, identity, _DAMPING * identity])
+
+    found = least_squares(residuals, start, jacobian, method="lm", x_scale=1.0, ftol=1e-4)
+    return found.x.clip(-FURTHEST_SCORE, FURTHEST_SCORE)
 
 
-def gauss_newton(residuals: Residuals, count: int, rounds: int) -> tuple[Point, Array]:
-    """The `count` scores with the least cost found, and the residuals' last Jacobian."""
-    start = np.zeros(count)
-    point = Point(start, residuals(start))
-    jacobian = np.zeros((len(point.residuals), count))
-    for _ in track(range(rounds), "Fitting rounds"):
-        before = point.cost
-        jacobian = _jacobian(residuals, point)
-        point = descend(residuals, point, jacobian)
-        if before - point.cost < LEAST_GAIN:
-            break
-    return point, jacobian
+def _filled(figures: Array) -> Array:
+    """A figure that a simulation could not give counts as the round's mean."""
+    is_known = np.isfinite(figures)
+    means = np.where(is_known, figures, 0).sum(axis=(0, 1)) / np.maximum(is_known.sum(axis=(0, 1)), 1)
+    return np.where(is_known, figures, means)
+
+
+class Search:
+    """`best` has the scores that fit best, and `sets` a row for each set of others that the evidence allows."""
+
+    def __init__(self, evidence: Evidence, parameters: int, seed: int) -> None:
+        self.evidence = evidence
+        self._dice = np.random.default_rng(seed)
+        self._prior_means = self._dice.normal(size=(SETS_DRAWN, parameters))
+        self._errors = evidence.draw_errors(SETS_DRAWN, self._dice)
+        self._rounds: list[Simulated] = []
+        self.best = np.zeros(parameters)
+        self.sets = self._prior_means.clip(-FURTHEST_SCORE, FURTHEST_SCORE)
+
+    def _next_scores(self) -> Array:
+        parameters = len(self.best)
+        replicates = -(-SETS_A_PARAMETER * parameters // SETS_A_REPLICATE)
+        noise = self._dice.normal(size=(replicates, SETS_A_REPLICATE, parameters))
+        if not self._rounds:
+            return _FIRST_SPREAD * noise
+        chosen = np.resize(self._dice.permutation(len(self.sets)), noise.shape[:2])
+        scores = self.sets[chosen]
+        # One set of each replicate stays by the best fit, which the others surround only from afar.
+        scores[:, 0] = self.best
+        return scores + _JITTER * noise
+
+    def _refit(self, emulator: Emulator) -> None:
+        evidence = self.evidence
+        self.best = _best_fit(emulator, evidence, self.best, np.zeros(len(self.best)), 0)
+        draws = zip(self.sets, self._prior_means, self._errors, strict=True)
+        self.sets = np.array([_best_fit(emulator, evidence, *draw) for draw in draws])
+
+    def _drop_ruled_out(self, emulator: Emulator) -> None:
+        evidence = self.evidence
+        sets = self.sets
+        further = abs(evidence.misses(emulator.figures(sets))) - abs(evidence.misses(emulator.figures(self.best)))
+        implausibility = (further / evidence.standard_errors).max(axis=1)
+        self.sets = sets[implausibility <= max(RULED_OUT, np.sort(implausibility)[FEWEST_SETS - 1])]
+
+    def run(self, rounds: int, explore: Callable[[Array], Array], settle: Callable[[Array], Array]) -> None:
+        """`explore` simulates a round's scores. `settle` gives the mean figures at one set, over many replicates."""
+        for _ in track(range(rounds), "Fitting rounds"):
+            scores = self._next_scores()
+            self._rounds.append(Simulated(scores, _filled(explore(scores))))
+            emulator = Emulator(self._rounds)
+            self._refit(emulator)
+        if rounds:
+            # The rounds give slopes well, but levels only as well as their few replicates do.
+            emulator.pass_through(self.best, settle(self.best))
+            self._refit(emulator)
+            self._drop_ruled_out(emulator)

@@ -23,14 +23,14 @@ SHORTEST_MEDIAN = 14
 # Fewer people than this many times a question's forecasters would no longer be sparse.
 SPARSE = 4
 
-# Fitting uses a stand-in crowd: many people and questions, for steady statistics, but few answers each, for speed.
+# The search explores a stand-in crowd that is no larger than this, for speed.
 FIT_PEOPLE = 300
-FIT_QUESTIONS = 500
+FIT_QUESTIONS = 150
 FIT_ANSWERS = 24
 FIT_TRADERS = 40
-FIT_TIMED_QUESTIONS = 300
+FIT_TIMED_QUESTIONS = 100
 FIT_TIMED_ANSWERS = 12
-FIT_QUESTION_DAYS = 12_000
+FIT_QUESTION_DAYS = 6_000
 
 # Prices do not say who traded. A market alone is taken to have this many traders, each behind a few of its prices.
 UNKNOWN_TRADERS = 100
@@ -80,7 +80,7 @@ class Shape:
 
     @property
     def features(self) -> set[str]:
-        """What the data has, in the words of `Parameter.needs`."""
+        """What the data has, in the words of the twin's `PARAMETERS`."""
         present = {
             "poll": self.answers,
             "shown crowd": self.answers and self.shows_crowd,
@@ -111,14 +111,12 @@ class Shape:
     def stand_in(self) -> Self:
         stand_in = replace(
             self,
-            questions=FIT_TIMED_QUESTIONS if self.schedule else FIT_QUESTIONS,
-            people=self.people if self.timed_market else FIT_PEOPLE,
+            questions=min(self.questions, FIT_TIMED_QUESTIONS if self.schedule else FIT_QUESTIONS),
+            people=self.people if self.timed_market else min(self.people, FIT_PEOPLE),
             answers=min(self.answers, FIT_TIMED_ANSWERS if self.schedule else FIT_ANSWERS),
             traders=self.traders if self.timed_market else min(self.traders, FIT_TRADERS),
             unevenness=0,
         )
-        if self.timed_market:
-            return replace(stand_in, questions=FIT_TIMED_QUESTIONS // 2)
         return stand_in._within(FIT_QUESTION_DAYS)
 
     def describe(self) -> str:

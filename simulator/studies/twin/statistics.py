@@ -1,6 +1,5 @@
 """All that a twin is compared on: its crowd's moments and, where it has times, the facts."""
 
-import numpy as np
 import pandas as pd
 
 from simulator.arrays import Array
@@ -88,10 +87,11 @@ class Statistics:
         return found
 
     def sampling_errors(self, names: list[str], used: Array) -> Array:
-        """A random half of the questions varies about the whole as the whole varies about the truth."""
+        """Rows of draws. A random half of the questions varies about the whole as that varies about the truth."""
         halves = []
         for seed in range(HALVES):
             half = used.copy()
             half[used] = holdout(self.calendar.group[used], 0.5, seed)
             halves.append(self.measure(half))
-        return np.nan_to_num(pd.DataFrame(halves).reindex(columns=names).std().to_numpy())
+        table = pd.DataFrame(halves).reindex(columns=names)
+        return (table - table.mean()).fillna(0).to_numpy()

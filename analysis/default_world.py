@@ -1,0 +1,46 @@
+"""Fit the default world to the evidence, and write the plausible worlds into the package.
+
+It takes 25 minutes on two cores. Copy the best values that it prints into the defaults, to which a test holds them.
+"""
+
+from pathlib import Path
+
+from pages import fill
+
+from simulator.execution.store import open_store
+from simulator.execution.workers import Workers
+from simulator.scenario.loading import BUNDLED, build_scenario
+from simulator.studies.twin.fit import plausible_values
+from simulator.studies.twin.matching import Matching
+from simulator.studies.twin.published import WORLD, PublishedProblem
+from simulator.yaml_text import dump
+
+# The centres of the priors: round values from a pilot search, which do not move when the defaults do.
+START = {
+    "evidence": {"early": 0.75, "remainder": 0.04, "overlap": 0.85, "lure": 0.5},
+    "population.skill": {"distribution": "beta", "a": 2.5, "b": 4},
+    "population.specialisation": 1,
+    "population.drift": 0.8,
+    "population.neglect": 0.9,
+    "population.calibration": {"distribution": "lognormal", "median": 1.15, "sigma": 0.3},
+    "population.bias": {"distribution": "normal", "mean": 0.15, "sd": 0.3},
+    "population.noise": {"distribution": "lognormal", "median": 1, "sigma": 0.5},
+    "population.time_sense": {"distribution": "beta", "a": 2, "b": 1.5},
+    "population.conformity": {"distribution": "beta", "a": 6, "b": 0.8},
+    "population.horizon": {"distribution": "lognormal", "median": 85, "sigma": 0.7},
+    "population.risk_aversion": {"distribution": "lognormal", "median": 10, "sigma": 0.6},
+    "arms.team.sharing": 0.15,
+    "arms.team.herding": 0.5,
+}
+# The fit uses this seed and the next two. The studies use others.
+SEED = 900
+ROUNDS = 6
+REPLICATES = 240
+HEADING = "# The worlds that the evidence cannot rule out, a column each. analysis/default_world.py writes this file.\n"
+
+if __name__ == "__main__":
+    problem = PublishedProblem(build_scenario("markets-vs-polls-evidence", START), WORLD)
+    problem.replicates = REPLICATES
+    search = Matching(problem, SEED, open_store(Path("runs/default-world"), "twin"), Workers()).search(ROUNDS)
+    (BUNDLED / "worlds" / "plausible.yaml").write_text(HEADING + dump(plausible_values(problem, search)), "utf-8")
+    fill("studies/evidence.md", "parameters", problem.free.table(search.best, search.sets))
