@@ -26,8 +26,8 @@ ORDERS = "The Good Judgment Project's batch auctions"
 # Each figure's real value and its source.
 EXPERIMENTS = {
     "An LMSR's Brier score over an auction's": ("0.86", MARKETS),
-    "... with 50 traders": ("lower", MARKETS),
-    "... in the first third of a question's life": ("lower", MARKETS),
+    "... with 50 traders": ("lower than that", MARKETS),
+    "... in the first third of a question's life": ("lower than that", MARKETS),
     "An LMSR's over that of teams with `gjp`": ("about 1", MARKETS),
     "Elite teams' over other teams', with `gjp`": ("about 0.8", MARKETS),
     "A poll of people who act like traders, with `gjp`, over their market": ("0.93", BELIEFS),

@@ -18,6 +18,8 @@ from simulator.evaluation.evaluate import evaluate
 
 PAGE = "studies/intervals.md"
 SEED = 3000
+# Skill is spread most widely there, so the luck of who took part is large.
+WORLDS = "untuned"
 RUNS = range(1, 251)
 QUESTIONS = {"count": 40, "season_days": 60, "median_days": 20}
 POLL = {"kind": "poll", "size": 30}
@@ -47,7 +49,7 @@ def compared(tournament: Tournament, methods: list[str], seed: int) -> Gaps:
 def simulated(
     first: dict[str, Any], second: dict[str, Any], methods: list[str], run: int, one_shot: bool = False
 ) -> Gaps:
-    scenario = {"seed": SEED, "questions": QUESTIONS, "arms": {"a": first, "b": second}}
+    scenario = {"seed": SEED, "worlds": WORLDS, "questions": QUESTIONS, "arms": {"a": first, "b": second}}
     tournament, _ = simulator.simulate(simulator.load_scenario(scenario, {"questions.one_shot": one_shot}), run)
     return compared(tournament, methods, run)
 
@@ -105,7 +107,8 @@ def coverage() -> None:
 
 def coin_flip_scores(run: int) -> pd.Series:
     questions = {"count": 100, "one_shot": True, "multi_option": 0, "ordered": 0}
-    tournament, _ = simulator.simulate({"seed": SEED, "questions": questions, "arms": {"a": POLL}}, run)
+    scenario = {"seed": SEED, "worlds": WORLDS, "questions": questions, "arms": {"a": POLL}}
+    tournament, _ = simulator.simulate(scenario, run)
     coins = tournament.questions.assign(outcome=np.random.default_rng(run).choice(["yes", "no"], 100))
     scores = evaluate(Tournament(coins, tournament.forecasts), "all", details=False).question_scores
     return scores.groupby("aggregator")["brier"].mean()

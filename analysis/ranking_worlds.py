@@ -17,6 +17,8 @@ PLAIN = {
     "questions": {"count": 60, "season_days": 120, "median_days": 30, "prior": [0.05, 0.95]},
     # Half the evidence comes after the opening, so that it pays to wait.
     "evidence": {"early": 0.5},
+    # The rules are judged by how well they find a skill that stays the same.
+    "worlds": "untuned",
     "population": {"activity": {"distribution": "lognormal", "median": 1.5, "sigma": 1.1}},
     "arms": {ARM: {"size": 60}},
 }

@@ -1,7 +1,7 @@
 description: Which uncertain assumptions change the choice between a poll, teams and a market for 80 people
 scenario: by-date-programme
 replicates: 60
-set: {seed: 2}   # other questions and people than design-choices, on which these designs and methods were picked
+set: {seed: 2}   # other questions and people than design-choices
 # A case is named "assumption / design". An assumption that does not bear on a design has no case for it.
 cases:
   - &poll

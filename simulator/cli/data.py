@@ -167,6 +167,7 @@ def twin(
     """Fit a scenario to a real crowd, or to its own published figures."""
     from simulator import progress
     from simulator.cli import printing
+    from simulator.formatting import as_quantities
 
     with progress.shown():
         result = simulator.twin(
@@ -182,7 +183,8 @@ def twin(
             **reading,
         )
     printing.table(result.statistics, "Real against simulated")
-    printing.table(result.parameters, "Fitted parameters, with rough 95% ranges")
+    ranges = {name: as_quantities(result.parameters[name].round(3)) for name in ("value", "low", "high")}
+    printing.table(result.parameters.assign(**ranges), "Fitted parameters, with rough 95% ranges")
     printing.notes(result.notes)
     printing.sentences([f"Written to {out}. Try: ptsim run {out}"])
 

@@ -52,7 +52,8 @@ def across_worlds(result: Evaluation, ranked: list[Key], name: Callable[[Key], s
     if len(briers) < FEWEST_WORLDS:
         return [f"To say who wins across plausible worlds, set replicates to {FEWEST_WORLDS} or more."]
     shares = _shares_won(briers)
-    wins = in_words((f"{name(key)} in {share:.0%}" for key, share in zip(ranked, shares, strict=True)), len(ranked))
+    most_first = shares.sort_values(ascending=False, kind="stable")
+    wins = in_words((f"{name(ranked[place])} in {most_first[place]:.0%}" for place in most_first.index), len(ranked))
     # The closest rival on average need not be the one that most often takes the win.
     rival = shares.iloc[1:].idxmax()
     the_lead = f"the lead of {name(ranked[0])} over {name(ranked[rival])}"

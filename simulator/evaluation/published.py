@@ -21,7 +21,8 @@ def beside_published(figures: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=[*_DEFINITION, "simulated", "simulated_low", "simulated_high"])
     gap = table["simulated"] - table["published"]
     is_within = (abs(gap) <= table["tolerance"]) | (table["bound"].map(SIDES) * gap > 0)
-    return table.assign(matches=is_within.astype("boolean").where(table["tolerance"].notna()))
+    can_tell = table["tolerance"].notna() & table["simulated_low"].notna()
+    return table.assign(matches=is_within.astype("boolean").where(can_tell))
 
 
 def for_reading(published: pd.DataFrame) -> pd.DataFrame:

@@ -46,7 +46,7 @@ class Result(Evaluation, Displayed):
         Where there are several replicates, what the figures of calibration need from each.
     published : DataFrame
         The scenario's published figures, each beside its `simulated` mean and that mean's 95% interval. It `matches`
-        if it is within the `tolerance`. `figures` has each replicate's values.
+        if it is within the `tolerance`, which takes 5 replicates to tell. `figures` has each replicate's values.
     worlds : DataFrame
         With plausible worlds, the `value` of each `key` in each replicate.
     parameters : DataFrame

@@ -213,6 +213,8 @@ def _with_open_keys(scenario: Scenario, content: dict[str, Any], overrides: dict
     """With just those keys in `plausible` that are left to vary."""
     stated = set(_dotted_keys(overrides))
     plausible = scenario.plausible
+    if not plausible and _is_a_twin(content):
+        raise InputError(f"{origin}: this twin has no plausible worlds of its own. Fit it again to get them.")
     if not plausible:
         plausible = for_scenario(_default_plausible(), scenario)
         stated |= _stated_keys(content, origin)

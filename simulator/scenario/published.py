@@ -1,5 +1,6 @@
 """Published figures: what a real tournament showed, and how to measure the same in a simulation."""
 
+from math import inf
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
@@ -14,6 +15,8 @@ ACTIVITY = ("people", "forecasters_per_question", "actions_per_question", "top_5
 OF_A_POLL = ("updates_toward_no", "disagreement", "brier_ratio", "skill_persistence")
 OF_A_MARKET = ("brier_first_third", "brier_middle_third", "brier_last_third", "slope", "intercept", "move_correlation")
 OF_QUESTIONS = ("variability", "share_true", "share_early", "true_if_early", "true_if_on_time")
+_SHARES = ("accuracy", "top_5_percent_share", "updates_toward_no", *OF_QUESTIONS[1:])
+_RANGES = {"brier": (0, 2), "absolute": (0, 2), "log": (-inf, 0), "spherical": (0, 1), **dict.fromkeys(_SHARES, (0, 1))}
 Measure: Any = Literal[*OF_A_METHOD, *ACTIVITY, *OF_A_POLL, *OF_A_MARKET, *OF_QUESTIONS]
 
 
@@ -40,6 +43,9 @@ class Figure(Section):
     def _check(self) -> Self:
         if self.minus and self.over:
             raise ValueError("give minus or over, not both.")
+        low, high = _RANGES.get(self.measure, (-inf, inf))
+        if not (self.minus or self.over or low <= self.value <= high):
+            raise ValueError(f"{self.measure} runs from {low} to {high}, so it cannot be {self.value:g}.")
         if self.measure not in RULES and (self.third or self.questions != "all"):
             raise ValueError(f"questions and third go with a scoring rule, and {self.measure} is none.")
         if self.measure in OF_QUESTIONS:

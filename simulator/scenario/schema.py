@@ -170,7 +170,8 @@ class Scenario(Section):
     @property
     def notes(self) -> list[str]:
         """What every result of this scenario says of it."""
-        return [self.caveat] if self.caveat else []
+        worlds = "Each replicate drew one of the plausible worlds." if self.worlds == "plausible" else ""
+        return [note for note in (self.caveat, worlds) if note]
 
     @property
     def figures(self) -> list[Figure]:

@@ -9,6 +9,7 @@ from pytest import approx
 
 import simulator
 from simulator import InputError
+from simulator.evaluation.published import beside_published
 from tests.helpers import SMALL, predictions_of, scores_of
 
 FIGURES = [
@@ -84,8 +85,20 @@ def test_activity_and_facts():
     assert simulated("share_true") == approx((tournament.questions["outcome"] == "yes").mean())
 
 
-def test_only_a_figure_with_a_tolerance_can_match_and_one_without_its_method_is_named():
-    assert result().published["matches"][:3].tolist() == [False, True, pd.NA]
+def test_a_figure_matches_only_with_a_tolerance_and_five_replicates():
+    figures = {"far": ("", 0.1), "near": ("", 0.6), "beyond its bound": ("at most", 0.1), "predicted": ("", np.nan)}
+    rows = [("A paper", name, 1, *keys, value) for name, keys in figures.items() for value in (0.3, 0.4, 0.5, 0.6, 0.7)]
+    table = pd.DataFrame(rows, columns=["source", "figure", "published", "bound", "tolerance", "simulated"])
+    assert beside_published(table)["matches"].tolist() == [False, True, True, pd.NA]
+    assert beside_published(table[table["simulated"] < 0.7])["matches"].isna().all()
+
+
+def test_a_percentage_is_no_share():
+    with pytest.raises(simulator.InputError, match="accuracy runs from 0 to 1, so it cannot be 80"):
+        simulator.load_scenario({"published": {"A paper": [{"measure": "accuracy", "of": "team/mean", "value": 80}]}})
+
+
+def test_a_figure_without_its_method_is_named():
     assert "brier of poll/gjp" not in set(result().published["figure"])
     assert any("brier of poll/gjp" in note for note in result().caveats())
 

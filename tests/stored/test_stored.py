@@ -107,6 +107,11 @@ def test_a_scenario_simulates_the_same_questions_and_poll_forecasts(version, fil
     pd.testing.assert_series_equal(again.questions["outcome"], stored.questions["outcome"])
 
 
+def test_a_twin_does_not_borrow_the_plausible_worlds_of_another_crowd():
+    with pytest.raises(simulator.InputError, match="no plausible worlds of its own"):
+        simulator.load_scenario(VERSION_2 / "twin.yaml", {"worlds": "plausible"})
+
+
 def test_a_twin_keeps_the_size_of_its_crowd_and_its_people():
     population = simulator.load_scenario({"extends": str(VERSION_2 / "twin.yaml")}).population
     assert (population.neglect, population.drift, population.specialisation, population.susceptibility.sd) == (

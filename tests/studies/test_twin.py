@@ -122,10 +122,12 @@ def test_a_fit_to_published_figures_moves_the_open_keys_and_holds_the_stated_one
     assert before > 0.65
     assert twin.statistics["twin"][0] == approx(0.55, abs=0.06)
     assert twin.statistics["fitted"].tolist() == [True, False]
+    assert "population.time_sense.a" not in twin.sets
     assert "evidence.lure" not in twin.sets and "population.skill.a" in twin.sets
 
     written = simulator.load_scenario("twin.yaml", {"worlds": "plausible"})
     assert written.evidence.lure == 0.2
+    assert f"over {written.replicates} fresh replicates" in " ".join(twin.notes)
     assert written.plausible["population.skill.a"].others == approx(twin.sets["population.skill.a"].tolist(), rel=1e-3)
     assert len(twin.sets) >= 100
 

@@ -13,6 +13,7 @@ from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.methods import INDIVIDUALS, Method, resolve_methods
 from simulator.evaluation.published import SIDES
 from simulator.model.tournament import simulate
+from simulator.scenario.idle import idle_keys
 from simulator.scenario.published import OF_A_MARKET, OF_A_POLL, Figure
 from simulator.scenario.schema import Scenario
 from simulator.scenario.worlds import Design, keys_in, put, value_at
@@ -104,6 +105,8 @@ class PublishedProblem(Problem):
         self.evidence = _evidence(figures)
         self.measure = _measure
         self._design = scenario.model_dump(exclude={"extends", "worlds", "plausible"})
+        # A run of the twin then shows the figures by which it was judged.
+        self._design["replicates"] = max(scenario.replicates, REPLICATES)
 
         priors = {own: prior for key, prior in WORLD.items() for own in keys_in(scenario, key)}
         self._held = [key for key in priors if key not in open_keys]
@@ -113,6 +116,9 @@ class PublishedProblem(Problem):
             if key in open_keys
         }
         self.free = FreeParameters(parameters)
+        all_moved = Scenario(**self.scenario(np.ones(len(parameters))))
+        idle = tuple(idle_keys(all_moved))
+        self.free = FreeParameters({key: prior for key, prior in parameters.items() if not key.startswith(idle)})
 
     def notes(self) -> list[str]:
         return [f"The scenario states these, so they were held: {', '.join(self._held)}."] if self._held else []
