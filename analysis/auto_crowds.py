@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import simulator
 from simulator import Tournament
 from simulator.evaluation.settings import Settings
-from simulator.studies.benchmark.protocol import dated_at_the_close
+from simulator.studies.benchmark.datasets import dated_at_the_close
 
 ROOT = Path(__file__).resolve().parents[1]
 # The last commit with 0.1.0's blend.

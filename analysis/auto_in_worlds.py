@@ -4,10 +4,9 @@ import pandas as pd
 from auto_crowds import old_auto
 from pages import fill, mean_with_interval, run_parts
 
-from simulator.execution.batch import Batch
-from simulator.execution.store import Store
-from simulator.execution.workers import Workers
-from simulator.scenario.sweep import Design
+from simulator.runs.store import Batch, Store
+from simulator.runs.workers import Workers
+from simulator.studies.sweep.design import Design
 
 PAGE = "studies/auto.md"
 # auto was developed on seed 9100.

@@ -6,7 +6,7 @@ from pages import fill
 
 import simulator
 from simulator import Tournament
-from simulator.diagnostics.skill import average_skill
+from simulator.studies.benchmark.result import average_skill
 
 SETS = 200
 SIZES = (25, 100)

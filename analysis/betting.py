@@ -8,7 +8,7 @@ from pages import fill, interval, mean_with_interval, run_parts
 
 import simulator
 from simulator.evaluation.plan import Plan
-from simulator.io.named import fetch
+from simulator.readers.named import fetch
 
 PAGE = "betting.md"
 POOLS = "mean,median,logodds,neyman,gjp,platt,ridge"

@@ -7,7 +7,7 @@ import pandas as pd
 from pages import fill, mean_with_interval
 
 import simulator
-from simulator.diagnostics.sweeps import method_means, method_rows, with_defaults_named
+from simulator.studies.sweep.cells import method_means, method_rows, with_defaults_named
 
 PAGE = "studies/sweeps.md"
 # For each sweep: the table's rows, its columns, and the methods shown.

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from simulator import Aggregator, Tournament
+from simulator._utils.arrays import Array
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array
 from simulator.evaluation.plan import Plan
-from simulator.evaluation.queries import in_batches
-from simulator.evaluation.replay import Replay
+from simulator.evaluation.replay import Replay, in_batches
 from simulator.evaluation.settings import Settings
-from simulator.studies.benchmark.protocol import is_timed
+from simulator.studies.benchmark.datasets import is_timed
 
 SHUFFLES = (1, 2, 3)
 

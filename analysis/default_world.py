@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pages import fill
 
-from simulator.execution.store import open_store
-from simulator.execution.workers import Workers
-from simulator.scenario.loading import BUNDLED, build_scenario
-from simulator.studies.twin.fit import plausible_values
-from simulator.studies.twin.matching import Matching
+from simulator._utils.sections import dump
+from simulator.model.scenario.loading import BUNDLED, build_scenario
+from simulator.runs.store import open_store
+from simulator.runs.workers import Workers
 from simulator.studies.twin.published import WORLD, PublishedProblem
-from simulator.yaml_text import dump
+from simulator.studies.twin.search import Matching
+from simulator.studies.twin.study import plausible_values
 
 # The centres of the priors: round values from a pilot search, which do not move when the defaults do.
 START = {

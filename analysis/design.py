@@ -5,10 +5,9 @@ import pandas as pd
 from pages import DOCS, fill, interval, run_parts
 
 import simulator
-from simulator.diagnostics.sweeps import method_rows
-from simulator.evaluation.differences import Estimate, mean_estimate
-from simulator.plots.drawing import GREY, colours, label_rows
-from simulator.report.figures import house_style, panels, share_legend
+from simulator.evaluation.statistics import Estimate, mean_estimate
+from simulator.report.drawing import GREY, colours, house_style, label_rows, panels, share_legend
+from simulator.studies.sweep.cells import method_rows
 
 PAGE = "studies/design.md"
 POLLS = ("poll", "open poll", "teams")

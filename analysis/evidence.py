@@ -8,8 +8,8 @@ from pages import DOCS, fill, interval, mean_with_interval, run_parts
 from stages_real import as_in_the_paper
 
 import simulator
-from simulator.evaluation.published import for_reading
-from simulator.report.figures import house_style, panels, share_legend
+from simulator.evaluation.result import for_reading
+from simulator.report.drawing import house_style, panels, share_legend
 
 PAGE = "studies/evidence.md"
 # No fit used this seed.

@@ -6,8 +6,8 @@ import pandas as pd
 from pages import fill
 
 import simulator
-from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.statistics import mean_estimate
 
 REPLICATES = 10
 ARMS = {"poll": "poll", "auction": "cda", "lmsr": "lmsr", "pool": "parimutuel"}

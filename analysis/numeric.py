@@ -8,8 +8,8 @@ import pandas as pd
 from pages import fill, interval, mean_with_interval, run_parts
 
 import simulator
-from simulator.evaluation.differences import mean_estimate
-from simulator.formatting import as_quantities, with_interval
+from simulator._utils.formatting import as_quantities, with_interval
+from simulator.evaluation.statistics import mean_estimate
 
 PAGE = "studies/numeric.md"
 DATA = Path(os.environ["PTSIM_DATA"])

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simulator.evaluation.differences import mean_estimate
-from simulator.formatting import cells
+from simulator._utils.formatting import cells
+from simulator.evaluation.statistics import mean_estimate
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 REAL_SETS = ("replication-markets", "general-knowledge", "replicats", "forecastbench")

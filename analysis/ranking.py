@@ -12,9 +12,9 @@ from ranking_worlds import ARM, NOISY_CROWDS, WORLDS, NoisyCrowd, world
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.differences import mean_estimate
-from simulator.scoring.splits import holdout
-from simulator.studies.exam import true_skill
+from simulator.data.splits import holdout
+from simulator.evaluation.statistics import mean_estimate
+from simulator.studies.power import true_skill
 
 PAGE = "studies/ranking.md"
 # The rules were designed on other seeds.

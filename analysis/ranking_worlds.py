@@ -8,7 +8,7 @@ from scipy.special import expit, ndtri
 
 import simulator
 from simulator import Forecaster, Scenario, Visit
-from simulator.model.odds import logit
+from simulator.model.posteriors import logit
 
 ARM = "poll"
 SHARE = 0.25

@@ -6,11 +6,10 @@ import pandas as pd
 from pages import DOCS, fill, run_parts
 
 import simulator
+from simulator._utils.formatting import with_interval
 from simulator.aggregators.registry import BUILT_IN
-from simulator.diagnostics.benchmark import Benchmark
-from simulator.formatting import with_interval
-from simulator.report.benchmark import benchmark_figure
-from simulator.report.figures import house_style
+from simulator.report.drawing import house_style
+from simulator.studies.benchmark.result import Benchmark, benchmark_figure
 from simulator.studies.benchmark.study import DEFAULT_AGGREGATORS
 
 PAGE = "studies/real-crowds.md"

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from simulator.aggregators.pretrained.features import ENTRY_FEATURES, ENTRY_ODD, ROW_FEATURES, ROW_ODD, Features
+from simulator.aggregators.pretrained import ENTRY_FEATURES, ENTRY_ODD, ROW_FEATURES, ROW_ODD, Features
 
 WIDTH = 32
 HEADS = 4

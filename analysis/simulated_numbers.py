@@ -7,10 +7,10 @@ import pandas as pd
 from pages import fill, run_parts
 
 import simulator
+from simulator.data.distributions import chances_below
 from simulator.data.numeric_questions import bin_names
-from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.evaluate import evaluate
-from simulator.scoring.distributions import chances_below
+from simulator.evaluation.statistics import mean_estimate
 
 REPLICATES = 5
 BINS = (3, 6, 12, 24)

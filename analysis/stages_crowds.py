@@ -4,11 +4,11 @@ import sys
 
 from stages_real import as_in_the_paper
 
-from simulator.execution.store import Store
-from simulator.execution.workers import Workers
-from simulator.scenario.loading import build_scenario
-from simulator.studies.twin.matching import Matching
+from simulator.model.scenario.loading import build_scenario
+from simulator.runs.store import Store
+from simulator.runs.workers import Workers
 from simulator.studies.twin.published import PublishedProblem
+from simulator.studies.twin.search import Matching
 
 SEED = 101
 ROUNDS = 3

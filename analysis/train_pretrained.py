@@ -11,14 +11,12 @@ from set_network import SetNetwork
 from threadpoolctl import threadpool_limits
 
 import simulator
-from simulator.aggregators.pretrained.features import NOTHING, Features, describe, remember
-from simulator.aggregators.pretrained.network import WEIGHTS, log_odds
-from simulator.arrays import Array, starts_of
-from simulator.evaluation.plan import Plan
-from simulator.evaluation.protocols import Fold, spread_out, training_panel
-from simulator.evaluation.scorer import posterior_path
+from simulator._utils.arrays import Array, starts_of
+from simulator.aggregators.pretrained import NOTHING, WEIGHTS, Features, describe, log_odds, remember
+from simulator.evaluation.plan import Fold, Plan, spread_out, training_panel
+from simulator.evaluation.scores import posterior_path
 from simulator.evaluation.settings import Settings
-from simulator.scenario.loading import build_scenario
+from simulator.model.scenario.loading import build_scenario
 
 # No other study uses seeds from here up.
 FIRST_SEED = 1_000_000

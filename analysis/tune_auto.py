@@ -13,7 +13,7 @@ from simulator.aggregators.auto import Auto, Pool, PoolFit, Priors, Regression
 from simulator.aggregators.means import Mean
 from simulator.aggregators.registry import BUILT_IN
 from simulator.evaluation.evaluate import evaluate
-from simulator.studies.benchmark.protocol import is_timed
+from simulator.studies.benchmark.datasets import is_timed
 
 PAGE = "studies/auto.md"
 # The search starts from the first, most cautious value of each. Beyond the last, simulated crowds that are already

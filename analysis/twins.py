@@ -9,12 +9,12 @@ import pandas as pd
 from pages import REAL_SETS, fill, run_parts
 
 import simulator
-from simulator.diagnostics.facts import FACTS, facts_of
+from simulator._utils.sections import dump, read_mapping
 from simulator.evaluation.evaluate import evaluate
-from simulator.scenario.loading import BUNDLED
-from simulator.studies.twin.scenario import PARAMETERS
+from simulator.model.scenario.loading import BUNDLED
+from simulator.report.sections.facts import FACTS, facts_of
+from simulator.studies.twin.crowd import PARAMETERS
 from simulator.studies.twin.statistics import EARLY_AND_TRUE
-from simulator.yaml_text import dump, read_mapping
 
 PAGE = "studies/twins.md"
 RANKED = (

@@ -8,9 +8,8 @@ import simulator
 from simulator import Tournament
 from simulator.aggregators.contract import predict
 from simulator.aggregators.factory import create
-from simulator.evaluation.calendar import Calendar
-from simulator.evaluation.cases import scored_cases
-from simulator.evaluation.protocols import Fold, history
+from simulator.evaluation.calendar import Calendar, scored_cases
+from simulator.evaluation.plan import Fold, history
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simulator.arrays import sorted_by
+from simulator._utils.arrays import sorted_by
 
 RNG = np.random.default_rng(0)
 FEW = RNG.integers(-3, 4, 200)

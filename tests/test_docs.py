@@ -10,7 +10,7 @@ import yaml
 
 import simulator
 from simulator.aggregators.registry import BUILT_IN
-from simulator.io.named import NAMED
+from simulator.readers.named import NAMED
 from simulator.report.headings import TERMS
 from tests.helpers import ROOT, scores_of, write
 

@@ -10,7 +10,7 @@ import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 from scipy.special import ndtri
 
-from simulator.scoring.distributions import USUAL_LEVELS
+from simulator.data.distributions import USUAL_LEVELS
 
 Layout = Literal["csv", "parquet", "folder"]
 TARGET = "wk inc hosp"

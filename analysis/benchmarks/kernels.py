@@ -10,14 +10,13 @@ import torch
 import simulator
 from benchmarks.baselines import MEANS, plain_mhk, plain_mlp
 from benchmarks.timing import Row, timed
+from simulator._utils.compiling import Compiled, row_like
 from simulator.aggregators.factory import create
-from simulator.aggregators.mhk.dynamics import Dynamics
+from simulator.aggregators.mhk import Dynamics
 from simulator.aggregators.panel import Panel
-from simulator.compiling import Compiled, row_like
-from simulator.evaluation.plan import Plan
-from simulator.evaluation.protocols import Fold, training_panel
+from simulator.evaluation.plan import Fold, Plan, training_panel
 from simulator.evaluation.settings import Settings
-from simulator.markets.book import NO_ASK, Book, Order, best_match, meets_another, rest, take
+from simulator.model.markets.exchange import NO_ASK, Book, Order, best_match, meets_another, rest, take
 
 # Whether it buys, its price and its quantity; or the number of an earlier order to cancel.
 Message = tuple[bool, int, int] | int

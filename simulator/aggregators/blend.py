@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from simulator._utils.arrays import Array
 from simulator.aggregators.contract import Aggregator
 from simulator.aggregators.means import extremize
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.registry import definition
-from simulator.arrays import Array
 
 # Each member's method, parameters and share, in a blend that was saved before it had learned anything.
 MEMBERS = {

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError
 from simulator.aggregators.contract import CLIP, Aggregator
-from simulator.aggregators.means import transformed
-from simulator.aggregators.medians import Median
+from simulator.aggregators.means import Median, transformed
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array
-from simulator.errors import InputError
 
 
 def crowd_features(panel: Panel) -> Array:

@@ -1,6 +1,8 @@
-"""The one contract: `fit(history)`, then `predict(snapshot)`."""
+"""The contract of an aggregator: `fit(history)`, then `predict(snapshot)`."""
 
+import re
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
@@ -8,10 +10,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from simulator._utils.arrays import Array, fields_of
+from simulator._utils.errors import InputError, suggest
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
-from simulator.arrays import Array, fields_of
-from simulator.errors import InputError, suggest
+
+# MERGED The one contract: `fit(history)`, then `predict(snapshot)`.
 
 Clip = Annotated[float, Field(gt=0, lt=0.5)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -220,3 +224,31 @@ def checked_answer(aggregator: Any, answer: Any, panel: Panel) -> Array:
 def predict(aggregator: Any, snapshot: Snapshot) -> Array:
     """Ask any aggregator, and check its answer."""
     return checked_answer(aggregator, aggregator.predict(snapshot), snapshot.standing)
+
+
+# MERGED A finished fit, used as it is.
+
+# What the readers call people who have no id. Such a name means nothing outside its own file.
+_INVENTED = re.compile(r"row \d+|\(anonymous \d+\)")
+
+
+class Saved:
+    """It is never refitted, and it recognises only people who can be the ones that it was fitted on."""
+
+    def __init__(self, fit: Any) -> None:
+        self.inner = deepcopy(fit)
+        self.reads = getattr(fit, "reads", "forecasts")
+        self.columns = getattr(fit, "columns", ())
+        self.depends_on = depends_on(fit) if is_built_in(fit) else "snapshot"
+        # A fit takes numeric questions only if it was made on some.
+        self.numeric = "both" if getattr(fit, "numeric", "") == "both" else "never"
+        self.trained_on_ = tuple(getattr(self.inner, "trained_on_", ()))
+        self.origin_ = getattr(self.inner, "origin_", "")
+
+    def predict(self, snapshot: Snapshot) -> Any:
+        all_are_strangers = is_another_world(self, snapshot.origin)
+
+        def disguised(name: str) -> str:
+            return f"stranger: {name}" if all_are_strangers or _INVENTED.match(name) else name
+
+        return self.inner.predict(snapshot.renamed(disguised))

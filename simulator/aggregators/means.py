@@ -1,16 +1,20 @@
-"""Generalised means, `f^-1(mean f(p))`, and Neyman's extremized mean."""
+"""Means, medians and trimmed means."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
+from pydantic import Field
 from scipy.special import expit, logit
 
+from simulator._utils.arrays import Array, positions_within, ranges, read_only, starts_of, starts_run
+from simulator._utils.caching import remembered
 from simulator.aggregators.contract import CLIP, Aggregator, Clip
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, read_only
-from simulator.remembering import remembered
+
+# MERGED Generalised means, `f^-1(mean f(p))`, and Neyman's extremized mean.
 
 Variant = Literal["mean", "geometric", "harmonic", "logodds"]
 
@@ -73,3 +77,123 @@ class Neyman(Aggregator):
         n = panel.sizes
         factor = n * (np.sqrt(3 * n**2 - 3 * n + 1) - 2) / (n**2 - n - 1)
         return expit(factor * panel.mean(transformed(panel, "logodds", self.clip)))
+
+
+# MERGED Methods that sort the forecasts: medians and trimmed means.
+
+TOLERANCE = 1e-9
+
+
+def _order(row: Array, probability: Array) -> Array:
+    """By row, and then by probability."""
+    return np.argsort(2 * row + probability)
+
+
+def median(row: Array, probability: Array) -> Array:
+    values = probability[_order(row, probability)]
+    sizes = np.bincount(row)
+    starts = starts_of(sizes)
+    return (values[starts + (sizes - 1) // 2] + values[starts + sizes // 2]) / 2
+
+
+def weighted_median(panel: Panel, weight: Array) -> Array:
+    """Each row's value with half the weight on either side; midway between two where the halves tie."""
+    row = panel.entries.row
+    order = _order(row, panel.entries.probability)
+    values = panel.entries.probability[order]
+    share = weight[order] / panel.sum(weight)[row]
+    running_share = pd.Series(share).groupby(row).cumsum().to_numpy()
+    low = panel.starts + panel.sum((running_share < 0.5 - TOLERANCE).astype(int))
+    high = panel.starts + panel.sum((running_share < 0.5 + TOLERANCE).astype(int))
+    return (values[low] + values[high]) / 2
+
+
+@dataclass
+class Median(Aggregator):
+    depends_on = "forecasts"
+
+    def pool(self, panel: Panel) -> Array:
+        return median(panel.entries.row, panel.entries.probability)
+
+
+@dataclass
+class TeamMedian(Aggregator):
+    """The mean of each team's median. People without a team count as one team."""
+
+    depends_on = "forecasts"
+
+    def pool(self, panel: Panel) -> Array:
+        entries = panel.entries
+        teams = entries.team.max() + 2
+        cells, cell = np.unique(entries.row * teams + entries.team + 1, return_inverse=True)
+        medians = median(cell, entries.probability)
+        row = cells // teams
+        return np.bincount(row, medians) / np.bincount(row)
+
+
+def _share_ties(panel: Panel, values: Array) -> Array:
+    """Give forecasts made at one moment the mean of their values."""
+    entries = panel.entries
+    moment = np.cumsum(starts_run(entries.row, entries.time)) - 1
+    return (np.bincount(moment, values) / np.bincount(moment))[moment]
+
+
+def recency_ranks(panel: Panel) -> Array:
+    """From near 0 for a row's oldest forecast to near 1 for its newest."""
+    place = positions_within(panel.sizes)
+    return _share_ties(panel, (place + 0.5) / panel.sizes[panel.entries.row])
+
+
+@dataclass
+class RecencyMedian(Aggregator):
+    """A weighted median in which the i-th oldest of n weighs `exp(sqrt(i) - sqrt(n))`, as on Metaculus."""
+
+    depends_on = "forecasts"
+
+    def pool(self, panel: Panel) -> Array:
+        row = panel.entries.row
+        rank = positions_within(panel.sizes) + 1
+        weight = _share_ties(panel, np.exp(np.sqrt(rank) - np.sqrt(panel.sizes[row])))
+        # Of two forecasts, the weights would always pick the later.
+        weight = np.where(panel.sizes[row] > 2, weight, 1)
+        return weighted_median(panel, weight)
+
+
+def _sorted_sums(panel: Panel) -> tuple[Array, Array]:
+    values = panel.entries.probability[_order(panel.entries.row, panel.entries.probability)]
+    return values, np.append(0, np.cumsum(values))
+
+
+@dataclass
+class Trimmed(Aggregator):
+    """Drop `share` of the forecasts from each end, rounded to the nearest as in the R package aggutils."""
+
+    share: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
+    depends_on = "forecasts"
+
+    def pool(self, panel: Panel) -> Array:
+        _, sums = _sorted_sums(panel)
+        leaving_the_median = (panel.sizes - 1) // 2
+        cut = np.minimum(np.round(self.share * panel.sizes).astype(int), leaving_the_median)
+        first = panel.starts + cut
+        kept = panel.sizes - 2 * cut
+        return (sums[first + kept] - sums[first]) / kept
+
+
+@dataclass
+class HighestDensityTrimmed(Aggregator):
+    """Average the narrowest window that leaves out `share` of the forecasts, or all such windows."""
+
+    share: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    depends_on = "forecasts"
+
+    def pool(self, panel: Panel) -> Array:
+        values, sums = _sorted_sums(panel)
+        windows = (self.share * panel.sizes + TOLERANCE).astype(int) + 1
+        row = np.repeat(np.arange(len(panel)), windows)
+        first = ranges(panel.starts, windows)
+        length = (panel.sizes - windows + 1)[row]
+        width = values[first + length - 1] - values[first]
+        narrowest = width <= np.minimum.reduceat(width, starts_of(windows))[row] + TOLERANCE
+        means = (sums[first + length] - sums[first]) / length
+        return np.bincount(row, means * narrowest) / np.bincount(row, narrowest)

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from simulator._utils.arrays import Array, ratio
 from simulator.aggregators.contract import Aggregator
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, ratio
 from simulator.data.columns import META
 
 # A smaller gap or spread than this is rounding error.

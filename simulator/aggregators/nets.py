@@ -14,10 +14,10 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from simulator._utils.arrays import Array
+from simulator._utils.progress import track
 from simulator.aggregators.contract import Aggregator, Count, Positive, Seed
 from simulator.aggregators.panel import Panel, check_dense
-from simulator.arrays import Array
-from simulator.progress import track
 
 Weights = dict[str, Tensor]
 Sizes = Annotated[tuple[Count, ...], Field(min_length=1)]

@@ -8,10 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, Columns, positions_within, ratio, read_only, starts_of
+from simulator._utils.arrays import Array, Columns, positions_within, ratio, read_only, starts_of
+from simulator._utils.errors import listing, option
 from simulator.data.layout import Layout
-from simulator.errors import listing
-from simulator.spelling import option
 
 MAX_DENSE_CELLS = 50_000_000
 _FIELDS = ("team", "time", "count", "record", "resolved")

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
-from simulator import plugins
+from simulator._utils import plugins
+from simulator._utils.errors import InputError, suggest
+from simulator._utils.sections import Reference
 from simulator.aggregators.means import TRANSFORMS
 from simulator.data.columns import META
-from simulator.errors import InputError, suggest
-from simulator.sections import Reference
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ def _with_meta(where: str, summary: str) -> Entry:
 
 BUILT_IN = {
     **_four("", "means.Mean", "simple", "The {} mean of everyone's latest forecasts"),
-    "median": Entry("medians.Median", "other", "The middle one of everyone's latest forecasts"),
-    "team-median": Entry("medians.TeamMedian", "other", "The mean of each team's median"),
-    "trimmed": Entry("medians.Trimmed", "other", "The mean without a share from each end"),
-    "hd-trimmed": Entry("medians.HighestDensityTrimmed", "other", "The mean of the narrowest window"),
-    "recency-median": Entry("medians.RecencyMedian", "other", "A median that favours recent forecasts"),
+    "median": Entry("means.Median", "other", "The middle one of everyone's latest forecasts"),
+    "team-median": Entry("means.TeamMedian", "other", "The mean of each team's median"),
+    "trimmed": Entry("means.Trimmed", "other", "The mean without a share from each end"),
+    "hd-trimmed": Entry("means.HighestDensityTrimmed", "other", "The mean of the narrowest window"),
+    "recency-median": Entry("means.RecencyMedian", "other", "A median that favours recent forecasts"),
     "neyman": Entry("means.Neyman", "other", "Mean log-odds, pushed further from even odds the larger the crowd"),
     "gjp-decay": Entry("gjp.Gjp", "other", "gjp's recency filter alone", {"gamma": 0, "beta": 0, "a": 1}),
     "gjp-weights": Entry("gjp.Gjp", "other", "gjp's weights alone", {"decay": 1, "a": 1}),
@@ -60,29 +60,27 @@ BUILT_IN = {
     "extremized-logodds": Entry("regression.ExtremizedLogOdds", "other", "Mean log-odds with a fitted slope"),
     "platt": Entry("regression.Platt", "other", "Mean log-odds with a fitted slope and intercept"),
     "beta-pool": Entry("regression.BetaPool", "other", "A fitted Beta distribution function of the mean"),
-    "contribution": Entry("selection.Contribution", "other", "Weights from leave-one-out gains"),
-    "select-crowd": Entry("selection.SelectCrowd", "other", "The mean of the k best by track record"),
+    "contribution": Entry("weighted.Contribution", "other", "Weights from leave-one-out gains"),
+    "select-crowd": Entry("weighted.SelectCrowd", "other", "The mean of the k best by track record"),
     "ridge": Entry("regression.Ridge", "other", "Penalised regression on each forecaster's gap to the crowd"),
-    "irt": Entry("irt.Irt", "other", "Weights from abilities, fitted together with the questions' difficulties"),
+    "irt": Entry("weighted.Irt", "other", "Weights from abilities, fitted together with the questions' difficulties"),
     "revealed": Entry("revealed.Revealed", "other", "Reads disagreement as partly information and partly noise"),
     "pivot": _with_meta("meta.Pivot", "The mean, moved away from the mean guess at it"),
     "meta-weighted": _with_meta("meta.MetaWeighted", "Weights by how far each person expects to differ from the rest"),
     "knowledge-weighted": _with_meta("meta.KnowledgeWeighted", "The forecast of one who would guess the mean exactly"),
     **_four("weighted-", "weighted.WeightedMean", "weighted", "The {} mean with fitted weights"),
-    "hk": Entry(
-        "mhk.aggregator.Hk", "other", "Classic Hegselmann-Krause dynamics", {"variant": "mean"}, on_numbers=False
-    ),
-    **_four("mhk-", "mhk.aggregator.Mhk", "dynamic", "Modified Hegselmann-Krause dynamics with the {} mean", False),
+    "hk": Entry("mhk.Hk", "other", "Classic Hegselmann-Krause dynamics", {"variant": "mean"}, on_numbers=False),
+    **_four("mhk-", "mhk.Mhk", "dynamic", "Modified Hegselmann-Krause dynamics with the {} mean", False),
     "mlp": Entry("nets.Mlp", "neural", "A multilayer perceptron with one input a forecaster", on_numbers=False),
     "lstm": Entry("nets.Lstm", "neural", "A recurrent network with one input a forecaster", on_numbers=False),
     "pretrained": Entry(
-        "pretrained.network.Pretrained", "other", "A network trained on simulated tournaments", on_numbers=False
+        "pretrained.Pretrained", "other", "A network trained on simulated tournaments", on_numbers=False
     ),
     "auto": Entry("auto.Auto", "other", "Logistic pools from cautious to bold, averaged by cross-validation"),
-    "quantile-mean": Entry("numeric.averages.QuantileMean", "other", "The mean of each quantile"),
-    "quantile-median": Entry("numeric.averages.QuantileMedian", "other", "The median of each quantile"),
-    "widened": Entry("numeric.widening.Widened", "other", "The quantile mean, stretched by a fitted factor"),
-    "cooke": Entry("numeric.cooke.Cooke", "other", "The classical model: weights by calibration and information"),
+    "quantile-mean": Entry("numeric.QuantileMean", "other", "The mean of each quantile"),
+    "quantile-median": Entry("numeric.QuantileMedian", "other", "The median of each quantile"),
+    "widened": Entry("numeric.Widened", "other", "The quantile mean, stretched by a fitted factor"),
+    "cooke": Entry("cooke.Cooke", "other", "The classical model: weights by calibration and information"),
     "last-price": Entry("prices.LastPrice", "other", "The day's last price"),
     "smoothed-price": Entry("prices.SmoothedPrice", "other", "A decaying mean of five end-of-day prices"),
     "extremized-price": Entry("prices.ExtremizedPrice", "other", "The last price, pushed away from even odds"),

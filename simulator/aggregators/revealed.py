@@ -15,9 +15,9 @@ import numpy as np
 from pydantic import Field
 from scipy.special import chdtri, ndtr, ndtri
 
+from simulator._utils.arrays import Array
 from simulator.aggregators.contract import CLIP, Aggregator, Clip
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array
 
 BaseRate = Annotated[float, Field(gt=0, lt=1)]
 # Forecasts are rounded, so even a unanimous crowd's probits are taken to vary this much.

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from simulator._utils.arrays import Array, Columns, fields_of, read_only
 from simulator.aggregators.panel import Panel
-from simulator.arrays import Array, Columns, fields_of, read_only
 
 
 @dataclass(frozen=True, eq=False)

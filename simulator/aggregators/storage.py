@@ -13,16 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from simulator import plugins
+from simulator._utils import plugins
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError
+from simulator._utils.output import staged
 from simulator.aggregators.blend import Blend
 from simulator.aggregators.contract import FromFunction
-from simulator.aggregators.numeric.by_type import ByType
-from simulator.aggregators.numeric.thresholds import ByThreshold
-from simulator.aggregators.numeric.widening import AutoQuantiles
+from simulator.aggregators.numeric import AutoQuantiles, ByThreshold, ByType
 from simulator.aggregators.registry import BUILT_IN, definition
-from simulator.arrays import Array
-from simulator.errors import InputError
-from simulator.output import staged
 
 # In format 1, `auto` is a `Blend`. Saved again, such a fit gets a name of its own.
 FORMAT = 2

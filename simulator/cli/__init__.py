@@ -9,9 +9,13 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from simulator import spelling
-from simulator.cli import benchmark, data, info, power, rank, simulation, view
-from simulator.errors import InputError
+from simulator._utils import errors
+from simulator._utils.errors import InputError
+from simulator.cli import data, info, simulation
+from simulator.cli import data as benchmark
+from simulator.cli import data as rank
+from simulator.cli import simulation as power
+from simulator.cli import simulation as view
 
 # By their heading in `ptsim --help`.
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
@@ -89,7 +93,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with spelling.as_flags():
+        with errors.as_flags():
             app(arguments, prog_name="ptsim")
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)

@@ -3,10 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
 from typer import Argument, Option
 
 import simulator
+from simulator._utils.errors import InputError, listing, option
 from simulator.cli import options
+
+# MERGED Commands that read data.
 
 AsOf = Annotated[
     str | None, Option(metavar="WHEN", help="Score one day a question: 2024-06-30, 7d before the close, or final.")
@@ -15,14 +19,14 @@ AsOf = Annotated[
 
 def evaluation_keys(pairs: list[str] | None) -> dict[str, Any]:
     """The values given with --set, with or without their section's name."""
-    from simulator.scenario.loading import parse_overrides
+    from simulator.model.scenario.loading import parse_overrides
 
     return {name.removeprefix("evaluation."): value for name, value in parse_overrides(pairs or ()).items()}
 
 
 def _settings(pairs: list[str] | None) -> dict[str, Any]:
+    from simulator._utils.sections import checked
     from simulator.evaluation.settings import Settings
-    from simulator.sections import checked
 
     return checked(Settings, evaluation_keys(pairs), "--set").model_dump(exclude_unset=True)
 
@@ -44,9 +48,9 @@ def compare(
     report: options.Report = True,
 ) -> None:
     """Score aggregators on resolved questions, out of sample."""
-    from simulator import claims, progress
+    from simulator._utils import output, progress
     from simulator.cli import printing
-    from simulator.io.sources import title_of
+    from simulator.readers.sources import title_of
 
     named = {
         "protocol": protocol,
@@ -56,7 +60,7 @@ def compare(
         "initialisations": initialisations,
     }
     given: dict[str, Any] = _settings(settings) | {name: value for name, value in named.items() if value is not None}
-    with claims.given_or_free(out, title_of(source)) as out, progress.shown():
+    with output.given_or_free(out, title_of(source)) as out, progress.shown():
         result = simulator.compare(
             source, aggregators, seed=seed, out=out, overwrite=overwrite, report=report, **given, **reading
         )
@@ -87,12 +91,12 @@ def aggregate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Give probabilities for the open questions, learning from the resolved ones."""
-    from simulator import claims, progress
+    from simulator._utils import output, progress
     from simulator.cli import printing
-    from simulator.evaluation.ranking.result import SCORES
-    from simulator.io.sources import title_of
+    from simulator.readers.sources import title_of
+    from simulator.studies.rank.result import SCORES
 
-    with claims.given_or_free(out, f"{title_of(source)}-open", "probabilities.csv") as out, progress.shown():
+    with output.given_or_free(out, f"{title_of(source)}-open", "probabilities.csv") as out, progress.shown():
         result = simulator.aggregate(
             source,
             aggregators or "auto",
@@ -133,9 +137,9 @@ def bootstrap(
     out: options.Out = None,
 ) -> None:
     """Resample forecasters and questions, refitting each time. The same command resumes."""
-    from simulator import progress
+    from simulator._utils import progress
     from simulator.cli import printing
-    from simulator.scenario.loading import parse_overrides
+    from simulator.model.scenario.loading import parse_overrides
 
     out = out or Path("runs", f"{Path(source).stem}-bootstrap")
     changes = parse_overrides(overrides or ())
@@ -165,9 +169,9 @@ def twin(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Fit a scenario to a real crowd, or to its own published figures."""
-    from simulator import progress
+    from simulator._utils import progress
+    from simulator._utils.formatting import as_quantities
     from simulator.cli import printing
-    from simulator.formatting import as_quantities
 
     with progress.shown():
         result = simulator.twin(
@@ -207,3 +211,125 @@ def export(
     """Write a run or a data set as plain tables."""
     command = simulator.export(source, out, replicate=replicate, format=format, **reading)
     print(f"Written to {out}. To score it: {command}")
+
+
+# MERGED The command that ranks people.
+
+ROWS_SHOWN = 20
+
+
+@options.reads_data
+def rank(
+    reading: dict[str, Any],
+    source: options.Source,
+    score: Annotated[
+        str, Option(help="What sets the order: skill, peer, baseline, relative-brier or adjusted-brier.")
+    ] = "skill",
+    top: Annotated[int, Option(min=1, help="Give each person's chance of being among this many best.")] = 10,
+    as_of: AsOf = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="weighting, end or log_floor, as for compare.")
+    ] = None,
+    replicate: Annotated[int, Option(min=1, help="Which replicate of a run.")] = 1,
+    seed: Annotated[int, Option(min=0, help="The seed of the draws behind ranges of ranks and chances.")] = 1,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    report: options.Report = True,
+) -> None:
+    """Rank forecasters, and say how sure the ranking is."""
+    from simulator._utils import output
+    from simulator.cli import printing
+    from simulator.readers.sources import title_of
+    from simulator.studies.rank.study import SETTINGS
+
+    given = evaluation_keys(settings)
+    unknown = [name for name in given if name not in SETTINGS]
+    if unknown:
+        raise InputError(f"{option('set', unknown[0])} has no bearing on ranks. Choose from: {listing(SETTINGS)}.")
+    if as_of:
+        given["as_of"] = as_of
+    with output.given_or_free(out, f"{title_of(source)}-ranks") as out:
+        result = simulator.rank(
+            source,
+            score=score,
+            top=top,
+            replicate=replicate,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            report=report,
+            **given,
+            **reading,
+        )
+    printing.notes(result.notes)
+    for arm in result.by_arm().values():
+        printing.table(arm.summary(), arm.heading(), most=ROWS_SHOWN)
+    page = f" and {out / 'report.html'}" if report else ""
+    printing.sentences([*result.findings(), f"Written to {out / 'leaderboard.csv'}{page}"])
+
+
+# MERGED The command that benchmarks aggregators.
+
+
+def _print_dataset(result: "simulator.Benchmark", dataset: str) -> None:
+    from simulator._utils.formatting import with_interval
+    from simulator.cli import printing
+    from simulator.studies.benchmark.result import BASELINE, SCORED
+
+    rows = result.scores[result.scores["dataset"] == dataset].sort_values("skill", ascending=False, kind="stable")
+    skill = with_interval(rows, "skill").mask(rows["aggregator"] == BASELINE, "baseline")
+    shown = rows[["arm", "aggregator", "brier_half"]].set_axis(["Arm", "Aggregator", "Brier (0 to 1)"], axis=1)
+    shown["Skill [95%]"] = skill.mask(rows["status"] != SCORED, rows["status"])
+    first = rows.iloc[0]
+    title = f"{dataset} ({first['kind']}): {rows['n_questions'].max():,} questions, {first['protocol']}"
+    printing.table(shown, title, digits=5)
+    printing.notes(result.notes[dataset])
+
+
+@options.reads_data
+def benchmark(
+    reading: dict[str, Any],
+    sources: Annotated[
+        list[str] | None,
+        Argument(help="Named data sets, files, folders and scenarios. By default all, which is every named set."),
+    ] = None,
+    aggregators: options.Aggregators = None,
+    judgement: Annotated[
+        list[str] | None,
+        Option(metavar="SOURCE", help="A source whose crowd judges facts; your others forecast. Repeatable."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A key of the scenarios or, for your data too, of `evaluation`."),
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
+    report: options.Report = True,
+) -> None:
+    """Measure aggregators' skill over the mean on many crowds. The same command resumes. Exits 1 if a run fails."""
+    from simulator._utils import progress
+    from simulator.cli import printing
+    from simulator.model.scenario.loading import parse_overrides
+
+    out = out or Path("runs", "benchmark")
+    with progress.shown():
+        result = simulator.benchmark(
+            sources or None,
+            aggregators,
+            judgement=judgement or None,
+            overrides=parse_overrides(overrides or ()),
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
+            report=report,
+            **reading,
+        )
+    print(f"{result.runs:,} runs, of which {result.reused:,} were stored already.")
+    for dataset in result.datasets():
+        _print_dataset(result, dataset)
+    printing.table(result.summary(), result.heading())
+    printing.notes(result.remarks())
+    page = f" and {out / 'report.html'}" if report else ""
+    printing.sentences([*result.findings(), f"Written to {out / 'benchmark.csv'}{page}"])
+    raise typer.Exit(1 if result.failures else 0)

@@ -48,9 +48,9 @@ def schema(
     as_json: Annotated[bool, Option("--json", help="As JSON Schema, for editors.")] = False,
 ) -> None:
     """Show every scenario key, with its default and its meaning."""
-    from simulator.scenario.reference import schema as keys
-    from simulator.scenario.schema import Scenario
-    from simulator.scenario.sweep import Sweep
+    from simulator.model.scenario.reference import schema as keys
+    from simulator.model.scenario.schema import Scenario
+    from simulator.studies.sweep.design import Sweep
 
     if as_json:
         print(json.dumps((Sweep if sweep else Scenario).model_json_schema(), indent=2))

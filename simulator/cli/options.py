@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simulator import spelling
-from simulator.errors import InputError
+from simulator._utils import errors
+from simulator._utils.errors import InputError
 
 Scenario = Annotated[str, Argument(help="A YAML file, or a bundled scenario's name.")]
 Source = Annotated[
@@ -36,10 +36,10 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask schedul
 
 def _prepare_workers(count: int | None) -> int | None:
     """Have the workers' imports run beside the command's own, and not after them."""
-    from simulator.execution import local
+    from simulator.runs import workers
 
-    if (count or local.usable_cores()) > 1:
-        local.start_server()
+    if (count or workers.usable_cores()) > 1:
+        workers.start_server()
     return count
 
 
@@ -77,7 +77,7 @@ def _reading(
     pairs = [text.partition("=") for text in column or ()]
     for role, equals, _ in pairs:
         if not equals:
-            raise InputError(f"{spelling.option('column', role)}: write ROLE=NAME, as in probability=response.")
+            raise InputError(f"{errors.option('column', role)}: write ROLE=NAME, as in probability=response.")
     return {
         "questions": questions,
         "prices": prices,

@@ -6,21 +6,19 @@ from contextlib import suppress
 import pandas as pd
 
 import simulator
-from simulator.diagnostics.best_settings import about_regret
-from simulator.diagnostics.betting.result import QUESTION
-from simulator.diagnostics.betting.study import betting_of
-from simulator.diagnostics.comparison import spreads
-from simulator.diagnostics.sweeps import MEASURES, measure_of
-from simulator.diagnostics.views import Unsupported
-from simulator.errors import counted
+from simulator._utils.errors import counted
+from simulator._utils.formatting import as_text, with_interval
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.caveats import ABOUT_THE_BEST_PERSON, SIMULATED
 from simulator.evaluation.methods import INDIVIDUALS
-from simulator.evaluation.published import for_reading
-from simulator.evaluation.standard import standard_methods
+from simulator.evaluation.result import for_reading
 from simulator.evaluation.titles import METHODS, about_protocol, label_title, method_title
-from simulator.evaluation.verdict import verdict
-from simulator.formatting import as_text, with_interval
+from simulator.evaluation.verdict import standard_methods, verdict
+from simulator.report.sections.betting import QUESTION, betting_of
+from simulator.report.sections.comparison import spreads
+from simulator.report.views import Unsupported
+from simulator.studies.sweep.cells import MEASURES, measure_of
+from simulator.studies.sweep.findings import about_regret
 
 BEST_ROWS = 10
 BEST_SETTINGS = 6

@@ -7,7 +7,10 @@ import typer
 from typer import Argument, Option
 
 import simulator
+from simulator._utils.errors import option
 from simulator.cli import options
+
+# MERGED Commands that simulate.
 
 
 def run(
@@ -22,14 +25,14 @@ def run(
     workers: Annotated[int | None, Option(min=1, help=options.ABOUT_WORKERS)] = None,
 ) -> None:
     """Simulate a scenario and score its aggregators."""
-    from simulator import claims, progress
+    from simulator._utils import output, progress
     from simulator.cli import printing
-    from simulator.scenario.loading import parse_overrides
+    from simulator.model.scenario.loading import parse_overrides
 
     changes = parse_overrides(overrides or ())
     if baseline:
         changes["evaluation.baseline"] = baseline
-    with claims.given_or_free(out, Path(scenario).stem) as out, progress.shown():
+    with output.given_or_free(out, Path(scenario).stem) as out, progress.shown():
         result = simulator.run(
             scenario, changes, aggregators=aggregators, out=out, overwrite=overwrite, report=report, workers=workers
         )
@@ -47,7 +50,7 @@ def validate(
     workers: options.Workers = None,
 ) -> None:
     """Check an aggregator, then score it in simulated worlds. Exits 1 if a check fails."""
-    from simulator import progress
+    from simulator._utils import progress
     from simulator.cli import printing
     from simulator.studies.validate import RIVALS
 
@@ -72,10 +75,10 @@ def sweep(
     report: options.Report = True,
 ) -> None:
     """Run every cell of a design. The same command resumes. Exits 1 if a run fails."""
-    from simulator import progress
+    from simulator._utils import progress
     from simulator.cli import printing
     from simulator.evaluation.caveats import SIMULATED
-    from simulator.scenario.loading import parse_overrides
+    from simulator.model.scenario.loading import parse_overrides
 
     out = out or Path("runs", Path(file).stem)
     changes = parse_overrides(overrides or ())
@@ -93,3 +96,70 @@ def sweep(
     if len(result.results):
         printing.sentences([f"Written to {out / 'report.html' if report else out}"])
     raise typer.Exit(1 if result.failures else 0)
+
+
+# MERGED The command that sizes a tournament.
+
+
+def power(
+    scenario: options.Scenario,
+    between: Annotated[tuple[str, str] | None, Option(metavar="A B", help="Two sides, each ARM/AGGREGATOR.")] = None,
+    top: Annotated[int | None, Option(min=1, help="Ask instead how many questions find this many best people.")] = None,
+    arm: Annotated[str | None, Option(help="The poll in which to find them. By default, the first.")] = None,
+    questions: Annotated[
+        str | None, Option(help="Numbers of questions, with commas. By default, half to 4 times the scenario's.")
+    ] = None,
+    forecasters: Annotated[str | None, Option(help="Sizes of each side's arm, with commas.")] = None,
+    replicates: Annotated[int, Option(min=2, help="Tournaments at each size.")] = 100,
+    overrides: options.Set = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
+) -> None:
+    """Find how many questions or forecasters detect a difference, or find the best people."""
+    from simulator._utils import progress
+    from simulator.cli import printing
+    from simulator.model.scenario.loading import parse_overrides
+
+    question = "power" if top is None else f"top-{top}"
+    out = out or Path("runs", f"{Path(scenario).stem}-{question}")
+    with progress.shown():
+        result = simulator.power(
+            scenario,
+            between,
+            top=top,
+            arm=arm,
+            questions=options.whole_numbers(questions, option("questions")),
+            forecasters=options.whole_numbers(forecasters, option("forecasters")),
+            replicates=replicates,
+            overrides=parse_overrides(overrides or ()),
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
+        )
+    printing.table(result.summary(), result.heading())
+    printing.notes(result.notes)
+    printing.sentences([*result.findings(), f"Written to {out}"])
+
+
+# MERGED The command that shows a tournament as it runs.
+
+
+def view(
+    scenario: options.Scenario,
+    overrides: options.Set = None,
+    aggregators: options.Aggregators = None,
+    baseline: options.Baseline = None,
+    seed: Annotated[int | None, Option(min=0, help="A seed in place of the scenario's.")] = None,
+    port: Annotated[int, Option(help="The page's port on this machine; 0 takes any that is free.")] = 8765,
+    browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Watch a scenario run, day by day, in your browser. Ctrl-C stops it."""
+    from simulator.model.scenario.loading import parse_overrides
+
+    changes = parse_overrides(overrides or ())
+    if baseline:
+        changes["evaluation.baseline"] = baseline
+    if seed is not None:
+        changes["seed"] = seed
+    simulator.view(scenario, changes, aggregators=aggregators, port=port, browser=browser)

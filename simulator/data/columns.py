@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array
-from simulator.errors import InputError
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError, listing
+
+# MERGED The columns of a tournament's tables, with their types and defaults.
 
 BINARY = ("yes", "no")
 TIME = "datetime64[us]"
@@ -205,3 +207,11 @@ def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFram
     if name in WITH_EXTRA:
         columns |= {column: _as_numbers_or_text(table[column]) for column in extra if column in table}
     return assembled(name, columns, len(table))
+
+
+# MERGED Refusing a tournament's table, by the questions at fault.
+
+
+def refuse(wrong: Array | pd.Series, table: pd.DataFrame, problem: str) -> None:
+    if wrong.any():
+        raise InputError(f"{problem} Questions: {listing(table['question'][wrong].unique(), 5)}.")

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, carried_forward, ratio, sorted_by, starts_run
+from simulator._utils.arrays import Array, carried_forward, ratio, sorted_by, starts_run
 from simulator.data.columns import conform
+from simulator.data.distributions import from_cumulative
 from simulator.data.layout import Layout
 from simulator.data.question_types import Binary
 from simulator.data.tournament import Tournament, check_size
-from simulator.scoring.distributions import from_cumulative
 
 
 def _as_whole_forecasts(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, positions_within, starts_of
+from simulator._utils.arrays import Array, positions_within, starts_of
 from simulator.data.numeric import Numeric
 from simulator.data.question_types import Binary, Choice, QuestionType
 

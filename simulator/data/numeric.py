@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from simulator.arrays import Array
+from simulator._utils.arrays import Array
+from simulator.data import distributions
+from simulator.data.distributions import at_levels
 from simulator.data.question_types import QuestionType
-from simulator.scoring import numeric_rules
-from simulator.scoring.distributions import at_levels
 
 INTERVAL = np.array([0.05, 0.95])
 # Forecasts are scored this many at a time, so that their points fit in the processor's cache.
@@ -116,7 +116,7 @@ class Numeric(QuestionType):
         return {
             "brier": self.brier(forecasts, outcomes),
             "crps": self._in_chunks(Numeric._crps, forecasts, outcomes) / self.length,
-            "wis": numeric_rules.wis(self.levels, quantiles, outcome) / self.length,
+            "wis": distributions.wis(self.levels, quantiles, outcome) / self.length,
             "coverage_90": np.where(np.isnan(low + outcome), np.nan, is_covered),
         }
 
@@ -129,11 +129,11 @@ class Numeric(QuestionType):
         return lowest, highest
 
     def _points(self, forecasts: Array) -> Array:
-        return at_levels(self.levels, forecasts, numeric_rules.POINT_LEVELS)
+        return at_levels(self.levels, forecasts, distributions.POINT_LEVELS)
 
     def _crps(self, forecasts: Array, outcomes: Array) -> Array:
         points = self._points(forecasts).clip(*self._ends(outcomes))
-        return numeric_rules.crps(points, self.limits.finite(outcomes)[:, 0])
+        return distributions.crps(points, self.limits.finite(outcomes)[:, 0])
 
     def _brier(self, forecasts: Array, others: Array) -> Array:
         limits = self.limits
@@ -142,13 +142,13 @@ class Numeric(QuestionType):
         lowest, highest = limits.standardised(ends)
 
         def as_scored(values: Array) -> Array:
-            return numeric_rules.compressed(values.clip(lowest, highest))
+            return distributions.compressed(values.clip(lowest, highest))
 
         points = as_scored(self._points(limits.standardised(forecasts)))
         others = limits.standardised(limits.finite(others))
         if (others[:, 0] < others[:, -1]).any():
-            return numeric_rules.distance(points, as_scored(self._points(others)))
-        return numeric_rules.crps(points, as_scored(others[:, :1])[:, 0])
+            return distributions.distance(points, as_scored(self._points(others)))
+        return distributions.crps(points, as_scored(others[:, :1])[:, 0])
 
     def _in_chunks(self, score: Callable[["Numeric", Array, Array], Array], forecasts: Array, others: Array) -> Array:
         limits = np.broadcast_to(self._limits, (len(forecasts), len(Limits._fields)))

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array
-from simulator.data.columns import BINARY
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError
+from simulator.data.columns import BINARY, refuse
+from simulator.data.distributions import PERCENTILES, USUAL_LEVELS
 from simulator.data.numeric import Numeric
-from simulator.data.refusal import refuse
-from simulator.errors import InputError
-from simulator.scoring.distributions import PERCENTILES, USUAL_LEVELS
 
 SCALES = ("linear", "log", "date")
 # Outcomes that are known only to lie beyond an open bound.

@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from simulator.arrays import Array, ratio
-from simulator.scoring import rules
+from simulator._utils.arrays import Array, ratio
+from simulator.data import scoring
 
 SUM_TOLERANCE = 1e-6
 
@@ -97,20 +97,20 @@ class Choice(QuestionType):
         return abs(self.distribution(forecasts).sum(axis=1) - 1) <= SUM_TOLERANCE
 
     def brier(self, forecasts: Array, outcomes: Array) -> Array:
-        return rules.brier(self.distribution(forecasts), self.distribution(outcomes))
+        return scoring.brier(self.distribution(forecasts), self.distribution(outcomes))
 
     def accuracy(self, forecasts: Array, outcomes: Array) -> Array:
-        return rules.accuracy(self.distribution(forecasts), self.distribution(outcomes))
+        return scoring.accuracy(self.distribution(forecasts), self.distribution(outcomes))
 
     def scores(self, forecasts: Array, outcomes: Array, log_floor: float) -> dict[str, Array]:
         probabilities = self.distribution(forecasts)
         came_true = self.distribution(outcomes)
         return {
             "brier": self.brier(forecasts, outcomes),
-            "log": rules.log(probabilities, came_true, log_floor),
-            "spherical": rules.spherical(probabilities, came_true),
-            "absolute": rules.absolute(probabilities, came_true),
-            "accuracy": rules.accuracy(probabilities, came_true),
+            "log": scoring.log(probabilities, came_true, log_floor),
+            "spherical": scoring.spherical(probabilities, came_true),
+            "absolute": scoring.absolute(probabilities, came_true),
+            "accuracy": scoring.accuracy(probabilities, came_true),
         }
 
 
@@ -129,7 +129,7 @@ class Binary(Choice):
         return np.vstack([forecasts.T, 1 - forecasts.T]).T
 
     def brier(self, forecasts: Array, outcomes: Array) -> Array:
-        return 2 * rules.brier(forecasts, outcomes)
+        return 2 * scoring.brier(forecasts, outcomes)
 
     def events(self, forecasts: Array) -> tuple[Array, float]:
         return forecasts, 2.0
@@ -156,7 +156,7 @@ class Ordered(Categorical):
     """Several options in order, so that a near miss costs less."""
 
     def brier(self, forecasts: Array, outcomes: Array) -> Array:
-        return rules.brier(forecasts, outcomes, ordered=True)
+        return scoring.brier(forecasts, outcomes, ordered=True)
 
     def events(self, forecasts: Array) -> tuple[Array, float]:
         splits = self.options - 1

@@ -7,12 +7,12 @@ them decides it, and by their first forecasts, since a range that knew the outco
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, ranges
+from simulator._utils.arrays import Array, ranges
+from simulator.data.distributions import at_levels
 from simulator.data.layout import Layout
 from simulator.data.numeric import Limits
 from simulator.data.numeric_questions import as_days, numeric_type, quantities, stated_limits
 from simulator.data.tournament import Tournament, closing
-from simulator.scoring.distributions import at_levels
 
 # The range is settled on the day by which this many people have forecast.
 QUORUM = 5

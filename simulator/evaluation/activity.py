@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, sorted_by, starts_run
+from simulator._utils.arrays import Array, sorted_by, starts_run
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import in_days
-from simulator.evaluation.cases import Cases
+from simulator.evaluation.calendar import Cases, in_days
 
 
 class _Actions(NamedTuple):

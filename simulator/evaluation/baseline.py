@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from simulator._utils.errors import InputError, on_command_line, suggest
 from simulator.aggregators.registry import BUILT_IN
-from simulator.errors import InputError, suggest
 from simulator.evaluation.methods import INDIVIDUALS, PUBLISHED, Method, resolve_methods
-from simulator.spelling import on_command_line
 
 
 class Key(NamedTuple):

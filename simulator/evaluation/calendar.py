@@ -1,4 +1,4 @@
-"""Questions as arrays, with the days on which each is open. Times are days since 1970."""
+"""The days on which questions are open and scored, and how much each counts."""
 
 import re
 from contextlib import suppress
@@ -6,17 +6,20 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
+from simulator._utils.arrays import Array, ranges, ratio, starts_of
+from simulator._utils.errors import InputError, option
 from simulator.aggregators.snapshot import OpenedQuestions
-from simulator.arrays import Array, ratio
-from simulator.data.closes import closing_days
 from simulator.data.columns import ACTIVITY
+from simulator.data.layout import Layout
 from simulator.data.numeric import Limits
 from simulator.data.numeric_questions import quantities, stated_limits
 from simulator.data.ranges import types_with_ranges
-from simulator.data.tournament import Tournament, closing
-from simulator.errors import InputError
-from simulator.spelling import option
+from simulator.data.tournament import Tournament, closing, closing_days
+from simulator.evaluation.settings import Settings
+
+# MERGED Questions as arrays, with the days on which each is open. Times are days since 1970.
 
 # Days lie well within this of zero.
 NEVER = 10**7
@@ -228,3 +231,185 @@ class Calendar:
             deadline=self.deadline[shown],
             outcome=np.where(known, self.outcome_names, None)[shown],
         )
+
+
+# MERGED How much each day of a question counts.
+# MERGED
+# MERGED A score is proper only if no day's weight depends on what happens later. Weighing questions equally breaks
+# MERGED that where a question closes as soon as its event happens: the days of a short yes then count for more.
+
+# Weighing all days alike is proper in any case, so modest evidence is enough to choose it. Stopping takes more.
+ENOUGH_TO_REWEIGH = 0.02
+ENOUGH_TO_STOP = 0.001
+FAR_FROM_ENOUGH = 1.5
+
+
+def _p_of_a_difference(values: Array, came_true: Array, alternative: str = "two-sided") -> float:
+    if came_true.all() or not came_true.any() or np.ptp(values) == 0:
+        return 1.0
+    # This is the test's own statistic. Where it is small, the slow import can be spared.
+    z = np.corrcoef(pd.Series(values).rank(), came_true)[0, 1] * np.sqrt(len(values) - 1)
+    if abs(z) < FAR_FROM_ENOUGH:
+        return 1.0
+    from scipy.stats import mannwhitneyu
+
+    return float(mannwhitneyu(values[came_true], values[~came_true], alternative=alternative).pvalue)
+
+
+def _p_of_a_correlation(first: Array, second: Array) -> float:
+    if len(first) < 3 or np.ptp(first) == 0 or np.ptp(second) == 0:
+        return 1.0
+    # Pearson's test.
+    unexplained = 1 - np.corrcoef(first, second)[0, 1] ** 2
+    return float(betainc((len(first) - 2) / 2, 0.5, unexplained))
+
+
+def length_goes_with_outcome(calendar: Calendar, questions: Array) -> bool:
+    """Whether the marked questions that have no schedule clearly differ in length by how they came out."""
+    unscheduled = questions & ~calendar.has_schedule
+    if calendar.closed_on_its_date[unscheduled].any():
+        return True
+    unscheduled &= ~calendar.numeric
+    if not unscheduled.any():
+        return False
+    lengths = calendar.days_open[unscheduled]
+    came_true = calendar.outcome[unscheduled] == 0
+    if _p_of_a_difference(lengths, came_true) < ENOUGH_TO_REWEIGH:
+        return True
+    # A longer life gives the event more chances, which can hide early closing. The first forecasts allow for that.
+    surprise = came_true - calendar.first_forecast[unscheduled]
+    known = np.isfinite(surprise)
+    return _p_of_a_correlation(np.log(lengths[known]), surprise[known]) < ENOUGH_TO_REWEIGH
+
+
+def check_closing_dates(calendar: Calendar) -> None:
+    """Stop if questions seem to have closed early on dates that the data lacks: forecasts would stand too long."""
+    undated = calendar.is_resolved & calendar.has_deadline_only & np.isfinite(calendar.quiet_days) & ~calendar.numeric
+    quiet_share = (calendar.quiet_days / calendar.days_open)[undated]
+    came_true = calendar.outcome[undated] == 0
+    if _p_of_a_difference(quiet_share, came_true, "greater") < ENOUGH_TO_STOP:
+        raise InputError(
+            "Questions that came true fall silent well before their deadlines, as if they closed early, but the data "
+            "has no closing dates. Add a 'closed' column. If they did stay open, copy the deadlines into it."
+        )
+
+
+def days_for_full_weight(calendar: Calendar, days_scored: Array, weighting: str) -> Array:
+    """For each question, how many scored days give it a weight of 1."""
+    scored = days_scored > 0
+    if weighting in ("equal", "on-a-date", "before-close") or not scored.any():
+        return days_scored
+    if weighting == "days":
+        return np.full(len(calendar), calendar.days_open[scored].mean())
+    if length_goes_with_outcome(calendar, scored):
+        usual_length = calendar.days_open[scored & ~calendar.has_schedule].mean()
+        return np.where(calendar.has_schedule, calendar.days_scheduled, usual_length)
+    return calendar.days_scheduled
+
+
+# MERGED The question-days on which forecasts are scored.
+
+MAX_OPTION_DAYS = 20_000_000
+
+
+class Cases:
+    """Question-days: question q on the `lengths[q]` days from `first[q]` to `last[q]`, which may be none.
+
+    Forecasts lie flat along `layout`. `weighting` is the setting of that name or, where a question is scored once,
+    how its day is chosen: `on-a-date` or `before-close`.
+    """
+
+    def __init__(self, calendar: Calendar, first: Array, last: Array, weighting: str) -> None:
+        self.calendar = calendar
+        self.first = first
+        self.last = last
+        self.weighting = weighting
+        days = np.maximum(last - first + 1, 0)
+        if days @ calendar.widths > MAX_OPTION_DAYS:
+            raise InputError(
+                f"The questions are open for {days @ calendar.widths:,} days in all, counting each of several options "
+                f"apart. The limit is {MAX_OPTION_DAYS:,}. Check their dates, or score a subset."
+            )
+        self.lengths = days
+        self.has_days = days > 0
+        self.start = starts_of(days)
+        self.question = np.repeat(np.arange(len(days)), days)
+        self.day = ranges(first, days)
+        self.layout = Layout(calendar.types, self.question)
+
+    def __len__(self) -> int:
+        return len(self.question)
+
+    @cached_property
+    def hit(self) -> Array:
+        return self.calendar.outcomes(self.question[self.layout.case], self.layout.option)
+
+    def rows(self, cases: Array) -> Array:
+        return ranges(self.layout.starts[cases], self.layout.widths[cases])
+
+    def span(self, question: Array, since: Array, until: Array) -> tuple[Array, Array]:
+        """The cases that the days [since, until) cover, as [begin, end)."""
+        first = self.first[question]
+        stop = np.maximum(self.last + 1, self.first)[question]
+        begin = self.start[question] + np.clip(since, first, stop) - first
+        end = self.start[question] + np.clip(until, first, stop) - first
+        return begin, np.maximum(begin, end)
+
+    def days(self, chosen: Array) -> Array:
+        """How many of each question's days are chosen."""
+        return self._by_question(chosen, int)
+
+    def question_weights(self, chosen: Array) -> Array:
+        """Each question's weight, when it is scored on the chosen cases."""
+        days = self.days(chosen)
+        return self.calendar.weight * ratio(days, days_for_full_weight(self.calendar, days, self.weighting), 0)
+
+    def weights(self, chosen: Array) -> Array:
+        """Each case's part of its question's weight; 0 where it is not chosen."""
+        one_day = ratio(self.question_weights(chosen), self.days(chosen), 0)
+        return chosen * one_day[self.question]
+
+    def hindsight(self, chosen: Array) -> Array:
+        """The share of each case's weight that it owes to its question having closed early, from 0 to 1."""
+        days_cut_off = np.where(self.has_days, self.calendar.days_scheduled - self.calendar.days_open, 0)
+        if self.weighting == "before-close":
+            # Had any question closed on another day, another day would be scored.
+            return np.full(len(self), float(days_cut_off.any()))
+        if self.weighting != "equal":
+            return np.zeros(len(self))
+        return ratio(days_cut_off, self.days(chosen) + days_cut_off, 0)[self.question]
+
+    def question_sums(self, values: Array, chosen: Array) -> Array:
+        return self._by_question(np.where(chosen, values, 0), float)
+
+    def _by_question(self, values: Array, dtype: type) -> Array:
+        sums: Array = np.zeros(len(self.calendar), dtype)
+        sums[self.has_days] = np.add.reduceat(values, self.start[self.has_days], dtype=dtype)
+        return sums
+
+
+def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
+    """The question-days to score, and those that fits may learn from."""
+    as_of = (settings.as_of or "").strip().lower()
+    if as_of and as_of != "final" and not calendar.timed:
+        raise InputError(f"{option('as_of', settings.as_of)} needs times, and this data has none.")
+
+    def cases(first: Array, last: Array, weighting: str) -> Cases:
+        counts = calendar.is_resolved & (calendar.weight > 0) & (first >= calendar.first)
+        return Cases(calendar, first, np.where(counts, last, first - 1), weighting)
+
+    last = calendar.last if settings.end == "close" else np.minimum(calendar.last, calendar.end)
+    # Where each question is scored once, there are no days to weigh.
+    days_before = days_back(as_of)
+    if days_before is not None:
+        day = np.minimum(calendar.last - days_before, last)
+        once = cases(day, day, "before-close")
+        return once, once
+
+    check_closing_dates(calendar)
+    every_day = cases(calendar.first, last, settings.weighting if calendar.timed else "equal")
+    if not as_of:
+        return every_day, every_day
+    day = np.full(len(calendar), parse_day(as_of))
+    still_open = day <= calendar.last
+    return cases(day, np.where(still_open, day, day - 1), "on-a-date"), every_day

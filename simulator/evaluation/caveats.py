@@ -3,15 +3,14 @@
 from collections import defaultdict
 from math import isnan
 
+from simulator._utils.errors import listing
+from simulator._utils.formatting import in_words
 from simulator.aggregators.registry import BUILT_IN
-from simulator.errors import listing
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.differences import ENOUGH_QUESTIONS, ENOUGH_REPLICATES
 from simulator.evaluation.methods import BEST
-from simulator.evaluation.scores import KEYS, Evaluation
+from simulator.evaluation.scores import ABOUT_RANGES, KEYS, SHARE_OF_RANGE, UNSTATED, Evaluation
+from simulator.evaluation.statistics import ENOUGH_QUESTIONS, ENOUGH_REPLICATES
 from simulator.evaluation.titles import capitalised, method_title, the_method
-from simulator.evaluation.units import ABOUT_RANGES, SHARE_OF_RANGE, UNSTATED
-from simulator.formatting import in_words
 
 ABOUT_THE_BEST_PERSON = "The best person is picked in hindsight, and counts as average on days without their forecast."
 SIMULATED = "These people are simulated, so the results follow from a model's assumptions."

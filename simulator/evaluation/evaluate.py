@@ -1,44 +1,216 @@
 """Scoring one tournament. Nothing here knows whether it was simulated."""
 
 from collections import defaultdict
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simulator.aggregators.contract import has_learned
-from simulator.aggregators.saved import Saved
-from simulator.arrays import Array
+from simulator._utils.arrays import Array, ranges, ratio
+from simulator._utils.errors import InputError
+from simulator.aggregators.contract import Saved, has_learned
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.errors import InputError
 from simulator.evaluation.activity import activity
+from simulator.evaluation.answers import Answers, Spans, poll_and_cases
 from simulator.evaluation.baseline import Key, check_judge, check_standard_labels, choose_key
-from simulator.evaluation.differences import CrowdVariance
-from simulator.evaluation.individuals import Individuals
-from simulator.evaluation.method_spec import Aggregators
+from simulator.evaluation.calendar import Cases
+from simulator.evaluation.leaderboards import leaderboards, traders
 from simulator.evaluation.methods import (
     AVERAGE,
     BEST,
     BEST_ON_TRAINING,
     INDIVIDUALS,
     PUBLISHED,
+    Aggregators,
     Method,
     resolve_methods,
 )
-from simulator.evaluation.numeric_methods import for_questions_of
-from simulator.evaluation.parameters import learned_values
-from simulator.evaluation.plan import Plan
-from simulator.evaluation.ranking.boards import leaderboards, traders
-from simulator.evaluation.replay import MethodRun, Replay
+from simulator.evaluation.plan import Fold, Plan, in_its_seasons
+from simulator.evaluation.replay import MethodRun, Replay, learned_values
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting, traders_variance
-from simulator.evaluation.runnable import runnable
-from simulator.evaluation.scorer import Scorer
-from simulator.evaluation.scores import TABLES, Evaluation, Part, joined
+from simulator.evaluation.runnable import for_questions_of, runnable
+from simulator.evaluation.scores import TABLES, Evaluation, Part, Scorer, joined
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.silence import SilenceScorer
+from simulator.evaluation.statistics import CrowdVariance
+from simulator.evaluation.timeline import Timeline
+
+# MERGED How single forecasters did, against the crowd on the same days.
+
+
+class Individuals:
+    def __init__(self, timeline: Timeline, cases: Cases, log_floor: float) -> None:
+        self.timeline = timeline
+        self.cases = cases
+        self.log_floor = log_floor
+        # A withdrawal stands on no day, so the value that fills its place never counts.
+        probability = np.where(timeline.withdrawn, timeline.layout.even_odds(), timeline.probability)
+        self.scores = timeline.layout.scores(probability, timeline.hit, log_floor)
+        # Nor do forecasts on an open numeric question, whose score is NaN.
+        self.scores["brier"] = np.nan_to_num(self.scores["brier"])
+        self.crowd_size = timeline.totals(cases)
+
+    @classmethod
+    def of(cls, tournament: Tournament, arm: str, settings: Settings) -> Self:
+        """A poll's members, on all the question-days that these settings score."""
+        return cls(*poll_and_cases(tournament, arm, settings), settings.log_floor)
+
+    def _case_means(self, values: Array) -> Array:
+        """A rule that does not apply to a question leaves NaN, which must not run on into the next one's sums."""
+        applies = np.isfinite(values)
+        if applies.all():
+            return ratio(self.timeline.totals(self.cases, values), self.crowd_size)
+        counts = self.timeline.totals(self.cases, applies.astype(float))
+        return ratio(self.timeline.totals(self.cases, np.where(applies, values, 0)), counts)
+
+    def average(self) -> dict[str, Array]:
+        """Each rule's mean over the forecasts standing on each case."""
+        return {rule: self._case_means(values) for rule, values in self.scores.items()}
+
+    def mean_forecast(self) -> Array:
+        timeline, cases = self.timeline, self.cases
+        mean = np.empty(len(cases.hit))
+        probability = np.append(np.nan_to_num(timeline.probability), 0)
+        widths = timeline.width[timeline.forecasts]
+        for option in range(cases.layout.widths.max()):
+            rows = np.where(widths > option, timeline.forecasts + option, -1)
+            has_option = cases.layout.widths > option
+            mean[cases.layout.starts[has_option] + option] = self._case_means(probability[rows])[has_option]
+        return mean
+
+    def answers(self, chosen: Array | None = None) -> Answers:
+        """Their Brier scores on the chosen cases, or on all."""
+        if chosen is None:
+            chosen = np.ones(len(self.cases), bool)
+        return Answers(self.timeline, self.cases, chosen, self.scores["brier"])
+
+    def best(self, chosen: Array, min_coverage: float) -> int | None:
+        """Who gained most on the crowd, among those who covered enough of the chosen cases and did not lose to it."""
+        # On a large platform nobody covers enough, and their scores need not be worked out.
+        weights = self.cases.weights(chosen & (self.crowd_size > 0))
+        covered = Spans(*self.timeline.spans(self.cases), weights).integrals()
+        most_covered = np.bincount(self.timeline.person[self.timeline.forecasts], covered).max(initial=0)
+        if most_covered <= (min_coverage - 1e-9) * weights.sum():
+            return None
+        answers = self.answers(chosen)
+        person = answers.table["person"].to_numpy()
+        weight, lead = (np.bincount(person, answers.table[name]) / answers.total_weight for name in ("weight", "lead"))
+        is_eligible = (weight > 0) & (weight >= min_coverage - 1e-9) & (lead >= -1e-12)
+        if not is_eligible.any() or np.count_nonzero(weight) < 2:
+            return None
+        return int(np.argmax(np.where(is_eligible, lead, -np.inf)))
+
+    def path(self, person: int) -> Array:
+        """One person's forecasts along the cases' layout, NaN where they had none."""
+        timeline = self.timeline
+        theirs = timeline.person[timeline.forecasts] == person
+        begin, end = timeline.spans(self.cases)
+        days = (end - begin)[theirs]
+        first_rows = np.repeat(timeline.forecasts[theirs], days)
+        standing = timeline.probability[ranges(first_rows, timeline.width[first_rows])]
+        path = np.full(len(self.cases.hit), np.nan)
+        path[self.cases.rows(ranges(begin[theirs], days))] = standing
+        return path
+
+
+# MERGED Scores under each treatment of silence, which is a day on which one arm has a forecast and another has none.
+# MERGED
+# MERGED Leaving those days out favours an arm that speaks only when it is easy. Scoring them at even odds favours one that
+# MERGED always speaks. So a lead between arms is claimed only if it holds under both.
+
+# A number without bounds has no even odds. Silence on one costs this many times the worst error of an arm that spoke,
+# much as even odds on yes or no cost about twice a usual crowd's error.
+COST_WITHOUT_BOUNDS = 2
+
+
+@dataclass
+class _WithoutFitting:
+    """A schedule on which nothing is learned."""
+
+    cases: Cases
+    examples: Cases
+    folds: list[Fold]
+    settings: Settings
+
+
+class SilenceScorer:
+    """Scores each method with silence left out, and at even odds. No method is fitted or asked again."""
+
+    def __init__(self, tournament: Tournament, plan: Plan) -> None:
+        self._tournament = tournament
+        self._plan = plan
+        cases = plan.cases
+        timelines = {arm: plan.own_timelines[arm] for arm in plan.arms}
+        self._spoke = {arm: timeline.totals(cases) > 0 for arm, timeline in timelines.items()}
+        all_spoke = np.all(list(self._spoke.values()), axis=0)
+        some_spoke = np.any(list(self._spoke.values()), axis=0)
+        all_took_part = np.all([in_its_seasons(timeline, cases) for timeline in timelines.values()], axis=0)
+
+        self._share_tested = self._shares_tested()
+        contested = some_spoke & all_took_part & (self._share_tested > 0)[cases.question]
+        self._chosen = {"skip": plan.scored & all_spoke, "even-odds": contested}
+        self._left_out = contested & ~plan.scored
+
+    def _shares_tested(self) -> Array:
+        """How much of each question counts. One that was left out whole is in no split, so it counts by its chance."""
+        plan = self._plan
+        is_scored = plan.cases.days(plan.scored) > 0
+        was_left_out = plan.cases.days(plan.common) == 0
+        if plan.protocol == "prior-season":
+            in_a_scored_season = np.isin(plan.calendar.season, plan.calendar.season[is_scored])
+            return np.where(was_left_out, in_a_scored_season, is_scored)
+        chance = plan.settings.test_share if plan.protocol == "holdout" else 1.0
+        return np.where(was_left_out, chance, is_scored)
+
+    def _plain_brier(self, arm: str, chosen: Array) -> Array:
+        """The Brier scores of an arm's simple mean, price or published forecast, and of even odds where it has none."""
+        plan, tournament = self._plan, self._tournament
+        name = "last-price" if arm in tournament.markets else "mean"
+        methods = [PUBLISHED] if arm in tournament.published else resolve_methods(name)
+        nothing = np.zeros(len(plan.calendar), bool)
+        fold = Fold(nothing, nothing, chosen, int(plan.cases.day[chosen].min()))
+        replay = Replay(plan.own_timelines[arm], _WithoutFitting(plan.cases, plan.examples, [fold], plan.settings))
+        replay.run(for_questions_of(tournament, methods), arm, chosen)
+        return plan.cases.layout.brier(replay.runs[0].forecast, plan.cases.hit)
+
+    @cached_property
+    def _on_days_left_out(self) -> dict[str, Array]:
+        """By arm, the Brier scores that stand in for all its methods' on the days that were not scored."""
+        briers = {arm: self._plain_brier(arm, self._left_out) for arm in self._spoke}
+        worst = np.max([np.where(self._spoke[arm], briers[arm], 0) for arm in briers], axis=0)
+        has_even_odds = self._plan.calendar.has_even_odds[self._plan.cases.question]
+        return {
+            arm: np.where(self._spoke[arm] | has_even_odds, brier, COST_WITHOUT_BOUNDS * worst)
+            for arm, brier in briers.items()
+        }
+
+    @cached_property
+    def _rows(self) -> dict[str, Array]:
+        """The columns that all methods share, with a row for each treatment and question."""
+        cases, calendar = self._plan.cases, self._plan.calendar
+        weights = [self._share_tested * cases.question_weights(chosen) for chosen in self._chosen.values()]
+        return {
+            "silence": np.array(list(self._chosen), object).repeat(len(calendar)),
+            "question": np.tile(calendar.ids, len(self._chosen)),
+            "group": np.tile(calendar.group_names, len(self._chosen)),
+            "weight": np.concatenate(weights),
+        }
+
+    def by_question(self, arm: str, brier: Array) -> dict[str, Array]:
+        """The columns of `silence_scores`, from a method's Brier score on each case that was scored."""
+        cases = self._plan.cases
+        if self._left_out.any():
+            brier = np.where(self._left_out, self._on_days_left_out[arm], brier)
+        # A single person has no score where their whole arm was silent.
+        counted = [chosen & np.isfinite(brier) for chosen in self._chosen.values()]
+        means = np.concatenate([ratio(cases.question_sums(brier, each), cases.days(each)) for each in counted])
+        return {name: values[np.isfinite(means)] for name, values in (self._rows | {"brier": means}).items()}
+
+
+# MERGED Scoring one tournament. Nothing here knows whether it was simulated.
 
 
 class Evaluator:

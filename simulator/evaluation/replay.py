@@ -3,23 +3,78 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from simulator._utils.arrays import Array, ranges, starts_of, starts_run
+from simulator._utils.progress import track
 from simulator.aggregators.contract import check_unseen, depends_on, fit, is_built_in, predict
-from simulator.aggregators.numeric.by_type import runs_unfitted
+from simulator.aggregators.numeric import ByThreshold, ByType, runs_unfitted
 from simulator.aggregators.snapshot import Snapshot
-from simulator.arrays import Array
-from simulator.evaluation.cases import Cases
+from simulator.evaluation.calendar import Cases
 from simulator.evaluation.methods import Method
-from simulator.evaluation.protocols import Fold, history
-from simulator.evaluation.queries import BATCH_SIZE, Query, day_by_day, in_batches
+from simulator.evaluation.plan import Fold, history
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
-from simulator.progress import track
+
+# MERGED The snapshots in which a method is asked about question-days: as few as give the same answers.
+
+# A batch holds about this many standing forecasts, which bounds its memory.
+BATCH_SIZE = 400_000
+
+
+class Query(NamedTuple):
+    """The answer to the snapshot's row `asked[i]` is the forecast for the cases' row `rows[i]`."""
+
+    snapshot: Snapshot
+    rows: Array
+    asked: Array
+    is_batch: bool
+
+
+def _split_where_changed(index: Array, labels: Array) -> list[Array]:
+    return np.split(index, np.flatnonzero(np.diff(labels)) + 1)
+
+
+def day_by_day(timeline: Timeline, cases: Cases, index: Array, allowed: Array, history: Snapshot) -> Iterator[Query]:
+    """A whole snapshot for each day of the cases in `index`. Untimed data has one for all.
+
+    `history` is what the fit was shown.
+    """
+    day = cases.day if timeline.timed else np.zeros_like(cases.day)
+    index = index[np.argsort(day[index], kind="stable")]
+    for today in track(_split_where_changed(index, day[index]), "Days"):
+        snapshot = timeline.snapshot(cases.question[today], cases.day[today], allowed, history.training)
+        snapshot = replace(snapshot, _training_log=history.log)
+        yield Query(snapshot, cases.rows(today), np.arange(len(snapshot.standing)), is_batch=False)
+
+
+def in_batches(timeline: Timeline, cases: Cases, index: Array, allowed: Array, records: bool) -> Iterator[Query]:
+    """Many days at once, for methods that look at one question-day at a time, and at track `records` if so marked.
+
+    A spell is a run of days on which nothing that they look at changes. Only its first day is asked about.
+    """
+    question, day = cases.question[index], cases.day[index]
+    rows_so_far = timeline.rows_so_far(question, day)
+    first = np.flatnonzero(starts_run(question, rows_so_far, timeline.news_so_far(day, allowed, records)))
+    lengths = np.diff(first, append=len(index))
+
+    # In order of day, so that even a function with a memory cannot look ahead.
+    spells = np.argsort(day[first], kind="stable")
+    batch = np.cumsum(rows_so_far[first[spells]]) // BATCH_SIZE
+    for together in track(_split_where_changed(spells, batch), "Batches of days"):
+        opening = first[together]
+        snapshot = timeline.many_days(question[opening], day[opening], allowed, records)
+        widths = cases.calendar.widths[question[opening]]
+        days = lengths[together]
+        asked = ranges(np.repeat(starts_of(widths), days), np.repeat(widths, days))
+        yield Query(snapshot, cases.rows(index[ranges(opening, days)]), asked, is_batch=True)
+
+
+# MERGED Fitting aggregators fold by fold, and asking them about question-days.
 
 # Single precision is enough to pass.
 TOLERANCE = 1e-5
@@ -165,3 +220,35 @@ class Replay:
                 alone = predict(run.fits[number], query.snapshot)
                 if not np.allclose(alone, run.forecast[query.rows], TOLERANCE, TOLERANCE):
                     raise ValueError("its answers change when it is asked about one day alone. Remove its depends_on")
+
+
+# MERGED What a fit has learned, as rows of a table.
+
+# A longer dict is a look-up table, and not a few named numbers.
+MOST_NAMED_NUMBERS = 20
+# This comes before the name of what was learned on numeric questions.
+ON_NUMBERS = "numeric "
+
+
+def learned_values(fit: Any) -> list[dict[str, Any]]:
+    """Its numbers whose names end in `_`, with one row a forecaster where it has one a forecaster."""
+    if isinstance(fit, ByThreshold):
+        return learned_values(fit.inner)
+    if isinstance(fit, ByType):
+        on_numbers = [row | {"parameter": ON_NUMBERS + row["parameter"]} for row in learned_values(fit.for_numbers)]
+        return learned_values(fit.for_choices) + on_numbers
+    names = getattr(fit, "names_", ())
+    rows = []
+    for attribute, value in vars(fit).items():
+        if not attribute.endswith("_") or isinstance(value, bool):
+            continue
+        parameter = attribute.removesuffix("_")
+        if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.shape == (len(names),):
+            for forecaster, own in zip(names, value, strict=True):
+                rows.append({"parameter": parameter, "forecaster": forecaster, "value": own})
+        is_several = isinstance(value, dict) and len(value) < MOST_NAMED_NUMBERS
+        numbers = value if is_several else {parameter: value}
+        for name, number in numbers.items():
+            if isinstance(number, int | float):
+                rows.append({"parameter": str(name), "value": float(number)})
+    return rows

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
-from simulator.errors import InputError
-from simulator.scoring.rules import LOG_FLOOR
-from simulator.sections import Section, key
-from simulator.spelling import option
+from simulator._utils.errors import InputError, option
+from simulator._utils.sections import Section, key
+from simulator.data.scoring import LOG_FLOOR
 
 Protocol: TypeAlias = Literal["walk-forward", "prior-season", "holdout", "kfold"]
 Silence: TypeAlias = Literal["skip", "even-odds"]

@@ -1,19 +1,290 @@
-"""Cutting one crowd's forecasts as of any moment, for aggregators."""
+"""One crowd's forecasts, cut as of any moment for aggregators."""
 
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from simulator._utils.arrays import (
+    Array,
+    fields_of,
+    positions_within,
+    ranges,
+    ratio,
+    read_only,
+    record_array,
+    sorted_by,
+    starts_of,
+    starts_run,
+    totals_over_spans,
+)
 from simulator.aggregators.panel import LazyEntries, Panel, Rows
-from simulator.aggregators.snapshot import Log, Snapshot
-from simulator.arrays import Array, fields_of, positions_within, ratio, record_array
+from simulator.aggregators.snapshot import Attributes, Log, Snapshot
+from simulator.data.columns import BASELINE_SCORE, ON_OFFER, PEER_RIVAL, extra_columns
+from simulator.data.layout import Layout
+from simulator.data.scoring import standardised
 from simulator.data.tournament import Tournament
-from simulator.evaluation.attributes import AttributeHistory
-from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, item_and_day
-from simulator.evaluation.forecast_index import ForecastIndex, count_by
-from simulator.evaluation.track_records import Records, TrackRecords
+from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, Cases, in_days, item_and_day
+
+# MERGED The user's own columns, cut as of a day: those of a forecast, and those of its author.
+
+
+def extra_of(name: str, table: pd.DataFrame) -> Array:
+    """The user's own columns in a tournament's table of this name, as a record array."""
+    return record_array({column: table[column].to_numpy() for column in extra_columns(name, table)}, len(table))
+
+
+class AttributeHistory:
+    """The forecasters table, for the people of one crowd. A row without a time holds from the start."""
+
+    def __init__(self, forecasters: pd.DataFrame, names: Array) -> None:
+        listed = np.asarray(forecasters["forecaster"], object)
+        person = pd.Index(names, dtype=object).get_indexer(listed) if len(listed) else np.zeros(0, int)
+        time = np.nan_to_num(in_days(forecasters["time"]), nan=ALWAYS)
+        extra = extra_of("forecasters", forecasters)
+        in_crowd = np.flatnonzero(person >= 0)
+        in_order = in_crowd[np.argsort(time[in_crowd], kind="stable")]
+        self._rows = Attributes(person, time, extra).take(in_order)
+
+        self.days = np.floor(self._rows.time)
+        keys = item_and_day(self._rows.forecaster, self.days)
+        self._by_person = np.argsort(keys, kind="stable")
+        self._keys = keys[self._by_person]
+
+    def until(self, day: float) -> Attributes:
+        """The rows that were known by the end of this day."""
+        return self._rows.take(slice(np.searchsorted(self._rows.time, day + 1)))
+
+    def timeless(self) -> Attributes:
+        return self.until(ALWAYS)
+
+    def of(self, person: Array, day: Array) -> dict[str, Array]:
+        """Each attribute of these people at the end of these days; NaN where nothing is known."""
+        columns = fields_of(self._rows.extra)
+        if not columns:
+            return {}
+        # A last row of blanks, at position -1, stands for nothing known.
+        position = np.searchsorted(self._keys, item_and_day(person, day), "right") - 1
+        latest = np.append(self._by_person, -1)[position]
+        latest[np.append(self._rows.forecaster, -1)[latest] != person] = -1
+        return {name: np.append(values, np.nan)[latest] for name, values in columns.items()}
+
+
+# MERGED One crowd's forecasts, indexed by when each of them stood.
+
+
+def count_by(keys: Array, item: Array, day: Array) -> Array:
+    """How many of the sorted keys, from `item_and_day`, these items have up to these days."""
+    first = np.searchsorted(keys, item_and_day(np.arange(item.max(initial=0) + 1), -NEVER))
+    return np.searchsorted(keys, item_and_day(item, day), "right") - first[item]
+
+
+class ForecastIndex:
+    """Arrays here have one element a row of the forecasts table, in its order.
+
+    A row stands at the end of each day from `day` up to, but not including, `until`. All of one person's rows on
+    one question are one `answer`.
+    """
+
+    def __init__(self, tournament: Tournament, table: pd.DataFrame, calendar: Calendar) -> None:
+        question, option = tournament.locate(table)
+        time = in_days(table["time"])
+        in_time = ~(time > calendar.closed[question])
+        table = table if in_time.all() else table[in_time]
+
+        self.calendar = calendar
+        self.timed = bool(np.isfinite(time).any())
+        self.question = question[in_time]
+        self.option = option[in_time]
+        self.width = calendar.widths[self.question]
+        self.time = np.nan_to_num(time[in_time])
+        self.day = np.floor(self.time).astype(int) if self.timed else np.full(len(table), ALWAYS)
+        self.withdrawn = table["withdrawn"].to_numpy()
+        self.probability = np.where(self.withdrawn, np.nan, tournament.flat(table, self.question))
+        self.baseline_score = table.get(BASELINE_SCORE)
+        self.peer_rival = table.get(PEER_RIVAL)
+        self.on_offer = table.get(ON_OFFER)
+        self._extra = extra_of("forecasts", table)
+
+        self._number_people(table)
+        self._link_updates()
+        self._first_option = starts_of(calendar.widths)
+        self._sizes: dict[Cases, Array] = {}
+        self._spans: dict[Cases, tuple[Array, Array]] = {}
+
+    def _number_people(self, table: pd.DataFrame) -> None:
+        """People and teams are numbered as they first appear, so that a snapshot shows no later arrivals."""
+        ids = table["forecaster"].array
+        codes = ids.codes
+        self._by_time = sorted_by(self.time, codes)
+        self._time_in_log = self.time[self._by_time]
+        self._place_in_log = np.empty_like(self._by_time)
+        self._place_in_log[self._by_time] = np.arange(len(codes))
+
+        person, first_seen = pd.factorize(codes[self._by_time])
+        self.person = person[self._place_in_log]
+        self.names = read_only(ids.categories.to_numpy(object)[first_seen])
+        self._people_so_far = np.append(0, np.maximum.accumulate(person) + 1)
+
+        team, self.team_names = pd.factorize(table["team"].array[self._by_time])
+        self.team = team[self._place_in_log]
+
+    def _link_updates(self) -> None:
+        """Find the row that each one replaces, and so how long each stands."""
+        starts_answer = starts_run(self.question, self.person)
+        self.answer = np.cumsum(starts_answer) - 1
+        self.answer_start = np.flatnonzero(starts_answer)
+
+        one_forecast_back = np.arange(len(self.time)) - self.width
+        is_update = one_forecast_back >= self.answer_start[self.answer]
+        self._replaces = np.where(is_update, one_forecast_back, -1)
+        self.until = np.full(len(self.time), NEVER)
+        self.until[self._replaces[is_update]] = self.day[is_update]
+        self.until[self.withdrawn] = self.day[self.withdrawn]
+
+        made = np.append(0, np.cumsum((self.option == 0) & ~self.withdrawn))
+        self._count = made[1:] - made[self.answer_start][self.answer]
+
+    @cached_property
+    def _by_option(self) -> tuple[Array, Array, Array]:
+        """The rows that ever stand, by question, option and time, with their keys for binary search and their ends."""
+        item = self._first_option[self.question] + self.option
+        ever_stands = self.until > self.day
+        rows = self._by_time[ever_stands[self._by_time]]
+        rows = rows[sorted_by(item[rows])]
+        return rows, item_and_day(item, self.day)[rows], self.until[rows].astype(np.int32)
+
+    @cached_property
+    def forecasts(self) -> Array:
+        """The first row of each forecast."""
+        return np.flatnonzero(self.option == 0)
+
+    @cached_property
+    def units(self) -> Array:
+        """A number for each person, which teammates share: what is resampled as one."""
+        unit = np.arange(len(self.names)) + len(self.team_names)
+        in_a_team = self.team >= 0
+        unit[self.person[in_a_team]] = self.team[in_a_team]
+        return unit
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.calendar.types, self.question[self.forecasts])
+
+    @cached_property
+    def hit(self) -> Array:
+        return self.calendar.outcomes(self.question, self.option)
+
+    def spans(self, cases: Cases) -> tuple[Array, Array]:
+        """The cases on which each forecast stands, as [begin, end)."""
+        if cases not in self._spans:
+            rows = self.forecasts
+            self._spans[cases] = cases.span(self.question[rows], self.day[rows], self.until[rows])
+        return self._spans[cases]
+
+    def ends(self, made: Array, closed: Array) -> Array:
+        """When each forecast stopped standing, from when each was `made` and its question `closed`, in any unit."""
+        rows = self.forecasts
+        is_replaced = np.diff(self.answer[rows], append=-1) == 0
+        replaced = np.where(is_replaced, np.roll(made, -1), closed)
+        return np.where(self.withdrawn[rows], made, replaced)
+
+    def totals(self, cases: Cases, values: Array | None = None) -> Array:
+        """For each case, the sum of one value a standing forecast; by default their number."""
+        if values is not None:
+            return totals_over_spans(*self.spans(cases), len(cases), values)
+        if cases not in self._sizes:
+            self._sizes[cases] = read_only(totals_over_spans(*self.spans(cases), len(cases)))
+        return self._sizes[cases]
+
+    @cached_property
+    def _days_by_question(self) -> Array:
+        return np.sort(item_and_day(self.question, self.day))
+
+    def rows_so_far(self, question: Array, day: Array) -> Array:
+        """How many of the table's rows these questions had by the end of these days."""
+        return count_by(self._days_by_question, question, day)
+
+    def _standing(self, question: Array, option: Array, day: Array) -> tuple[Array, Array]:
+        """The table's rows that stood on these options at the end of these days, and which of those each is for."""
+        item = self._first_option[question] + option
+        rows, keys, until = self._by_option
+        begin = np.searchsorted(keys, item_and_day(item, -NEVER))
+        end = np.searchsorted(keys, item_and_day(item, day), "right")
+        made = ranges(begin, end - begin)
+        stands = np.flatnonzero(until[made] > day.astype(until.dtype).repeat(end - begin))
+        sizes = np.diff(np.searchsorted(stands, np.cumsum(end - begin)), prepend=0)
+        return rows[made[stands]], np.repeat(np.arange(len(item)), sizes)
+
+
+# MERGED Each forecaster's record on resolved questions, as it stood at any time.
+
+
+class Records(NamedTuple):
+    """Mean standardised scores, the number of questions behind each, and each answer's `position` among them."""
+
+    mean: Array
+    resolved: Array
+    position: Array | slice
+
+
+class TrackRecords:
+    """Arrays here have one element an answer: all that one person said on one question.
+
+    `brier` is the answer's mean daily score, or NaN if it stood on no day. It counts from its question's day in
+    `known_from`.
+    """
+
+    def __init__(self, calendar: Calendar, person: Array, question: Array, brier: Array, known_from: Array) -> None:
+        self._person = person
+        self._group = calendar.group[question]
+        self._known_from = known_from
+        self._counts = np.isfinite(brier) & np.isfinite(known_from)[question]
+        self._scores = np.zeros(len(brier))
+        self._scores[self._counts] = standardised(brier[self._counts], question[self._counts])
+
+        counted = np.flatnonzero(self._counts)
+        keys = item_and_day(person[counted], known_from[question[counted]].astype(int))
+        order = sorted_by(keys)
+        counted = counted[order]
+        self._keys = keys[order]
+        self._first = np.searchsorted(self._keys, item_and_day(np.arange(person.max(initial=0) + 1), -NEVER))
+        running_totals = pd.Series(self._scores[counted]).groupby(person[counted]).cumsum()
+        self._totals = np.append(0, running_totals)
+
+    def _so_far(self, person: Array, day: Array) -> tuple[Array, Array]:
+        """The sum and the number of these people's scores that were known on these days."""
+        wanted = item_and_day(person, day)
+        # A binary search is several times quicker in order.
+        order = np.argsort(wanted)
+        end = np.empty(len(wanted), int)
+        end[order] = np.searchsorted(self._keys, wanted[order], "right")
+        count = (end - self._first[person]).astype(float)
+        return np.where(count > 0, self._totals[end], 0), count
+
+    def of_authors(self, answers: Array, row: Array, question: Array, day: Array) -> Records:
+        """The records of these answers' authors. Each answer is on a `row`, which has a `question` and a `day`."""
+        person = self._person[answers]
+        people = len(self._first)
+        days, which_day = np.unique(day, return_inverse=True)
+        some_are_known = (self._known_from[question] <= day).any()
+        if len(days) * people < len(answers) and not some_are_known:
+            # People stand on many questions a day, so it is quicker to look everyone up once for each day.
+            total, count = self._so_far(np.repeat(np.arange(people), len(days)), np.tile(days, people))
+            return Records(ratio(total, count, 0), count, person * len(days) + which_day[row])
+
+        total, count = self._so_far(person, day[row])
+        if some_are_known:
+            # Untimed training questions are themselves known, so their own group comes off the record.
+            person_in_group, _ = pd.factorize(self._group * people + self._person)
+            total -= np.bincount(person_in_group, self._scores)[person_in_group[answers]]
+            count -= np.bincount(person_in_group, self._counts)[person_in_group[answers]]
+        return Records(ratio(total, count, 0), count, slice(None))
+
+
+# MERGED Cutting one crowd's forecasts as of any moment, for aggregators.
 
 
 class Timeline(ForecastIndex):

@@ -1,23 +1,219 @@
-"""The finding, in plain sentences: which institution won, and then which method.
-
-A difference is always one score less another's, and less the baseline's wherever that is one of the two. So it has
-the same sign here as in the tables.
-"""
+"""The finding, in plain sentences: which institution won, and then which method."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import partial
-from math import isnan
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from itertools import combinations
+from math import comb, isnan
+from typing import get_args
 
-from simulator.errors import counted
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from simulator._utils.errors import counted
+from simulator._utils.formatting import corrected_p_in_words, in_words, with_interval_in_words
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.contrasts import Contest
-from simulator.evaluation.differences import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Estimate
-from simulator.evaluation.plausible import across_worlds
 from simulator.evaluation.scores import KEYS, Evaluation
-from simulator.evaluation.standard import institutions_baseline, standard_methods
+from simulator.evaluation.settings import Silence
+from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate, holm
 from simulator.evaluation.titles import arm_kind, capitalised, the_arm, the_label, the_method
-from simulator.formatting import corrected_p_in_words, in_words, with_interval_in_words
+
+# MERGED The one method by which each arm is judged. It depends neither on the scores nor on which methods were listed.
+# MERGED
+# MERGED An arm's best method, picked in hindsight, would flatter the arms on which many were tried.
+
+# The median question needs this many scored days to have a beginning, a middle and an end.
+DAYS_FOR_A_LIFE = 3
+
+
+def standard_label(names: Mapping[str, str], daily: bool) -> str:
+    """Of the labels that ran on an arm, with the aggregator behind each. Failing a usual one, it is the first."""
+    pools = ("gjp", "auto", "mean") if daily else ("auto", "gjp", "mean")
+    usual = [name for name in ("last-price", *pools) if names.get(name) == name]
+    return [*usual, *names][0]
+
+
+def standard_methods(result: Evaluation) -> list[Key]:
+    """One for each arm that has a score: a market's last price, and a poll's judge.
+
+    A lone poll is in no contest, so it has the usual method. So has one on which the judge did not run.
+    """
+    daily = bool(result.question_scores["days"].median() >= DAYS_FOR_A_LIFE)
+    by_arm = result.aggregator_scores.groupby("arm", sort=False)["aggregator"]
+    keys = []
+    for arm, labels in by_arm:
+        names = {label: result.names[label] for label in labels}
+        is_judged = len(by_arm) > 1 and result.judge in names and "last-price" not in names
+        keys.append(Key(str(arm), result.judge if is_judged else standard_label(names, daily)))
+    return keys
+
+
+def institutions_baseline(result: Evaluation) -> Key:
+    """What the other arms are set against: the standard method of the baseline's arm."""
+    own = [key for key in standard_methods(result) if key.arm == result.baseline.arm]
+    return own[0] if own else result.baseline
+
+
+# MERGED Which differences between a result's methods may be claimed: those that neither luck nor silence explains.
+
+
+class Contrasts:
+    """The tests between a result's methods, on one table of scores by question.
+
+    The pairs of institutions are a family of their own, so that listing more methods changes nothing about them.
+    """
+
+    def __init__(self, result: Evaluation, question_scores: pd.DataFrame) -> None:
+        scores = result.aggregator_scores
+        self._methods = list(map(Key, scores["arm"], scores["aggregator"]))
+        self._institutions = standard_methods(result)
+        self._baseline = result.baseline
+        self._comparer = Comparer(question_scores, result.methods)
+        self.has_few_questions = question_scores.groupby(["replicate", "group"]).ngroups < QUESTIONS_FOR_A_CLAIM
+
+    def gap(self, key: Key, reference: Key) -> Estimate:
+        return self._comparer.difference(key, reference)
+
+    def _holm(self, pairs: list[tuple[Key, Key]]) -> dict[frozenset[Key], float]:
+        corrected = holm(np.array([self.gap(*pair).p for pair in pairs]))
+        return dict(zip(map(frozenset, pairs), corrected, strict=True))
+
+    @cached_property
+    def _between_institutions(self) -> dict[frozenset[Key], float]:
+        return self._holm(list(combinations(self._institutions, 2)))
+
+    @cached_property
+    def _against_the_baseline(self) -> dict[frozenset[Key], float]:
+        return self._holm([(key, self._baseline) for key in self._methods if key != self._baseline])
+
+    def _are_institutions(self, key: Key, other: Key) -> bool:
+        return key in self._institutions and other in self._institutions
+
+    def comparisons(self, key: Key, other: Key) -> int:
+        """The size of the family that this pair is in."""
+        if self._are_institutions(key, other):
+            return comb(len(self._institutions), 2)
+        return max(1, len(self._methods) - 1)
+
+    def corrected_p(self, key: Key, other: Key) -> float:
+        """Holm's between institutions and against the baseline, and otherwise Bonferroni's."""
+        pair = frozenset((key, other))
+        if self._are_institutions(key, other):
+            return self._between_institutions[pair]
+        if self._baseline in pair:
+            return self._against_the_baseline[pair]
+        return min(self.gap(key, other).p * self.comparisons(key, other), 1.0)
+
+    def beats(self, key: Key, rival: Key) -> bool:
+        """Whether it has less error, by more than luck explains."""
+        if self.has_few_questions:
+            return False
+        return self.gap(key, rival).value < 0 and self.corrected_p(key, rival) < SIGNIFICANCE
+
+
+class Contest:
+    """A result's contrasts `as_scored`, and under each treatment of silence."""
+
+    def __init__(self, result: Evaluation) -> None:
+        self.result = result
+        self.as_scored = Contrasts(result, result.question_scores)
+        self._brier = result.scores.set_index(["arm", "aggregator"])["brier"]
+
+    def brier(self, key: Key) -> float:
+        return self._brier[key]
+
+    def best_first(self, keys: list[Key]) -> list[Key]:
+        return sorted(keys, key=lambda key: round(self.brier(key), 12))
+
+    @cached_property
+    def by_silence(self) -> dict[str, Contrasts]:
+        """Empty for a folder from before these scores were stored."""
+        table = self.result.silence_scores
+        treatments = get_args(Silence) if len(table) else ()
+        return {name: Contrasts(self.result, table[table["silence"] == name]) for name in treatments}
+
+    def is_unchecked(self, key: Key, other: Key) -> bool:
+        """Whether silence could explain their difference, and nothing is stored by which to tell."""
+        return key.arm != other.arm and not self.by_silence
+
+    def failing_treatment(self, key: Key, rival: Key) -> str | None:
+        """A treatment of silence under which it does not beat the rival. Methods on one arm fall silent together."""
+        if key.arm == rival.arm:
+            return None
+        return next((name for name, contrasts in self.by_silence.items() if not contrasts.beats(key, rival)), None)
+
+    def corrected_p(self, key: Key, other: Key) -> float:
+        """Between arms, the largest under any treatment of silence, and 1 if they disagree on who is ahead."""
+        if key.arm == other.arm:
+            return self.as_scored.corrected_p(key, other)
+        every = [self.as_scored, *self.by_silence.values()]
+        gaps = [contrasts.gap(key, other).value for contrasts in every]
+        largest = float(np.max([contrasts.corrected_p(key, other) for contrasts in every]))
+        return 1.0 if min(gaps) < 0 < max(gaps) and np.isfinite(largest) else largest
+
+
+# MERGED The finding across plausible worlds: how often each rival won, and on which parameter that depends.
+
+FEWEST_WORLDS = 10
+
+
+def _briers(result: Evaluation, rivals: list[Key]) -> pd.DataFrame:
+    """A column for each rival, and a row for each replicate in which all were scored."""
+    scores = result.question_scores.assign(weighted=lambda rows: rows["weight"] * rows["brier"])
+    sums = scores.groupby([*KEYS, "replicate"])[["weighted", "weight"]].sum()
+    briers = sums["weighted"] / sums["weight"]
+    return pd.DataFrame({number: briers[key] for number, key in enumerate(rivals)}).dropna()
+
+
+def _shares_won(briers: pd.DataFrame) -> pd.Series:
+    """Rivals that tie share the win."""
+    wins = briers.eq(briers.min(axis=1), axis=0)
+    return wins.div(wins.sum(axis=1), axis=0).mean()
+
+
+def _decider(result: Evaluation, lead: pd.Series, the_lead: str) -> str:
+    parameters = result.worlds.pivot(index="replicate", columns="key", values="value").loc[lead.index]
+    parameters = parameters.loc[:, parameters.nunique() > 1]
+    if parameters.empty or lead.nunique() == 1:
+        return ""
+    correlations = parameters.rank().corrwith(lead.rank())
+    df = len(lead) - 2
+    t = abs(correlations) * (df / (1 - correlations**2).clip(1e-12)) ** 0.5
+    p = holm(2 * stdtr(df, -t.to_numpy())).min()
+    key = abs(correlations).idxmax()
+    trend = f"{the_lead} {'grows' if correlations[key] > 0 else 'shrinks'} as it rises"
+    strength = f"rank correlation {correlations[key]:.2f}, {corrected_p_in_words(p)}"
+    if p < SIGNIFICANCE:
+        return f"The parameter that decides most is {key}: {trend} ({strength})."
+    return f"No parameter clearly decides it. The likeliest is {key}: {trend}, which could be luck ({strength})."
+
+
+def across_worlds(result: Evaluation, ranked: list[Key], name: Callable[[Key], str]) -> list[str]:
+    """Nothing, unless each replicate drew a plausible world. The rivals come best first."""
+    if result.worlds.empty or len(ranked) < 2:
+        return []
+    briers = _briers(result, ranked)
+    if len(briers) < FEWEST_WORLDS:
+        return [f"To say who wins across plausible worlds, set replicates to {FEWEST_WORLDS} or more."]
+    shares = _shares_won(briers)
+    most_first = shares.sort_values(ascending=False, kind="stable")
+    wins = in_words((f"{name(ranked[place])} in {most_first[place]:.0%}" for place in most_first.index), len(ranked))
+    # The closest rival on average need not be the one that most often takes the win.
+    rival = shares.iloc[1:].idxmax()
+    the_lead = f"the lead of {name(ranked[0])} over {name(ranked[rival])}"
+    sentences = [
+        f"Across {len(briers)} plausible worlds, the least error went to {wins}.",
+        "Each world had one tournament, so those shares include its luck.",
+        _decider(result, briers[rival] - briers[0], the_lead),
+    ]
+    return [" ".join(filter(None, sentences))]
+
+
+# MERGED The finding, in plain sentences: which institution won, and then which method.
+# MERGED
+# MERGED A difference is always one score less another's, and less the baseline's wherever that is one of the two. So it has
+# MERGED the same sign here as in the tables.
 
 MOST_RIVALS_NAMED = 3
 _TREATMENTS = {

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from simulator.model.agents import Manipulator
-from simulator.model.forecaster import Forecaster
+from simulator.model.forecaster import Forecaster, Manipulator
 from simulator.model.others import Others
-from simulator.model.people import draw_people, one_by_one, varied_skills
+from simulator.model.people import Person, Traits, draw_people, one_by_one, varied_skills
 from simulator.model.records import Records
-from simulator.model.traits import Person, Traits
+from simulator.model.scenario.schema import BaseArm
 from simulator.model.visits import Roster
-from simulator.scenario.arms import BaseArm
 
 if TYPE_CHECKING:
     from simulator.model.agenda import Agenda

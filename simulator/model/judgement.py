@@ -6,8 +6,9 @@ Each rule changes the belief in place. A `last` belief or forecast is empty on a
 from math import exp
 from typing import TYPE_CHECKING, Any
 
-from simulator.compiling import Vector, copy_into, rule
-from simulator.model.odds import logit, normalise, sigmoid, to_chances
+from simulator._utils.compiling import Vector, copy_into, rule
+from simulator.model.people import Traits
+from simulator.model.posteriors import logit, normalise, sigmoid, to_chances
 from simulator.model.quantities import (
     LEVELS,
     chance_up_to,
@@ -17,7 +18,6 @@ from simulator.model.quantities import (
     sharpen,
     shift,
 )
-from simulator.model.traits import Traits
 
 if TYPE_CHECKING:
     from simulator.model.forecaster import Forecaster

@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from simulator import plugins
-from simulator.errors import InputError, suggest
-from simulator.markets.auction import Auction
-from simulator.markets.lmsr import Lmsr
-from simulator.markets.parimutuel import Parimutuel
-from simulator.markets.venue import Venue
-from simulator.model.agents import Manipulator, ZeroIntelligence
+from simulator._utils import plugins
+from simulator._utils.errors import InputError, suggest
+from simulator._utils.sections import Reference
+from simulator.evaluation.baseline import choose_key
+from simulator.evaluation.methods import resolve_methods
 from simulator.model.crowd import AgentClass
-from simulator.model.forecaster import Forecaster
-from simulator.model.institution import Institution
-from simulator.model.markets import Market
-from simulator.model.polls import EliteTeams, Poll, Teams
-from simulator.scenario.population import Population
-from simulator.scenario.schema import Scenario
-from simulator.sections import Reference
+from simulator.model.forecaster import Forecaster, Manipulator, ZeroIntelligence
+from simulator.model.institutions import EliteTeams, Institution, Market, Poll, Teams
+from simulator.model.markets.auction import Auction
+from simulator.model.markets.lmsr import Lmsr
+from simulator.model.markets.parimutuel import Parimutuel
+from simulator.model.markets.venue import Venue
+from simulator.model.scenario.population import Population
+from simulator.model.scenario.schema import Scenario
+
+# MERGED From the names in a scenario to the classes of its agents and institutions.
 
 AGENTS: dict[str, type] = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
 INSTITUTIONS: dict[str, type] = {
@@ -73,3 +74,17 @@ def check_classes_take_numbers(scenario: Scenario) -> None:
                 "log deviation, and a forecast is a list of quantiles. If it is right on those too, give the class "
                 "`takes_numbers = True`. Otherwise set questions.numeric to 0."
             )
+
+
+# MERGED The mistakes in a scenario that its schema cannot see.
+
+
+def check_scenario(scenario: Scenario) -> None:
+    agent_classes(scenario.population)
+    for arm in scenario.arms.values():
+        institution_class(arm.kind)
+    check_classes_take_numbers(scenario)
+    methods = resolve_methods(scenario.aggregators)
+    choose_key(scenario.evaluation.baseline, scenario.polls, scenario.markets, methods)
+    if scenario.questions.one_shot and scenario.evaluation.protocol == "walk-forward":
+        raise InputError("evaluation.protocol: walk-forward needs times, and one_shot questions have none. Use kfold.")

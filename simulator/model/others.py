@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.compiling import Compiled, rule
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import Compiled, rule
 from simulator.data.columns import META
 from simulator.evaluation.methods import columns_needed
 from simulator.model.people import draw_people, varied_skills
 from simulator.model.posteriors import chances_given
-from simulator.model.questions import Question
-from simulator.model.season import question_rows, scratch_row
+from simulator.model.questions import Question, question_rows, scratch_row
+from simulator.model.scenario.schema import BaseArm, Scenario, TeamArm
 from simulator.model.streams import Streams
-from simulator.scenario.arms import BaseArm, TeamArm
-from simulator.scenario.schema import Scenario
 
 _IMAGINED_PEOPLE = 4000
 _SKILL_LEVELS = 16

@@ -1,16 +1,57 @@
-"""Drawing people from the population."""
+"""People: their traits, and how they are drawn from the population."""
 
 from math import hypot
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from simulator.arrays import Array
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import row_type
+from simulator.model.scenario.population import RANGES, values_at
+from simulator.model.scenario.schema import Scenario
 from simulator.model.streams import Streams
-from simulator.model.traits import Person, Traits
-from simulator.scenario.distributions import values_at
-from simulator.scenario.population import RANGES
-from simulator.scenario.schema import Scenario
+
+# MERGED What sets one person apart from another.
+
+
+class Traits(NamedTuple):
+    """One person's draws of the population's traits."""
+
+    skill: float
+    calibration: float
+    bias: float
+    noise: float
+    susceptibility: float
+    coverage: float
+    activity: float
+    anchoring: float
+    threshold: float
+    attrition: float
+    rounding: float
+    conformity: float
+    risk_aversion: float
+    trading_skill: float
+    impatience: float
+    time_sense: float
+    horizon: float
+    competitiveness: float
+    learning: float
+    neglect: float
+
+
+class Person(NamedTuple):
+    """What is drawn for one person: their type's name, whether they are trained, and their traits."""
+
+    type: str
+    trained: bool
+    traits: Traits
+
+
+TRAITS = row_type(**dict.fromkeys(Traits._fields, float))
+
+
+# MERGED Drawing people from the population.
 
 TYPICAL = "typical"
 

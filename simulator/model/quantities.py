@@ -8,13 +8,13 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import ndtri
 
-from simulator.arrays import Array
-from simulator.compiling import Vector, rule
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import Vector, rule
+from simulator._utils.errors import InputError
+from simulator.data.distributions import from_cumulative
 from simulator.data.numeric import Numeric
 from simulator.data.numeric_questions import level_name
-from simulator.errors import InputError
-from simulator.model.odds import logit, phi
-from simulator.scoring.distributions import from_cumulative
+from simulator.model.posteriors import logit, phi
 
 UNIT = "points"
 LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.compiling import row_type, rule, with_room
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import row_type, rule, with_room
+from simulator._utils.errors import InputError
 from simulator.data.columns import COLUMNS, QUANTILE_COLUMNS
-from simulator.errors import InputError
-from simulator.model.traits import Person
+from simulator.model.people import Person
 
 START = np.datetime64("2001-01-01", "s")
 DAY = 86_400

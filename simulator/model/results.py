@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.arrays import Array, sorted_by, starts_of
+from simulator._utils.arrays import Array, sorted_by, starts_of
 from simulator.data.columns import DATES, META, TIME, assembled, coded_ids, extra_columns
 from simulator.data.tournament import Tournament, check_size
 from simulator.data.truth import Truth
+from simulator.model.people import Traits
 from simulator.model.quantities import LEVELS, UNIT
-from simulator.model.questions import Question
+from simulator.model.questions import POSTERIOR, Question, Season
 from simulator.model.records import EVENTS, Names, Records, end_of, timestamps
-from simulator.model.season import POSTERIOR, Season
-from simulator.model.traits import Traits
 
 _NAMED = ("forecaster", "team", "buyer", "seller")
 _NO_TIME = np.datetime64("NaT", "us")

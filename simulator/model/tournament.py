@@ -1,7 +1,7 @@
 """The Mesa model: one step is one day."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from math import nan
@@ -12,30 +12,84 @@ import mesa
 import numpy as np
 import pandas as pd
 
+from simulator._utils.errors import InputError
+from simulator._utils.progress import track
 from simulator.data.tournament import Tournament, origin_of
 from simulator.data.truth import Truth
-from simulator.errors import InputError
-from simulator.markets.venue import Venue
-from simulator.model import state
-from simulator.model.agenda import Agenda, PythonAgenda
-from simulator.model.asking import draw_season
-from simulator.model.blame import Blame
+from simulator.model.agenda import Agenda, Blame, PythonAgenda
 from simulator.model.compiled.markets import CompiledMarket
 from simulator.model.compiled.polls import CompiledPoll
-from simulator.model.institution import Institution
+from simulator.model.institutions import EliteTeams, Institution, Market, as_probabilities
 from simulator.model.lookup import agent_classes, check_classes_take_numbers, institution_class, is_built_in
-from simulator.model.markets import Market
+from simulator.model.markets.exchange import NO_ASK
+from simulator.model.markets.venue import Quotes, Venue
 from simulator.model.others import asks_for_meta
-from simulator.model.polls import EliteTeams
-from simulator.model.questions import Question
+from simulator.model.questions import Question, Season, draw_season
 from simulator.model.records import START, Names
-from simulator.model.results import Tables, question_table
-from simulator.model.season import Season
+from simulator.model.results import Tables, as_quantiles, question_table
+from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario
+from simulator.model.scenario.schema import Scenario
+from simulator.model.scenario.worlds import world_of
 from simulator.model.streams import Streams
-from simulator.progress import track
-from simulator.scenario.loading import ScenarioLike, build_scenario, load_scenario
-from simulator.scenario.schema import Scenario
-from simulator.scenario.worlds import world_of
+
+# MERGED Tables of how the open questions stand. Prices are probabilities, as in a `Tournament`.
+
+_CONTRACT = ["arm", "market", "question", "option"]
+
+
+def _table(rows: list[tuple[Any, ...]], authors: list[str], questions: Sequence[Question]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*authors, "question", "option", "probability"])
+    numeric = [question.name for question in questions if question.quantity]
+    if not numeric:
+        return table
+    level = table["option"].where(table["question"].isin(numeric)).to_numpy(float)
+    return table.assign(**as_quantiles(table["probability"].to_numpy(float), level))
+
+
+def standing_forecasts(arms: Sequence[Institution], questions: Sequence[Question]) -> pd.DataFrame:
+    rows = []
+    for arm in arms:
+        for question in questions:
+            for agent, forecast in arm.standing_forecasts(question).items():
+                for entry, number in zip(question.entries, forecast, strict=False):
+                    rows.append((arm.name, agent.name, question.name, entry, number))
+    return _table(rows, ["arm", "forecaster"], questions)
+
+
+def consensus(arms: Sequence[Institution], questions: Sequence[Question]) -> pd.DataFrame:
+    rows = []
+    for arm in arms:
+        for question in questions:
+            forecast = arm.consensus(question) or []
+            for entry, number in zip(question.entries, forecast, strict=False):
+                rows.append((arm.name, question.name, entry, number))
+    return _table(rows, ["arm"], questions)
+
+
+def _contracts(arms: Sequence[Institution]) -> Iterator[tuple[tuple[str, ...], Quotes]]:
+    markets = [arm for arm in arms if isinstance(arm, Market)]
+    for arm in markets:
+        for question, venues in arm.venues.items():
+            for number, venue in enumerate(venues[: arm.running], 1):
+                for option, contract in zip(question.options, venue.quotes, strict=False):
+                    yield (arm.name, str(number), question.name, option), contract
+
+
+def quotes(arms: Sequence[Institution]) -> pd.DataFrame:
+    rows = [(*where, *as_probabilities(contract)) for where, contract in _contracts(arms)]
+    return pd.DataFrame(rows, columns=[*_CONTRACT, "price", "bid", "ask"])
+
+
+def books(arms: Sequence[Institution]) -> pd.DataFrame:
+    rows = []
+    for where, contract in _contracts(arms):
+        bids, asks = contract.depth(levels=NO_ASK)
+        rows += [(*where, True, price / 100, quantity) for price, quantity in bids]
+        rows += [(*where, False, price / 100, quantity) for price, quantity in asks]
+    return pd.DataFrame(rows, columns=[*_CONTRACT, "buy", "price", "quantity"])
+
+
+# MERGED The Mesa model: one step is one day.
 
 # Mesa passes `rng=None` to ask for a run unlike any other, so leaving it out needs a value of its own.
 _SCENARIOS_SEED = "the scenario's seed, if it states one"
@@ -213,19 +267,19 @@ class TournamentModel(mesa.Model):
 
         While a numeric question is open, this and `consensus` also have `quantile` and `value`.
         """
-        return state.standing_forecasts(self.started_arms(), self.open_questions)
+        return standing_forecasts(self.started_arms(), self.open_questions)
 
     def consensus(self) -> pd.DataFrame:
         """Each arm's mean forecast or last price on each open question: `arm`, `question`, `option`, `probability`."""
-        return state.consensus(self.started_arms(), self.open_questions)
+        return consensus(self.started_arms(), self.open_questions)
 
     def quotes(self) -> pd.DataFrame:
         """Each open contract: `arm`, `market`, `question`, `option`, the last `price`, `bid` and `ask`."""
-        return state.quotes(self.started_arms())
+        return quotes(self.started_arms())
 
     def books(self) -> pd.DataFrame:
         """The orders resting at each price: `arm`, `market`, `question`, `option`, `buy`, `price`, `quantity`."""
-        return state.books(self.started_arms())
+        return books(self.started_arms())
 
     def results(self) -> tuple[Tournament, Truth]:
         """What has happened so far. Open questions have no outcome, and the truth covers the closed ones."""

@@ -3,11 +3,11 @@
 from math import asin, ceil, isnan, nan, pi
 from typing import TYPE_CHECKING, NamedTuple
 
-from simulator.compiling import Vector, rule
-from simulator.markets.book import NO_ASK, NO_BID
-from simulator.markets.venue import Quotes
-from simulator.model.odds import TINY, logit, sigmoid, to_chances
-from simulator.model.traits import Traits
+from simulator._utils.compiling import Vector, rule
+from simulator.model.markets.exchange import NO_ASK, NO_BID
+from simulator.model.markets.venue import Quotes
+from simulator.model.people import Traits
+from simulator.model.posteriors import TINY, logit, sigmoid, to_chances
 
 if TYPE_CHECKING:
     from simulator.model.forecaster import Forecaster

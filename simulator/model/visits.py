@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special.cython_special import ndtri
 
-from simulator.arrays import Array
-from simulator.compiling import Compiled, row_type, rule, with_room
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import Compiled, row_type, rule, with_room
 from simulator.model.forecaster import Forecaster
-from simulator.model.people import varied_skills
-from simulator.model.questions import Question
-from simulator.model.season import Season
+from simulator.model.people import TRAITS, varied_skills
+from simulator.model.questions import Question, Season
+from simulator.model.scenario.population import Population
 from simulator.model.streams import Streams
-from simulator.model.traits import TRAITS
-from simulator.scenario.population import Population
 
 # The mean delay, in days, of a prompt first visit.
 PROMPT_DELAY = 3.0

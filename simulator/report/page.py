@@ -3,12 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from simulator.diagnostics.views import Unsupported
+from simulator._utils.progress import track
 from simulator.evaluation.result import Result
 from simulator.evaluation.titles import method_title
 from simulator.evaluation.verdict import verdict
-from simulator.progress import track
-from simulator.report import (
+from simulator.report.drawing import house_style
+from simulator.report.section import Section
+from simulator.report.sections import (
     betting,
     calibration,
     comparison,
@@ -20,22 +21,21 @@ from simulator.report import (
     timing,
     truth,
 )
-from simulator.report.figures import house_style
-from simulator.report.section import Section
+from simulator.report.views import Unsupported
 from simulator.report.writing import Front, write_page
 
 _ANALYSES = (
-    comparison.institutions,
-    comparison.ranking,
+    comparison.institutions_section,
+    comparison.ranking_section,
     betting.pool_against_price,
-    comparison.gjp_steps,
+    comparison.gjp_steps_section,
     comparison.published,
     stages.stages,
-    comparison.spreads,
-    comparison.scoring_rules,
+    comparison.spreads_section,
+    comparison.scoring_rules_section,
     calibration.numbers,
     calibration.calibration,
-    calibration.murphy,
+    calibration.murphy_section,
     calibration.discrimination,
     timing.over_time,
     sensitivity.to_parameters,
@@ -52,12 +52,12 @@ _ANALYSES = (
     people.questions,
 )
 _OF_EVERY_REPLICATE = (
-    comparison.institutions,
-    comparison.ranking,
-    comparison.gjp_steps,
+    comparison.institutions_section,
+    comparison.ranking_section,
+    comparison.gjp_steps_section,
     comparison.published,
     stages.stages,
-    comparison.scoring_rules,
+    comparison.scoring_rules_section,
     calibration.numbers,
     calibration.calibration,
     truth.regret,
@@ -86,7 +86,7 @@ def report_sections(result: Result) -> list[Section]:
     """
     with house_style():
         if result.aggregator_scores.empty:
-            return [comparison.ranking(result)]
+            return [comparison.ranking_section(result)]
         sections = []
         for build in track(_ANALYSES, "Report"):
             with suppress(Unsupported):

@@ -2,25 +2,240 @@
 
 import base64
 import hashlib
+import io
+import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from simulator import __version__
-from simulator.errors import counted
+from simulator._utils.errors import counted
+from simulator._utils.formatting import as_quantity, cells
+from simulator._utils.output import as_csv, write_table, write_text
+from simulator._utils.progress import track
 from simulator.evaluation.titles import METHODS
-from simulator.output import as_csv, write_table, write_text
-from simulator.progress import track
-from simulator.report.figures import WIDTH
-from simulator.report.headings import TERMS, table_title
-from simulator.report.rendering import as_narrow_svg, as_svg
+from simulator.report.drawing import POINTS_PER_INCH, WIDTH, height_for, house_style, remove_shared_legend, share_legend
+from simulator.report.headings import ONLY_IN_FILES, TERMS, heading, table_title
 from simulator.report.section import Section
-from simulator.report.tables import readable_columns, rows_of
-from simulator.report.templates import asset, render
+
+# MERGED A figure as SVG: as wide as the page, or with its panels in one column for a phone.
+
+# Inches. On a phone, a point of this figure is a little over a pixel.
+NARROW_WIDTH = 4.3
+_BESIDE_CELLS = 1.2
+# Points.
+_LEAST_TICK_GAP = 3
+# Characters in a line of a narrow figure.
+_ROW_LABEL = 20
+_BESIDE_ROW_LABELS = 34
+_ACROSS = 46
+_INCHES_A_LINE = 0.165
+
+
+def _ticks_collide(ax: Axes) -> bool:
+    low, high = sorted(ax.get_xlim())
+    labels = [label for label in ax.get_xticklabels() if low <= label.get_position()[0] <= high]
+    boxes = [label.get_window_extent() for label in labels if label.get_text() and not label.get_rotation()]
+    return any(left.x1 + _LEAST_TICK_GAP > right.x0 for left, right in pairwise(boxes))
+
+
+def _part_ticks(ax: Axes) -> None:
+    if isinstance(ax.xaxis.get_major_locator(), MaxNLocator):
+        ax.locator_params(axis="x", nbins=3)
+    if _ticks_collide(ax):
+        for label in ax.get_xticklabels():
+            label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+
+
+def _lay_out(figure: Figure) -> None:
+    """Place the panels now, which spares the trial drawing that saving would make for it."""
+    FigureCanvasSVG(figure)
+    figure.set_dpi(POINTS_PER_INCH)
+    figure.set_layout_engine("constrained")
+    engine = figure.get_layout_engine()
+    assert engine
+    engine.execute(figure)
+    crowded = list(filter(_ticks_collide, figure.axes))
+    for ax in crowded:
+        _part_ticks(ax)
+    # What stands outside the axes grows with them, and so needs a second pass.
+    if crowded or any(ax.child_axes for ax in figure.axes):
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+
+
+def as_svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with house_style():
+        _lay_out(figure)
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def _rewrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+
+
+def _wrap_rows(ax: Axes) -> float:
+    """Wrap the rows' labels, and return the height in inches that they then need."""
+    labels = [textwrap.fill(label.get_text(), _ROW_LABEL) for label in ax.get_yticklabels()]
+    ax.set_yticks(ax.get_yticks(), labels)
+    most_lines = max((len(label.splitlines()) for label in labels), default=1)
+    return height_for(0) + len(labels) * most_lines * _INCHES_A_LINE
+
+
+def _narrow_panel(ax: Axes, inches: float) -> float:
+    """Wrap a panel's text, and return the height that it then needs in place of these inches."""
+    ax.tick_params(labelleft=True)
+    has_rows = ax.yaxis_inverted()
+    width = _BESIDE_ROW_LABELS if has_rows else _ACROSS
+    ax.xaxis.label.set_text(_rewrapped(ax.get_xlabel(), width))
+    ax.title.set_text(_rewrapped(ax.get_title(), width))
+    return max(inches, _wrap_rows(ax)) if has_rows else inches
+
+
+def _width_for_cells(ax: Axes) -> float:
+    """Inches in which the labels of a map's cells do not run together."""
+    columns = {text.get_position()[0] for text in ax.texts}
+    widest = max((text.get_window_extent().width for text in ax.texts), default=0)
+    return _BESIDE_CELLS + len(columns) * widest / POINTS_PER_INCH
+
+
+def as_narrow_svg(figure: Figure) -> str:
+    """Of a figure that has been through `as_svg`. This changes it."""
+    places = {ax: place for ax in figure.axes if (place := ax.get_subplotspec())}
+    has_legend = bool(figure.legends)
+    with house_style():
+        remove_shared_legend(figure)
+        heights = [_narrow_panel(ax, figure.get_figheight() / place.get_geometry()[0]) for ax, place in places.items()]
+        column = figure.add_gridspec(len(places), 1, height_ratios=heights)
+        for row, ax in enumerate(places):
+            ax.set_subplotspec(column[row])
+        width = max(NARROW_WIDTH, *map(_width_for_cells, places))
+        figure.set_size_inches(min(width, figure.get_figwidth()), sum(heights))
+        if has_legend:
+            share_legend(figure)
+    return as_svg(figure)
+
+
+# MERGED A page is passed on, and must not show where its author keeps their files.
+
+# A folder's name may hold spaces, but does not end in one, or run on past a file's name.
+_FOLDER = r"(?:(?!\.\w+\W?\s)[^/\\:;\n])*[^\s/\\:;][/\\]+"
+_FOLDERS = re.compile(rf"(?<![^\s'\"(\[=])(?:/(?!\s)|~/|[A-Za-z]:[/\\]+|\\\\)(?:{_FOLDER})+")
+
+
+def without_folders(text: str) -> str:
+    r"""Cut each absolute path down to its last part.
+
+    >>> without_folders("/home/ann/My data/a b.csv and C:\\Users\\ann\\c.csv have yes/no columns.")
+    'a b.csv and c.csv have yes/no columns.'
+    """
+    return _FOLDERS.sub("", text)
+
+
+# MERGED Filling the pages' templates. Users' text is escaped.
+
+
+def render(template: str, **values: Any) -> str:
+    templates = Environment(loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True)
+    templates.filters["without_folders"] = without_folders
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates.get_template(template).render(**values)
+
+
+def asset(name: str) -> str:
+    """The text of a script or a style sheet, to be inlined."""
+    return files("simulator.report").joinpath(name).read_text("utf-8")
+
+
+# MERGED Tables as a page shows them: with readable headings and names, and each interval in one column.
+
+INTERVAL = "95% interval"
+LONGEST_NAME = 44
+_LONG_DECIMAL = r"^-?\d+\.\d{8,}$"
+_OF_METHODS = ("aggregator", "Aggregator", "method", "winner", "next")
+_SIGNED = ("difference", "gain", "gain_recalibrated", "skill", "interaction", "versus_crowd")
+_MONEY = ("staked", "profit", "profit_without_poll", "net_worth")
+_DECIMALS = {"gain": 4, "gain_recalibrated": 4, "return_on_stakes": 1, "growth": 2} | dict.fromkeys(_MONEY, 2)
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[str]
+    numeric: bool
+
+    @cached_property
+    def style(self) -> str:
+        """Its class in the page: only prose is wrapped."""
+        if self.numeric:
+            return "number"
+        return "prose" if max(map(len, self.cells), default=0) > LONGEST_NAME else "name"
+
+
+def _with_plus(texts: pd.Series) -> pd.Series:
+    is_positive = pd.to_numeric(texts, errors="coerce") > 0
+    return texts.mask(is_positive, "+" + texts)
+
+
+def _texts(name: str, values: pd.Series, method_titles: Mapping[str, str]) -> pd.Series:
+    if pd.api.types.is_bool_dtype(values):
+        return values.map({True: "yes", False: "no"})
+    if pd.api.types.is_datetime64_dtype(values):
+        return values.dt.strftime("%Y-%m-%d").fillna("")
+    texts = cells(values.to_frame(name), _DECIMALS.get(name, 3))[name]
+    if name == "outcome":
+        return texts.str.replace(_LONG_DECIMAL, lambda number: as_quantity(float(number[0])), regex=True)
+    if name in _OF_METHODS:
+        return texts.map(lambda label: method_titles.get(label, label))
+    return _with_plus(texts) if name in _SIGNED else texts
+
+
+def _interval(table: pd.DataFrame, prefix: str) -> pd.Series:
+    """Both ends are written together, so that they have the same decimals."""
+    ends = pd.concat([table[f"{prefix}low"], table[f"{prefix}high"]], keys=["low", "high"])
+    texts = _texts(prefix.removesuffix("_"), ends, {})
+    is_own_reference = (ends["low"] == 0) & (ends["high"] == 0)
+    return (texts["low"] + " to " + texts["high"]).mask(ends["low"].isna() | is_own_reference, "")
+
+
+def readable_columns(name: str, table: pd.DataFrame, method_titles: Mapping[str, str]) -> list[Column]:
+    table = table.drop(columns=ONLY_IN_FILES.get(name, []), errors="ignore")
+    table = table.dropna(axis=1, how="all").rename(columns=str).reset_index(drop=True)
+    prefixes = [column.removesuffix("low") for column in table if column == "low" or column.endswith("_low")]
+    intervals = {f"{prefix}low": prefix for prefix in prefixes if f"{prefix}high" in table}
+    upper_ends = {f"{prefix}high" for prefix in intervals.values()}
+
+    columns = []
+    for label, values in table.items():
+        column = str(label)
+        if column in intervals:
+            texts = _interval(table, intervals[column]).tolist()
+            columns.append(Column(heading(name, column, INTERVAL), texts, numeric=True))
+        elif column not in upper_ends:
+            texts = _texts(column, values, method_titles).tolist()
+            columns.append(Column(heading(name, column), texts, pd.api.types.is_any_real_numeric_dtype(values)))
+    return columns
+
+
+def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:
+    return list(zip(*(column.cells for column in columns), strict=True))
+
+
+# MERGED report.html: one file that needs no network, with each table also as CSV and each figure as SVG.
 
 # The page holds every row, and shows this many until more are asked for.
 FIRST_ROWS = 25

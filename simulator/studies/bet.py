@@ -2,12 +2,11 @@
 
 from copy import deepcopy
 
-from simulator.diagnostics.betting.result import Betting
-from simulator.diagnostics.betting.study import betting_of
-from simulator.diagnostics.views import require_result_of
+from simulator._utils.sections import checked
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import Settings
-from simulator.sections import checked
+from simulator.report.sections.betting import Betting, betting_of
+from simulator.report.views import require_result_of
 
 
 def bet(

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from simulator._utils.errors import InputError, suggest
+from simulator._utils.output import check_file, claimed, write_text
+from simulator._utils.sections import read_mapping
 from simulator.aggregators.registry import BUILT_IN
-from simulator.claims import claimed
-from simulator.errors import InputError, suggest
-from simulator.io.named import NAMED
-from simulator.output import check_file, write_text
-from simulator.scenario.loading import bundled
-from simulator.yaml_text import read_mapping
+from simulator.model.scenario.loading import bundled
+from simulator.readers.named import NAMED
 
 
 def catalogue() -> pd.DataFrame:

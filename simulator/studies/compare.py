@@ -4,19 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from simulator.claims import claims_out
-from simulator.errors import InputError
-from simulator.evaluation.method_spec import Aggregators, file_references
-from simulator.evaluation.methods import ImpliedSpec, parse_methods, resolve_methods
+from simulator._utils.errors import InputError, option
+from simulator._utils.output import claims_out
+from simulator._utils.sections import checked
+from simulator.evaluation.methods import Aggregators, ImpliedSpec, file_references, parse_methods, resolve_methods
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
-from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.readers import Format
-from simulator.io.sources import Source, open_source
-from simulator.sections import checked
-from simulator.spelling import option
-from simulator.studies.inputs import data_files, plugin_files
-from simulator.studies.meta_source import carrying_meta, check_has_meta
+from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.registry import Format
+from simulator.readers.sources import Source, open_source
+from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files
 from simulator.studies.scoring import Destination, score
 
 _USUAL = "mean median geometric harmonic logodds neyman gjp auto quantile-mean quantile-median"

@@ -12,22 +12,20 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError, command, option
+from simulator._utils.progress import track
 from simulator.aggregators.contract import fit, predict
 from simulator.aggregators.panel import MissingColumn
 from simulator.aggregators.snapshot import Snapshot
-from simulator.arrays import Array
 from simulator.data.columns import META
 from simulator.data.tournament import Tournament
-from simulator.errors import InputError
 from simulator.evaluation.methods import Method
-from simulator.evaluation.plan import Plan
-from simulator.evaluation.protocols import Fold, history
+from simulator.evaluation.plan import Fold, Plan, history
 from simulator.evaluation.replay import Replay
 from simulator.evaluation.settings import Settings
+from simulator.model.scenario.loading import load_scenario
 from simulator.model.tournament import simulate
-from simulator.progress import track
-from simulator.scenario.loading import load_scenario
-from simulator.spelling import command, option
 
 # Single precision, as in the networks and MHK, is enough to pass.
 TOLERANCE = 1e-5

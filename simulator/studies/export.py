@@ -8,18 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from simulator.arrays import Array
-from simulator.claims import claims_out
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError, option
+from simulator._utils.output import claims_out, write_table
 from simulator.data.columns import BASELINE_SCORE, WITH_EXTRA
 from simulator.data.tournament import Tournament
-from simulator.errors import InputError
 from simulator.evaluation.settings import Settings
-from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.publishing import draft_of, is_vacant, publish
-from simulator.io.reading.roles import TABLES
-from simulator.io.sources import Dataset, Source, open_source
-from simulator.output import write_table
-from simulator.spelling import option
+from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.roles import TABLES
+from simulator.readers.sources import Dataset, Source, open_source
+from simulator.runs.manifest import draft_of, is_vacant, publish
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 EXCEL_ROWS = 1_048_575

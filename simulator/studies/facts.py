@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from simulator.diagnostics.facts import FACTS, facts_of
-from simulator.io.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.io.readers import Format
-from simulator.io.sources import Source, open_source
+from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.registry import Format
+from simulator.readers.sources import Source, open_source
+from simulator.report.sections.facts import FACTS, facts_of
 
 
 def facts(

@@ -1,25 +1,36 @@
-"""The files that a command reads, so that it can refuse to write over them."""
+"""What a command reads: its files, and its source with what the methods need."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from simulator import plugins
+import pandas as pd
+
+from simulator._utils import plugins
+from simulator._utils.errors import InputError
+from simulator._utils.sections import read_mapping
+from simulator.data.columns import META
+from simulator.data.tournament import Tournament
+from simulator.evaluation.methods import Method
 from simulator.evaluation.result import Result
-from simulator.io.folder import is_result
-from simulator.io.named import fetch
-from simulator.io.options import ReadOptions
-from simulator.io.publishing import own_files
-from simulator.io.reading.formats.archives import files_below
-from simulator.io.reading.formats.files import matching_files
-from simulator.io.reading.platforms.gjp import is_gjp
-from simulator.io.reading.roles import EVENTS
-from simulator.io.reading.source import is_named_table, table_named_by
-from simulator.io.sources import is_named
-from simulator.scenario.loading import ScenarioLike, bundled, find
-from simulator.scenario.schema import Scenario
-from simulator.yaml_text import read_mapping
+from simulator.evaluation.runnable import lack_of_meta
+from simulator.model.scenario.loading import ScenarioLike, bundled, find
+from simulator.model.scenario.schema import Scenario
+from simulator.readers.formats.archives import files_below
+from simulator.readers.formats.files import matching_files
+from simulator.readers.named import NAMED, fetch
+from simulator.readers.options import ReadOptions
+from simulator.readers.platforms.gjp import is_gjp
+from simulator.readers.roles import EVENTS
+from simulator.readers.sheet import Hints
+from simulator.readers.source import RawSource, is_named_table, table_named_by
+from simulator.readers.sources import Source, is_named
+from simulator.runs.folder import is_result
+from simulator.runs.manifest import own_files
+
+# MERGED The files that a command reads, so that it can refuse to write over them.
 
 
 def plugin_files(references: Iterable[str]) -> list[Path]:
@@ -86,3 +97,35 @@ def checksums(files: Iterable[Path]) -> dict[str, str]:
         with file.open("rb") as content:
             digests[str(file)] = hashlib.file_digest(content, "sha256").hexdigest()
     return digests
+
+
+# MERGED Reading a source with its meta-predictions, when the methods want them.
+
+
+def has_a_meta_column(source: str | Path | pd.DataFrame, options: ReadOptions) -> bool:
+    if options.format not in (None, "table"):
+        return False
+    table = source if isinstance(source, pd.DataFrame) else Path(source)
+    if isinstance(table, Path) and not table.exists():
+        return False
+    return META in map(str.casefold, RawSource(table, options.given()).columns)
+
+
+def carrying_meta(source: Source, options: ReadOptions, methods: list[Method]) -> ReadOptions:
+    """The options, with `meta` among the extra columns if a method needs it. For `all`, only if it is there."""
+    needing = [method for method in methods if META in method.columns]
+    is_read_already = not isinstance(source, str | Path | pd.DataFrame) or is_result(source)
+    if not needing or is_read_already or META in Hints.of(options.given()).extra:
+        return options
+    if is_named(source):
+        wanted = NAMED[str(source)].tables_with_extra is not None
+    else:
+        wanted = not all(method.implied for method in needing) or has_a_meta_column(source, options)
+    given = [options.extra] if isinstance(options.extra, str) else list(options.extra or ())
+    return replace(options, extra=[*given, META]) if wanted else options
+
+
+def check_has_meta(tournament: Tournament, methods: list[Method]) -> None:
+    labels = [method.label for method in methods if META in method.columns and not method.implied]
+    if labels and META not in tournament.extra:
+        raise InputError(lack_of_meta(labels))

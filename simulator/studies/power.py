@@ -1,32 +1,266 @@
-"""`power`: how large a tournament must be to detect a difference."""
+"""`power`: how large a tournament must be to detect a difference, or to find the best people."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from simulator.claims import claims_out
-from simulator.diagnostics.methods import rows_of
-from simulator.display import Displayed
-from simulator.errors import InputError
+from simulator._utils.errors import InputError, option, suggest
+from simulator._utils.formatting import Displayed
+from simulator._utils.output import claims_out
+from simulator.evaluation.answers import Answers
 from simulator.evaluation.baseline import Key, choose_key
-from simulator.evaluation.differences import ENOUGH_QUESTIONS, mean_estimate
-from simulator.evaluation.method_spec import Aggregators
-from simulator.evaluation.methods import INDIVIDUALS, parse_methods, resolve_methods
-from simulator.execution.batch import Batch
-from simulator.execution.store import open_store, write_results
-from simulator.execution.workers import Workers
-from simulator.model.checks import check_scenario
-from simulator.scenario.arms import EliteArm
-from simulator.scenario.loading import ScenarioLike, load_scenario, with_aggregators
-from simulator.scenario.schema import Scenario
-from simulator.spelling import option
-from simulator.studies.power_top import TARGET, TopPower, find_the_best
+from simulator.evaluation.evaluate import Individuals
+from simulator.evaluation.leaderboards import best_first
+from simulator.evaluation.methods import INDIVIDUALS, Aggregators, parse_methods, resolve_methods
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.statistics import ENOUGH_QUESTIONS, mean_estimate
+from simulator.model.lookup import check_scenario
+from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario, with_aggregators
+from simulator.model.scenario.schema import EliteArm, Scenario
+from simulator.model.tournament import simulate
+from simulator.report.drawing import GREY, MARKERS, PALETTE, add_legend, axes_for, nth, short
+from simulator.report.views import choose, require_result_of, rows_of
+from simulator.runs.shipping import Parcel, pack, substituted, unpack
+from simulator.runs.store import NO_EFFECT, Batch, Store, Stored, as_stored, open_store, write_results
+from simulator.runs.workers import Job, Workers
+
+# MERGED Simulated people's true and lasting skill, from an exam that leaves them no choice of questions or of days.
+
+QUESTIONS = 400
+_IN_A_SEASON = 100
+
+
+def scenario_of(scenario: Scenario, arm: str, questions: int = QUESTIONS) -> Scenario:
+    """The exam: everyone takes up every question as it opens, nobody quits, and nobody's skill drifts."""
+    overrides = {
+        "seasons": 1 + questions // _IN_A_SEASON,
+        "questions.count": _IN_A_SEASON,
+        "population.coverage": 1,
+        "population.promptness": 1,
+        "population.drift": 0,
+        f"arms.{arm}.participation.coverage": 1,
+        f"arms.{arm}.participation.attrition": 0,
+    }
+    overrides |= {f"population.types.{name}.traits.coverage": 1 for name in scenario.population.types}
+    return load_scenario(scenario, overrides)
+
+
+def true_skill(scenario: Scenario, arm: str, replicate: int, questions: int = QUESTIONS) -> pd.DataFrame:
+    """How much better than the average member each of an arm's first members is, by the `brier` and `log` scores.
+
+    The first season has the tournament's own questions, so the exam is the seasons after it. The log score
+    leaves out numeric questions, and is absent if there are no others.
+    """
+    tournament, _ = simulate(scenario_of(scenario, arm, questions), replicate)
+    members = Individuals.of(tournament, arm, Settings())
+    timeline = members.timeline
+    cases = members.cases
+    is_fresh = cases.calendar.season[cases.question] > 1
+
+    exams = {"brier": (is_fresh, members.scores["brier"])}
+    has_options = is_fresh & ~cases.calendar.numeric[cases.question]
+    if has_options.any():
+        exams["log"] = has_options, -np.nan_to_num(members.scores["log"])
+
+    skill = {}
+    for rule, (counted, loss) in exams.items():
+        totals = Answers(timeline, cases, counted, loss).table.groupby("person").sum()
+        skill[rule] = (totals["lead"] / totals["contested"]).set_axis(timeline.names[totals.index])
+    return pd.DataFrame(skill)
+
+
+# MERGED `power` with `top`: how many questions it takes to find the best people.
+
+TARGET = 0.8
+
+
+@dataclass(eq=False, repr=False)
+class TopPower(Displayed):
+    """What `power` found, when asked for the best `top` people.
+
+    Attributes
+    ----------
+    arm : str
+    top : int
+    planned : int
+        The scenario's own number of questions.
+    table : DataFrame
+        For each size, the share of the truly best that are `found` at the top of the leaderboard, and the share of
+        their lead over the average person that those at the top have, `skill_kept`.
+    notes : list of str
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"one_shot": True}, "arms": {"crowd": {"size": 6}}}
+    >>> simulator.power(scenario, top=2, questions=[10, 40], replicates=2, workers=1).table["questions"].tolist()
+    [10, 40]
+    """
+
+    arm: str
+    top: int
+    planned: int
+    table: pd.DataFrame
+    notes: list[str]
+
+    def heading(self) -> str:
+        return f"The share of the best {self.top} in {self.arm} who are among the leaderboard's first {self.top}"
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        return self.table.drop(columns="replicates")
+
+    def findings(self) -> list[str]:
+        nearest = self.table.loc[(self.table["questions"] - self.planned).abs().idxmin()]
+        sentences = [
+            f"With {nearest['questions']:.0f} questions and {nearest['forecasters']:.0f} forecasters, the first "
+            f"{self.top} include {nearest['found'] * self.top:.1f} of the best {self.top}, "
+            f"and have {nearest['skill_kept']:.0%} of their lead over the average person."
+        ]
+        for size, rows in self.table.groupby("forecasters"):
+            sentences.append(f"With {size} forecasters, {_questions_needed(rows['questions'], rows['found'])}.")
+        return sentences
+
+    def caveats(self) -> list[str]:
+        return self.notes
+
+
+def _questions_needed(questions: pd.Series, found: pd.Series) -> str:
+    if found.iloc[0] >= TARGET:
+        return f"{questions.iloc[0]} questions already find {found.iloc[0]:.0%} of the best"
+    if found.max() < TARGET:
+        return (
+            f"finding 80% of the best takes more than {questions.iloc[-1]} questions, which find {found.iloc[-1]:.0%}"
+        )
+    needed = np.exp(np.interp(TARGET, found.cummax(), np.log(questions)))
+    return f"finding 80% of the best takes about {needed:.0f} questions"
+
+
+def _seasons_of_one_crowd(
+    design: dict[str, Any], parcel: Parcel, arm: str, top: int, counts: list[int], replicate: int
+) -> list[Stored]:
+    """For each number of questions, how a season's leaders compare with the people who do best in the exam."""
+    scenario = Scenario(**substituted(design, unpack(parcel)))
+    skill = true_skill(scenario, arm, replicate)["brier"]
+    best = skill.nlargest(top)
+    results = []
+    for count in counts:
+        tournament, _ = simulate(load_scenario(scenario, {"questions.count": count}), replicate)
+        leaders = pd.Index(best_first(tournament, arm, scenario.evaluation)[:top])
+        row = {
+            "found": leaders.isin(best.index).sum() / top,
+            "leaders_skill": skill.reindex(leaders).sum() / top,
+            "best_skill": best.sum() / top,
+            "error": "",
+        }
+        results.append(as_stored(pd.DataFrame([row])))
+    return results
+
+
+def _run(
+    crowds: list[Scenario], arm: str, top: int, counts: list[int], replicates: int, store: Store, workers: Workers
+) -> pd.DataFrame:
+    """A row for each crowd, number of questions and replicate. Those that the store has are not run again."""
+    parcel = pack(sorted(crowds[0].file_references()))
+    labelled = []
+    jobs: list[tuple[list[str], Job]] = []
+    for crowd in crowds:
+        design = crowd.model_dump(exclude={*NO_EFFECT, "aggregators"})
+        whole = store.fingerprint_of([design, top], parcel)
+        for replicate in range(1, replicates + 1):
+            keys = {count: f"{whole}-{count}-{replicate}" for count in counts}
+            labelled += [(keys[count], {"questions": count, "forecasters": crowd.arms[arm].size}) for count in counts]
+            pending = [count for count in counts if not store.is_done(keys[count])]
+            if pending:
+                job = partial(_seasons_of_one_crowd, design, parcel, arm, top, pending, replicate)
+                jobs.append(([keys[count] for count in pending], job))
+    errors = store.fill(jobs, workers)
+    if errors:
+        raise InputError(f"{len(errors):,} of {len(labelled):,} runs FAILED. The first: {next(iter(errors.values()))}")
+    return store.table(labelled)
+
+
+def _top_table(runs: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (people, questions), at_this_size in runs.groupby(["forecasters", "questions"]):
+        found = mean_estimate(at_this_size["found"].to_numpy())
+        rows.append(
+            {
+                "questions": questions,
+                "forecasters": people,
+                "found": found.value,
+                "found_low": max(found.low, 0),
+                "found_high": min(found.high, 1),
+                "skill_kept": at_this_size["leaders_skill"].sum() / at_this_size["best_skill"].sum(),
+                "replicates": len(at_this_size),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _choose_arm(scenario: Scenario, arm: str | None) -> str:
+    polls = scenario.open_polls
+    if not polls:
+        raise InputError(f"{option('top')} needs an arm that is a poll, alone or in teams.")
+    if arm is not None and arm not in polls:
+        raise InputError(f"{option('arm', arm)} is not a poll that takes newcomers. {suggest(arm, polls)}")
+    return arm or polls[0]
+
+
+def _alone(scenario: Scenario, arm: str, size: int) -> Scenario:
+    """One season of this arm."""
+    overrides: dict[str, Any] = {f"arms.{other}": None for other in scenario.arms if other != arm}
+    overrides |= {"seasons": 1, f"arms.{arm}.first_season": 1, f"arms.{arm}.size": size}
+    overrides |= {"evaluation.protocol": None, "evaluation.baseline": None}
+    if scenario.manipulators.arms is not None:
+        overrides["manipulators.arms"] = [name for name in scenario.manipulators.arms if name == arm]
+    return build_scenario(scenario, overrides)
+
+
+def find_the_best(
+    scenario: Scenario,
+    arm: str | None,
+    top: int,
+    *,
+    counts: list[int],
+    crowd_sizes: Sequence[int],
+    replicates: int,
+    out: str | Path | None,
+    workers: Workers,
+) -> TopPower:
+    arm = _choose_arm(scenario, arm)
+    sizes = crowd_sizes or [scenario.arms[arm].size]
+    if not isinstance(top, int | np.integer) or not 1 <= top < min(sizes):
+        raise InputError(f"{option('top', top)}: give a whole number, from 1 to fewer than the {min(sizes)} people.")
+    crowds = [_alone(scenario, arm, size) for size in sizes]
+    # Refuse a size beyond the model's limits before any work is done.
+    load_scenario(crowds[-1], {"questions.count": max(counts)})
+    scenario_of(crowds[-1], arm)
+
+    table = _top_table(_run(crowds, arm, int(top), counts, replicates, open_store(out, "power"), workers))
+    if out:
+        write_results(Path(out, "power.csv"), table)
+    notes = scenario.notes
+    notes += [
+        "Each replicate is one season, with new questions and new people.",
+        f"The truly best are those with the lowest Brier score when everyone answers {QUESTIONS} further "
+        "questions, in their usual form. That exam has luck of its own, form drifts from season to season, and some "
+        "of the best answer little, so no size finds them all.",
+    ]
+    return TopPower(arm, int(top), scenario.questions.count, table, notes)
+
+
+# MERGED `power`: how large a tournament must be to detect a difference.
 
 LEVEL = 0.05
 _SIZES = ["forecasters", "questions"]
@@ -309,3 +543,59 @@ def power(
     if arm is not None:
         raise InputError(f"{option('arm')} goes with {option('top')}. To compare arms, use {option('between')}.")
     return _detect_a_difference(design, between, counts, crowd_sizes, replicates, out, pool)
+
+
+# MERGED The figure of a power analysis.
+
+USUAL_TARGET = 0.8
+
+
+def plot_power(result: Power | TopPower, ax: Axes | None = None, *, against: str | None = None) -> Axes:
+    """Draw the chance of detecting a difference against the size of the tournament, with 95% intervals.
+
+    If `power` was asked for the best people, draw the share of them that is found.
+
+    Parameters
+    ----------
+    result : Power or TopPower
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    against : {"questions", "forecasters"}, optional
+        The size along the axis; the other gets a curve for each of its values. By default, the one with more values.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.power(scenario, aggregators=[max], questions=[10, 20], replicates=2, workers=1)
+    >>> simulator.plots.plot_power(found).get_xlabel()
+    'Questions'
+    """
+    require_result_of("power", result, "planned")
+    table = result.table
+    sizes = sorted(["questions", "forecasters"], key=lambda size: -table[size].nunique())
+    against = choose("against", against, sizes)
+    other = "forecasters" if against == "questions" else "questions"
+    if hasattr(result, "top"):
+        measure = "found"
+        title = f"Finding the best {result.top}"
+        label = f"Share of them among the first {result.top}"
+    else:
+        measure = "power"
+        title = f"{short(result.first, 28)} against {short(result.second, 28)}"
+        label = "Power of a two-sided 5% test"
+
+    ax = axes_for(ax, width=7.5)
+    for number, (size, curve) in enumerate(table.groupby(other)):
+        colour = nth(PALETTE, number)
+        ax.plot(curve[against], curve[measure], marker=nth(MARKERS, number), color=colour, label=f"{size} {other}")
+        ax.vlines(curve[against], curve[f"{measure}_low"], curve[f"{measure}_high"], color=colour, linewidth=0.7)
+    ax.axhline(USUAL_TARGET, color=GREY, linestyle=":", label=f"{USUAL_TARGET:.0%} {measure}")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    ax.set(title=title, xlabel=against.capitalize(), ylabel=label, ylim=(-0.02, 1.02))
+    add_legend(ax, beside=True)
+    return ax

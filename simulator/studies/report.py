@@ -5,15 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from simulator.claims import claimed
-from simulator.diagnostics.benchmark import Benchmark
-from simulator.diagnostics.sweeps import StoredSweep
-from simulator.errors import InputError
+from simulator._utils.errors import InputError
+from simulator._utils.output import claimed
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.result import Result
-from simulator.io.folder import load_result, read_parquet
-from simulator.io.manifest import MANIFEST, read_manifest
-from simulator.io.publishing import publish_report
+from simulator.runs.folder import load_result, read_parquet
+from simulator.runs.manifest import MANIFEST, publish_report, read_manifest
+from simulator.studies.benchmark.result import Benchmark
+from simulator.studies.sweep.cells import StoredSweep
 
 MOST_FAILURES_SHOWN = 50
 
@@ -32,8 +31,8 @@ def _sample_behind(indices: pd.DataFrame) -> str:
 
 
 def add_sweep_report(folder: Path) -> Path:
-    from simulator.report.sweep import write_sweep
     from simulator.report.writing import Front
+    from simulator.studies.sweep.page import write_sweep
 
     manifest = read_manifest(folder, "sweep")
     if "keys" not in manifest:
@@ -52,7 +51,7 @@ def add_sweep_report(folder: Path) -> Path:
 
 
 def add_benchmark_report(folder: Path) -> Path:
-    from simulator.report.benchmark import write_benchmark
+    from simulator.studies.benchmark.result import write_benchmark
 
     manifest = read_manifest(folder, "benchmark")
     if "notes" not in manifest:

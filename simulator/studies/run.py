@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from simulator.claims import claims_out
-from simulator.evaluation.method_spec import Aggregators
+from simulator._utils.output import claims_out
+from simulator.evaluation.methods import Aggregators
 from simulator.evaluation.result import Result
-from simulator.execution.workers import Workers
-from simulator.io.sources import Dataset
-from simulator.model.checks import check_scenario
+from simulator.model.lookup import check_scenario
+from simulator.model.scenario.loading import ScenarioLike, load_scenario, with_aggregators
 from simulator.model.tournament import simulate
-from simulator.scenario.loading import ScenarioLike, load_scenario, with_aggregators
+from simulator.readers.sources import Dataset
+from simulator.runs.workers import Workers
 from simulator.studies.inputs import plugin_files, scenario_files
 from simulator.studies.scoring import Destination, score
 

@@ -8,26 +8,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from simulator.diagnostics.betting.study import betting_of
-from simulator.diagnostics.days import ScoredDays
-from simulator.diagnostics.measuring import Measurer
-from simulator.diagnostics.reliability import calibration_sums
-from simulator.diagnostics.views import Unsupported
-from simulator.errors import InputError
-from simulator.evaluation.differences import ENOUGH_REPLICATES
+from simulator._utils.errors import InputError
+from simulator._utils.output import write_table, write_text
+from simulator._utils.progress import track
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.method_spec import MethodSpec
+from simulator.evaluation.methods import MethodSpec
 from simulator.evaluation.result import Replicate, Result
 from simulator.evaluation.scores import TABLES, Evaluation, combine, without_details
 from simulator.evaluation.settings import Settings
-from simulator.execution.workers import Workers
-from simulator.io.folder import save_replicate, save_result
-from simulator.io.publishing import check_folder, draft_of, own_files, publish
-from simulator.io.sources import Dataset
-from simulator.output import write_table, write_text
-from simulator.progress import track
-from simulator.scenario.schema import Scenario
-from simulator.scenario.worlds import drawn_parameters
+from simulator.evaluation.statistics import ENOUGH_REPLICATES
+from simulator.model.scenario.schema import Scenario
+from simulator.model.scenario.worlds import drawn_parameters
+from simulator.readers.sources import Dataset
+from simulator.report.sections.betting import betting_of
+from simulator.report.sections.calibration import calibration_sums
+from simulator.report.sections.published import Measurer
+from simulator.report.views import ScoredDays, Unsupported
+from simulator.runs.folder import save_replicate, save_result
+from simulator.runs.manifest import check_folder, draft_of, own_files, publish
+from simulator.runs.workers import Workers
 from simulator.studies.inputs import checksums
 from simulator.studies.report import add_report
 

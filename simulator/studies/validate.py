@@ -1,27 +1,31 @@
 """`validate`: conformance checks, then regret against the oracle in a battery of simulated worlds."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
+from matplotlib.axes import Axes
 
+from simulator._utils.errors import InputError, listing, option
+from simulator._utils.formatting import Displayed
 from simulator.aggregators.contract import FromFunction
 from simulator.data.columns import META
-from simulator.diagnostics.sweeps import Corrected, corrected
-from simulator.display import Displayed
-from simulator.errors import InputError, listing
-from simulator.evaluation.differences import mean_estimate
-from simulator.evaluation.method_spec import Aggregators, MethodSpec
-from simulator.evaluation.methods import Method, parse_methods, resolve_method
-from simulator.evaluation.numeric_methods import applies_to_numbers
-from simulator.execution.batch import Batch
-from simulator.execution.store import Store
-from simulator.execution.workers import Workers
-from simulator.scenario.loading import build_scenario, bundled
-from simulator.scenario.schema import Scenario
-from simulator.scenario.sweep import Design
-from simulator.spelling import option
+from simulator.evaluation.methods import Aggregators, Method, MethodSpec, parse_methods, resolve_method
+from simulator.evaluation.runnable import applies_to_numbers
+from simulator.evaluation.statistics import mean_estimate
+from simulator.model.scenario.loading import build_scenario, bundled
+from simulator.model.scenario.schema import Scenario
+from simulator.report.drawing import GREY, PALETTE, add_legend, axes_for, dots, height_for, intervals, short
+from simulator.report.views import Unsupported, choose, require_result_of
+from simulator.runs.store import Batch, Store
+from simulator.runs.workers import Workers
 from simulator.studies.conformance import LacksMeta, check_conformance
+from simulator.studies.sweep.cells import Corrected, corrected
+from simulator.studies.sweep.design import Design
+
+# MERGED `validate`: conformance checks, then regret against the oracle in a battery of simulated worlds.
 
 RIVALS = "mean,median,logodds,neyman,gjp,platt,contribution,ridge"
 _WORLD_COLUMNS = ["world", "rival", "regret", "difference", "difference_low", "difference_high", "result"]
@@ -255,3 +259,53 @@ def validate(
     result.regrets = runs.groupby(["world", "aggregator"], sort=False)["regret"].mean().reset_index()
     result.worlds = _against_rivals(runs, spec.label)
     return result
+
+
+# MERGED The figure of a validation.
+
+_COLOURS = {"wins": PALETTE[0], "unclear": GREY, "loses": PALETTE[2]}
+
+
+def plot_worlds(result: Validation, ax: Axes | None = None, *, rival: str | None = None) -> Axes:
+    """Show where a validated method beats a rival: its regret less the rival's in each simulated world.
+
+    Parameters
+    ----------
+    result : Validation
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    rival : str, optional
+        By default, the strongest: the one with the lowest regret over all the worlds.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> validation = simulator.validate("median", against="mean", replicates=1)
+    >>> simulator.plots.plot_worlds(validation).get_xlabel().splitlines()[0]
+    'median less mean'
+    """
+    require_result_of("validate", result, "worlds")
+    if result.worlds.empty:
+        raise Unsupported(
+            f"{result.label} was not scored in the worlds. That needs a rival, {option('replicates')} above 0, "
+            "and every check to pass."
+        )
+    strongest_first = result.worlds.groupby("rival")["difference"].mean().sort_values(ascending=False)
+    rival = choose("rival", rival, strongest_first.index)
+    table = result.worlds[result.worlds["rival"] == rival]
+    colour = [_COLOURS[outcome] for outcome in table["result"]]
+
+    ax = axes_for(ax, height=height_for(len(table)))
+    dots(ax, table["world"], table["difference"], colour)
+    intervals(ax, table["difference_low"], table["difference_high"], colour)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    for outcome, shade in _COLOURS.items():
+        if outcome in set(table["result"]):
+            ax.plot([], [], "o-", markersize=4, color=shade, label=outcome)
+    ax.set_xlabel(f"{short(result.label, 24)} less {short(rival, 24)}\n(regret, 0 to 2; 95% interval)")
+    add_legend(ax, beside=True)
+    return ax

@@ -16,13 +16,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from simulator.errors import InputError
-from simulator.evaluation.method_spec import Aggregators
-from simulator.model.checks import check_scenario
+from simulator._utils.errors import InputError, command, option
+from simulator.evaluation.methods import Aggregators
+from simulator.model.lookup import check_scenario
+from simulator.model.scenario.loading import ScenarioLike, load_scenario, with_aggregators
+from simulator.model.scenario.schema import Scenario
 from simulator.model.tournament import TournamentModel
-from simulator.scenario.loading import ScenarioLike, load_scenario, with_aggregators
-from simulator.scenario.schema import Scenario
-from simulator.spelling import command, option
 from simulator.viewer.server import HOST
 
 _LAST_PORT = 65535

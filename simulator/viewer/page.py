@@ -8,13 +8,12 @@ from mesa.visualization import Slider, SolaraViz
 from mesa.visualization.utils import update_counter
 from reacton.core import get_render_context
 
-from simulator.errors import counted
-from simulator.scenario.schema import Scenario
-from simulator.viewer.model import WatchedModel
+from simulator._utils.errors import counted
+from simulator.model.scenario.schema import Scenario
+from simulator.viewer.history import WatchedModel
 from simulator.viewer.question_panel import QuestionPanel
-from simulator.viewer.score_panels import final_panel, score_panel, use_standings
+from simulator.viewer.score_panels import final_panel, score_panel, stage_of, use_standings
 from simulator.viewer.sliders import sliders_for
-from simulator.viewer.standings import stage_of
 from simulator.viewer.widgets import note, paragraph
 
 _STYLE = Path(__file__).with_name("page.css").read_text("utf-8")

@@ -1,16 +1,148 @@
-"""The part of the page that follows one question."""
+"""The part of the page that follows one question, with its figures."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import solara
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from mesa.visualization.utils import update_counter
 
-from simulator.model.quantities import UNIT
+from simulator.model.institutions import Institution, Market
+from simulator.model.quantities import LEVELS, UNIT
 from simulator.model.questions import Question
-from simulator.viewer.figures import draw_beliefs, draw_book, draw_forecasts, lines_of
-from simulator.viewer.history import History
-from simulator.viewer.model import WatchedModel
+from simulator.model.tournament import TournamentModel
+from simulator.report.drawing import DASHES, GREY, colours, label_rows, nth, short
+from simulator.viewer.history import Book, History, WatchedModel
 from simulator.viewer.widgets import Picture, choice, heading, note, paragraph
+
+# MERGED The figures of one question. Each follows one option's probability or, on a numeric question, the median.
+
+_MEDIAN = LEVELS.index(0.5)
+_BID_COLOUR = "#56B4E9"
+_ASK_COLOUR = "#E69F00"
+_PROBABILITY_LIMITS = (-0.03, 1.03)
+_DOT_AT_THE_END: dict[str, Any] = {"marker": "o", "markersize": 5, "markevery": [-1]}
+# Multiples of this spread evenly over a row, so that dots keep apart without any random numbers.
+_GOLDEN_RATIO = 0.618034
+
+
+class Line(NamedTuple):
+    """How an arm is drawn."""
+
+    label: str
+    colour: str
+    dashes: Any
+
+
+def _what_it_gives(arm: Institution, question: Question) -> str:
+    if type(arm).consensus is Market.consensus:
+        return "price"
+    if type(arm).consensus is not Institution.consensus:
+        return "consensus"
+    return "mean quantiles" if question.quantity else "mean forecast"
+
+
+def lines_of(model: TournamentModel, question: Question) -> dict[str, Line]:
+    """Polls come before markets, so that an arm has the colour that it has in a report."""
+    arm_colours = colours([*model.design.polls, *model.design.markets])
+    return {
+        name: Line(f"{short(name, 20)}: {_what_it_gives(model.arms[name], question)}", colour, nth(DASHES, number))
+        for number, (name, colour) in enumerate(arm_colours.items())
+    }
+
+
+def _entry(question: Question, option: int) -> int:
+    return _MEDIAN if question.quantity else option
+
+
+def _measure(question: Question, option: int) -> str:
+    return f"Median, in {UNIT}" if question.quantity else f'Probability of "{question.options[option]}"'
+
+
+def _legend_above(ax: Axes, columns: int) -> None:
+    spacing = {"borderaxespad": 0, "columnspacing": 1.2, "handlelength": 1.8, "handletextpad": 0.5}
+    ax.figure.legend(loc="outside upper center", ncols=columns, frameon=False, fontsize="small", **spacing)
+
+
+def _mark_outcome(ax: Axes, history: History, option: int) -> None:
+    question = history.question
+    came_true = question.value if question.quantity else float(history.outcome == option)
+    # Hollow, as the oracle often ends in the same place.
+    star: dict[str, Any] = {"color": "black", "fillstyle": "none", "markersize": 15, "clip_on": False}
+    ax.plot(history.today.number, came_true, "*", label="outcome", **star)
+
+
+def draw_forecasts(ax: Axes, history: History, option: int, lines: Mapping[str, Line]) -> None:
+    """The oracle and each arm, day by day. On a numeric question, bands hold their 90% intervals."""
+    question = history.question
+    entry = _entry(question, option)
+    days = [day.number for day in history.days]
+    missing = [np.nan] * len(question.entries)
+    paths = [(Line("oracle", "black", "-"), [day.oracle for day in history.days])]
+    for arm, line in lines.items():
+        if arm in history.positions.beliefs:
+            paths.append((line, [day.arms.get(arm, missing) for day in history.days]))
+
+    for line, forecasts in paths:
+        path = np.array(forecasts)
+        ax.plot(days, path[:, entry], label=line.label, color=line.colour, linestyle=line.dashes, **_DOT_AT_THE_END)
+        if question.quantity:
+            ax.fill_between(days, path[:, 0], path[:, -1], color=line.colour, alpha=0.1, linewidth=0)
+    if history.outcome is not None:
+        _mark_outcome(ax, history, option)
+
+    ax.set_xlim(days[0] - 1, question.deadline + 2)
+    ax.set(xlabel="Day of the tournament", ylabel=_measure(question, option))
+    if not question.quantity:
+        ax.set_ylim(_PROBABILITY_LIMITS)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _legend_above(ax, columns=5 if len(paths) <= 4 else 3)
+
+
+def draw_beliefs(ax: Axes, history: History, option: int, lines: Mapping[str, Line]) -> None:
+    """A row an arm, and a dot for each person who has looked at the question."""
+    question = history.question
+    entry = _entry(question, option)
+    by_arm = history.positions.beliefs
+    for row, (arm, beliefs) in enumerate(by_arm.items()):
+        offsets = np.arange(len(beliefs)) * _GOLDEN_RATIO % 1 - 0.5
+        values = [belief[entry] for belief in beliefs]
+        ax.scatter(values, row + 0.6 * offsets, s=14, color=lines[arm].colour, alpha=0.6, linewidths=0)
+    ax.axvline(history.today.oracle[entry], color="black", label="oracle")
+
+    label_rows(ax, [f"{arm} ({len(beliefs)})" for arm, beliefs in by_arm.items()])
+    ax.set_xlabel(_measure(question, option))
+    if question.quantity:
+        ax.locator_params(axis="x", nbins=4)
+    else:
+        ax.set_xlim(_PROBABILITY_LIMITS)
+    _legend_above(ax, columns=1)
+
+
+def draw_book(ax: Axes, book: Book) -> None:
+    """The contracts on offer at each price, and the last price."""
+    sides = [(book.bids, _BID_COLOUR, "bids to buy"), (book.asks, _ASK_COLOUR, "offers to sell")]
+    for levels, colour, label in sides:
+        if levels:
+            prices, quantities = zip(*levels, strict=True)
+            ax.vlines(prices, 0, quantities, color=colour, linewidth=2.5, label=label)
+    if book.last is not None:
+        ax.axvline(book.last, color="black", linestyle=":", label=f"last price, {book.last:.0f}")
+    if not (book.bids or book.asks):
+        ax.text(
+            0.5, 0.5, "No orders are waiting", color=GREY, backgroundcolor="white", ha="center", transform=ax.transAxes
+        )
+
+    ax.set(xlim=(0, 100), ylim=(0, None), xlabel="Price, in cents", ylabel="Contracts")
+    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if book.bids or book.asks or book.last is not None:
+        _legend_above(ax, columns=3)
+
+
+# MERGED The part of the page that follows one question.
 
 _OLDEST = "The oldest open, or the last closed"
 _ABOUT_FORECASTS = (

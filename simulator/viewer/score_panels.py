@@ -1,15 +1,98 @@
-"""The parts of the page that show scores."""
+"""The parts of the page that show scores and leaderboards."""
 
+from typing import NamedTuple
+
+import pandas as pd
 import solara
 
-from simulator.errors import counted, listing
+from simulator._utils.errors import InputError, counted, listing
 from simulator.evaluation.caveats import ABOUT_THE_BEST_PERSON
+from simulator.evaluation.methods import MethodSpec
 from simulator.evaluation.result import Result
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.titles import method_title
 from simulator.plots import plot_scores
-from simulator.plots.drawing import height_for
-from simulator.viewer.model import WatchedModel
-from simulator.viewer.standings import Stage, Standings, leaders, score_table, stage_of, standings_of
+from simulator.readers.sources import Dataset
+from simulator.report.drawing import height_for
+from simulator.report.views import featured
+from simulator.studies.scoring import score
+from simulator.viewer.history import WatchedModel
 from simulator.viewer.widgets import Picture, choice, heading, note, paragraph, table
+
+# MERGED The scores and the leaderboards, from the evaluation that `run` uses.
+
+LEADERS = 10
+# The settings that say how a forecast is scored. The rest are about fits, which running scores do not have.
+_RULES = {"silence", "weighting", "log_floor", "min_coverage"}
+_SCORE_COLUMNS = {"arm": "Arm", "aggregator": "Method", "brier": "Brier score", "regret": "Regret"}
+_LEADER_COLUMNS = {
+    "rank": "Rank",
+    "forecaster": "Person",
+    "skill": "Skill",
+    "questions": "Questions",
+    "net_worth": "Dollars",
+}
+
+
+class Stage(NamedTuple):
+    """All that the standings depend on."""
+
+    resolved: int
+    seasons_ended: int
+    is_final: bool
+
+
+class Standings(NamedTuple):
+    """The result at a stage, or else the `problem` that kept it from being scored."""
+
+    stage: Stage
+    result: Result | None
+    problem: str = ""
+
+
+def stage_of(model: WatchedModel) -> Stage:
+    with model.lock:
+        return Stage(len(model.outcomes), model.day // model.design.questions.days, model.is_finished)
+
+
+def standings_of(model: WatchedModel, title: str) -> Standings:
+    """At the end, the result of `run`. Before it, only the polls' means and the prices, which are quick to score."""
+    design = model.design
+    methods, settings = design.aggregators, design.evaluation
+    try:
+        with model.lock:
+            stage = stage_of(model)
+            tournament, truth = model.results()
+        if not stage.is_final:
+            methods = [MethodSpec(name="mean")]
+            settings = Settings(**settings.model_dump(include=_RULES))
+        notes = design.notes
+        result = score(Dataset(title, tournament, truth, seed=design.seed), methods, settings, None, notes)
+    except InputError as error:
+        return Standings(stage, None, str(error))
+    if result.aggregator_scores.empty:
+        return Standings(stage, None, " ".join(result.findings()))
+    return Standings(stage, result)
+
+
+def score_table(result: Result, is_final: bool) -> pd.DataFrame:
+    """Best first: every method at the end, and before it one an arm."""
+    scores = result.aggregator_scores.set_index(["arm", "aggregator"])
+    if not is_final:
+        scores = scores.loc[featured(result)]
+    table = scores.reset_index().sort_values("brier", kind="stable")
+    table["aggregator"] = [method_title(result, label) for label in table["aggregator"]]
+    return table[list(_SCORE_COLUMNS)].rename(columns=_SCORE_COLUMNS)
+
+
+def leaders(result: Result, arm: str) -> pd.DataFrame:
+    """The top of an arm's leaderboard, which has no rows until someone can be ranked."""
+    board = result.leaderboard
+    top = board[(board["arm"] == arm) & board["qualified"]].head(LEADERS).astype({"questions": "Int64"})
+    return top[list(_LEADER_COLUMNS)].dropna(axis=1, how="all").rename(columns=_LEADER_COLUMNS)
+
+
+# MERGED The parts of the page that show scores.
 
 _ABOUT_SCORES = (
     "A method turns an arm's forecasts or prices into one forecast. Its Brier score is its squared error, from 0 to 2, "

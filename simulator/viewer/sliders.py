@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from simulator import plugins
-from simulator.scenario.arms import BaseArm, MarketArm, TeamArm
-from simulator.scenario.schema import Scenario
-from simulator.sections import Section
+from simulator._utils import plugins
+from simulator._utils.sections import Section
+from simulator.model.scenario.schema import BaseArm, MarketArm, Scenario, TeamArm
 
 # A slider reaches to this many times the scenario's value, unless the key's own limit is lower.
 _REACH = 4

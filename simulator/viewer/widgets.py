@@ -8,7 +8,7 @@ import solara
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simulator.formatting import cells
+from simulator._utils.formatting import cells
 
 _DOTS_PER_INCH = 130
 

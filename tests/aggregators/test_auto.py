@@ -9,10 +9,9 @@ from scipy.special import expit, logit, softmax
 
 import simulator
 from simulator import Tournament, load_aggregator, save_aggregator
-from simulator.aggregators.auto import Auto, Priors, pool_shares, reliance
+from simulator.aggregators.auto import Auto, Priors, crowd_terms, departures, pool_shares, reliance, usual_gaps
 from simulator.aggregators.contract import predict
-from simulator.aggregators.terms import crowd_terms, departures, usual_gaps
-from simulator.scoring.splits import kfold
+from simulator.data.splits import kfold
 from tests.helpers import ROOT, from_matrix, one_expert, pooled, scores_of, snapshot_of, write
 
 OLD_FITS = ROOT / "tests/stored/version1/fits"

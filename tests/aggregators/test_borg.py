@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from simulator.aggregators.fitting.borg import Archive, Borg, Solution
-from simulator.aggregators.fitting.operators import OPERATORS
+from simulator.aggregators.fitting import OPERATORS, Archive, Borg, Solution
 
 
 def zdt1(x):

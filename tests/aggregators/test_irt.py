@@ -5,7 +5,7 @@ from scipy.special import log_softmax
 
 from simulator.aggregators.contract import predict
 from simulator.aggregators.factory import create
-from simulator.aggregators.irt import Responses
+from simulator.aggregators.weighted import Responses
 from tests.helpers import from_matrix, snapshot_of
 
 LEVELS = np.arange(11) / 10

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.benchmarks.baselines import MEANS, plain_mhk
-from simulator.aggregators.mhk.dynamics import Dynamics
-from simulator.aggregators.mhk.gradient import open_minded_gradient
+from simulator.aggregators.mhk import Dynamics, open_minded_gradient
 
 
 def test_three_agents_by_hand():

@@ -3,8 +3,7 @@ import pytest
 
 import simulator
 from simulator.aggregators.factory import create
-from simulator.diagnostics.stages import stage_differences, stage_scores
-from simulator.report.comparison import spreads
+from simulator.report.sections.comparison import spreads_section, stage_differences, stage_scores
 from tests.helpers import from_matrix, one_expert, scores_of
 
 
@@ -49,5 +48,5 @@ def test_a_network_has_one_score_and_a_column_one_kind_of_interval():
     steps = stage_differences(resampled, "poll")
     assert steps["difference"].tolist() == pytest.approx([halves.iloc[2] - halves.iloc[:2].mean()])
     assert steps.equals(stage_differences(plain, "poll"))
-    methods_by_table = {name: len(rows) for name, rows in spreads(resampled).tables.items()}
+    methods_by_table = {name: len(rows) for name, rows in spreads_section(resampled).tables.items()}
     assert methods_by_table == {"bootstrap": 2, "initialisations": 1}

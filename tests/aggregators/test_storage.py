@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from simulator import InputError, load_aggregator, plugins, save_aggregator
+from simulator import InputError, load_aggregator, save_aggregator
+from simulator._utils import plugins
 from simulator.aggregators.factory import create
 from tests.helpers import write
 

@@ -14,8 +14,7 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator.claims import InUse, claimed, given_or_free
-from simulator.scratch import files_in, scratch_in
+from simulator._utils.output import InUse, claimed, files_in, given_or_free, scratch_in
 from tests.helpers import write
 
 SCENARIO = "questions: {count: 8, one_shot: true}\narms: {a: {size: 6}}\naggregators: [mean]\n"
@@ -24,8 +23,8 @@ FORECASTS = "forecaster,question,probability,outcome\nann,old,0.8,1\nbob,old,0.6
 KILLED_WHILE_SWAPPING = """
 import itertools, os, signal, sys
 from pathlib import Path
-from simulator.claims import claimed
-from simulator.scratch import files_in, scratch_in, swap_files
+from simulator._utils.output import claimed
+from simulator._utils.output import files_in, scratch_in, swap_files
 
 for fatal in sys.argv[1:]:
     if os.fork():
@@ -63,7 +62,7 @@ def contents(folder):
 
 @pytest.fixture(autouse=True)
 def inputs(monkeypatch):
-    monkeypatch.setattr("simulator.scratch.SECONDS_TO_WAIT", 0)
+    monkeypatch.setattr("simulator._utils.output.SECONDS_TO_WAIT", 0)
     write("s.yaml", SCENARIO)
     write("f.csv", FORECASTS)
 
@@ -147,7 +146,7 @@ def test_a_star_does_not_read_the_claim_beside_the_data(ptsim):
 
 
 def test_a_killed_commands_draft_is_removed_and_a_live_ones_is_not():
-    code = "from simulator.scratch import *\nwith scratch_in(Path(), Path()):\n    os.kill(os.getpid(), 9)"
+    code = "from simulator._utils.output import *\nwith scratch_in(Path(), Path()):\n    os.kill(os.getpid(), 9)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
     assert hidden()
     with another_command(scratch_in(Path(), Path("other"))) as live:

@@ -11,7 +11,8 @@ from simulator.aggregators.contract import depends_on
 from simulator.aggregators.factory import create
 from simulator.aggregators.means import Mean
 from simulator.aggregators.registry import BUILT_IN
-from simulator.evaluation import queries, replay
+from simulator.evaluation import replay
+from simulator.evaluation import replay as queries
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.methods import resolve_methods
 from simulator.evaluation.settings import Settings

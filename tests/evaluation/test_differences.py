@@ -7,11 +7,11 @@ from statsmodels.stats.multitest import multipletests
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.differences import holm, mean_estimate, welch
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.plan import Plan
+from simulator.evaluation.resampling import effects_on_price
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.traders import effects_on_price
+from simulator.evaluation.statistics import holm, mean_estimate, welch
 from simulator.evaluation.verdict import verdict
 from tests.helpers import from_matrix, one_expert, scores_of, simulated, small
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import simulator
+from simulator._utils.formatting import as_latex, as_markdown
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.scores import TABLES
-from simulator.formatting import as_latex, as_markdown
 from tests.helpers import SMALL, from_matrix, predictions_of, simulated
 
 CROWD = from_matrix([[0.9, 0.4], [0.6, 0.2], [0.3, 0.0]], [1, 0])

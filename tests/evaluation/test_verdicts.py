@@ -11,12 +11,11 @@ from statsmodels.stats.multitest import multipletests
 
 import simulator
 from simulator import InputError, Tournament
-from simulator.diagnostics.comparison import institutions
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.contrasts import Contest
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.verdict import verdict
+from simulator.evaluation.verdict import Contest, verdict
+from simulator.report.sections.comparison import institutions
 
 DAYS = pd.date_range("2024-01-01", periods=30)
 IDS = np.array([f"q{number}" for number in range(24)])

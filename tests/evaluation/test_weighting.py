@@ -12,9 +12,9 @@ from scipy.special import expit, logit
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.differences import mean_estimate
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.statistics import mean_estimate
 from tests.helpers import scores_of, small, write
 
 EARLY_CLOSE = """arm,forecaster,question,probability,date

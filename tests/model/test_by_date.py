@@ -11,7 +11,8 @@ from scipy.stats import norm
 
 import simulator
 from simulator import InputError, Poll, TournamentModel
-from simulator.model import asking, tournament
+from simulator.model import questions as asking
+from simulator.model import tournament
 from simulator.model.streams import Streams
 from tests.helpers import scores_of, small
 from tests.model.test_forecaster import person, visit_of

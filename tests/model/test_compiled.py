@@ -10,7 +10,7 @@ import pytest
 import simulator
 from simulator import Account, Auction, Forecaster, Lmsr, Market, Parimutuel, Poll, Teams, TournamentModel
 from simulator.model.agenda import PythonAgenda
-from simulator.scenario.loading import build_scenario
+from simulator.model.scenario.loading import build_scenario
 from tests.helpers import small
 from tests.model.mechanisms import EVERY_MECHANISM, WITH_NEGLECT_AND_DRIFT, WITH_RANDOM_AGENTS
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.helpers import ROOT, write
 
-LOOP = """from simulator.compiling import Compiled, rule
+LOOP = """from simulator._utils.compiling import Compiled, rule
 
 @rule
 def square(x):

@@ -7,12 +7,12 @@ from scipy.special import logit
 from scipy.stats import norm
 
 from simulator import Forecaster
-from simulator.markets.accounts import Account
-from simulator.markets.auction import Auction
 from simulator.model.forecaster import Notes, Visit
+from simulator.model.markets.accounts import Account
+from simulator.model.markets.auction import Auction
+from simulator.model.people import Traits
 from simulator.model.questions import Question
 from simulator.model.streams import Streams
-from simulator.model.traits import Traits
 
 # Two pieces of evidence: their terms, and their shares of the variance.
 PIECES = np.array([[0.4, 0.36], [-1.0, 0.28]])

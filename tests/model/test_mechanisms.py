@@ -6,10 +6,10 @@ import pytest
 from scipy.stats import beta, kstest, multivariate_normal, norm
 
 import simulator
-from simulator.evaluation.differences import mean_estimate
-from simulator.model.agents import random_forecasts, random_order
-from simulator.model.asking import draw_question
+from simulator.evaluation.statistics import mean_estimate
+from simulator.model.forecaster import random_forecasts, random_order
 from simulator.model.posteriors import race
+from simulator.model.questions import draw_question
 from simulator.model.streams import Streams
 from tests.helpers import ROOT, scores_of, simulated, small, write
 

@@ -9,7 +9,7 @@ import pytest
 
 import simulator
 from simulator import InputError, TournamentModel
-from simulator.scenario.loading import bundled
+from simulator.model.scenario.loading import bundled
 from tests.helpers import ROOT, SMALL, simulated, small, write
 
 YES_OR_NO = {"questions.ordered": 0, "questions.multi_option": 0}

@@ -6,12 +6,13 @@ import pytest
 from scipy.special import ndtr
 
 import simulator
-from simulator.model.asking import draw_question
 from simulator.model.others import Others
+from simulator.model.questions import draw_question
 from simulator.model.streams import Streams
 from tests.model.mechanisms import EVERY_MECHANISM
 
-FLAWLESS = {"calibration": 1, "coverage": 1} | dict.fromkeys(
+SKILL = {"distribution": "beta", "a": 0.36, "b": 0.8}
+FLAWLESS = {"skill": SKILL, "calibration": 1, "coverage": 1} | dict.fromkeys(
     ("specialisation", "drift", "neglect", "bias", "noise", "susceptibility", "rounding"), 0
 )
 YES_OR_NO = {"one_shot": True, "multi_option": 0, "ordered": 0}
@@ -35,15 +36,14 @@ def test_asking_for_guesses_changes_no_forecast_and_no_price():
 
 @pytest.mark.parametrize("number", range(4))
 def test_the_expected_forecast_matches_a_simulation_of_other_people(number):
-    people = FLAWLESS | {"skill": {"distribution": "beta", "a": 0.36, "b": 0.8}}
-    scenario = simulator.load_scenario(poll(1, 2, evidence={"overlap": 1.5}, population=people))
+    scenario = simulator.load_scenario(poll(1, 2, evidence={"overlap": 1.5}))
     question, future = draw_question(scenario, Streams(1, 1), 1, number)
     question.pieces[:] = future.pieces
     terms, variances = future.pieces.T
     rng = np.random.default_rng(number)
     seen = rng.random(60) < 0.6
 
-    # Each has a skill from that population, and the pieces that the guesser has not seen are drawn anew.
+    # Each has a skill from the population, and the pieces that the guesser has not seen are drawn anew.
     skill = rng.beta(0.36, 0.8, (20_000, 1))
     holds = rng.random((20_000, 60)) < 1 - (1 - skill) ** question.prominence
     values = np.where(seen, terms, rng.normal(size=holds.shape) * np.sqrt(variances))

@@ -10,10 +10,10 @@ from pydantic import model_validator
 
 import simulator
 from simulator import Forecaster, InputError, Institution, Venue, key, load_scenario
+from simulator._utils.sections import settings_of
 from simulator.model.lookup import INSTITUTIONS
-from simulator.scenario.arms import BUILT_IN
-from simulator.scenario.sweep import Design
-from simulator.sections import settings_of
+from simulator.model.scenario.schema import BUILT_IN
+from simulator.studies.sweep.design import Design
 from tests.helpers import ROOT, SMALL, simulated, small, write
 
 DELPHI = f"{ROOT}/examples/delphi.py:Delphi"

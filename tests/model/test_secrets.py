@@ -8,7 +8,7 @@ from simulator import InputError, Institution, TournamentModel
 from tests.helpers import scores_of, small, write
 
 PEEKER = """import numpy as np, simulator
-from simulator.model.odds import logit
+from simulator.model.posteriors import logit
 class Peeker(simulator.Forecaster):
     def believe(self, visit):
         everything = np.ones(len(visit.notes.seen), bool)

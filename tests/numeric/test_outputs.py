@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator.diagnostics.quantiles import shares_below
 from simulator.evaluation.baseline import Key
+from simulator.report.sections.calibration import shares_below
 from tests.numeric.crowds import crowd, normals, timed_and_mixed, tournament_of
 
 

@@ -11,7 +11,7 @@ import simulator
 from simulator import Aggregator
 from simulator.aggregators.factory import create
 from simulator.aggregators.registry import BUILT_IN
-from simulator.evaluation import queries
+from simulator.evaluation import replay
 from tests.helpers import scores_of, snapshot_of
 from tests.numeric.crowds import LEVELS, START, crowd, normals, timed_and_mixed, tournament_of
 
@@ -159,7 +159,7 @@ def test_an_open_question_s_range_is_hidden():
 
 def test_small_batches_give_the_same_pools(monkeypatch):
     whole = daily_values(timed_and_mixed())
-    monkeypatch.setattr(queries, "BATCH_SIZE", 100)
+    monkeypatch.setattr(replay, "BATCH_SIZE", 100)
     pd.testing.assert_frame_equal(daily_values(timed_and_mixed()), whole)
 
 

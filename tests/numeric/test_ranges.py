@@ -10,9 +10,9 @@ from scipy import stats
 
 import simulator
 from simulator import Tournament
-from simulator.diagnostics.days import scored_days
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar
+from simulator.report.views import scored_days
 from tests.numeric.crowds import LEVELS, START, crowd, forecasts_of, normals, tournament_of
 
 DECILES = [0.1, 0.5, 0.9]

@@ -10,8 +10,8 @@ from scipy import integrate, stats
 
 import simulator
 from simulator import InputError, Tournament
-from simulator.scoring import numeric_rules
-from simulator.scoring.distributions import PERCENTILES, USUAL_LEVELS, at_levels, chances_below, from_cumulative
+from simulator.data import distributions
+from simulator.data.distributions import PERCENTILES, USUAL_LEVELS, at_levels, chances_below, from_cumulative
 from tests.helpers import scores_of
 from tests.numeric.crowds import LEVELS, crowd, forecasts_of, normals, timed_and_mixed, tournament_of
 
@@ -169,7 +169,7 @@ def test_a_date_question_that_closes_on_its_date_weighs_its_days():
 def test_the_distance_between_forecasts_is_the_energy_distance(first, second):
     first, second = np.sort([first]), np.sort([second])
     expected = stats.energy_distance(first[0], second[0]) ** 2 / 2
-    assert numeric_rules.distance(first, second).item() == pytest.approx(expected, abs=1e-9)
+    assert distributions.distance(first, second).item() == pytest.approx(expected, abs=1e-9)
 
 
 @given(st.lists(st.integers(-1000, 1000), min_size=5, max_size=5, unique=True))

@@ -7,11 +7,9 @@ from pytest import approx
 
 import simulator
 from simulator import InputError, Tournament
-from simulator.diagnostics.liquidity import liquidity
-from simulator.diagnostics.profits import profits
-from simulator.markets.exchange import MAKER
-from simulator.report.facts import facts
-from simulator.report.markets import markets
+from simulator.model.markets.exchange import MAKER
+from simulator.report.sections.facts import facts
+from simulator.report.sections.markets import liquidity, markets, profits
 from tests.helpers import ROOT, from_matrix, small
 
 

@@ -6,9 +6,9 @@ import matplotlib
 import pytest
 
 import simulator
-from simulator.report.people import leaderboards
+from simulator.report.sections.people import leaderboards
 from tests.helpers import ROOT, from_matrix, small
-from tests.plots.results import full_result
+from tests.report.results import full_result
 
 
 @pytest.mark.slow

@@ -10,11 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 import simulator
 from simulator.data.layout import Events
-from simulator.diagnostics.calibration import murphy, reliability
-from simulator.diagnostics.mixed_model import fit_random_intercepts
-from simulator.diagnostics.timing import interaction
+from simulator.report.sections.calibration import murphy, reliability
+from simulator.report.sections.timing import fit_random_intercepts, interaction
 from tests.helpers import from_matrix
-from tests.plots.results import full_result
+from tests.report.results import full_result
 
 
 @cache

@@ -13,17 +13,15 @@ from scipy.stats import binomtest
 import simulator
 from simulator import Tournament
 from simulator.aggregators.registry import BUILT_IN
-from simulator.diagnostics.comparison import institutions, scoring_rules
-from simulator.diagnostics.reliability import reliability_curve
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.titles import METHODS
 from simulator.report import page
-from simulator.report.figures import panels
-from simulator.report.paths import without_folders
-from simulator.report.rendering import as_narrow_svg, as_svg
-from simulator.report.tables import readable_columns
-from simulator.report.timing import over_time
+from simulator.report.drawing import panels
+from simulator.report.sections.calibration import reliability_curve
+from simulator.report.sections.comparison import institutions, scoring_rules
+from simulator.report.sections.timing import over_time
+from simulator.report.writing import as_narrow_svg, as_svg, readable_columns, without_folders
 from tests.helpers import from_matrix
 from tests.report.pages import text_of
 

@@ -8,10 +8,10 @@ from scipy.stats import ttest_1samp
 
 import simulator
 from simulator import Aggregator, InputError
-from simulator.io.named import NAMED
-from simulator.report.benchmark import benchmark_figure
-from simulator.studies.benchmark import protocol
-from simulator.studies.benchmark.protocol import SPLITS
+from simulator.readers.named import NAMED
+from simulator.studies.benchmark import datasets
+from simulator.studies.benchmark.datasets import SPLITS
+from simulator.studies.benchmark.result import benchmark_figure
 from tests.helpers import scores_of, write
 
 ONE_SHOT = {"questions": {"count": 20, "one_shot": True}, "arms": {"crowd": {"size": 6}}}
@@ -19,12 +19,12 @@ ONE_SHOT = {"questions": {"count": 20, "one_shot": True}, "arms": {"crowd": {"si
 
 @pytest.fixture(autouse=True)
 def _one_split(monkeypatch):
-    monkeypatch.setattr(protocol, "SPLITS", 1)
+    monkeypatch.setattr(datasets, "SPLITS", 1)
 
 
 @pytest.fixture
 def every_split(monkeypatch):
-    monkeypatch.setattr(protocol, "SPLITS", SPLITS)
+    monkeypatch.setattr(datasets, "SPLITS", SPLITS)
 
 
 def crowd(seed=0, questions=30, people=5, **columns):

@@ -8,8 +8,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.scenario.sweep import Design
-from simulator.studies.judges import choose_judges
+from simulator.studies.sweep.design import Design, choose_judges
 from tests.report.pages import text_of
 
 POLL = {"crowd": {"size": 5}}

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import simulator
-from simulator.scenario.loading import bundled
+from simulator.model.scenario.loading import bundled
 from tests.helpers import write
 
 

@@ -6,7 +6,7 @@ from inspect import signature
 import pytest
 
 import simulator
-from simulator.io.options import ReadOptions
+from simulator.readers.options import ReadOptions
 
 TAKE_DATA = ["read", "aggregate", "benchmark", "bootstrap", "compare", "export", "facts", "rank", "twin"]
 

@@ -10,7 +10,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.execution import batch
+from simulator.runs import store
 from tests.helpers import write
 from tests.processes import hear_ctrl_c, wait_for
 
@@ -73,7 +73,7 @@ def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
     ]
     commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
     processes = [subprocess.Popen([*dask, *command, *common], cwd="elsewhere") for command in commands]
-    run = batch.Batch.run
+    run = store.Batch.run
 
     def without_the_files(*arguments):
         Path("code").rename("gone")
@@ -83,7 +83,7 @@ def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
         wait_for(
             lambda: Path("elsewhere/address.json").exists() and Path("elsewhere/address.json").read_text().endswith("}")
         )
-        monkeypatch.setattr(batch.Batch, "run", without_the_files)
+        monkeypatch.setattr(store.Batch, "run", without_the_files)
         assert (
             results(design, "cluster", scheduler=json.loads(Path("elsewhere/address.json").read_text())["address"])
             == expected
@@ -123,7 +123,7 @@ def test_only_what_is_new_or_changed_is_computed(design, monkeypatch):
     assert reused == 0 and after != before
     assert len(pd.read_csv("out/results-1.csv").groupby(["cell", "replicate"])) == 24
     assert sweep(scenario=SCENARIO | {"seed": 2})[0] == 0
-    monkeypatch.setattr("simulator.execution.store.code_fingerprint", lambda: "another version")
+    monkeypatch.setattr("simulator.runs.store.code_fingerprint", lambda: "another version")
     assert sweep()[0] == 0
 
 

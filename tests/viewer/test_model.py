@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import simulator
-from simulator.viewer.standings import leaders, score_table, standings_of
+from simulator.viewer.score_panels import leaders, score_table, standings_of
 from tests.helpers import predictions_of
 from tests.viewer.watching import CANDID, SCENARIOS, candid_run, watched
 

@@ -1,7 +1,7 @@
 import pytest
 
 import simulator
-from simulator.scenario.loading import bundled
+from simulator.model.scenario.loading import bundled
 from simulator.viewer.sliders import sliders_for
 from tests.viewer.watching import CANDID, SCENARIOS, watched
 

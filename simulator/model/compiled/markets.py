@@ -4,12 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Array, starts_of
-from simulator.compiling import Compiled, row_type, rule
-from simulator.markets.accounts import PAYOUT
-from simulator.markets.auction import Auction, makers_cash, makers_rung, place_in_auction, withdraw_orders
-from simulator.markets.clearing import CompiledClearingHouse
-from simulator.markets.exchange import (
+from simulator._utils.arrays import Array, starts_of
+from simulator._utils.compiling import Compiled, row_type, rule
+from simulator.model import judgement
+from simulator.model.compiled.minds import FORECASTER, MANIPULATOR, CompiledAgenda, Minds, believe, look
+from simulator.model.forecaster import Forecaster, pushing_order, random_order
+from simulator.model.institutions import Market, as_probability, moves_on
+from simulator.model.markets.accounts import PAYOUT
+from simulator.model.markets.auction import Auction, makers_cash, makers_rung, place_in_auction, withdraw_orders
+from simulator.model.markets.exchange import (
     MAKERS_ACCOUNT,
     Exchange,
     Listing,
@@ -18,19 +21,14 @@ from simulator.markets.exchange import (
     open_listing,
     pay_holder,
 )
-from simulator.markets.lmsr import Lmsr, lmsr_prices, place_with_lmsr
-from simulator.markets.parimutuel import Parimutuel, pay_winnings, place_in_pool, start_pool
-from simulator.model import judgement
-from simulator.model.agents import pushing_order, random_order
-from simulator.model.compiled.minds import FORECASTER, MANIPULATOR, CompiledAgenda, Minds, believe, look
-from simulator.model.forecaster import Forecaster
-from simulator.model.markets import Market, as_probability, moves_on
+from simulator.model.markets.lmsr import Lmsr, lmsr_prices, place_with_lmsr
+from simulator.model.markets.parimutuel import Parimutuel, pay_winnings, place_in_pool, start_pool
+from simulator.model.markets.venue import CompiledClearingHouse
 from simulator.model.posteriors import chances_given
-from simulator.model.questions import Question
+from simulator.model.questions import Question, Season
 from simulator.model.records import end_of
-from simulator.model.season import Season
+from simulator.model.scenario.schema import MAX_BINS
 from simulator.model.trading import Quote, is_glance, looks_wrong, make_coherent, order_for, value_of
-from simulator.scenario.schema import MAX_BINS
 
 AUCTION, LMSR, PARIMUTUEL = range(3)
 _KINDS = {Auction: AUCTION, Lmsr: LMSR, Parimutuel: PARIMUTUEL}

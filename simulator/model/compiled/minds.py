@@ -4,17 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.compiling import Compiled, copy_into, row_type, rule
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import Compiled, copy_into, row_type, rule
 from simulator.model import judgement
 from simulator.model.agenda import NEVER, Agenda
-from simulator.model.agents import Manipulator, ZeroIntelligence
-from simulator.model.forecaster import MIRRORED, Forecaster
-from simulator.model.institution import Institution
+from simulator.model.forecaster import MIRRORED, Forecaster, Manipulator, ZeroIntelligence
+from simulator.model.institutions import Institution
+from simulator.model.people import TRAITS
 from simulator.model.posteriors import add_up
-from simulator.model.questions import Question
-from simulator.model.season import Season, exact_belief, scratch_row
-from simulator.model.traits import TRAITS
+from simulator.model.questions import Question, Season, exact_belief, scratch_row
 
 FORECASTER, ZERO_INTELLIGENCE, MANIPULATOR = range(3)
 _KINDS = {Forecaster: FORECASTER, ZeroIntelligence: ZERO_INTELLIGENCE, Manipulator: MANIPULATOR}

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.compiling import Compiled, copy_into, row_type, rule
+from simulator._utils.arrays import Array
+from simulator._utils.compiling import Compiled, copy_into, row_type, rule
 from simulator.model import judgement
-from simulator.model.agents import pay_for_forecast, pushed_forecast, random_forecasts
 from simulator.model.compiled.minds import (
     FORECASTER,
     MANIPULATOR,
@@ -18,14 +17,12 @@ from simulator.model.compiled.minds import (
     believe,
     look,
 )
-from simulator.model.forecaster import Forecaster
-from simulator.model.institution import Institution
+from simulator.model.forecaster import Forecaster, pay_for_forecast, pushed_forecast, random_forecasts
+from simulator.model.institutions import Institution, Teams, has_news, mean_of_others, post
 from simulator.model.others import expect_forecast
-from simulator.model.polls import Teams, has_news, mean_of_others, post
-from simulator.model.questions import Question
+from simulator.model.questions import Question, Season
 from simulator.model.records import NO_TEAM
-from simulator.model.season import Season
-from simulator.scenario.schema import MAX_OPTIONS
+from simulator.model.scenario.schema import MAX_OPTIONS
 
 _BOARD = row_type(totals=(float, MAX_OPTIONS), forecasters=int, last_post=float)
 

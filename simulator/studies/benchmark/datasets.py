@@ -1,32 +1,211 @@
-"""Reading and checking each source of a benchmark, and settling how it is scored."""
+"""The data sets of a benchmark: each named, read, checked and given its protocol."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
+from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from simulator.data.columns import META
-from simulator.data.tournament import Tournament
-from simulator.errors import InputError, listing
+from simulator._utils.errors import InputError, counted, listing, option
+from simulator._utils.sections import checked
+from simulator.data.columns import ACTIVITY, META
+from simulator.data.tournament import Tournament, closing
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.plan import Plan
-from simulator.evaluation.result import Replicate
+from simulator.evaluation.result import Replicate, Result
 from simulator.evaluation.settings import Settings
-from simulator.io.folder import is_result
-from simulator.io.named import NAMED
-from simulator.io.options import ReadOptions
-from simulator.io.reading.sheet import Hints
-from simulator.io.sources import is_named, open_source
-from simulator.model.checks import check_scenario
-from simulator.scenario.loading import build_scenario, refuse_idle_keys
-from simulator.scenario.schema import Scenario
-from simulator.spelling import option
-from simulator.studies.benchmark import protocol
-from simulator.studies.benchmark.naming import Listed
-from simulator.studies.inputs import data_files, is_scenario, plugin_files, scenario_files
-from simulator.studies.meta_source import has_a_meta_column
+from simulator.model.lookup import check_scenario
+from simulator.model.scenario.loading import ScenarioLike, build_scenario, refuse_idle_keys
+from simulator.model.scenario.schema import Scenario
+from simulator.readers.named import FORECASTING, JUDGEMENT, NAMED
+from simulator.readers.options import ReadOptions
+from simulator.readers.sheet import Hints
+from simulator.readers.sources import Source, is_named, open_source, title_of
+from simulator.runs.folder import is_result
+from simulator.studies.inputs import data_files, has_a_meta_column, is_scenario, plugin_files, scenario_files
+
+# MERGED The sources of a benchmark: each once, with a name of its own and a kind.
+
+# One source, several, or a dict from names to sources.
+Sources: TypeAlias = Source | ScenarioLike | Sequence[Source | ScenarioLike] | Mapping[str, Any] | None
+EVERY_NAMED_SET = "all"
+
+
+class Listed(NamedTuple):
+    name: str
+    kind: str
+    source: Any
+
+
+class _Given(NamedTuple):
+    """`label` is the name that the user gave it, if any."""
+
+    source: Any
+    label: str = ""
+
+
+def _as_list(sources: Sources) -> list[_Given]:
+    if sources is None:
+        return []
+    # A dict with only a scenario's keys is one scenario.
+    if isinstance(sources, Mapping) and not set(sources) <= set(Scenario.model_fields):
+        return [_Given(source, str(label)) for label, source in sources.items()]
+    several = sources if isinstance(sources, list | tuple) else [sources]
+    given: list[_Given] = []
+    for source in several:
+        if isinstance(source, str) and source == EVERY_NAMED_SET:
+            given += map(_Given, NAMED)
+        else:
+            given.append(_Given(source))
+    return given
+
+
+def _identity(source: Any) -> object:
+    """The same for two ways of giving one source."""
+    if not isinstance(source, str | Path):
+        return id(source)
+    return source if is_named(source) else Path(source).resolve()
+
+
+def _title(source: Any) -> str:
+    if isinstance(source, Mapping | Scenario):
+        return "scenario"
+    return source.title if isinstance(source, Result) else title_of(source)
+
+
+def _names(given: list[_Given]) -> list[str]:
+    """Files that share a title go by their paths, and anything else that does is numbered."""
+    titles = [label or _title(source) for source, label in given]
+    names: list[str] = []
+    for title, (source, label) in zip(titles, given, strict=True):
+        goes_by_path = isinstance(source, str | Path) and not label and titles.count(title) > 1
+        wanted = str(source) if goes_by_path else title
+        candidates = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
+        names.append(next(name for name in candidates if name not in names))
+    return names
+
+
+def list_sources(sources: Sources, judgement: Sources) -> list[Listed]:
+    """`judgement` has further sources, or marks some of `sources`, as crowds that judge facts."""
+    given = _as_list(sources)
+    by_label = {label: source for source, label in given if label}
+    judged = []
+    for source, label in _as_list(judgement):
+        is_label = isinstance(source, str) and source in by_label
+        judged.append(_Given(by_label[source] if is_label else source, label))
+    if sources is None and not judged:
+        given = _as_list(EVERY_NAMED_SET)
+
+    distinct: dict[object, _Given] = {}
+    for each in given + judged:
+        distinct.setdefault(_identity(each.source), each)
+    if not distinct:
+        raise InputError("There is no source to score. To score every named set, leave the sources out.")
+
+    of_judgement = {_identity(each.source) for each in judged}
+    listed = []
+    for name, (source, _) in zip(_names(list(distinct.values())), distinct.values(), strict=True):
+        usual_kind = NAMED[source].kind if is_named(source) else FORECASTING
+        kind = JUDGEMENT if _identity(source) in of_judgement else usual_kind
+        listed.append(Listed(name, kind, source))
+    return listed
+
+
+# MERGED Each data set's fixed protocol: forward in time where there are dates, and repeated splits where there are none.
+
+SPLITS = 5
+# The protocol and the baseline are the benchmark's, and it has no use for the further resampling.
+FIXED_SETTINGS = ("protocol", "baseline", "judge", "bootstrap", "initialisations")
+
+
+def _has_times(table: pd.DataFrame) -> bool:
+    return bool(table["time"].notna().any())
+
+
+def _lacks_times(table: pd.DataFrame) -> bool:
+    return bool(table["time"].isna().any())
+
+
+def is_timed(tournament: Tournament) -> bool:
+    """Whether every arm has real times. Rounds are none: all questions go through them together."""
+    tables = tournament.tables()
+    return not tournament.in_rounds and not any(_lacks_times(tables[name]) for name in ACTIVITY)
+
+
+def is_partly_timed(tournament: Tournament) -> bool:
+    tables = [tournament.tables()[name] for name in ACTIVITY]
+    return any(map(_has_times, tables)) and any(map(_lacks_times, tables))
+
+
+def _closes(tournament: Tournament) -> pd.Series:
+    """When each question closed, else its last forecast. Missing where neither is known."""
+    questions = tournament.questions
+    last_forecast = tournament.forecasts.groupby("question", observed=True)["time"].max()
+    after_it = last_forecast.reindex(questions["question"]) + pd.Timedelta(seconds=1)
+    return closing(questions).fillna(after_it.set_axis(questions.index))
+
+
+def can_be_dated(tournament: Tournament) -> bool:
+    """Whether some arm has no times, but most of the resolved questions have dates that put them in order."""
+    if is_timed(tournament) or tournament.in_rounds:
+        return False
+    closes = _closes(tournament)[tournament.questions["outcome"].notna()]
+    return closes.notna().mean() > 0.5 and closes.dt.normalize().nunique() > 1
+
+
+def dated_at_the_close(tournament: Tournament) -> Tournament:
+    """Date whatever has no time just before its question's close, the one moment by which it is sure to exist."""
+    closes = _closes(tournament)
+    undated = closes.isna().sum()
+    # Questions without a date come last, so that no fit learns from them.
+    closes = closes.fillna(closes.max() + pd.Timedelta(days=1))
+    # Beside an opening or a deadline, an early close would give the outcome away.
+    questions = tournament.questions.assign(closed=closes, opened=pd.NaT, deadline=pd.NaT)
+    last_moment = (closes - pd.Timedelta(seconds=1)).set_axis(questions["question"])
+
+    tables: dict[str, Any] = {}
+    for name in ACTIVITY:
+        table = tournament.tables()[name]
+        at_the_close = last_moment.reindex(table["question"]).set_axis(table.index)
+        tables[name] = table.assign(time=table["time"].fillna(at_the_close))
+    note = "Forecasts and prices without times are dated at their question's close."
+    if undated:
+        note += f" The last to be scored are {counted(undated, 'question')} without a date."
+    return replace(tournament, questions=questions, notes=(*tournament.notes, note), **tables)
+
+
+def fixed_settings(given: Mapping[str, Any], timed: bool) -> Settings:
+    """A source's own settings, under the benchmark's protocol. One that already runs season by season still does."""
+    if not timed:
+        protocol = "kfold"
+    elif given.get("protocol") == "prior-season":
+        protocol = "prior-season"
+    else:
+        protocol = "walk-forward"
+    free = {name: value for name, value in given.items() if name not in FIXED_SETTINGS}
+    return checked(Settings, free | {"protocol": protocol}, "benchmark")
+
+
+def splits_for(settings: Settings, replicates: int) -> int:
+    """How often each replicate is split anew. Replicates are new splits too, so with several there are fewer."""
+    return ceil(SPLITS / replicates) if settings.protocol == "kfold" else 1
+
+
+def describe(settings: Settings, replicates: int) -> str:
+    splits = splits_for(settings, replicates)
+    if settings.protocol == "kfold":
+        text = f"{counted(splits, 'split')} into {settings.folds} folds"
+    elif settings.protocol == "prior-season":
+        text = "forward, season by season"
+    else:
+        text = "forward in time"
+    return f"{text}, {replicates} replicates" if replicates > 1 else text
+
+
+# MERGED Reading and checking each source of a benchmark, and settling how it is scored.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +227,7 @@ class BenchmarkSet:
 
     @property
     def splits(self) -> int:
-        return protocol.splits_for(self.settings, self.replicates)
+        return splits_for(self.settings, self.replicates)
 
 
 def _is_read_from_tables(source: Any) -> bool:
@@ -97,15 +276,15 @@ def _of_data(name: str, kind: str, source: Any, options: ReadOptions, changes: M
     given = dict(data.settings) if is_named(source) else {**data.settings, **changes}
     replicates = [(_slim(tournament), truth) for tournament, truth in data]
 
-    dated = protocol.can_be_dated(data.tournament)
+    dated = can_be_dated(data.tournament)
     if dated:
         _check_read_at_the_close(given.get("as_of"))
-        replicates = [(protocol.dated_at_the_close(tournament), truth) for tournament, truth in replicates]
-    if protocol.is_partly_timed(data.tournament):
+        replicates = [(dated_at_the_close(tournament), truth) for tournament, truth in replicates]
+    if is_partly_timed(data.tournament):
         # An arm without times has one forecast a question, so the others are read once too.
         given["as_of"] = given.get("as_of") or "final"
     first, _ = replicates[0]
-    settings = protocol.fixed_settings(given, protocol.is_timed(first))
+    settings = fixed_settings(given, is_timed(first))
     # Making the plan now refuses data that cannot be scored, before any work is done.
     plan = Plan(first, settings, first.polls[0], data.seed)
     limits = [SIMULATED] if first.origin else []
@@ -129,7 +308,7 @@ def _of_scenario(name: str, kind: str, source: Any, changes: Mapping[str, Any]) 
         scenario = build_scenario(scenario, {"questions.meta": True})
     _check_has_a_poll(scenario.polls)
     check_scenario(scenario)
-    settings = protocol.fixed_settings(scenario.evaluation.model_dump(), timed=not scenario.questions.one_shot)
+    settings = fixed_settings(scenario.evaluation.model_dump(), timed=not scenario.questions.one_shot)
     notes = [SIMULATED, *scenario.notes]
     files = scenario_files(source) + plugin_files(scenario.file_references())
     return BenchmarkSet(name, kind, scenario, settings, scenario.seed, notes, files)
@@ -146,7 +325,7 @@ def _check_all_are_used(sources: list[Any], options: ReadOptions, changes: Mappi
             "Named sets, runs and scenarios are taken whole."
         )
     for key in changes:
-        if key in protocol.FIXED_SETTINGS:
+        if key in FIXED_SETTINGS:
             raise InputError(f"'{key}' cannot be set: a benchmark's protocols and its baseline are fixed.")
         if key not in Settings.model_fields and not any(map(is_scenario, sources)):
             raise InputError(f"'{key}' is no key of a scenario's evaluation section, and no source is a scenario.")

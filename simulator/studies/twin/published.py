@@ -6,20 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from simulator.arrays import Array
-from simulator.diagnostics.measuring import Measurer
-from simulator.errors import InputError, suggest
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError, suggest
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.methods import INDIVIDUALS, Method, resolve_methods
-from simulator.evaluation.published import SIDES
+from simulator.evaluation.result import SIDES
+from simulator.model.scenario.idle import idle_keys
+from simulator.model.scenario.schema import OF_A_MARKET, OF_A_POLL, Figure, Scenario
+from simulator.model.scenario.worlds import Design, keys_in, put, value_at
 from simulator.model.tournament import simulate
-from simulator.scenario.idle import idle_keys
-from simulator.scenario.published import OF_A_MARKET, OF_A_POLL, Figure
-from simulator.scenario.schema import Scenario
-from simulator.scenario.worlds import Design, keys_in, put, value_at
-from simulator.studies.twin.matching import Problem
-from simulator.studies.twin.parameters import LOG, LOG_ODDS, PLAIN, FreeParameters, Parameter, rounded
-from simulator.studies.twin.search import Evidence
+from simulator.report.sections.published import Measurer
+from simulator.studies.twin.search import LOG, LOG_ODDS, PLAIN, Evidence, FreeParameters, Parameter, Problem, rounded
 
 # The keys that a fit may move, each with the scale of its prior and the standard deviation on that scale.
 WORLD = {

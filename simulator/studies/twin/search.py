@@ -1,24 +1,36 @@
-"""The search for the parameters that fit some evidence, and for others that it cannot rule out.
+"""The search for the parameters that fit some evidence, and for others that it cannot rule out."""
 
-Simulations are slow and noisy, so SciPy's least squares works on an emulator: a regression of the simulated figures
-on the parameters. Each round simulates the sets found so far, so that the emulator improves where they lie. The sets
-come from randomised maximum likelihood (Oliver, He and Reynolds 1996): each is the best fit to its own draw of the
-evidence's errors, under its own draw from the prior.
-
-A parameter is known here by its score, whose prior is the standard normal.
-"""
-
+import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import helmert
 from scipy.optimize import least_squares
+from scipy.special import expit, logit
 from sklearn.linear_model import RidgeCV
 
-from simulator.arrays import Array
-from simulator.progress import track
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError
+from simulator._utils.progress import track
+from simulator.model.scenario.schema import Scenario
+from simulator.model.scenario.worlds import Design
+from simulator.runs.shipping import Parcel, pack, substituted, unpack
+from simulator.runs.store import Store, Stored
+from simulator.runs.workers import Workers
+
+# MERGED The search for the parameters that fit some evidence, and for others that it cannot rule out.
+# MERGED
+# MERGED Simulations are slow and noisy, so SciPy's least squares works on an emulator: a regression of the simulated figures
+# MERGED on the parameters. Each round simulates the sets found so far, so that the emulator improves where they lie. The sets
+# MERGED come from randomised maximum likelihood (Oliver, He and Reynolds 1996): each is the best fit to its own draw of the
+# MERGED evidence's errors, under its own draw from the prior.
+# MERGED
+# MERGED A parameter is known here by its score, whose prior is the standard normal.
 
 # A round simulates this many sets for each parameter. So many of them share a replicate, and with it their luck.
 SETS_A_PARAMETER = 5
@@ -191,3 +203,157 @@ class Search:
             emulator.pass_through(self.best, settle(self.best))
             self._refit(emulator)
             self._drop_ruled_out(emulator)
+
+
+# MERGED The parameters that a twin fits, and what the evidence says of each.
+
+# A parameter is not pinned down if the evidence leaves more than this share of the prior's spread.
+LOOSE = 0.6
+
+
+class Scale(NamedTuple):
+    """That on which a prior is normal."""
+
+    to: Callable[[Any], Any]
+    back: Callable[[Any], Any]
+
+
+PLAIN = Scale(float, float)
+LOG = Scale(np.log, np.exp)
+LOG_ODDS = Scale(logit, expit)
+
+
+class Parameter(NamedTuple):
+    """A prior: its median, and its standard deviation on its scale. The search moves a standard normal score."""
+
+    scale: Scale
+    median: float
+    spread: float
+
+    def at(self, score: float) -> float:
+        return float(self.scale.back(self.scale.to(self.median) + self.spread * score))
+
+
+def rounded(content: Any) -> Any:
+    """With every number in it to four figures."""
+    if isinstance(content, dict):
+        return {name: rounded(value) for name, value in content.items()}
+    if isinstance(content, list):
+        return [rounded(value) for value in content]
+    return float(f"{content:.4g}") if isinstance(content, float) else content
+
+
+class FreeParameters:
+    def __init__(self, parameters: dict[str, Parameter]) -> None:
+        self._parameters = parameters
+        self.names = list(parameters)
+
+    def values(self, scores: Array) -> dict[str, float]:
+        return {name: self._parameters[name].at(score) for name, score in zip(self.names, scores, strict=True)}
+
+    def table(self, best: Array, sets: Array) -> pd.DataFrame:
+        """Each one's best value, and its range over the plausible sets."""
+        spread = sets.std(axis=0, ddof=1)
+        columns = {
+            "value": self.values(best),
+            "low": self.values(best - 2 * spread),
+            "high": self.values(best + 2 * spread),
+        }
+        table = pd.DataFrame(columns).assign(pinned_down=spread < LOOSE)
+        return table.rename_axis("parameter").reset_index()
+
+
+# MERGED Moving a scenario's parameters until its simulations match the evidence, with workers and a store.
+
+# Simulates one replicate of a scenario, and gives its figures by name.
+Measure = Callable[[Scenario, int], dict[str, float]]
+
+
+def _measure_each(measure: Measure, designs: list[Design], replicate: int, parcel: Parcel) -> list[Stored]:
+    scenarios = [Scenario(**design) for design in substituted(designs, unpack(parcel))]
+    return [json.dumps(measure(scenario, replicate)) for scenario in scenarios]
+
+
+class Problem(ABC):
+    """What a twin is fitted to. `fitted` names the figures of the `evidence`.
+
+    The best fit is settled on `replicates` replicates, and then checked on as many others.
+    """
+
+    free: FreeParameters
+    fitted: list[str]
+    evidence: Evidence
+    measure: Measure
+    replicates: int
+    # Every real figure, fitted or not.
+    real: dict[str, float]
+
+    @abstractmethod
+    def scenario(self, scores: Array) -> Design:
+        """The twin that has these scores."""
+
+    def stand_in(self, scores: Array) -> Design:
+        """A scenario that is quicker to simulate, and responds to the scores as the twin does."""
+        return self.scenario(scores)
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What a reader must know of how the twin was made."""
+
+
+class Matching:
+    """The simulations of one fit. Each stage has a seed of its own, so the twin is judged on draws that no fit saw."""
+
+    def __init__(self, problem: Problem, seed: int, store: Store, workers: Workers) -> None:
+        self.problem = problem
+        self._seed = seed
+        self._store = store
+        self._workers = workers
+        self._parcel = pack(Scenario(**problem.scenario(np.zeros(len(problem.free.names)))).file_references())
+        self._replicates_explored = 0
+
+    def _simulated(self, designs: list[list[Design]], seed: int, first_replicate: int = 1) -> pd.DataFrame:
+        """A row of figures for each design. Those of one inner list share a replicate."""
+        store = self._store
+        measure = self.problem.measure
+        keys = []
+        jobs = []
+        for replicate, sharing in enumerate(designs, first_replicate):
+            seeded = [design | {"seed": seed} for design in sharing]
+            own_keys = [store.fingerprint_of([design, replicate, measure], self._parcel) for design in seeded]
+            keys += own_keys
+            if any(store.get(key) is None for key in own_keys):
+                jobs.append((own_keys, partial(_measure_each, measure, seeded, replicate, self._parcel)))
+        errors = store.fill(jobs, self._workers)
+        if errors:
+            raise InputError(f"A simulation of the twin failed: {next(iter(errors.values()))}")
+        return pd.DataFrame([store.get(key) for key in keys], dtype=float)
+
+    def _explore(self, scores: Array) -> Array:
+        designs = [[self.problem.stand_in(each) for each in sharing] for sharing in scores]
+        found = self._simulated(designs, self._seed + 1, self._replicates_explored + 1)
+        self._replicates_explored += len(scores)
+        return found.reindex(columns=self.problem.fitted).to_numpy().reshape(*scores.shape[:2], -1)
+
+    def _replicates(self, scores: Array, seed: int) -> pd.DataFrame:
+        return self._simulated([[self.problem.scenario(scores)]] * self.problem.replicates, seed)
+
+    def _settle(self, scores: Array) -> Array:
+        return self._replicates(scores, self._seed + 2).mean().reindex(self.problem.fitted).to_numpy()
+
+    def search(self, rounds: int) -> Search:
+        search = Search(self.problem.evidence, len(self.problem.free.names), self._seed)
+        search.run(rounds, self._explore, self._settle)
+        return search
+
+    def notes_on_misses(self, simulated: pd.DataFrame) -> list[str]:
+        """Which of the fitted figures the evidence would rule out, in these replicates of the twin."""
+        evidence = self.problem.evidence
+        means = simulated.mean().reindex(self.problem.fitted)
+        misses = abs(evidence.misses(means.to_numpy())) / evidence.standard_errors
+        missed = means.index[~(misses <= RULED_OUT)]
+        return [f"The twin is far from the evidence on: {'; '.join(missed)}."] if len(missed) else []
+
+    def check(self, scores: Array) -> pd.DataFrame:
+        """Every figure, with a row for each of the twin's own first replicates."""
+        return self._replicates(scores, self._seed)

@@ -9,13 +9,10 @@ from scipy.stats import cauchy, norm
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.ranking.answers import Answers
-from simulator.evaluation.ranking.boards import leaderboards
-from simulator.evaluation.ranking.effects import fit_effects
-from simulator.evaluation.ranking.luck import Luck
-from simulator.evaluation.ranking.skill import Skill
-from simulator.evaluation.ranking.spans import Crowd, Spans
+from simulator.evaluation.answers import Answers, Crowd, Spans
+from simulator.evaluation.leaderboards import leaderboards
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.skill import Luck, Skill, fit_effects
 from tests.helpers import from_matrix
 
 GAP = np.nan

@@ -1,0 +1,348 @@
+"""Writing files: whole or not at all, by one command at a time, and never over an input."""
+
+import hashlib
+import io
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import wraps
+from inspect import signature
+from itertools import count
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from simulator._utils.errors import InputError, option
+
+# MERGED The hidden folders in which results are drafted, and what becomes of them when a command is killed.
+# MERGED
+# MERGED Each has a lock file that its command holds. The system frees a lock when its process ends, however it ends, so a lock
+# MERGED that can be taken marks a leftover.
+
+PREFIX = ".ptsim-"
+_LOCK_NAME = re.compile(re.escape(PREFIX) + r"[0-9a-f]{16}\.lock")
+# A command that looks for leftovers holds each lock for a moment.
+SECONDS_TO_WAIT = 0.2
+_SECONDS_IN_A_DAY = 86_400
+
+
+def files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def is_vacant(folder: Path) -> bool:
+    """Absent, or empty but for drafts."""
+    if not folder.exists():
+        return True
+    return folder.is_dir() and all(path.name.startswith(PREFIX) for path in folder.iterdir())
+
+
+def remove_empty_parents(folder: Path, name: str) -> None:
+    """Remove the empty subfolders on the way from a folder to the file of this name."""
+    for parent in Path(name).parents[:-1]:
+        with suppress(OSError):
+            (folder / parent).rmdir()
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+
+
+def swap_files(folder: Path, leaving: list[str], draft: Path, coming: list[str]) -> None:
+    """Move files out of a folder, and a draft's files in. If that fails or is killed, it is undone."""
+    with scratch_in(folder, folder) as scratch:
+        for name in leaving:
+            _move(folder / name, scratch / "undo/left" / name)
+        for name in coming:
+            marker = scratch / "undo/came" / name
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+            _move(draft / name, folder / name)
+        (scratch / "undo").rename(scratch / "done")
+
+
+def _undo_swap(scratch: Path) -> None:
+    """Take out the files that came in an unfinished swap, and put back those that left."""
+    folder = scratch.parent
+    for name in files_in(scratch / "undo/came"):
+        (folder / name).unlink(missing_ok=True)
+        (scratch / "undo/came" / name).unlink()
+        remove_empty_parents(folder, name)
+    for name in files_in(scratch / "undo/left"):
+        if os.path.lexists(folder / name):
+            raise InputError(f"{folder / name} has the name of a file that a killed command set aside. Move it.")
+        _move(scratch / "undo/left" / name, folder / name)
+
+
+def lock_file(scratch: Path) -> Path:
+    return scratch.with_name(f"{scratch.name}.lock")
+
+
+@contextmanager
+def holding(scratch: Path, wait: bool = True) -> Iterator[None]:
+    """Hold a scratch folder's lock, and then remove both. An earlier result that it holds is first put back."""
+    with FileLock(lock_file(scratch), timeout=SECONDS_TO_WAIT if wait else 0):
+        try:
+            yield
+        finally:
+            _undo_swap(scratch)
+            shutil.rmtree(scratch, ignore_errors=True)
+            # Windows refuses while the file is open, and filelock then removes it.
+            with suppress(OSError):
+                lock_file(scratch).unlink()
+
+
+def _is_stale_draft(path: Path) -> bool:
+    """Whether this is a draft with no lock, as 0.2.0 made them, that has lain unchanged for a day."""
+    if lock_file(path).exists() or not path.is_dir() or os.listdir(path) != ["draft"]:
+        return False
+    last_change = max(each.lstat().st_mtime for each in path.rglob("*"))
+    return time.time() - last_change > _SECONDS_IN_A_DAY
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Remove what killed commands left in a folder. What is in use, or another user's, stays."""
+    for path in list(folder.glob(f"{PREFIX}*")):
+        with suppress(Timeout, OSError):
+            if _LOCK_NAME.fullmatch(path.name):
+                with holding(path.with_suffix(""), wait=False):
+                    pass
+            elif _is_stale_draft(path):
+                shutil.rmtree(path)
+
+
+@contextmanager
+def errors_naming(destination: Path) -> Iterator[None]:
+    """A failure to write a hidden file is reported as one to write its destination."""
+    try:
+        yield
+    except OSError as error:
+        names_another_file = error.filename and PREFIX not in str(error.filename)
+        if names_another_file or not error.errno:
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(destination)) from None
+
+
+@contextmanager
+def scratch_in(folder: Path, destination: Path) -> Iterator[Path]:
+    """A temporary folder in which to draft `destination`."""
+    scratch = folder / f"{PREFIX}{secrets.token_hex(8)}"
+    with errors_naming(destination):
+        folder.mkdir(parents=True, exist_ok=True)
+        with holding(scratch):
+            scratch.mkdir()
+            yield scratch
+
+
+# MERGED One command at a time writes a destination: it claims that before its first check, and until its last write.
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+_already_claimed: ContextVar[tuple[Path, ...]] = ContextVar("already_claimed", default=())
+
+
+class InUse(InputError):
+    """Another command has claimed the destination."""
+
+
+@contextmanager
+def _made_if_needed(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents. Those that were made, and stay empty, are removed again."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        for path in missing:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def _claim_on(name: str) -> str:
+    """The same hidden name in every process, and short however long the destination's is."""
+    return PREFIX + hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+
+
+def _lock(target: Path, held: ExitStack) -> None:
+    """A folder's lock goes inside it, as its parent may be read-only. Until it exists, the lock goes beside it."""
+    held.enter_context(_made_if_needed(target.parent))
+    clear_leftovers(target.parent)
+    beside = target.parent / _claim_on(target.name)
+    if not target.is_dir() or lock_file(beside).exists():
+        held.enter_context(holding(beside))
+    if target.is_dir():
+        held.enter_context(holding(target / _claim_on(".")))
+        clear_leftovers(target)
+
+
+@contextmanager
+def claimed(destination: Path) -> Iterator[None]:
+    """Keep every other command from writing this file or folder, and clear away what killed ones left there."""
+    target = Path(os.path.realpath(destination))
+    is_device = destination.exists() and not (destination.is_file() or destination.is_dir())
+    if is_device or target in _already_claimed.get():
+        yield
+        return
+    with ExitStack() as held:
+        with errors_naming(destination):
+            try:
+                _lock(target, held)
+            except Timeout:
+                mend = "Wait for it to end, or choose another name."
+                raise InUse(f"Another ptsim command is writing {destination}. {mend}") from None
+        token = _already_claimed.set((*_already_claimed.get(), target))
+        held.callback(_already_claimed.reset, token)
+        yield
+
+
+def claims_out(command: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Have a command claim its argument `out`, if that is given, for as long as it runs."""
+
+    @wraps(command)
+    def claiming(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
+        out = signature(command).bind(*positional, **named).arguments.get("out")
+        if not out:
+            return command(*positional, **named)
+        with claimed(Path(out)):
+            return command(*positional, **named)
+
+    return claiming
+
+
+@contextmanager
+def given_or_free(out: Path | None, name: str, file: str = "") -> Iterator[Path]:
+    """Yield `out`. Without it, claim `runs/NAME`, numbered if that is taken, and yield that or a `file` in it."""
+    if out:
+        yield out
+        return
+    for number in count(1):
+        folder = Path("runs", name if number == 1 else f"{name}-{number}")
+        if not is_vacant(folder):
+            continue
+        with ExitStack() as held:
+            try:
+                held.enter_context(claimed(folder))
+            except InUse:
+                continue
+            # Another command may have finished there just before the claim.
+            if is_vacant(folder):
+                yield folder / file
+                return
+
+
+# MERGED Writing files: whole or not at all, never over an input, and with text kept as text.
+
+# What a spreadsheet would run as a formula. Plain negative numbers are harmless.
+FORMULA = r"'*(?:[=+@\t\r]|-(?!\d+(?:\.\d+)?$))"
+
+
+def spare_inputs(replaced: Iterable[Path], inputs: Iterable[Path], name: str = "out") -> None:
+    """Refuse to replace a file that is being read, under whatever name or link."""
+    existing = [path for path in replaced if path.exists()]
+    for source in filter(Path.exists, inputs):
+        if any(source.samefile(path) for path in existing):
+            raise InputError(f"{source} is an input, and the result would replace it. Choose another {option(name)}.")
+
+
+def check_file(path: Path, overwrite: bool, inputs: Iterable[Path] = (), name: str = "out") -> None:
+    """Refuse a place that a new file may not take. `name` is the option that gave it."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Give {option(name)} a file name.")
+    spare_inputs([path], inputs, name)
+    if not overwrite:
+        raise InputError(f"{path} exists. Choose another {option(name)}, or pass {option('overwrite', True)}.")
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of the file at `path` only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    with scratch_in(target.parent, path) as scratch:
+        draft = scratch / path.name
+        yield draft
+        draft.replace(target)
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def _guarded(texts: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(texts)
+    risky = pd.Series(distinct.astype(str), dtype=object).str.match(FORMULA).to_numpy(bool)
+    if not risky.any():
+        return texts
+    return texts.astype(object).mask(risky[codes] & (codes >= 0), "'" + texts.astype(str))
+
+
+def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    safe = table.copy()
+    for name in table.select_dtypes(["object", "str", "category"]):
+        safe[name] = _guarded(table[name])
+    safe.columns = _guarded(pd.Series(table.columns, dtype=object))
+    return safe
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """The text that `write_table` would write."""
+    return _without_formulas(table).to_csv(index=False, lineterminator="\n")
+
+
+def _workbook(table: pd.DataFrame) -> bytes:
+    """Made in memory, because XlsxWriter cannot clean up after a failed write."""
+    content = io.BytesIO()
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    table.to_excel(content, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+    return content.getvalue()
+
+
+def _write(path: Path, table: pd.DataFrame) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        # Statistics take a third of the time, and serve only to skip parts of far larger files.
+        table.to_parquet(path, index=False, write_statistics=False)
+    elif suffix in (".json", ".jsonl"):
+        table.to_json(path, orient="records", lines=suffix == ".jsonl", date_format="iso", double_precision=15)
+    elif suffix == ".xlsx":
+        path.write_bytes(_workbook(table))
+    else:
+        _without_formulas(table).to_csv(path, index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\n")
+
+
+def write_tables(tables: Mapping[Path, pd.DataFrame]) -> None:
+    """Write tables that belong together: none takes its place until all are drafted."""
+    with ExitStack() as drafts:
+        for path, table in tables.items():
+            _write(drafts.enter_context(staged(path)), table)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write CSV, or what the suffix names. In CSV, an apostrophe guards text that looks like a formula."""
+    write_tables({path: table})
+
+
+def columns_of(path: Path) -> list[str]:
+    """The columns of a file that `write_table` wrote. Any other file may have none."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".parquet":
+            return list(pd.read_parquet(path))
+        if suffix in (".json", ".jsonl"):
+            return list(pd.read_json(path, lines=suffix == ".jsonl"))
+        if suffix == ".xlsx":
+            return list(pd.read_excel(path, engine="calamine", nrows=0))
+        return list(pd.read_csv(path, sep="\t" if suffix == ".tsv" else ",", nrows=0))
+    except Exception:  # Each parser has errors of its own.
+        return []

@@ -1,1 +1,0 @@
-"""Optimisers for methods with a parameter a forecaster."""

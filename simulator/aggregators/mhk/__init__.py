@@ -1,1 +1,0 @@
-"""Hegselmann-Krause opinion dynamics, classic and modified."""

@@ -1,1 +1,0 @@
-"""Pooling forecasts of numbers and dates."""

@@ -1,1 +1,0 @@
-"""A small network trained on simulated tournaments alone."""

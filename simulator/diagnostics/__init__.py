@@ -1,1 +1,0 @@
-"""The statistics behind the figures and the report's tables. Nothing here draws."""

@@ -1,1 +1,0 @@
-"""Who is good, and how sure that is."""

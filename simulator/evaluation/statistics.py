@@ -1,0 +1,199 @@
+"""Which differences are real."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from simulator._utils.arrays import Array, sorted_by
+from simulator.evaluation.baseline import Key
+
+# From this many replicates on, they are the unit of analysis.
+ENOUGH_REPLICATES = 5
+# Differences in score are skewed: most are small, and an upset is large. With fewer questions, a t-test misleads.
+ENOUGH_QUESTIONS = 10
+# Up to this many, it still rejects too often for a result to be called more than luck.
+QUESTIONS_FOR_A_CLAIM = 20
+SIGNIFICANCE = 0.05
+
+
+class Estimate(NamedTuple):
+    value: float
+    variance: float
+    df: float
+
+    @property
+    def margin(self) -> float:
+        return float(stdtrit(self.df, 0.975) * np.sqrt(self.variance))
+
+    @property
+    def low(self) -> float:
+        return self.value - self.margin
+
+    @property
+    def high(self) -> float:
+        return self.value + self.margin
+
+    @property
+    def p(self) -> float:
+        if self.variance == 0:
+            return float(self.value == 0)
+        return float(2 * stdtr(self.df, -abs(self.value) / np.sqrt(self.variance)))
+
+
+NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
+
+
+def mean_estimate(values: Array, groups: Array | None = None, weights: Array | None = None) -> Estimate:
+    """A weighted mean with its t-test; with groups, the variance is cluster-robust."""
+    if not len(values):
+        return NO_ESTIMATE
+    values = np.where(abs(values) < 1e-12, 0, values)
+    weights = np.ones(len(values)) if weights is None else weights
+    group = np.arange(len(values)) if groups is None else pd.factorize(groups)[0]
+    mean = float(np.average(values, weights=weights))
+
+    # Kish's effective sample size: a group that weighs little is less than one observation.
+    group_weights = np.bincount(group, weights) / np.bincount(group)
+    size = float(group_weights.sum() ** 2 / (group_weights**2).sum())
+    if size < 2:
+        return Estimate(mean, np.nan, np.nan)
+    deviations = np.bincount(group, weights * (values - mean)) / weights.sum()
+    variance = float(deviations @ deviations) * size / (size - 1)
+    return Estimate(mean, variance, size - 1)
+
+
+def _satterthwaite(variance: float, parts: Sequence[tuple[float, float]]) -> float:
+    spread = sum(part**2 / df for part, df in parts)
+    return max(1.0, variance**2 / spread) if spread > 0 else parts[0][1]
+
+
+def welch(first: Array, second: Array) -> Estimate:
+    """The difference between the means of two separate samples, whose variances may differ."""
+    parts = [(sample.var(ddof=1) / len(sample), len(sample) - 1) for sample in (first, second)]
+    variance = sum(part for part, _ in parts)
+    return Estimate(first.mean() - second.mean(), variance, _satterthwaite(variance, parts))
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's correction for multiple comparisons. Missing values stay missing and do not count."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+class CrowdVariance(NamedTuple):
+    """What the choice of people adds to the variance of one mean Brier score.
+
+    `overlap` is the part that varies from question to question, which a paired test counts already.
+    """
+
+    variance: float
+    overlap: float
+    df: float
+
+
+def rows_by_method(table: pd.DataFrame) -> dict[Key, Array]:
+    """Each method's positions in a table with an `arm` and an `aggregator`, in the order in which they first come."""
+    arm, arms = pd.factorize(table["arm"].array)
+    label, labels = pd.factorize(table["aggregator"].array)
+    method, pairs = pd.factorize(arm * len(labels) + label, size_hint=len(arms) * len(labels))
+    keys = list(product(arms.tolist(), labels.tolist()))
+    rows = np.split(sorted_by(method), np.cumsum(np.bincount(method)))
+    return {Key(*keys[pair]): rows[number] for number, pair in enumerate(pairs)}
+
+
+class Comparer:
+    """Differences between any two methods, from the per-question scores of one or more replicates."""
+
+    def __init__(self, question_scores: pd.DataFrame, methods: pd.DataFrame) -> None:
+        self._table = question_scores
+        self.rows = rows_by_method(question_scores)
+        self._replicate = question_scores["replicate"].to_numpy()
+        question, ids = pd.factorize(question_scores["question"].array)
+        self._question, _ = pd.factorize(self._replicate * len(ids) + question)
+        self._group, _ = pd.factorize(question_scores["group"].array)
+        self._weight = question_scores["weight"].to_numpy()
+        runs = zip(methods["replicate"], methods["arm"], methods["aggregator"], strict=True)
+        variances = np.column_stack([methods[name].to_numpy(float) for name in CrowdVariance._fields])
+        self._crowds = {
+            run: CrowdVariance(*values)
+            for run, values in zip(runs, variances, strict=True)
+            if not np.isnan(values).any()
+        }
+
+    def _per_replicate(self, a: Key, b: Key | None, rule: str) -> dict[int, Estimate]:
+        if a not in self.rows or (b and b not in self.rows):
+            return {}
+        rows = self.rows[a]
+        scores = self._table[rule].to_numpy()
+        gaps = scores[rows]
+        if b:
+            other = np.full(self._question.max() + 1, np.nan)
+            other[self._question[self.rows[b]]] = scores[self.rows[b]]
+            gaps = gaps - other[self._question[rows]]
+        rows = rows[np.isfinite(gaps)]
+        gaps = gaps[np.isfinite(gaps)]
+
+        estimates = {}
+        for replicate in np.unique(self._replicate[rows]).tolist():
+            own = self._replicate[rows] == replicate
+            estimates[replicate] = mean_estimate(gaps[own], self._group[rows[own]], self._weight[rows[own]])
+        return estimates
+
+    def paired(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
+        """The plain t-test, paired by question. It holds for these particular crowds."""
+        return _averaged(list(self._per_replicate(a, b, rule).values()))
+
+    def difference(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
+        """`a` less `b`, allowing for who landed in each arm. Without `b`, the level of `a`."""
+        by_replicate = self._per_replicate(a, b, rule)
+        estimates = list(by_replicate.values())
+        if len(estimates) >= ENOUGH_REPLICATES:
+            return mean_estimate(np.array([estimate.value for estimate in estimates]))
+        if b is None or a.arm == b.arm or _too_few_questions(estimates):
+            return _averaged(estimates)
+
+        on_brier = by_replicate if rule == "brier" else self._per_replicate(a, b, "brier")
+        widened = []
+        for replicate, paired in by_replicate.items():
+            sides = [(replicate, *a), (replicate, *b)]
+            crowds = [self._crowds[side] for side in sides if side in self._crowds]
+            widened.append(_with_crowds(paired, on_brier[replicate], crowds))
+        return _combined(widened)
+
+
+def _with_crowds(paired: Estimate, on_brier: Estimate, crowds: list[CrowdVariance]) -> Estimate:
+    # People are resampled on the Brier score; another rule's variance grows in the same proportion.
+    scale = paired.variance / on_brier.variance if on_brier.variance > 0 else 1
+    added = scale * sum(max(crowd.variance - crowd.overlap, 0) for crowd in crowds)
+    if not added > 0:
+        return paired
+    # What is left of a jackknife variance is as uncertain as the whole of it.
+    parts = [(paired.variance, paired.df), *((scale * crowd.variance, crowd.df) for crowd in crowds)]
+    variance = paired.variance + added
+    return Estimate(paired.value, variance, _satterthwaite(variance, parts))
+
+
+def _too_few_questions(estimates: list[Estimate]) -> bool:
+    questions = sum(estimate.df + 1 for estimate in estimates)
+    return not np.round(questions) >= ENOUGH_QUESTIONS
+
+
+def _combined(estimates: list[Estimate]) -> Estimate:
+    value = float(np.mean([estimate.value for estimate in estimates]))
+    parts = [(estimate.variance / len(estimates) ** 2, estimate.df) for estimate in estimates]
+    variance = sum(part for part, _ in parts)
+    return Estimate(value, variance, _satterthwaite(variance, parts))
+
+
+def _averaged(estimates: list[Estimate]) -> Estimate:
+    """The mean of replicates' estimates over questions. With too few questions it has no interval."""
+    if not estimates:
+        return NO_ESTIMATE
+    combined = _combined(estimates)
+    return Estimate(combined.value, np.nan, np.nan) if _too_few_questions(estimates) else combined

@@ -1,1 +1,0 @@
-"""Workers, and the store of finished runs."""

@@ -1,1 +1,0 @@
-"""Readers, named data sets, and results' folders with their migrations."""

@@ -1,1 +1,0 @@
-"""From the bytes of a file to a sheet of text, with one module a format. `files` chooses among them."""

@@ -1,1 +1,0 @@
-"""Readers of the layouts that platforms and papers publish, with one module each."""

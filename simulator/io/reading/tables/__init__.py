@@ -1,1 +1,0 @@
-"""What sheets mean. `general` is the reader, `layout` settles their shape, and `assemble` makes the Tournament."""

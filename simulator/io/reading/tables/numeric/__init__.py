@@ -1,1 +1,0 @@
-"""Forecasts of numbers and dates: quantiles, histograms and cumulative distributions."""

@@ -1,1 +1,0 @@
-"""Order book, accounts and market makers."""

@@ -1,0 +1,1 @@
+"""Venues, order books and accounts, without Mesa."""

@@ -1,0 +1,110 @@
+"""Worlds: the values of the keys about evidence and people that a scenario does not state.
+
+The defaults are the world that best fits the evidence from real tournaments. The plausible worlds are others that
+this evidence cannot rule out, and the untuned world is the defaults of ptsim 0.2.0.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from simulator.model.scenario.population import Beta
+from simulator.model.scenario.schema import MarketArm, Plausible, Scenario, TeamArm
+
+Design = dict[str, Any]
+
+UNTUNED = {
+    "evidence.early": 0.85,
+    "evidence.remainder": 0.04,
+    "evidence.overlap": 0.6,
+    "evidence.lure": 0.3,
+    "population.skill": {"distribution": "beta", "a": 0.36, "b": 0.8},
+    "population.specialisation": 0.0,
+    "population.drift": 0.0,
+    "population.neglect": 0.0,
+    "population.calibration": {"distribution": "lognormal", "median": 1.15, "sigma": 0.3},
+    "population.bias": {"distribution": "normal", "mean": 0.0, "sd": 0.3},
+    "population.noise": {"distribution": "lognormal", "median": 0.8, "sigma": 0.35},
+    "population.susceptibility": {"distribution": "normal", "mean": 1.0, "sd": 0.5},
+    "population.anchoring": {"distribution": "beta", "a": 2.0, "b": 6.0},
+    "population.impatience": {"distribution": "lognormal", "median": 0.03, "sigma": 0.7},
+    "population.time_sense": {"distribution": "beta", "a": 3.0, "b": 1.5},
+    "population.conformity": {"distribution": "beta", "a": 6.0, "b": 1.1},
+    "population.horizon": {"distribution": "lognormal", "median": 75.0, "sigma": 0.7},
+    "population.risk_aversion": {"distribution": "lognormal", "median": 10.0, "sigma": 0.6},
+    "arms.team.sharing": 0.13,
+    "arms.team.herding": 0.5,
+}
+# In a world's keys, these names stand for every arm of a kind.
+_ARM_KINDS = {"team": TeamArm, "market": MarketArm}
+
+
+def value_at(design: Any, dotted: str) -> Any:
+    """The value of a dotted key, or None if there is no such key."""
+    for part in dotted.split("."):
+        design = design.get(part) if isinstance(design, dict) else None
+    return design
+
+
+def put(design: Design, dotted: str, value: Any) -> None:
+    section, _, name = dotted.rpartition(".")
+    value_at(design, section)[name] = value
+
+
+def leaves(design: Design) -> dict[str, Any]:
+    """Every value that is no section, by its dotted key."""
+    found: dict[str, Any] = {}
+    for name, value in design.items():
+        if isinstance(value, dict):
+            found |= {f"{name}.{inner}": leaf for inner, leaf in leaves(value).items()}
+        else:
+            found[name] = value
+    return found
+
+
+def keys_in(scenario: Scenario, dotted: str) -> list[str]:
+    """The scenario's keys that one of a world's stands for."""
+    if not dotted.startswith("arms."):
+        return [dotted]
+    _, kind, name = dotted.split(".", 2)
+    return [f"arms.{own}.{name}" for own, arm in scenario.arms.items() if isinstance(arm, _ARM_KINDS[kind])]
+
+
+def for_scenario(world: Mapping[str, Any], scenario: Scenario) -> dict[str, Any]:
+    """A world's values, under the keys that they have in this scenario."""
+    return {own: value for dotted, value in world.items() for own in keys_in(scenario, dotted)}
+
+
+def still_open(plausible: Mapping[str, Plausible], scenario: Scenario, stated: set[str]) -> dict[str, Plausible]:
+    """The keys that the scenario leaves at their best fit, without asking for that."""
+    design = scenario.model_dump(mode="json", exclude={"plausible", "published"})
+    at_best = {dotted: values for dotted, values in plausible.items() if value_at(design, dotted) == values.best}
+    return {dotted: values for dotted, values in at_best.items() if dotted not in stated}
+
+
+def world_of(scenario: Scenario, replicate: int) -> Scenario:
+    """The scenario of one replicate. Plausible worlds are drawn without replacement, until all have had a turn."""
+    if scenario.worlds != "plausible":
+        return scenario
+    count = len(next(iter(scenario.plausible.values())).others)
+    number = np.random.default_rng(scenario.seed).permutation(count)[(replicate - 1) % count]
+    design = scenario.model_dump(exclude={"extends", "worlds", "plausible"})
+    for dotted, values in scenario.plausible.items():
+        put(design, dotted, values.others[number])
+    return Scenario(**design)
+
+
+def drawn_parameters(scenario: Scenario, replicate: int) -> dict[str, float]:
+    """What a replicate's plausible world has for each key. A beta distribution or a range is given by its mean."""
+    if scenario.worlds != "plausible":
+        return {}
+    design = world_of(scenario, replicate).model_dump()
+    drawn = {}
+    for dotted in scenario.plausible:
+        trait = dotted.rpartition(".")[0]
+        if value_at(design, f"{trait}.distribution") == "beta":
+            drawn[trait] = Beta(**value_at(design, trait)).mean
+        else:
+            drawn[dotted] = float(np.mean(value_at(design, dotted)))
+    return drawn

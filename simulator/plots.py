@@ -1,0 +1,43 @@
+"""Every figure as a function: a result and an optional `ax` in, the axes out."""
+
+from simulator.report.sections.betting import plot_betting
+from simulator.report.sections.calibration import plot_calibration, plot_quantile_calibration, plot_roc
+from simulator.report.sections.comparison import plot_gjp_steps, plot_scores, plot_stages
+from simulator.report.sections.markets import plot_profits
+from simulator.report.sections.people import plot_activity
+from simulator.report.sections.sensitivity import plot_crowd_size, plot_sensitivity
+from simulator.report.sections.stages import plot_fitted_parameters, plot_trajectories
+from simulator.report.sections.timing import plot_over_time, plot_story
+from simulator.report.sections.truth import plot_regret, plot_skill_recovery
+from simulator.studies.benchmark.result import plot_benchmark
+from simulator.studies.power import plot_power
+from simulator.studies.rank.result import plot_ranking
+from simulator.studies.sweep.page import plot_curves, plot_heat_map, plot_winners
+from simulator.studies.validate import plot_worlds
+
+__all__ = [
+    "plot_activity",
+    "plot_benchmark",
+    "plot_betting",
+    "plot_calibration",
+    "plot_crowd_size",
+    "plot_curves",
+    "plot_fitted_parameters",
+    "plot_gjp_steps",
+    "plot_heat_map",
+    "plot_over_time",
+    "plot_power",
+    "plot_profits",
+    "plot_quantile_calibration",
+    "plot_ranking",
+    "plot_regret",
+    "plot_roc",
+    "plot_scores",
+    "plot_sensitivity",
+    "plot_skill_recovery",
+    "plot_stages",
+    "plot_story",
+    "plot_trajectories",
+    "plot_winners",
+    "plot_worlds",
+]

@@ -1,0 +1,1 @@
+"""Platforms' own layouts, one module each."""

@@ -1,0 +1,390 @@
+"""Metaculus's data download: `forecast_data.csv`, and `question_data.csv` if it is given."""
+
+import ast
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError, option
+from simulator.data.columns import ON_OFFER, PEER_RIVAL, TIME
+from simulator.readers.dates import any_times
+from simulator.readers.platforms.download import Download, PlatformReader
+from simulator.readers.platforms.facts import require_events
+from simulator.readers.platforms.metaculus_ranges import (
+    BOUND_ROLES,
+    CDF,
+    CHANCE_OF_RESOLUTION,
+    QUESTION,
+    RANGE,
+    TYPE,
+    cumulative,
+    date_scores,
+    is_continuous,
+    range_facts,
+)
+from simulator.readers.platforms.published import (
+    cells_of,
+    closing_times,
+    in_order,
+    is_true,
+    leave_out,
+    moments,
+    readable_names,
+    require_columns,
+    select,
+    texts,
+    with_roles,
+)
+from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, is_blank
+from simulator.readers.source import RawSource
+
+_START = "Start Time"
+_END = "End Time"
+_COUNT = "Forecaster Count"
+_YES = "Probability Yes"
+_PER_OPTION = "Probability Yes Per Category"
+_ID = "Forecaster ID"
+_USERNAME = "Forecaster Username"
+_ANONYMISED = "Forecaster (Anonymized)"
+_BOT = "Is Bot"
+_WITH_BOTS = "Include Bots in Aggregates"
+_CURRENT_OPTIONS = "MC Options (Current)"
+_OPTION_LISTS = ("MC Options (All)", "MC Options", _CURRENT_OPTIONS)
+_QUESTION_ROLES = {
+    "question": QUESTION,
+    "text": "Question Title",
+    "group": "Post ID",
+    "opened": "Open Time",
+    "deadline": "Scheduled Close Time",
+    "closed": "Actual Close Time",
+    "resolved": "Resolution Known Time",
+    "outcome": "Resolution",
+    "weight": "Question Weight",
+}
+_FOR_FILTERS = (TYPE, "Default Project", "Default Project ID", "Categories", "Leaderboard Tags", "Label", _WITH_BOTS)
+_FORECAST_COLUMNS = (QUESTION, _ID, _USERNAME, _ANONYMISED, _BOT, _START, _END, _COUNT, _YES, _PER_OPTION, CDF)
+_QUESTION_COLUMNS = (*_QUESTION_ROLES.values(), *BOUND_ROLES.values(), RANGE, *_OPTION_LISTS, *_FOR_FILTERS)
+_CODES = (QUESTION, _ID, "Post ID")
+_AGGREGATES = {"recency_weighted", "unweighted", "single_aggregation", "metaculus_prediction", "geometric_mean"}
+
+# By question, each option's name, and whether the question still has it.
+Options = dict[str, dict[str, bool]]
+
+
+def _literal_list(text: str) -> list | None:
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+    return value if isinstance(value, list) else None
+
+
+def _lists(sheet: Sheet, header: str) -> list[list]:
+    """Python lists, one a cell. A blank cell is an empty list."""
+    cells = texts(sheet, header).replace("", "[]").tolist()
+    parsed = {text: _literal_list(text) for text in set(cells)}
+    malformed = np.array([parsed[text] is None for text in cells], bool)
+    replace(sheet, roles={"option": header}).check(malformed, "option", "{} is not a list in square brackets.")
+    return [parsed[text] or [] for text in cells]
+
+
+def _options(questions: Sheet) -> Options:
+    header = next((header for header in _OPTION_LISTS if header in questions.cells), "")
+    lists = zip(texts(questions, QUESTION), _lists(questions, header), _lists(questions, _CURRENT_OPTIONS), strict=True)
+    return {
+        question: {str(name).strip(): name in (current or names) for name in names}
+        for question, names, current in lists
+        if names
+    }
+
+
+def _listed_questions(download: Download, forecasts: Sheet) -> Sheet:
+    """Return the table of questions, without rows such as a spreadsheet's totals."""
+    listed = download["questions"]
+    wanted = (*_QUESTION_COLUMNS, *download.asked_for(listed), *download.hints.extra_headers.values())
+    questions = select(listed, wanted, _CODES)
+    ids = texts(questions, QUESTION)
+    is_question = ids.str.isdigit() | ids.isin(texts(forecasts, QUESTION).unique())
+    return download.leave_out(questions, ~is_question, f"their '{QUESTION}' is no question's")
+
+
+def _continuous(forecasts: Sheet, questions: Sheet | None) -> set[str]:
+    """The ids of numeric and date questions."""
+    ids = set(texts(forecasts, QUESTION)[~is_blank(cells_of(forecasts, CDF))])
+    if questions is not None:
+        ids |= set(texts(questions, QUESTION)[is_continuous(texts(questions, TYPE))])
+    return ids
+
+
+def _with_range(questions: Sheet | None) -> set[str]:
+    if questions is None:
+        return set()
+    has_bounds = (texts(questions, BOUND_ROLES["lower"]) != "") & (texts(questions, BOUND_ROLES["upper"]) != "")
+    return set(texts(questions, QUESTION)[has_bounds])
+
+
+def _is_aggregate(sheet: Sheet) -> Array:
+    """The site's own aggregates share the table with its forecasters."""
+    has_count = ~is_blank(cells_of(sheet, _COUNT))
+    if _ID in sheet.cells:
+        return has_count | is_blank(sheet.cells[_ID])
+    return has_count | texts(sheet, _ANONYMISED, _USERNAME).isin(_AGGREGATES).to_numpy()
+
+
+def _people(sheet: Sheet, download: Download) -> Sheet:
+    """People go by their usernames, unless the user's own table of forecasters has their ids."""
+    require_columns(sheet, [next(filter(sheet.find, (_ANONYMISED, _USERNAME)), _ID)], "Metaculus")
+    ids = cells_of(sheet, _ID, _ANONYMISED, _USERNAME)
+    usernames = cells_of(sheet, _USERNAME)
+    listed = set(download.own["forecasters"]["forecaster"]) if "forecasters" in download.own else set()
+    if _ID not in sheet.cells or len(listed & set(ids.unique())) > len(listed & set(usernames.unique())):
+        return sheet.with_values("forecaster", ids)
+    return sheet.with_values("forecaster", readable_names(ids, usernames))
+
+
+def _with_rivals(people: Sheet, questions: Sheet | None, notes: list[str]) -> Sheet:
+    """Mark the forecasts that peer scores are measured against: all but bots' on questions that exclude them."""
+    is_bot = is_true(people, _BOT)
+    if not is_bot.any():
+        return people
+    without_bots = set()
+    if questions is not None:
+        says_no = (texts(questions, _WITH_BOTS) != "") & ~is_true(questions, _WITH_BOTS)
+        without_bots = set(texts(questions, QUESTION)[says_no])
+    is_ignored = is_bot & cells_of(people, QUESTION).isin(without_bots).to_numpy()
+    notes.append(
+        f"{people.name}: {is_bot.sum():,} forecasts are by bots. By '{_WITH_BOTS}', {is_ignored.sum():,} of them are "
+        f"no rivals in peer scores. To leave bots out altogether, pass {option('where', f'{_BOT}=False')}."
+    )
+    if not is_ignored.any():
+        return people
+    return people.with_values(PEER_RIVAL, pd.Categorical.from_codes(is_ignored.astype(int), pd.Index(["yes", "no"])))
+
+
+def _with_date_scores(people: Sheet, questions: Sheet | None) -> Sheet:
+    scores = pd.Series() if questions is None else date_scores(people, questions)
+    if scores.empty:
+        return people
+    return people.with_values("metaculus_baseline", as_text(scores.reindex(people.cells.index)))
+
+
+def _rescaled(values: list) -> list:
+    """Anything but a number stays, to be counted or refused with the rest."""
+    total = sum(value for value in values if isinstance(value, int | float)) or 1
+    return [value / total if isinstance(value, int | float) else value for value in values]
+
+
+def _aggregates(sheet: Sheet, binary: set[str], continuous: set[str]) -> Sheet:
+    """Each is an arm. The geometric mean is always a list of chances, such as [no, yes], and sums to less than 1."""
+    name = texts(sheet, _ANONYMISED, _USERNAME).replace("", "metaculus")
+    yes = texts(sheet, _YES).tolist()
+    per_option = texts(sheet, _PER_OPTION).tolist()
+    cdf = texts(sheet, CDF).tolist()
+    for row, (question, values) in enumerate(zip(texts(sheet, QUESTION), _lists(sheet, _PER_OPTION), strict=True)):
+        if yes[row] or not values:
+            continue
+        shares = _rescaled(values)
+        if question in continuous:
+            cdf[row] = cumulative(shares) if all(isinstance(share, float) for share in shares) else str(shares)
+            per_option[row] = ""
+        elif question in binary and len(shares) == 2:
+            yes[row] = str(shares[1])
+        else:
+            per_option[row] = str(shares)
+    cells = sheet.cells[[header for header in (QUESTION, _START, _END) if header in sheet.cells]]
+    cells = cells.assign(**{_YES: yes, _PER_OPTION: per_option, CDF: cdf})
+    return Sheet(sheet.name, cells).with_values("arm", name)
+
+
+def _withdrawals(sheet: Sheet, author: str, start: pd.Series, end: pd.Series, closes: pd.Series) -> pd.DataFrame:
+    """A row for each forecast that ended with no other to take its place, while its question was open.
+
+    The sheet runs oldest first.
+    """
+    question = texts(sheet, QUESTION)
+    replaced = start.groupby([question, sheet[author]], observed=True).shift(-1) <= end
+    outlasts_question = end >= closes.reindex(question).to_numpy()
+    # An end in the future is a planned expiry, and the forecast still stands.
+    has_ended = end <= datetime.now(UTC).replace(tzinfo=None)
+    rows = sheet.cells[has_ended & ~replaced & ~outlasts_question]
+    return rows.assign(**{_START: rows[_END], _YES: "", CDF: "", "option": "", "withdrawn": "yes"})
+
+
+def _with_catch_all_shared(chances: list, is_current: Iterable[bool]) -> list:
+    """Share the last option's chance evenly with the options that were later split from it. A removed one gets 0.
+
+    >>> _with_catch_all_shared([0.2, None, None, 0.8], [True, False, True, True])
+    [0.2, 0, 0.4, 0.4]
+    """
+    filled = [0 if chance is None else chance for chance in chances]
+    added = [place for place, current in enumerate(is_current) if current and chances[place] is None]
+    if added and isinstance(chances[-1], int | float):
+        for place in (*added, -1):
+            filled[place] = chances[-1] / (len(added) + 1)
+    return filled
+
+
+def _one_row_an_option(sheet: Sheet, options: Options, notes: list[str]) -> pd.DataFrame:
+    """Multiple-choice forecasts are lists in the order of the options, with None for one that was not on offer."""
+    questions = texts(sheet, QUESTION)
+    lists = _lists(sheet, _PER_OPTION)
+    names = []
+    for question, probabilities in zip(questions, lists, strict=True):
+        numbered = [f"option {place + 1}" for place in range(len(probabilities))]
+        names.append(options.get(question, dict.fromkeys(numbered, False)))
+    misfit = np.array([len(named) != len(given) for named, given in zip(names, lists, strict=True)], bool)
+    problem = "{} does not have one probability for each of the question's options."
+    replace(sheet, roles={"probability": _PER_OPTION}).check(misfit, "probability", problem)
+    if unnamed := set(questions) - set(options):
+        notes.append(f"{sheet.name}: the options of {len(unnamed):,} questions are numbered, as no list names them.")
+    if partial := sum(None in probabilities for probabilities in lists):
+        notes.append(
+            f"{sheet.name}: {partial:,} forecasts lack an option that was not on offer. One that question_data.csv "
+            "shows to have been added later shares the last option's chance evenly. Any other gets 0."
+        )
+    rows = sheet.cells.iloc[np.repeat(np.arange(len(sheet)), [len(named) for named in names])]
+    if partial:
+        rows = rows.assign(**{ON_OFFER: [str(chance is not None) for chances in lists for chance in chances]})
+    pairs = zip(lists, names, strict=True)
+    values = [value for chances, named in pairs for value in _with_catch_all_shared(chances, named.values())]
+    option_names = [name for named in names for name in named]
+    return rows.assign(**{_YES: list(map(str, values)), "option": option_names, "withdrawn": "no"})
+
+
+def _forecasts(sheet: Sheet, author: str, options: Options, closes: pd.Series, download: Download) -> Sheet:
+    """One row an option, and one a withdrawal. `author` is the role that says whose each row is."""
+    hints = download.hints
+    end = moments(sheet, hints, _END)
+    start = moments(sheet, hints, _START)
+    never_stood = (end <= start).to_numpy()
+    sheet = leave_out(sheet, never_stood, "they ended as soon as they were made", download.notes)
+    is_choice = is_blank(cells_of(sheet, _YES)) & ~is_blank(cells_of(sheet, _PER_OPTION))
+    parts = [
+        sheet.cells[~is_choice].assign(option="", withdrawn="no"),
+        _one_row_an_option(sheet.keep(is_choice), options, download.notes),
+        _withdrawals(sheet, author, start[~never_stood], end[~never_stood], closes),
+    ]
+    spent = [_END, _COUNT, _PER_OPTION, CHANCE_OF_RESOLUTION]
+    rows = pd.concat([part.drop(columns=spent, errors="ignore").astype(str) for part in parts])
+    roles = {"question": QUESTION, "time": _START, "probability": _YES, "option": "option", "withdrawn": "withdrawn"}
+    if ON_OFFER in rows:
+        rows[ON_OFFER] = rows[ON_OFFER].fillna("")
+        roles[ON_OFFER] = ON_OFFER
+    if is_blank(cells_of(sheet, CDF)).all():
+        rows = rows.drop(columns=CDF, errors="ignore")
+    else:
+        roles["cdf"] = CDF
+    forecasts = Sheet(sheet.name, rows.astype("category"), sheet.roles | roles, lenient=True)
+    return in_order(forecasts, moments(forecasts, hints, _START))
+
+
+def _far_lives(sheet: Sheet, opened: pd.Series, hints: Hints) -> pd.Series:
+    """Return the scheduled days of questions whose deadline is so far off that other scores take it for none."""
+    header = _QUESTION_ROLES["deadline"]
+    scheduled = any_times(with_roles(sheet, deadline=header), "deadline", hints)
+    days = (scheduled - opened) / np.timedelta64(1, "D")
+    return days.where(moments(sheet, hints, header).isna())
+
+
+def _questions(sheet: Sheet, options: Options, hints: Hints) -> Sheet:
+    roles = {role: header for role, header in _QUESTION_ROLES.items() if header in sheet.cells}
+    table = sheet.cells.drop(columns=[*_OPTION_LISTS, RANGE], errors="ignore")
+    opened = moments(sheet, hints, _QUESTION_ROLES["opened"])
+    for role in {"deadline", "closed", "resolved"} & set(roles):
+        table[roles[role]] = closing_times(moments(sheet, hints, roles[role]), opened)
+    roles["scheduled_days"] = "(scheduled_days)"
+    table["(scheduled_days)"] = _far_lives(sheet, opened, hints)
+    if "text" in roles:
+        # The questions of one post may share a title, and differ in their labels.
+        pairs = zip(texts(sheet, roles["text"]), texts(sheet, "Label"), strict=True)
+        table[roles["text"]] = [title if label in title else f"{title} ({label})" for title, label in pairs]
+    listed = {question: json.dumps(list(names)) for question, names in options.items()}
+    table["options"] = texts(sheet, QUESTION).map(listed)
+    facts = range_facts(sheet, texts(sheet, TYPE), texts(sheet, _QUESTION_ROLES["outcome"]))
+    for role, values in facts.items():
+        roles[str(role)] = BOUND_ROLES.get(str(role), f"({role})")
+        table[roles[str(role)]] = values
+    return replace(Sheet.of(sheet.name, table), roles=roles | {"options": "options"})
+
+
+def _closes(questions: Sheet, hints: Hints) -> pd.Series:
+    """When forecasting ended, by question."""
+    ends = [moments(questions, hints, _QUESTION_ROLES[role]) for role in ("deadline", "closed", "resolved")]
+    return pd.concat(ends, axis=1).min(axis=1).groupby(texts(questions, QUESTION)).min()
+
+
+def _check_one_download(files: list[Sheet]) -> None:
+    """A later download ends forecasts that an earlier one shows as standing."""
+    seen: dict[str, str] = {}
+    for sheet in files:
+        for question in texts(sheet, QUESTION).unique():
+            first = seen.setdefault(question, sheet.name)
+            if first != sheet.name:
+                raise InputError(f"Both {first} and {sheet.name} have question {question}. Keep the later download.")
+
+
+def _without_unplaced(rows: Sheet, unplaced: set[str], notes: list[str]) -> Sheet:
+    """A list of chances says nothing without its question's range."""
+    is_unplaced = texts(rows, QUESTION).isin(unplaced).to_numpy()
+    mend = f"Their ranges are in question_data.csv: give it with {option('questions', 'FILE')}."
+    if is_unplaced.all():
+        raise InputError(f"{rows.name} has forecasts only on numeric and date questions. {mend}")
+    if unplaced:
+        notes.append(f"{len(unplaced):,} numeric and date questions left out, with {is_unplaced.sum():,} rows. {mend}")
+    return rows.keep(~is_unplaced)
+
+
+class MetaculusReader(PlatformReader):
+    """A forecast stands from its Start Time to its End Time."""
+
+    platform = "Metaculus"
+    signatures: ClassVar = {
+        "forecasts": ((QUESTION, _START, _END, _YES),),
+        "questions": ((QUESTION, TYPE, "Scheduled Close Time"),),
+    }
+    hindsight = (_END, CHANCE_OF_RESOLUTION, "PDF at Resolution")
+
+    def recognises(self, source: RawSource) -> bool:
+        # Whatever columns are named, a plain table would pool the site's aggregates with its people.
+        return self._has_marked_table(source)
+
+    def sheets(self, download: Download) -> Sheets:
+        require_events(download, "forecasts")
+        _check_one_download(download.files["forecasts"])
+        hints = download.hints
+        wanted = (*_FORECAST_COLUMNS, CHANCE_OF_RESOLUTION, *hints.extra_headers.values())
+        rows = select(download["forecasts"], wanted, _CODES)
+        questions = _listed_questions(download, rows) if "questions" in download else None
+        continuous = _continuous(rows, questions)
+        unplaced = continuous - _with_range(questions)
+        rows = _without_unplaced(rows, unplaced, download.notes)
+        rows = in_order(rows, moments(rows, hints, _START))
+
+        sheets = {}
+        options: Options = {}
+        closes = pd.Series(dtype=TIME)
+        binary = set(texts(rows, QUESTION)[texts(rows, _YES) != ""].unique())
+        if questions is not None:
+            questions = questions.keep(~texts(questions, QUESTION).isin(unplaced).to_numpy())
+            options = _options(questions)
+            closes = _closes(questions, hints)
+            binary |= set(texts(questions, QUESTION)) - set(options)
+            sheets["questions"] = _questions(questions, options, hints)
+        is_aggregate = _is_aggregate(rows)
+        if not is_aggregate.all():
+            people = _people(rows.keep(~is_aggregate), download)
+            people = _with_rivals(people, questions, download.notes)
+            people = _with_date_scores(people, questions)
+            sheets["forecasts"] = _forecasts(people, "forecaster", options, closes, download)
+        if is_aggregate.any():
+            aggregates = _aggregates(rows.keep(is_aggregate), binary, continuous)
+            sheets["aggregates"] = _forecasts(aggregates, "arm", options, closes, download)
+        if is_aggregate.all():
+            download.notes.append("It has only the site's own aggregates. People's forecasts need data access.")
+        return sheets

@@ -1,0 +1,239 @@
+"""Anything that holds a tournament: a file, a frame, a named set, a folder, or a result."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from simulator._utils.errors import InputError, counted, listing, option
+from simulator.data.tournament import Tournament
+from simulator.data.truth import Truth
+from simulator.evaluation.result import Replicate, Result
+from simulator.readers.formats.archives import PACKED_SUFFIXES
+from simulator.readers.formats.files import matching_files, tables_among
+from simulator.readers.named import NAMED, named_tables
+from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.registry import Format, read_with
+from simulator.readers.sheet import Hints
+from simulator.readers.tables.filters import Condition, numeric_wanted
+from simulator.readers.tables.general import read_tables
+from simulator.runs.folder import is_result, load_replicate
+from simulator.runs.manifest import read_manifest
+from simulator.runs.migrations import settings_to_reuse
+
+# MERGED Keeping only the numeric questions, or only the others, of a tournament that has been read already.
+
+
+def _on_questions(tables: dict[str, pd.DataFrame], ids: pd.Series) -> dict[str, Any]:
+    return {
+        name: table[table["question"].isin(ids)] if "question" in table else table for name, table in tables.items()
+    }
+
+
+def of_one_type(replicate: Replicate, numeric: bool) -> Replicate:
+    tournament, truth = replicate
+    is_kept = tournament.numeric == numeric
+    if is_kept.all():
+        return replicate
+    if not is_kept.any():
+        which = "No question is" if numeric else "Every question is"
+        raise InputError(f"{which} numeric, so none is left. Leave out {option('where')}.")
+    ids = tournament.questions["question"][is_kept]
+    note = f"{counted((~is_kept).sum(), 'question')} left out by {option('where')}."
+    subset = replace(tournament, **_on_questions(tournament.tables(), ids), notes=(*tournament.notes, note))
+    return subset, Truth(**_on_questions(truth.tables(), ids)) if truth else None
+
+
+def load_of_one_type(load: Callable[[int], Replicate], numeric: bool, number: int) -> Replicate:
+    return of_one_type(load(number), numeric)
+
+
+# MERGED Anything that holds a tournament: a file, a frame, a named set, a folder, or a result.
+
+Source: TypeAlias = str | Path | pd.DataFrame | Tournament | Result
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One or more replicates of a tournament. `settings` are those of its scoring that it brings along.
+
+    `caveat` is the one among the tournament's notes that bears on any comparison, and not on how it was read.
+    """
+
+    title: str
+    tournament: Tournament
+    truth: Truth | None = None
+    replicates: int = 1
+    load_replicate: Callable[[int], Replicate] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 1
+    description: str = ""
+    caveat: str = ""
+
+    def replicate(self, number: int) -> Replicate:
+        if number == 1:
+            return self.tournament, self.truth
+        if not (self.load_replicate and 1 <= number <= self.replicates):
+            raise InputError(f"{self.title} has replicates 1 to {self.replicates}.")
+        return self.load_replicate(number)
+
+    def __iter__(self) -> Iterator[Replicate]:
+        return map(self.replicate, range(1, self.replicates + 1))
+
+
+def is_named(source: Source) -> bool:
+    """A file or a result of that name comes first; any other folder does not hide a named set."""
+    return isinstance(source, str) and source in NAMED and not (Path(source).is_file() or is_result(source))
+
+
+def title_of(source: Source) -> str:
+    if not isinstance(source, str | Path):
+        return "data"
+    path = Path(source).resolve()
+    if matching_files(path):
+        return path.parent.name
+    if path.suffix.lower() in PACKED_SUFFIXES and tables_among([path]):
+        return Path(path.stem).stem
+    return path.stem
+
+
+def _of_result(result: Result) -> Dataset:
+    # Its baseline may be a method that will not run again.
+    settings = result.settings.model_dump(exclude={"baseline"})
+    first = result.tournament, result.truth
+    return Dataset(
+        result.title, *first, result.replicates, result.load_replicate, settings, result.seed, result.description
+    )
+
+
+def _of_folder(folder: Path) -> Dataset:
+    manifest = read_manifest(folder, "run", "compare")
+    tournament, truth = load_replicate(folder, 1)
+    load = partial(load_replicate, folder.resolve())
+    settings = settings_to_reuse(manifest)
+    replicates, seed = manifest["replicates"], manifest["seed"]
+    return Dataset(title_of(folder), tournament, truth, replicates, load, settings, seed, manifest["description"])
+
+
+def _of_named_set(name: str, options: ReadOptions) -> Dataset:
+    if options.format is not None:
+        raise InputError(f"{name} is a named data set, with a reader of its own. Leave out {option('format')}.")
+    named = NAMED[name]
+    tables = named_tables(name, with_extra=bool(options.extra))
+    tournament = read_tables(tables | options.tables(), Hints.of(options.given()))
+    credited = tournament.noted([*named.notes(), *tournament.notes])
+    description = f"{named.summary}. Data: {named.credit}."
+    return Dataset(name, credited, settings={"as_of": named.as_of}, description=description, caveat=named.caveat)
+
+
+def _of_one_type(data: Dataset, numeric: bool) -> Dataset:
+    tournament, truth = of_one_type(data.replicate(1), numeric)
+    load = data.load_replicate and partial(load_of_one_type, data.load_replicate, numeric)
+    return replace(data, tournament=tournament, truth=truth, load_replicate=load)
+
+
+def _read_already(source: Tournament | Result | str | Path, options: ReadOptions) -> Dataset:
+    given = options.given()
+    wanted = [numeric_wanted(Condition.parse(text)) for text in Hints.of(given).where]
+    if given.keys() - {"where"} or None in wanted or options.format is not None:
+        raise InputError(
+            "A tournament or a result is taken as it is, with the extra columns that it has. Give options for reading "
+            f"with its files. To filter it by more than {option('where', 'numeric=no')}, export it and use "
+            f"{option('where')} on that."
+        )
+    if isinstance(source, Tournament):
+        data = Dataset(title_of(source), source)
+    elif isinstance(source, Result):
+        data = _of_result(source)
+    else:
+        data = _of_folder(Path(source))
+    for numeric in wanted:
+        data = _of_one_type(data, bool(numeric))
+    return data
+
+
+def open_source(source: Source, options: ReadOptions) -> Dataset:
+    if isinstance(source, Tournament | Result):
+        return _read_already(source, options)
+    if isinstance(source, pd.DataFrame):
+        return Dataset(title_of(source), read_with(options.format, source, options.given()))
+    if not isinstance(source, str | Path):
+        kinds = "a path, a named set, a DataFrame, a Tournament or a Result"
+        raise InputError(f"source must be {kinds}, not a {type(source).__name__}.")
+    if is_result(source):
+        return _read_already(source, options)
+    if is_named(source):
+        return _of_named_set(str(source), options)
+    path = Path(source)
+    if not (path.exists() or matching_files(path)):
+        raise InputError(f"There is no file or folder {path}. The named data sets are {listing(NAMED)}.")
+    return Dataset(title_of(source), read_with(options.format, path, options.given()))
+
+
+def read(
+    source: Source,
+    questions: Table | None = None,
+    *,
+    prices: Table | None = None,
+    orders: Table | None = None,
+    forecasters: Table | None = None,
+    extra: Names = (),
+    columns: Mapping[str, str] | None = None,
+    where: Names = (),
+    scale: Scale | None = None,
+    dates: DateOrder | None = None,
+    forecast_columns: str | None = None,
+    sheet: str | None = None,
+    keep_far_dates: bool = False,
+    format: Format | None = None,
+) -> Tournament:
+    """Read a data set.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        A table of forecasts or prices, a platform's download, a folder, a named set, or a run's folder or result.
+        A path with ``*`` in its last part, here or for a further table, joins the files that it matches.
+    questions, prices, orders, forecasters : path or DataFrame, optional
+        Further tables. `forecasters` has people's attributes.
+    extra : str or sequence of str, optional
+        The further columns of the forecasts or forecasters that aggregators may see. Where it is unclear whether one
+        holds probabilities, follow its name with ``:probability``, ``:share`` or ``:number``.
+    columns : dict, optional
+        The column for a role, as in ``{"probability": "response"}``; ``"none"`` for no column. `question` and
+        `option` may be several columns, as in ``{"question": "date,team"}``.
+    where : str or sequence of str, optional
+        Conditions that rows must meet, such as ``"round=2"`` or ``f"time<{timestamp}"``.
+        ``"numeric=no"`` and ``"numeric=yes"`` choose by the type of question, even in a tournament or a result.
+    scale : {"fraction", "percent"}, optional
+        Only needed where the numbers leave it unclear.
+    dates : {"day-first", "month-first"}, optional
+        Only needed where the dates leave it unclear.
+    forecast_columns : str, optional
+        A wide table's columns of forecasts, as in ``"Q*"``.
+    sheet : str, optional
+        The sheet of a workbook that has the forecasts.
+    keep_far_dates : bool
+        Keep a time that lies far from all the rest.
+    format : str or Reader, optional
+        The reader to use, where the header does not settle it: ``"table"``, ``"metaculus"``, ``"manifold"``,
+        ``"kalshi"``, ``"polymarket"``, ``"predictit"``, ``"cultivate"``, ``"fatebook"``, ``"hubverse"``, ``"gjp"``,
+        ``"stages"``, a name given to `register_reader`, ``"file.py:Class"``, or a class or an object.
+
+    Returns
+    -------
+    Tournament
+        Its `notes` say what was understood and what was left out.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"user": ["ann", "bob"], "question": "rain", "forecast": ["90%", "60%"], "outcome": 1})
+    >>> simulator.read(table).forecasts["probability"].tolist()
+    [0.9, 0.6]
+    """
+    return open_source(source, ReadOptions.among(locals())).tournament

@@ -1,0 +1,248 @@
+"""Joining the sheets of one data set into a Tournament, with an account of what was understood."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from simulator._utils.arrays import Array, starts_run
+from simulator._utils.errors import InputError, column_option, counted, listing, option
+from simulator.data.columns import COLUMNS
+from simulator.data.tournament import Tournament
+from simulator.readers.numbers import holds_fractions, seems_percent
+from simulator.readers.roles import EVENTS
+from simulator.readers.sheet import Hints, Sheet, Sheets, folded, is_missing_name, relabel
+from simulator.readers.tables.aggregates import with_aggregates_apart
+from simulator.readers.tables.extras import check_extras
+from simulator.readers.tables.filters import Condition, conditions, kept_rows, numeric_wanted
+from simulator.readers.tables.forecasters import check_undated, people_kept, read_forecasters
+from simulator.readers.tables.forecasts import AggregateReader, ForecastReader
+from simulator.readers.tables.kept_dates import with_dates_kept
+from simulator.readers.tables.markets import MarketReader
+from simulator.readers.tables.numeric.forms import has_numeric_form, is_among, numeric_questions, numeric_rows
+from simulator.readers.tables.numeric.reader import NumericReader
+from simulator.readers.tables.questions import read_questions
+from simulator.readers.tables.unsupported import refuse_payouts
+
+# Of a table of events, the last of these is its number.
+_NEEDED = {
+    "questions": ("question",),
+    "forecasters": ("forecaster",),
+    "forecasts": ("question", "probability"),
+    "aggregates": ("question", "probability"),
+    "prices": ("question", "price"),
+    "orders": ("question", "forecaster", "price"),
+}
+
+
+def _one_spelling(sheets: Sheets, role: str, notes: list[str]) -> Sheets:
+    """Ids that differ only in letter case, spacing or a final full stop are one id, spelled as it is most often."""
+    having = {table: sheet for table, sheet in sheets.items() if role in sheet}
+    counts = []
+    for table, sheet in having.items():
+        # Giving people's attributes must not rename them.
+        weight = 0 if table == "forecasters" else 1
+        counts += [(weight * count, name) for name, count in sheet[role].value_counts().items() if count]
+    commonest_first = [name for _, name in sorted(counts, key=lambda pair: (-pair[0], pair[1]))]
+    usual: dict[str, str] = {}
+    spelling = {}
+    for name in commonest_first:
+        is_missing = role == "forecaster" and is_missing_name(name)
+        spelling[name] = name if is_missing else usual.setdefault(folded(name), name)
+    variants = sorted(name for name in spelling if spelling[name] != name and not is_missing_name(name))
+    if not variants:
+        return sheets
+    examples = [f"{name} is {spelling[name]}" for name in variants]
+    notes.append(f"Other spellings of one {role}: {listing(examples, 3)}.")
+    respelled = dict(sheets)
+    for table, sheet in having.items():
+        column = {sheet.roles[role]: relabel(sheet[role], spelling.__getitem__)}
+        respelled[table] = replace(sheet, cells=sheet.cells.assign(**column))
+    return respelled
+
+
+def _in_percent(sheet: Sheet) -> tuple[str, ...]:
+    """The roles that seem to hold percentages, before some of their rows are left out."""
+    rows = sheet.keep(~numeric_rows(sheet))
+    return tuple(role for role in ("probability", "price") if role in rows and len(rows) and seems_percent(rows, role))
+
+
+def _of_wanted_type(sheets: Sheets, hints: Hints) -> tuple[dict[str, Array], Hints]:
+    """Which rows meet `numeric=yes` or `numeric=no`, and the other conditions. A column of that name comes first."""
+    masks = {table: np.ones(len(sheet), bool) for table, sheet in sheets.items()}
+    others = []
+    for text in hints.where:
+        wanted = numeric_wanted(Condition.parse(text))
+        if wanted is None or any(sheet.find("numeric") for sheet in sheets.values()):
+            others.append(text)
+            continue
+        numeric = numeric_questions(sheets)
+        for table, sheet in sheets.items():
+            masks[table] &= is_among(sheet["question"], numeric) == wanted
+    return masks, replace(hints, where=others)
+
+
+def _filtered(sheets: Sheets, forecasters: Sheet | None, hints: Hints, notes: list[str]) -> Sheets:
+    """Keep the rows asked for. A question or a forecaster that is left out takes its other rows with it."""
+    others = list(sheets.values())
+    of_type, by_column = _of_wanted_type(sheets, hints)
+    wanted = conditions(by_column, others if forecasters is None else [*others, forecasters])
+    masks = {table: of_type[table] & kept_rows(sheet, wanted, hints) for table, sheet in sheets.items()}
+    about_people = [condition for condition in wanted if not any(map(condition.column_in, others))]
+    if forecasters is not None and about_people:
+        people = people_kept(forecasters, about_people, hints)
+        for table in sheets.keys() & {"forecasts", "orders"}:
+            masks[table] &= sheets[table]["forecaster"].isin(people).to_numpy()
+    removed = set()
+    if "questions" in sheets:
+        listed = sheets["questions"]["question"]
+        removed = set(listed) - set(listed[masks["questions"]])
+    kept = {}
+    for table, sheet in sheets.items():
+        mask = masks[table] & ~sheet["question"].isin(removed).to_numpy()
+        if not mask.all():
+            notes.append(f"{sheet.name}: {(~mask).sum():,} rows left out by {option('where')}.")
+        if mask.any():
+            filtered = frozenset(sheet["question"][~mask].unique())
+            kept[table] = replace(sheet.keep(mask), in_percent=_in_percent(sheet), filtered_questions=filtered)
+    if not kept.keys() & set(EVENTS):
+        mend = f" Loosen {option('where')}." if hints.where else ""
+        raise InputError(f"No forecasts or prices are left.{mend}")
+    return kept
+
+
+def _check_ids(sheet: Sheet, listed: Sheet | None) -> None:
+    sheet.check(sheet["question"] == "", "question", "the question is blank. Fill it in, or remove the row.")
+    if listed:
+        problem = (
+            f"{{}} matches no question in {listed.name}. Mend the id, add the question, "
+            f"or leave it out with {option('where', 'question!=ID')}."
+        )
+        sheet.check(~sheet["question"].isin(listed["question"].unique()), "question", problem)
+
+
+def _hints_by_table(sheets: Sheets, hints: Hints) -> dict[str, Hints]:
+    """Saying that one table is in percentages does not turn another's plain fractions into them."""
+    events = {table: sheet for table, sheet in sheets.items() if table != "questions"}
+    if hints.scale is None:
+        return dict.fromkeys(events, hints)
+    in_fractions = {
+        table for table, sheet in events.items() if holds_fractions(sheet[_NEEDED[table][-1]]) and not sheet.in_percent
+    }
+    if in_fractions == set(events):
+        return dict.fromkeys(events, hints)
+    return {table: replace(hints, scale=None) if table in in_fractions else hints for table in events}
+
+
+def _poll_note(arm: str, forecasts: pd.DataFrame) -> str:
+    times = "with times" if forecasts["time"].notna().any() else "without times"
+    parts = [
+        f"{arm}: {len(forecasts):,} forecasts by {forecasts['forecaster'].nunique():,} "
+        f"forecasters on {forecasts['question'].nunique():,} questions, {times}"
+    ]
+    if forecasts["withdrawn"].any():
+        parts.append(f"{forecasts['withdrawn'].sum():,} are withdrawals")
+    if forecasts["early"].any():
+        parts.append(f"{forecasts['early'].sum():,} predate the opening and stand from it")
+    return "; ".join(parts) + "."
+
+
+def _first_rows(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """One row for each of a tournament's forecasts."""
+    keys = [forecasts[name].array.codes for name in ("arm", "question", "forecaster")]
+    return forecasts[list(COLUMNS["forecasts"])][starts_run(*keys, forecasts["time"].to_numpy().view(int))]
+
+
+def _summary(tournament: Tournament) -> list[str]:
+    questions = tournament.questions
+    forecasts = _first_rows(tournament.forecasts)
+    resolved = questions["outcome"].notna().sum()
+    voided = questions["voided"].sum()
+    still_open = len(questions) - resolved - voided
+    lines = [f"{counted(len(questions), 'question')}: {resolved:,} resolved, {still_open:,} open, {voided:,} voided."]
+    question, _ = tournament.locate(forecasts)
+    early = forecasts["time"].to_numpy() < questions["opened"].to_numpy()[question]
+    made = forecasts.assign(early=early)
+    lines += [_poll_note(str(arm), rows) for arm, rows in made.groupby("arm", observed=True)]
+    for arm, rows in tournament.prices.groupby("arm", observed=True):
+        lines.append(f"{arm}: {rows['price'].notna().sum():,} prices on {rows['question'].nunique():,} questions.")
+    if tournament.published:
+        lines.append(f"Published aggregates, which are entrants and not people: {listing(tournament.published)}.")
+    if weighted := (questions["weight"] != 1).sum():
+        lines.append(f"{weighted:,} questions have a weight other than 1.")
+    return lines
+
+
+def _events(
+    sheets: Sheets, questions: pd.DataFrame, traded: pd.DataFrame, hints: Hints, notes: list[str]
+) -> dict[str, pd.DataFrame]:
+    """The forecasts, prices and orders, as typed rows. `traded` are the questions as markets have them."""
+    own_hints = _hints_by_table(sheets, hints)
+    tables = {}
+    if "forecasts" in sheets:
+        # Beside a market's or an aggregate's history, a poll's times say when to compare the two.
+        beside_history = any("time" in sheets.get(table, ()) for table in ("prices", "aggregates"))
+        reader = ForecastReader(
+            sheets["forecasts"], questions, own_hints["forecasts"], notes, keep_times=beside_history
+        )
+        tables["forecasts"] = reader.forecasts()
+    if "aggregates" in sheets:
+        reader = AggregateReader(sheets["aggregates"], questions, own_hints["aggregates"], notes, keep_times=True)
+        tables["aggregates"] = reader.aggregates()
+    if "prices" in sheets:
+        tables["prices"] = MarketReader(sheets["prices"], traded, own_hints["prices"], notes).prices()
+    if "orders" in sheets:
+        tables["orders"] = MarketReader(sheets["orders"], traded, own_hints["orders"], notes).orders()
+    return tables
+
+
+def _read(sheets: Sheets, hints: Hints, notes: list[str]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """The questions, and the tables of events."""
+    ids = numeric_questions(sheets)
+    if not ids:
+        questions = read_questions(list(sheets.values()), hints, notes)
+        return questions, _events(sheets, questions, questions, hints, notes)
+    numeric = NumericReader(sheets, ids, hints, notes)
+    if len(ids) == len(numeric.questions):
+        # With no options to follow, an extra column is carried as it stands.
+        hints = replace(hints, extra={name: kind or "number" for name, kind in hints.extra.items()})
+    tables = _events(numeric.sheets, numeric.as_polled(), numeric.as_traded(), hints, notes)
+    return numeric.as_scored(), numeric.with_quantiles(tables)
+
+
+def assemble(
+    sheets: Sheets, hints: Hints, notes: list[str], exact: tuple[str, ...] = (), hub_tasks: pd.DataFrame | None = None
+) -> Tournament:
+    """Make a Tournament of long sheets whose columns have their roles. `notes` are what has been understood so far.
+
+    The ids of the `exact` roles match only as they are written.
+    """
+    sheets = {table: sheet.carrying(hints.extra_headers) for table, sheet in sheets.items()}
+    for table, sheet in sheets.items():
+        sheet.require(*(("question",) if has_numeric_form(sheet) else _NEEDED[table]))
+    check_extras(sheets, hints)
+    for role in ("question", "forecaster", "arm", "team", "group"):
+        if role not in exact:
+            sheets = _one_spelling(sheets, role, notes)
+    forecasters = sheets.pop("forecasters", None)
+    unfiltered = sheets
+    sheets = _filtered(sheets, forecasters, hints, notes)
+    sheets = with_aggregates_apart(sheets, hints)
+    for sheet in sheets.values():
+        _check_ids(sheet, sheets.get("questions"))
+
+    questions, tables = _read(sheets, hints, notes)
+    if hints.where and "forecasts" in tables:
+        questions = with_dates_kept(questions, tables, with_aggregates_apart(unfiltered, hints), sheets, hints, notes)
+    if forecasters is not None:
+        authors = [table["forecaster"].unique() for table in tables.values() if "forecaster" in table]
+        if "forecasts" in tables:
+            check_undated(forecasters, tables["forecasts"], hints)
+        tables["forecasters"] = read_forecasters(forecasters, set().union(*authors), hints, notes)
+    tournament = Tournament(questions, **tables, extra=list(hints.extra), hub_tasks=hub_tasks)
+    if "prices" in sheets and not sheets["prices"].is_published:
+        refuse_payouts(tournament, sheets["prices"].name)
+    if not any("outcome" in sheet for sheet in sheets.values()):
+        mend = f"Name one with {column_option('outcome')}, or give a questions table."
+        notes.append(f"No outcome column was found. {mend}")
+    return tournament.noted([*notes, *_summary(tournament)])

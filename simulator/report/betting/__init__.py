@@ -1,0 +1,1 @@
+"""A poll's forecasts against a market's prices."""

@@ -1,0 +1,336 @@
+"""Matching each day's pool with a price that it could fairly have met."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from simulator._utils.arrays import Array
+from simulator._utils.errors import option
+from simulator.data.question_types import Binary, Choice
+from simulator.data.splits import kfold
+from simulator.evaluation.calendar import (
+    NEVER,
+    days_back,
+    days_for_full_weight,
+    in_days,
+    item_and_day,
+    length_goes_with_outcome,
+)
+from simulator.evaluation.result import Result
+from simulator.report.sections.markets import daily_quotes, rows_while_open, scored_questions, trades_dollar_contracts
+from simulator.report.views import calendar_of, scored_days, view
+
+# MERGED Matching each day's pool with a price that it could have met.
+# MERGED
+# MERGED A poll read at the end of a day may hold news that the last trade did not. It would then beat a price that was no
+# MERGED longer on offer. So a pool waits for the market's next price, and meets none if the market falls silent.
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """A market's `price` and `ask` for every option, as days by options, on questions of one type.
+
+    The days are in order of `question` and `day`. `time` is when each was recorded, and NaN for untimed prices.
+    """
+
+    question: Array
+    day: Array
+    time: Array
+    price: Array
+    ask: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Scored days on questions of one type, each with the price that it meets.
+
+    `rows` picks a pool's forecasts from the scored days. `share` is each day's part of its question.
+    """
+
+    kind: Choice
+    question: Array
+    day: Array
+    share: Array
+    rows: Array
+    outcome: Array
+    price: Array
+    ask: Array
+
+    def as_forecast(self, by_option: Array) -> Array:
+        return by_option[:, : self.kind.width]
+
+
+@view
+def case_questions(result: Result) -> Array:
+    """The position in the calendar of each scored day's question."""
+    return pd.Index(calendar_of(result).ids).get_indexer(scored_days(result).cases["question"])
+
+
+@view
+def betting_questions(result: Result) -> Array:
+    """Marks the scored questions that have options."""
+    return scored_questions(result) & np.array([isinstance(kind, Choice) for kind in calendar_of(result).types])
+
+
+def has_options(result: Result) -> Array:
+    """The same by scored day."""
+    return betting_questions(result)[case_questions(result)]
+
+
+@view
+def _shares(result: Result) -> Array:
+    """Each day is a fixed part of its question's scheduled life, so that no stake depends on when it will close."""
+    calendar = calendar_of(result)
+    question = case_questions(result)
+    days = np.bincount(question, minlength=len(calendar))
+    weighting = "scheduled" if is_day_by_day(result) else "equal"
+    return 1 / days_for_full_weight(calendar, days, weighting)[question]
+
+
+def is_day_by_day(result: Result) -> bool:
+    return calendar_of(result).timed and not result.settings.as_of
+
+
+@view
+def _daily_contracts(result: Result, market: str) -> pd.DataFrame:
+    """By question, day and option: the mean price of the parallel markets, and the best quotes among them."""
+    calendar = calendar_of(result)
+    rows = rows_while_open(result.tournament, "prices", market, calendar, betting_questions(result))
+    daily = daily_quotes(rows, calendar)
+    # Where the quotes have moved past the last trade, the nearer quote is the price.
+    price = daily["price"].fillna((daily["bid"] + daily["ask"]) / 2).clip(daily["bid"], daily["ask"])
+    is_quoted = daily[["bid", "ask"]].notna().any(axis=1).groupby(daily["question"]).transform("any")
+    daily = daily.assign(
+        price=price,
+        time=in_days(daily["time"]),
+        bid=daily["bid"].mask(is_quoted & daily["bid"].isna(), -np.inf),
+        ask=daily["ask"].mask(is_quoted & daily["ask"].isna(), np.inf),
+    )
+    by_contract = daily.groupby(["question", "day", "option"])
+    return by_contract.agg({"price": "mean", "bid": "max", "ask": "min", "time": "max"})
+
+
+@view
+def _prices(result: Result, market: str, kind: Choice) -> Prices:
+    contracts = _daily_contracts(result, market)
+    is_of_this_kind = calendar_of(result).types == kind
+    contracts = contracts[is_of_this_kind[contracts.index.get_level_values("question")]]
+    columns = pd.MultiIndex.from_product([contracts.columns, range(kind.width)])
+    wide = contracts.unstack("option").reindex(columns=columns).astype(float)
+    price = kind.distribution(kind.normalise(wide["price"].to_numpy()))
+    ask = wide["ask"].to_numpy()
+    if isinstance(kind, Binary):
+        # Selling yes at the bid is buying no.
+        ask = np.hstack([ask, 1 - wide["bid"].to_numpy()])
+    # A price of 0 or 1 is a settlement, at which nobody trades.
+    is_price = wide["price"].notna().all(axis=1).to_numpy() & (price < 1).all(axis=1)
+    return Prices(
+        question=wide.index.get_level_values("question").to_numpy(int)[is_price],
+        day=wide.index.get_level_values("day").to_numpy(int)[is_price],
+        time=wide["time"].max(axis=1).to_numpy()[is_price],
+        price=price[is_price],
+        ask=ask[is_price],
+    )
+
+
+def _last_row(keys: Array, question: Array, day: Array) -> Array:
+    """Among sorted keys of question and day, each question's last row by this day; -1 if it has none."""
+    row = np.searchsorted(keys, item_and_day(question, day), "right") - 1
+    return np.where(row >= np.searchsorted(keys, item_and_day(question, -NEVER)), row, -1)
+
+
+def _first_row_after(keys: Array, question: Array, day: Array) -> Array:
+    row = np.searchsorted(keys, item_and_day(question, day), "right")
+    return np.where(row < np.searchsorted(keys, item_and_day(question + 1, -NEVER)), row, -1)
+
+
+def _at(values: Array, row: Array, missing: float) -> Array:
+    """These rows of the values, with `missing` for row -1."""
+    return np.append(values, missing)[row]
+
+
+@view
+def _newest_forecasts(result: Result, poll: str) -> Array:
+    """For each scored day, the time of the poll's latest forecast so far: NaN without one, and long ago if untimed."""
+    tournament = result.tournament
+    calendar = calendar_of(result)
+    table = "forecasts" if poll in tournament.polls else "aggregates"
+    rows = rows_while_open(tournament, table, poll, calendar, betting_questions(result))
+    question = rows["question"].to_numpy()
+    time = np.nan_to_num(in_days(rows["time"]), nan=-NEVER)
+    order = np.lexsort([time, question])
+    keys = item_and_day(question, np.floor(time).astype(int))[order]
+    row = _last_row(keys, case_questions(result), scored_days(result).cases["day"].to_numpy())
+    return _at(time[order], row, np.nan)
+
+
+def _price_met(prices: Prices, question: Array, day: Array, not_before: Array) -> Array:
+    """The row of the price that stands at the end of each day or, if that is too old, of the next new one."""
+    keys = item_and_day(prices.question, prices.day)
+    if np.isnan(prices.time).all():
+        return _last_row(keys, question, np.full(len(day), NEVER - 1))
+    standing = _last_row(keys, question, day)
+    is_fresh = (_at(prices.day, standing, np.nan) == day) & (_at(prices.time, standing, np.nan) >= not_before)
+    new = np.flatnonzero(np.floor(prices.time) == prices.day)
+    following = _at(new, _first_row_after(keys[new], question, day), -1)
+    return np.where(is_fresh, standing, following)
+
+
+@view
+def paired_days(result: Result, poll: str, market: str) -> list[Pairs]:
+    """One part for each type of question. Days on which the poll meets no price are left out."""
+    days = scored_days(result)
+    question = case_questions(result)
+    day = days.cases["day"].to_numpy()
+    newest = _newest_forecasts(result, poll)
+    # That a question is still open is news too, which yesterday's price lacked.
+    not_before = np.maximum(newest, day) if is_day_by_day(result) else newest
+    types = calendar_of(result).types[question]
+    is_usable = has_options(result) & ~np.isnan(newest)
+
+    parts = []
+    for kind in pd.unique(types[is_usable]):
+        prices = _prices(result, market, kind)
+        cases = np.flatnonzero(is_usable & (types == kind))
+        met = _price_met(prices, question[cases], day[cases], not_before[cases])
+        cases = cases[met >= 0]
+        met = met[met >= 0]
+        rows = days.layout.starts[cases, None] + np.arange(kind.width)
+        share = _shares(result)[cases]
+        if len(cases):
+            outcome = days.outcome[rows]
+            parts.append(
+                Pairs(kind, question[cases], day[cases], share, rows, outcome, prices.price[met], prices.ask[met])
+            )
+    return parts
+
+
+# MERGED Which questions a blend may learn from on each day, under the run's protocol.
+
+
+class Training(Protocol):
+    def sums(self, by_question: Array) -> Array:
+        """For each fit, the sum of the rows of the questions that it learns from."""
+
+    def fit_for(self, question: Array, day: Array) -> Array:
+        """The fit that answers on each of these days."""
+
+
+@dataclass(frozen=True, eq=False)
+class OtherFolds:
+    fold: Array
+
+    def sums(self, by_question: Array) -> Array:
+        return np.array([by_question[self.fold != fold].sum(axis=0) for fold in range(self.fold.max() + 1)])
+
+    def fit_for(self, question: Array, day: Array) -> Array:
+        return self.fold[question]
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierDays:
+    """There is a new fit for each outcome that becomes known."""
+
+    known_from: Array
+
+    def sums(self, by_question: Array) -> Array:
+        so_far = by_question[np.argsort(self.known_from)].cumsum(axis=0)
+        return np.insert(so_far, 0, 0, axis=0)
+
+    def fit_for(self, question: Array, day: Array) -> Array:
+        return np.searchsorted(np.sort(self.known_from), day, "right")
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierSeasons:
+    season: Array
+
+    def sums(self, by_question: Array) -> Array:
+        return np.array([by_question[self.season < season].sum(axis=0) for season in np.unique(self.season)])
+
+    def fit_for(self, question: Array, day: Array) -> Array:
+        return np.searchsorted(np.unique(self.season), self.season[question])
+
+
+def is_timed(result: Result, arm: str) -> bool:
+    tournament = result.tournament
+    tables = (tournament.forecasts, tournament.aggregates, tournament.prices)
+    return any((table["time"].notna() & (table["arm"] == arm)).any() for table in tables)
+
+
+def training_for(result: Result, poll: str, market: str) -> Training:
+    """Under kfold the folds are the run's own. Under holdout they divide the held-out questions."""
+    calendar = calendar_of(result)
+    if result.protocol in ("kfold", "holdout"):
+        scored = np.unique(case_questions(result))
+        fold = np.full(len(calendar), -1)
+        for number, test in enumerate(kfold(calendar.group[scored], result.settings.folds, result.seed)):
+            fold[scored[test]] = number
+        return OtherFolds(fold)
+    if is_timed(result, poll) and is_timed(result, market):
+        return EarlierDays(calendar.known_from)
+    return EarlierSeasons(calendar.season)
+
+
+# MERGED When a pool cannot fairly be set against a price, and what a reader must know when it can.
+
+SHARE_WORTH_A_NOTE = 0.02
+
+
+def _as_of(result: Result) -> str:
+    return (result.settings.as_of or "").strip().lower()
+
+
+def hindsight_in_the_day(result: Result) -> str:
+    """A day counted back from an early close is one just before the event, on which any bet on it wins."""
+    calendar = calendar_of(result)
+    if not calendar.timed or days_back(_as_of(result)) is None:
+        return ""
+    scored = betting_questions(result)
+    closed_early = (calendar.days_open < calendar.days_scheduled)[scored].any()
+    if not (closed_early or length_goes_with_outcome(calendar, scored)):
+        return ""
+    return (
+        f"No pool is set against the price: questions closed early, so {option('as_of', result.settings.as_of)} picks "
+        "a day that no bettor could have known. Score every day, or give a date."
+    )
+
+
+def pays_fixed_odds(result: Result, market: str) -> bool:
+    """A real market is taken to. A simulated one's accounts show whether it does."""
+    has_trades = (result.tournament.trades["arm"] == market).any()
+    return result.truth is None or not has_trades or trades_dollar_contracts(result, market)
+
+
+def _left_out(result: Result, polls: list[str], market: str) -> list[str]:
+    """Notes on the scored days that meet no price."""
+    scored = has_options(result).sum()
+    paired = {poll: sum(len(pairs.question) for pairs in paired_days(result, poll, market)) for poll in polls}
+    notes = [
+        f"{poll} is not set against {market}, which has no price as recent as its forecasts."
+        for poll in polls
+        if not paired[poll]
+    ]
+    share = 1 - min(filter(None, paired.values()), default=scored) / scored
+    if share >= SHARE_WORTH_A_NOTE:
+        unit = "question-days" if is_day_by_day(result) else "questions"
+        notes.append(
+            f"Against {market}, up to {share:.0%} of {unit} are left out for want of a price as recent as the poll."
+        )
+    return notes
+
+
+def market_notes(result: Result, polls: list[str], market: str) -> list[str]:
+    notes = _left_out(result, polls, market)
+    if not all(is_timed(result, arm) for arm in [*polls, market]):
+        notes.append(
+            f"The data does not say whether the poll came before {market}'s price. "
+            "If it came later, it may have beaten a price that was no longer on offer."
+        )
+    if _as_of(result) == "final" and is_timed(result, market):
+        notes.append(f"{market}'s final price may know the outcome, which would leave a poll nothing to add.")
+    if not pays_fixed_odds(result, market):
+        notes.append(f"No bets are placed in {market}, whose prices are not what a bet is paid.")
+    return notes

@@ -1,0 +1,223 @@
+"""What all figures share: their style, colours and layout in panels."""
+
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from math import ceil
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
+
+from simulator._utils.errors import InputError
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.result import Result
+from simulator.evaluation.titles import key_title
+from simulator.report.views import scored_arms
+
+# MERGED What all figures share.
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = ("#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 3)))
+MARKERS = "osD^vPX*<>"
+GREY = "#666666"
+
+BRIER = "Brier score (0 to 2)"
+HALF_BRIER = "Brier score (0 to 1)"
+REGRET = "Regret (Brier scale, 0 to 2)"
+
+LONGEST_LABEL = 44
+MOST_ENTRIES_BELOW = 4
+# The ticks and the axis's label take this much.
+_LINES_UNDER_THE_AXES = 3.4
+POINTS_PER_INCH = 72
+# A logarithmic axis that spans less than this factor needs ticks between the powers of ten.
+_FEW_DECADES = 150
+
+
+def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
+    """The given axes, or those of a new pyplot figure of this size in inches."""
+    if ax is None:
+        from matplotlib import pyplot  # A report always gives its axes, and must not need a display.
+
+        return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
+    return ax
+
+
+def height_for(rows: int) -> float:
+    """Inches for a figure with one labelled row after another."""
+    return 1.1 + 0.22 * rows
+
+
+def nth(choices: Sequence[Any], number: int) -> Any:
+    return choices[number % len(choices)]
+
+
+def colours(arms: Iterable[str]) -> dict[str, str]:
+    return {arm: nth(PALETTE, number) for number, arm in enumerate(dict.fromkeys(arms))}
+
+
+def arm_colour(result: Result, arm: str) -> str:
+    """An arm has the same colour in all figures."""
+    tournament = result.tournament
+    return colours([*tournament.polls, *tournament.markets, *tournament.published])[arm]
+
+
+def arm_line(result: Result, arm: str) -> dict[str, Any]:
+    return {"color": arm_colour(result, arm), "linestyle": nth(DASHES, scored_arms(result).index(arm))}
+
+
+def arm_markers(result: Result, arm: str) -> dict[str, Any]:
+    return {"color": arm_colour(result, arm), "marker": nth(MARKERS, scored_arms(result).index(arm)), "markersize": 4}
+
+
+def literal(text: str) -> str:
+    """Text that shows as typed, whenever it is drawn: "$5 or $6" is not a formula."""
+    return text.replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else text
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def short(text: object, width: int = LONGEST_LABEL) -> str:
+    """A user's text as a label of one line."""
+    label = literal(_cut(str(text), width))
+    # Matplotlib leaves a label that starts with an underscore out of the legend.
+    return f" {label}" if label.startswith("_") else label
+
+
+def wrapped(text: str, width: int) -> str:
+    """A user's text as a title of about three lines at most."""
+    return literal(textwrap.fill(_cut(text, 3 * width), width))
+
+
+def key_label(result: Result, key: Key) -> str:
+    return short(key_title(result, key))
+
+
+def add_legend(ax: Axes, *, beside: bool = False) -> None:
+    """A legend that hides no data: under the axes or, if it is long or so asked, `beside` them."""
+    handles, _ = ax.get_legend_handles_labels()
+    if not handles:
+        return
+    style: dict[str, Any] = {"fontsize": "small", "frameon": False}
+    if beside or len(handles) > MOST_ENTRIES_BELOW:
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), **style)
+        return
+    drop = _LINES_UNDER_THE_AXES * matplotlib.rcParams["font.size"] / POINTS_PER_INCH
+    under_the_label = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=under_the_label, **style)
+
+
+def log_x(ax: Axes) -> None:
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    if high < _FEW_DECADES * low:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def label_rows(ax: Axes, labels: Iterable[object]) -> None:
+    """Name the rows 0, 1, 2 and so on, from the top."""
+    texts = [short(label) for label in labels]
+    ax.set_yticks(range(len(texts)), texts)
+    ax.set_ylim(len(texts) - 0.4, -0.6)
+
+
+def dots(ax: Axes, labels: Iterable[object], values: ArrayLike, colour: Sequence[str]) -> None:
+    """One labelled row for each value."""
+    ax.scatter(values, range(len(colour)), c=list(colour), s=20, zorder=3)
+    label_rows(ax, labels)
+    ax.locator_params(axis="x", nbins=6)
+    ax.grid(axis="y", color="#eeeeee")
+    ax.set_axisbelow(True)
+
+
+def intervals(ax: Axes, low: ArrayLike, high: ArrayLike, colour: Sequence[str]) -> None:
+    """A line through each row of `dots`."""
+    ax.hlines(range(len(colour)), np.asarray(low, float), np.asarray(high, float), colors=list(colour), linewidth=1.5)
+
+
+# MERGED The page's figures: their style, and their layout in panels. Nothing here uses pyplot.
+
+WIDTH = 8.0
+_LARGEST_SQUARE = 4.0
+# About this many characters fit in an inch, and a legend's handle takes this many.
+_CHARACTERS_PER_INCH = 13
+_HANDLE_LENGTH = 8
+_LEGEND_ROW_INCHES = 0.2
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ptsim",
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The browser draws the text, with fonts that matplotlib may lack.
+        warnings.filterwarnings("ignore", "Glyph")
+        yield
+
+
+def panels(count: int, height: float = 3.0, columns: int = 3, *, sharey: bool = False) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the page, with rows of this height in inches."""
+    columns = min(columns, count)
+    rows = ceil(count / columns)
+    figure = Figure(figsize=(WIDTH, height * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def square_panels(count: int, extra_height: float = 0, *, sharey: bool = False) -> tuple[Figure, list[Axes]]:
+    """For curves that are read against a diagonal. One such panel does not fill the page's width."""
+    columns = min(count, 3)
+    side = min(WIDTH / columns, _LARGEST_SQUARE)
+    figure, axes = panels(count, side + extra_height, columns, sharey=sharey)
+    figure.set_figwidth(side * columns)
+    return figure, axes
+
+
+def share_legend(figure: Figure, most_columns: int = 4) -> None:
+    """Replace the panels' legends with one under the figure, which has each label once."""
+    entries: dict[str, Artist] = {}
+    for ax in figure.axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+        own_legend = ax.get_legend()
+        if own_legend:
+            own_legend.remove()
+    if not entries:
+        return
+    entry_length = _HANDLE_LENGTH + max(map(len, entries))
+    line_length = int(_CHARACTERS_PER_INCH * figure.get_figwidth())
+    columns = min(most_columns, max(1, line_length // entry_length))
+    figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * ceil(len(entries) / columns))
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, handlelength=3)
+
+
+def remove_shared_legend(figure: Figure) -> None:
+    """Undo `share_legend`, and give back its room."""
+    while figure.legends:
+        legend = figure.legends.pop()
+        figure.set_figheight(figure.get_figheight() - legend.get_window_extent().height / figure.dpi)

@@ -1,0 +1,402 @@
+"""How forecasts move over a question's life."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, DateFormatter
+from scipy.optimize import minimize_scalar
+from scipy.special import ndtr, stdtr
+
+from simulator._utils.arrays import Array
+from simulator._utils.formatting import as_quantity
+from simulator.data.distributions import at_levels
+from simulator.data.numeric_questions import as_moments, in_own_units
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.result import Result
+from simulator.evaluation.statistics import welch
+from simulator.evaluation.titles import the_method
+from simulator.report.drawing import (
+    BRIER,
+    add_legend,
+    arm_colour,
+    arm_line,
+    axes_for,
+    key_label,
+    panels,
+    share_legend,
+    short,
+    wrapped,
+)
+from simulator.report.section import Section
+from simulator.report.views import Unsupported, choose, featured, rows_of, scored_days, view
+
+# MERGED A linear model with a random intercept for each group.
+
+# The groups' variance is sought between these multiples of the residual variance.
+_LOG_RATIO_BOUNDS = (-15, 15)
+
+
+def fit_random_intercepts(response: Array, terms: Array, group: Array) -> tuple[Array, Array]:
+    """The terms' coefficients and their standard errors, by restricted maximum likelihood. Groups count from 0."""
+    sizes = np.bincount(group)
+    degrees_of_freedom = len(response) - terms.shape[1]
+    columns = np.column_stack([terms, response])
+    products = columns.T @ columns
+    group_sums = np.column_stack([np.bincount(group, column) for column in columns.T])
+
+    def least_squares(ratio: float) -> tuple[Array, Array, float]:
+        """Generalised least squares, given the ratio of the groups' variance to the residual variance."""
+        shrinkage = ratio / (1 + ratio * sizes)
+        whitened = products - group_sums.T @ (shrinkage[:, None] * group_sums)
+        information = whitened[:-1, :-1]
+        coefficients = np.linalg.pinv(information) @ whitened[:-1, -1]
+        residual = whitened[-1, -1] - whitened[-1, :-1] @ coefficients
+        return coefficients, information, residual / degrees_of_freedom
+
+    def deviance(log_ratio: float) -> float:
+        ratio = np.exp(log_ratio)
+        _, information, variance = least_squares(ratio)
+        log_determinants = np.log1p(ratio * sizes).sum() + np.linalg.slogdet(information).logabsdet
+        return degrees_of_freedom * np.log(variance) + log_determinants
+
+    best = minimize_scalar(deviance, bounds=_LOG_RATIO_BOUNDS)
+    coefficients, information, variance = least_squares(np.exp(best.x))
+    return coefficients, np.sqrt(variance * np.linalg.pinv(information).diagonal())
+
+
+# MERGED How accuracy changes over a question's life.
+
+MIN_QUESTIONS = 3
+# Long questions must be this many times as long as short ones. A day or two may only be a late first forecast.
+MIN_LENGTH_RATIO = 1.2
+MAX_MODEL_DAYS = 30_000
+
+
+@view
+def median_days(result: Result) -> float:
+    return scored_days(result).cases.groupby("question")["days"].first().median()
+
+
+@view
+def cases_by_length(result: Result) -> pd.DataFrame:
+    """The scored cases, with `long` true where the question ran for more than the median."""
+    days = scored_days(result)
+    days.require_daily()
+    cases = days.cases.assign(long=days.cases["days"] > median_days(result))
+    counts = cases.groupby("long")["question"].nunique()
+    if len(counts) < 2 or counts.min() < MIN_QUESTIONS:
+        raise Unsupported(f"This needs {MIN_QUESTIONS} questions longer than the median, and {MIN_QUESTIONS} others.")
+    short_days, long_days = cases.drop_duplicates("question").groupby("long")["days"].mean()
+    if long_days < MIN_LENGTH_RATIO * short_days:
+        raise Unsupported("This needs questions that differ in length.")
+    return cases
+
+
+@view
+def brier_by_tenths(result: Result, key: Key, length: str) -> pd.DataFrame:
+    """The mean Brier score in each tenth of the life of `all`, `short` or `long` questions."""
+    days = scored_days(result)
+    days.require_daily()
+    middle_of_tenth = (np.floor(days.cases["life"] * 10) + 0.5) / 10
+    cases = days.cases.assign(brier=days.brier(key), life=middle_of_tenth)
+    if length != "all":
+        is_long = cases_by_length(result)["long"]
+        cases = cases[is_long if length == "long" else ~is_long]
+    by_question = cases.groupby(["life", "question"])["brier"].mean()
+    return by_question.groupby("life").mean().reset_index()
+
+
+def _by_question(cases: pd.DataFrame, first: Array, second: Array) -> dict[str, object]:
+    gaps = cases.assign(gap=first - second).groupby("question").agg(gap=("gap", "mean"), long=("long", "first"))
+    long = gaps["gap"][gaps["long"]]
+    short = gaps["gap"][~gaps["long"]]
+    gap = welch(long.to_numpy(), short.to_numpy())
+    t = gap.value / np.sqrt(gap.variance)
+    return {"test": "by question (Welch)", "interaction": gap.value, "t": t, "p": 2 * stdtr(gap.df, -abs(t))}
+
+
+def _mixed_effects(cases: pd.DataFrame, first: Array, second: Array) -> dict[str, object]:
+    step = len(cases) // MAX_MODEL_DAYS + 1
+    days = pd.concat([cases.assign(brier=second, method=0)[::step], cases.assign(brier=first, method=1)[::step]])
+    intercept = np.ones(len(days))
+    terms = [intercept, days["method"], days["long"], days["left"] / 100, days["method"] * days["long"]]
+    question, _ = pd.factorize(days["question"])
+    coefficients, errors = fit_random_intercepts(days["brier"].to_numpy(), np.column_stack(terms), question)
+    t = coefficients[-1] / errors[-1]
+    p = 2 * ndtr(-abs(t))
+    return {"test": "mixed effects (Atanasov et al.)", "interaction": coefficients[-1], "t": t, "p": p}
+
+
+def interaction(cases: pd.DataFrame, first: Array, second: Array) -> list[dict[str, object]]:
+    """Is `first` less `second` different on long questions? A test by question, and a mixed model."""
+    # Methods that always agree leave no variance to test against.
+    with warnings.catch_warnings(action="ignore"):
+        return [_by_question(cases, first, second), _mixed_effects(cases, first, second)]
+
+
+# MERGED One question, day by day.
+
+# Marks a closed market's quotes, so that its last real ones are not carried forward.
+_CLOSED = -1
+_NUMERIC_PATHS = {"low": 0.05, "median": 0.5, "high": 0.95}
+
+
+@view
+def liveliest_question(result: Result) -> str:
+    """By the oracle or else the first arm's forecast. Long questions and those with few options draw best."""
+    days = scored_days(result)
+    has_oracle = np.isfinite(days.oracle).any()
+    path = days.oracle if has_oracle else days.forecast(featured(result)[0])
+    level = path[days.layout.starts]
+    for kind, numeric, rows in days.layout.numeric_blocks:
+        level[numeric] = path[rows].mean(axis=1) / kind.length
+    cases = days.cases.assign(level=level, width=np.where(days.numeric, 1, days.layout.widths))
+    by_question = cases.groupby("question")
+    movement = by_question["level"].std() * np.sqrt(by_question.size()) / by_question["width"].first()
+    return movement.fillna(0).idxmax()
+
+
+def question_row(result: Result, question: str) -> pd.Series:
+    return result.tournament.questions.set_index("question").loc[question]
+
+
+def title_of(result: Result, question: str) -> str:
+    text = question_row(result, question)["text"]
+    return f"Question {question}" if pd.isna(text) else text
+
+
+def _standing_quotes(quotes: pd.DataFrame, dates: pd.Series) -> pd.DataFrame:
+    """The bid and the ask at the end of these dates, averaged over the parallel markets that are open."""
+    # An empty side of the book shows as 0 or 1.
+    quotes = quotes.assign(date=quotes["time"].dt.floor("D"), bid=quotes["bid"].fillna(0), ask=quotes["ask"].fillna(1))
+    quotes.loc[quotes["withdrawn"], ["bid", "ask"]] = _CLOSED
+    last_of_day = quotes.pivot_table(["bid", "ask"], index="date", columns="market", aggfunc="last", observed=True)
+    standing = last_of_day.ffill().reindex(dates, method="ffill")
+    standing = standing.mask(standing == _CLOSED)
+    return pd.DataFrame({side: standing[side].mean(axis=1) for side in ("bid", "ask")})
+
+
+def _numeric_story(result: Result, question: str, aggregator: str | None) -> pd.DataFrame:
+    days = scored_days(result)
+    is_asked = (days.cases["question"] == question).to_numpy()
+    facts = question_row(result, question)
+    levels = np.array(facts["options"], float)
+    rows = days.layout.starts[is_asked, None] + np.arange(len(levels))
+
+    def shown(flat: Array, level: float) -> Any:
+        values = in_own_units(at_levels(levels, flat[rows], np.array([level]))[:, 0], facts["scale"] == "log")
+        return as_moments(values) if facts["scale"] == "date" else values
+
+    tables = []
+    for key in featured(result, aggregator):
+        labels = key._asdict() | {"question": question, "date": days.cases["date"][is_asked]}
+        path = {name: shown(days.forecast(key), level) for name, level in _NUMERIC_PATHS.items()}
+        tables.append(pd.DataFrame(labels | path | {"oracle": shown(days.oracle, 0.5)}))
+    return pd.concat(tables, ignore_index=True).dropna(axis=1, how="all")
+
+
+@view
+def story(result: Result, question: str, aggregator: str | None) -> pd.DataFrame:
+    """One method an arm on the question's first option, beside the oracle and an order book's bid and ask.
+
+    On a numeric question it is the median, with the 90% interval from `low` to `high`.
+    """
+    days = scored_days(result)
+    days.require_daily()
+    if pd.notna(question_row(result, question)["scale"]):
+        return _numeric_story(result, question, aggregator)
+    is_asked = (days.cases["question"] == question).to_numpy()
+    rows = days.layout.starts[is_asked]
+    dates = days.cases["date"][is_asked]
+    option = question_row(result, question)["options"][0]
+    prices = result.tournament.prices
+    prices = prices[(prices["question"] == question) & (prices["option"] == option)]
+
+    tables = []
+    for key in featured(result, aggregator):
+        labels = key._asdict() | {"question": question, "date": dates, "option": option}
+        table = pd.DataFrame(labels | {"probability": days.forecast(key)[rows], "oracle": days.oracle[rows]})
+        quotes = prices[prices["arm"] == key.arm]
+        if (quotes["ask"] > quotes["bid"]).any():
+            table = table.join(_standing_quotes(quotes, dates), on="date")
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True).dropna(axis=1, how="all")
+
+
+# MERGED Figures of how forecasts move over a question's life.
+
+_LENGTHS = {"all": "All questions", "short": "Short: up to {:g} days", "long": "Long: over {:g} days"}
+
+
+def plot_over_time(
+    result: Result, ax: Axes | None = None, *, length: str = "all", aggregator: str | None = None
+) -> Axes:
+    """Follow each arm's Brier score through the tenths of a question's life. Each question counts alike.
+
+    Parameters
+    ----------
+    result : Result
+        With times.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    length : {"all", "short", "long"}
+        All questions, or those up to or over the median duration.
+    aggregator : str, optional
+        The method to show for each arm. By default, the one that the report shows.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 4, "season_days": 10, "median_days": 6}, "arms": {"crowd": {"size": 9}}}
+    >>> simulator.plots.plot_over_time(simulator.run(scenario, aggregators="mean")).get_title()
+    'All questions'
+    """
+    choose("length", length, _LENGTHS)
+    curves = {key: brier_by_tenths(result, key, length) for key in featured(result, aggregator)}
+
+    ax = axes_for(ax)
+    for key, curve in curves.items():
+        label = key_label(result, key)
+        ax.plot(curve["life"], curve["brier"], marker="o", markersize=4, label=label, **arm_line(result, key.arm))
+    ax.set(title=_LENGTHS[length].format(median_days(result)), xlabel="Share of the question's life", ylabel=BRIER)
+    add_legend(ax)
+    return ax
+
+
+def plot_story(
+    result: Result, ax: Axes | None = None, *, question: str | None = None, aggregator: str | None = None
+) -> Axes:
+    """Follow each arm's forecast on one question, with an order book's bid and ask and a simulation's oracle.
+
+    On a numeric question the line is the median, and the band is the 90% interval.
+
+    Parameters
+    ----------
+    result : Result
+        With times.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    question : str, optional
+        Its id. By default, the one that the report shows.
+    aggregator : str, optional
+        The method to show for each arm. By default, the one that the report shows.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 4, "season_days": 10, "median_days": 6}, "arms": {"crowd": {"size": 9}}}
+    >>> ax = simulator.plots.plot_story(simulator.run(scenario, aggregators="mean"))
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['oracle', 'simple mean']
+    """
+    if question is None:
+        question = liveliest_question(result)
+    choose("question", question, scored_days(result).questions)
+    table = story(result, question, aggregator)
+
+    ax = axes_for(ax, width=8)
+    if "oracle" in table:
+        days = table.drop_duplicates("date")
+        ax.step(days["date"], days["oracle"], where="post", color="black", linewidth=2, label="oracle")
+    is_numeric = "median" in table
+    line, low, high, band = (
+        ("median", "low", "high", "90%") if is_numeric else ("probability", "bid", "ask", "bid to ask")
+    )
+    for key in featured(result, aggregator):
+        days = rows_of(table, key)
+        ax.plot(days["date"], days[line], label=key_label(result, key), **arm_line(result, key.arm))
+        if low in days and days[low].notna().any():
+            spread = ax.fill_between(days["date"], days[low], days[high], alpha=0.15, linewidth=0)
+            spread.set(color=arm_colour(result, key.arm), label=f"{short(key.arm, 30)}: {band}")
+    ax.xaxis.set_major_locator(AutoDateLocator(minticks=2, maxticks=7, interval_multiples=False))
+    # A simulation's year is arbitrary.
+    ax.xaxis.set_major_formatter(DateFormatter("%d %b" if result.simulated else "%d %b\n%Y"))
+    ax.set_title(wrapped(title_of(result, question), 75))
+    if is_numeric:
+        ax.set(xlabel="Date", ylabel="Median")
+    else:
+        ax.set(xlabel="Date", ylabel=wrapped(f"Probability of {table['option'].iloc[0]}", 35), ylim=(-0.02, 1.02))
+    add_legend(ax)
+    return ax
+
+
+# MERGED Sections on how forecasts move over a question's life.
+
+
+def _curves(result: Result, lengths: tuple[str, ...]) -> pd.DataFrame:
+    curves = []
+    for key in featured(result):
+        for length in lengths:
+            curves.append(brier_by_tenths(result, key, length).assign(long=length == "long", **key._asdict()))
+    return pd.concat(curves, ignore_index=True)[["arm", "aggregator", "long", "life", "brier"]]
+
+
+def _lengths(result: Result) -> tuple[str, ...]:
+    try:
+        cases_by_length(result)
+    except Unsupported:
+        return ("all",)
+    return ("short", "long")
+
+
+def _interactions(result: Result, reference: Key) -> pd.DataFrame:
+    days = scored_days(result)
+    rows = []
+    for key in featured(result):
+        if key != reference:
+            tests = interaction(cases_by_length(result), days.brier(key), days.brier(reference))
+            rows += [key._asdict() | test for test in tests]
+    return pd.DataFrame(rows)
+
+
+def over_time(result: Result) -> Section:
+    lengths = _lengths(result)
+    tables = {"over_time": _curves(result, lengths)}
+    figure, axes = panels(len(lengths), sharey=True)
+    for length, ax in zip(lengths, axes, strict=True):
+        plot_over_time(result, ax, length=length)
+    share_legend(figure)
+
+    text = "Error through a question's life."
+    is_split = len(lengths) > 1
+    if is_split:
+        text += " Short and long questions are split at the median number of scored days."
+    keys = featured(result)
+    if is_split and len(keys) > 1:
+        reference = next((key for key in keys if key.arm == result.baseline.arm), keys[0])
+        tables = {"interaction": _interactions(result, reference)} | tables
+        text += (
+            f" A negative interaction means that the method gains on {the_method(result, reference)} in long "
+            "questions. The mixed model has an intercept for each question and counts its days as independent, "
+            "so it overstates the evidence; trust the test by question."
+        )
+    return Section("Accuracy over time", text, tables, {"over_time": figure})
+
+
+def one_question(result: Result) -> Section:
+    question = liveliest_question(result)
+    table = story(result, question, None)
+    figure, (ax,) = panels(1, 3.4)
+    plot_story(result, ax, question=question)
+    share_legend(figure)
+    facts = question_row(result, question)
+    outcome = facts["outcome"]
+    if facts["scale"] in ("linear", "log") and outcome not in ("below", "above"):
+        outcome = as_quantity(float(outcome))
+    text = f"{title_of(result, question)}\nThe outcome was {outcome}. "
+    if "oracle" in table:
+        text += "The oracle is an ideal forecaster, who has seen all the evidence so far. "
+    source = "the oracle" if "oracle" in table else the_method(result, featured(result)[0])
+    text += f"This question was picked for how much, and for how long, the forecast of {source} varied."
+    return Section("One question's story", text, {"story": table}, {"story": figure})

@@ -1,1 +1,0 @@
-"""The YAML schema and its loading."""

@@ -1,1 +1,0 @@
-"""Scoring rules and question splits."""

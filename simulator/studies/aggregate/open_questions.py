@@ -1,0 +1,279 @@
+"""A tournament as of one day: what is open, what can be learned from, and how the probabilities stood before."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulator._utils.arrays import Array
+from simulator._utils.errors import InputError, counted, option
+from simulator.aggregators.contract import MIN_GROUPS, check_unseen, depends_on, fit, is_another_world, predict
+from simulator.aggregators.snapshot import Snapshot
+from simulator.data.tournament import Tournament
+from simulator.evaluation.answers import Answers
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.calendar import (
+    NEVER,
+    Calendar,
+    Cases,
+    as_dates,
+    day_of,
+    days_back,
+    in_days,
+    parse_day,
+    scored_cases,
+)
+from simulator.evaluation.leaderboards import leaderboards
+from simulator.evaluation.methods import Method
+from simulator.evaluation.plan import Fold, crowds, forward_folds, refit_days, training_panel
+from simulator.evaluation.replay import Replay
+from simulator.evaluation.runnable import for_questions_of
+from simulator.evaluation.scores import table_of
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.timeline import Timeline
+
+# MERGED A tournament as of one day: what is open, and what can be learned from.
+
+AWAITING = "closed, awaiting outcome"
+SECONDS_A_DAY = 86_400
+WHERE = ["arm", "aggregator", "question", "option"]
+_SETTINGS = Settings()
+
+
+def _fit_and_predict(method: Method, snapshot: Snapshot) -> tuple[Any, Array]:
+    try:
+        aggregator = method.create()
+        fit(aggregator, snapshot)
+        check_unseen(aggregator, snapshot.standing.rows.question, snapshot.origin)
+        probabilities = predict(aggregator, snapshot) if len(snapshot.standing) else np.zeros(0)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The aggregator {method.label} failed: {type(error).__name__}: {error}") from error
+    return aggregator, probabilities
+
+
+def _clock() -> float:
+    return time.time() / SECONDS_A_DAY
+
+
+def without_the_future(tournament: Tournament) -> Tournament:
+    """Leave out rows dated after tomorrow, such as planned expiries. Data that is mostly ahead of the clock stays."""
+    tables = {name: getattr(tournament, name) for name in ("forecasts", "aggregates", "prices")}
+    # Tomorrow has begun in some time zones.
+    ahead = {name: in_days(table["time"]) > _clock() + 1 for name, table in tables.items()}
+    count = sum(map(np.count_nonzero, ahead.values()))
+    if not count or count > sum(map(len, tables.values())) / 2:
+        return tournament
+    note = f"Left out, for being dated in the future: {counted(count, 'row')}. A later {option('as_of')} counts them."
+    kept: dict[str, Any] = {name: table[~ahead[name]] for name, table in tables.items()}
+    return replace(tournament, **kept, orders=pd.DataFrame(), notes=(*tournament.notes, note))
+
+
+class OpenQuestions:
+    """`now` is a moment of the day `today`. `known` marks the questions whose outcome can be learned from, and
+    `waiting` those to forecast.
+    """
+
+    def __init__(self, tournament: Tournament, as_of: str | None) -> None:
+        calendar = Calendar(tournament)
+        if as_of and not calendar.timed:
+            raise InputError(f"{option('as_of', as_of)} needs times, and this data has none.")
+        self.tournament = tournament
+        self.as_of = as_of
+        self.calendar = calendar
+        self.examples, _ = scored_cases(calendar, _SETTINGS)
+        self.timelines = crowds(tournament, calendar, orders=False)
+
+        if as_of:
+            self.today = parse_day(as_of)
+            self.last_day_used = self.today
+            # A question that is open all through the day is still open in its last second.
+            self.now = self.today + 1 - 1 / SECONDS_A_DAY
+        else:
+            self.now = calendar.end if tournament.in_rounds else max(_clock(), calendar.end)
+            self.today = int(self.now)
+            # An outcome that is filled in counts, even on a question whose deadline is yet to come.
+            outcomes_known = calendar.known_from[calendar.is_resolved].max(initial=0)
+            self.last_day_used = int(max(self.today, calendar.first.max(), outcomes_known))
+        self.known = calendar.known_from <= self.last_day_used
+        self.waiting = ~self.known & ~calendar.voided & (calendar.first <= self.last_day_used)
+
+    @cached_property
+    def snapshots(self) -> dict[tuple[str, str], Snapshot]:
+        """By arm and by what is read there."""
+        return {key: self._snapshot(timeline) for key, timeline in self.timelines.items()}
+
+    def _snapshot(self, timeline: Timeline) -> Snapshot:
+        day = self.last_day_used
+        fold = Fold(self.known, self.known, np.zeros(0, bool), self.today)
+        training = training_panel(timeline, self.examples, fold, _SETTINGS.snapshots)
+        stands = (timeline.day <= day) & (timeline.until > day)
+        answered = np.intersect1d(np.flatnonzero(self.waiting), timeline.question[stands])
+        return timeline.snapshot(answered, np.full(len(answered), day), self.known, training)
+
+    def labels(self, question: Array, option: Array) -> pd.DataFrame:
+        """The ids of questions and the names of their options, from positions."""
+        names = np.asarray(self.tournament.option_names(question, option))
+        return pd.DataFrame({"question": self.calendar.ids[question], "option": names})
+
+    def _describe(self, snapshot: Snapshot) -> pd.DataFrame:
+        """One row for each that the snapshot asks about."""
+        panel = snapshot.standing
+        question = pd.Index(self.calendar.ids).get_indexer(panel.rows.question)
+        ages = pd.Series(self.today - np.floor(panel.entries.time)).groupby(panel.entries.row)
+        return self.labels(question, panel.rows.option).assign(
+            n_forecasters=panel.sizes,
+            status=np.where(self.calendar.closed[question] < self.now, AWAITING, "open"),
+            median_age_days=ages.median() if snapshot.timed else np.nan,
+            newest_age_days=ages.min() if snapshot.timed else np.nan,
+            text=self.tournament.questions["text"].to_numpy()[question],
+        )
+
+    def _pooled(self, methods: list[Method]) -> Iterator[tuple[Key, Snapshot, Any, Array]]:
+        """Each method on each arm that it suits, with what it was shown, its fit and its probabilities."""
+        methods = for_questions_of(self.tournament, methods)
+        for (arm, reads), snapshot in self.snapshots.items():
+            for method in methods:
+                if method.runs_on(arm, reads):
+                    yield Key(arm, method.label), snapshot, *_fit_and_predict(method, snapshot)
+
+    def probabilities(self, methods: list[Method]) -> dict[tuple[str, ...], float]:
+        """The probabilities of `forecasts`, under the same labels, without the cost of its table."""
+        options = dict(zip(self.calendar.ids, self.calendar.options, strict=True))
+        found: dict[tuple[str, ...], float] = {}
+        for key, snapshot, _, probabilities in self._pooled(methods):
+            rows = snapshot.standing.rows
+            for question, position, probability in zip(rows.question, rows.option, probabilities, strict=True):
+                found[(*key, question, options[question][position])] = probability
+        return found
+
+    def forecasts(self, methods: list[Method]) -> tuple[pd.DataFrame, dict[Key, Any]]:
+        """The probabilities by arm, aggregator, question and option, and the fits that gave them.
+
+        On a numeric question the option is a level, and the probability is the quantile there, as it was pooled.
+        """
+        tables = []
+        fitted = {}
+        for key, snapshot, aggregator, probabilities in self._pooled(methods):
+            fitted[key] = aggregator
+            tables.append(self._describe(snapshot).assign(**key._asdict(), probability=probabilities))
+        if not tables:
+            raise InputError(
+                "None of these aggregators runs on this data: prices need a price method, and forecasts another."
+            )
+        return pd.concat(tables).set_index(WHERE), fitted
+
+    def leaderboard(self, settings: Settings) -> pd.DataFrame:
+        """Each poll's people, by their skill on the questions whose outcome is known."""
+        boards = []
+        for arm in self.tournament.polls:
+            answers = Answers.of(self.tournament, arm, settings, self.known)
+            people, _ = leaderboards(answers, self.tournament, arm, settings)
+            boards.append(people.assign(arm=arm))
+        return table_of("leaderboard", boards).drop(columns=["replicate", "net_worth"])
+
+
+# MERGED The open questions' probabilities as they would have stood on each earlier day.
+
+COLUMNS = [*WHERE, "date", "probability"]
+
+
+@dataclass
+class _Schedule:
+    cases: Cases
+    examples: Cases
+    folds: list[Fold]
+    settings: Settings
+
+
+def _first_day_in_use(aggregator: Any, calendar: Calendar) -> float:
+    """A fit that is already finished could not have been used before the outcomes that it learned from were known."""
+    if is_another_world(aggregator, calendar.origin):
+        return -NEVER
+    learned_from = pd.Index(calendar.ids).isin(getattr(aggregator, "trained_on_", ()))
+    return calendar.known_from[learned_from].max(initial=-NEVER)
+
+
+class PastDays:
+    """`final` is the last day on which anything was new. Changes are measured from the end of the day `since`."""
+
+    def __init__(self, present: OpenQuestions, since: str, refit_growth: float) -> None:
+        self.present = present
+        self.calendar = present.calendar
+        self.notes: list[str] = []
+        outcomes_known = self.calendar.known_from[self.calendar.known_from <= present.today]
+        self.final = int(min(present.today, outcomes_known.max(initial=self.calendar.end)))
+        self.since = self._parse_since(since)
+
+        self._settings = Settings(first_fit=MIN_GROUPS, refit_growth=refit_growth)
+        self._known_from = np.where(present.examples.has_days, self.calendar.known_from, np.inf)
+        every_day = np.arange(self.calendar.first.min(), self.final + 1)
+        self._refits = sorted({*refit_days(self._known_from, every_day, self._settings), self.since})
+
+    def _parse_since(self, text: str) -> int:
+        days = days_back(text.strip().lower())
+        day = self.final - days if days else day_of(text)
+        if day is None:
+            raise InputError(f"{option('since', text)}: give a date as 2024-06-30, or a number of days as 7d.")
+        if day >= self.present.today:
+            today = np.datetime64(self.present.today, "D")
+            raise InputError(f"{option('since', text)} must be before {today}, the day of the probabilities.")
+        return day
+
+    def _cases(self, aggregator: Any) -> Cases:
+        """The days to ask about. A method that looks across questions is shown all that were open."""
+        calendar, waiting = self.calendar, self.present.waiting
+        sees_everything = depends_on(aggregator) == "snapshot"
+        # Today's answer is also the final day's, unless the method can tell how much time has passed since.
+        last_day = self.final if sees_everything and self.final < self.present.today else self.final - 1
+        start = max(calendar.first[waiting].min(), _first_day_in_use(aggregator, calendar))
+        first = np.maximum(calendar.first, min(start, NEVER)).astype(int)
+        last = np.minimum(calendar.last, last_day)
+        # With no close, a question is open beyond the data's last row.
+        last[waiting & np.isnan(calendar.closed)] = last_day
+        shown = ~calendar.voided if sees_everything else waiting
+        return Cases(calendar, first, np.where(shown, last, first - 1), "equal")
+
+    def _replayed(self, arm: str, timeline: Timeline, method: Method) -> pd.DataFrame:
+        cases = self._cases(method.create())
+        answered = timeline.totals(cases) > 0
+        wanted = answered & self.present.waiting[cases.question]
+        if not wanted.any():
+            return pd.DataFrame(columns=COLUMNS)
+        asked = answered & np.isin(cases.day, cases.day[wanted])
+        folds = forward_folds(cases, asked, self._known_from, self._refits)
+        replay = Replay(timeline, _Schedule(cases, self.present.examples, folds, self._settings))
+        replay.run([method], arm, asked)
+        run = replay.runs[0]
+        if run.error:
+            self.notes.append(f"{arm}/{method.label} has no history, as it failed on an earlier day: {run.error}")
+            return pd.DataFrame(columns=COLUMNS)
+
+        rows = cases.rows(np.flatnonzero(wanted))
+        case = cases.layout.case[rows]
+        table = self.present.labels(cases.question[case], cases.layout.option[rows])
+        dates = as_dates(cases.day[case])
+        return table.assign(arm=arm, aggregator=method.label, date=dates, probability=run.forecast[rows])
+
+    def history(self, methods: list[Method], current: pd.DataFrame) -> pd.DataFrame:
+        """A row a day for each of the `current` probabilities."""
+        closed_by_then = self.calendar.ids[self.calendar.closed <= self.final]
+        final = current["probability"].reset_index().assign(date=as_dates(np.array(self.final)))
+        parts = [final[~final["question"].isin(closed_by_then)]]
+        methods = for_questions_of(self.present.tournament, methods)
+        for (arm, reads), timeline in self.present.timelines.items():
+            if timeline.timed:
+                parts += [self._replayed(arm, timeline, method) for method in methods if method.runs_on(arm, reads)]
+        table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+        place = current.index.get_indexer(pd.MultiIndex.from_frame(table[WHERE]))
+        table = table.assign(place=place)[place >= 0].drop_duplicates(["place", "date"], keep="last")
+        return table.sort_values(["place", "date"], ignore_index=True)[COLUMNS]
+
+    def change(self, history: pd.DataFrame, current: pd.DataFrame) -> Array:
+        """Each current probability less that of the day `since`; NaN where there was none."""
+        then = history[history["date"] == as_dates(np.array(min(self.since, self.final)))]
+        earlier = then.set_index(WHERE)["probability"].reindex(current.index)
+        return (current["probability"] - earlier).to_numpy()

@@ -1,0 +1,483 @@
+"""The result of a benchmark, with its figure and its page."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtr, ndtri, stdtrit
+
+from simulator._utils.arrays import ratio
+from simulator._utils.errors import InputError, counted, listing, option
+from simulator._utils.formatting import Displayed, cells, corrected_p_in_words, with_interval
+from simulator.evaluation.baseline import Key
+from simulator.evaluation.caveats import SIMULATED
+from simulator.evaluation.methods import PUBLISHED
+from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate
+from simulator.evaluation.titles import label_title, the_label
+from simulator.readers.named import FORECASTING, JUDGEMENT, NAMED
+from simulator.report.drawing import (
+    GREY,
+    PALETTE,
+    add_legend,
+    axes_for,
+    dots,
+    height_for,
+    house_style,
+    intervals,
+    panels,
+    share_legend,
+    short,
+)
+from simulator.report.section import Section
+from simulator.report.views import Unsupported, choose, require_result_of
+from simulator.report.writing import Front, without_folders, write_page
+
+# MERGED Skill over the mean, which is 1 less a method's Brier score over the mean's, with its intervals.
+
+BASELINE = "mean"
+SKILL = ["skill", "skill_low", "skill_high"]
+
+
+class Skill(NamedTuple):
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+
+def _fieller(gain: Estimate, level: Estimate, covariance: float) -> tuple[float, float]:
+    """The ratios s for which a t-test cannot tell `gain - s * level` from zero.
+
+    So the interval leaves out zero just when the test of the gain itself rejects.
+    """
+    t_squared = stdtrit(gain.df, 0.975) ** 2
+    square = level.value**2 - t_squared * level.variance
+    cross = gain.value * level.value - t_squared * covariance
+    constant = gain.value**2 - t_squared * gain.variance
+    # If the level itself could be zero, no interval is finite.
+    if not square > 0:
+        return np.nan, np.nan
+    reach = np.sqrt(max(cross**2 - square * constant, 0))
+    return (cross - reach) / square, min((cross + reach) / square, 1)
+
+
+def skill_of(comparer: Comparer, method: Key, baseline: Key) -> Skill:
+    """With a 95% interval that rests on the same units as the method's difference: groups, or replicates."""
+    gain = comparer.difference(baseline, method)
+    level = comparer.difference(baseline, None)
+    if not level.value > 0:
+        return Skill(np.nan)
+    own = comparer.difference(method, None)
+    covariance = (gain.variance + level.variance - own.variance) / 2
+    return Skill(gain.value / level.value, *_fieller(gain, level, covariance))
+
+
+def average_skill(skills: pd.DataFrame) -> Skill:
+    """The average over independent data sets. Each side of its interval adds up that side of theirs, in squares."""
+    value, low, high = skills[SKILL].to_numpy(float).T
+    below = np.linalg.norm(value - low) / len(value)
+    above = np.linalg.norm(high - value) / len(value)
+    return Skill(value.mean(), value.mean() - below, value.mean() + above)
+
+
+def p_of_average_skill(scores: pd.DataFrame) -> float:
+    """The p-value of one method's average skill, from its `skill` and `p` on each arm of each data set.
+
+    Each skill gets the standard error that would give its p in a z-test. Arms share their questions, so their errors
+    are averaged. Sets are independent.
+    """
+    z = -ndtri(scores["p"].to_numpy(float) / 2)
+    errors = np.where(scores["p"] == 1, 0, ratio(scores["skill"].abs().to_numpy(float), z))
+    by_set = (
+        scores.assign(error=errors).groupby("dataset")[["skill", "error"]].agg(lambda values: values.mean(skipna=False))
+    )
+    total, error = by_set["skill"].sum(), np.linalg.norm(by_set["error"])
+    return float(total == 0) if error == 0 else float(2 * ndtr(-abs(total) / error))
+
+
+# MERGED The result of a benchmark: skill on each data set, and the average and the worst case of each kind.
+
+SCORED = "scored"
+FAILED = "failed"
+DOES_NOT_APPLY = "does not apply"
+ABOUT_SKILL = (
+    "Skill is 1 less a method's Brier score over that of the plain mean of the same crowd. At +0.05 its error is 5% "
+    "smaller than the mean's, and below 0 it is worse."
+)
+ABOUT_INTERVALS = (
+    "The 95% intervals set each method against the mean, not against another method. They allow for the luck of the "
+    "questions, and the average's holds for these sets, not for crowds in general. They are not corrected for the "
+    "number of methods. The p in the finding is."
+)
+# Running unfitted on a few early questions is usual, and not worth a note.
+_MUCH_UNFITTED = 0.25
+_AVERAGE = ["average", "average_low", "average_high"]
+_AVERAGES = ["kind", "aggregator", "sets_scored", "sets", *_AVERAGE, "worst", "worst_dataset"]
+
+
+def _with_pools_named(scores: pd.DataFrame) -> pd.DataFrame:
+    """A platform's own pools all have one label, and are told apart by their arms."""
+    is_published = scores["aggregator"] == PUBLISHED.label
+    return scores.assign(aggregator=scores["aggregator"].mask(is_published, scores["arm"] + " (published)"))
+
+
+def _first_problem(statuses: pd.Series) -> str:
+    return next((status for status in statuses if status != SCORED), SCORED)
+
+
+def _over_datasets(own: pd.DataFrame, sets: int) -> dict[str, object]:
+    """One method's average and worst case. Over fewer sets than the others' they would mislead, so there are none."""
+    scored = own.dropna(subset="skill")
+    row: dict[str, object] = {"sets_scored": len(scored), "sets": sets}
+    if len(scored) < sets:
+        return row
+    worst = scored.loc[scored["skill"].idxmin()]
+    row |= dict(zip(_AVERAGE, average_skill(scored), strict=True))
+    return row | {"worst": worst["skill"], "worst_dataset": worst["dataset"]}
+
+
+def _against_the_mean(skill: float) -> str:
+    return f"{abs(skill):.1%} {'better' if skill > 0 else 'worse'} than the mean"
+
+
+@dataclass(eq=False, repr=False)
+class Benchmark(Displayed):
+    """What `benchmark` found. Skill is 1 less a method's Brier score over the mean's.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        One row a `dataset`, arm and aggregator: `skill` with its 95% interval, the columns of `Result.scores`, the
+        `status`, and the set's `kind` and `protocol`.
+    skills : DataFrame
+        One row a data set and aggregator. Where a set has several polls, their skills are averaged.
+    averages : DataFrame
+        One row a kind and aggregator, with its `average` and `worst` skill. Both are missing unless it was scored on
+        every set of that kind.
+    notes : dict
+        For each data set, how it was read and what was left out.
+    runs, reused : int
+        How many runs there were, and how many of those were stored already.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.benchmark({"small": scenario}, "median", workers=1)
+    >>> found.skills[["dataset", "aggregator"]].to_numpy().tolist()
+    [['small', 'mean'], ['small', 'median']]
+    """
+
+    scores: pd.DataFrame
+    notes: dict[str, list[str]]
+    runs: int = 0
+    reused: int = 0
+
+    @cached_property
+    def skills(self) -> pd.DataFrame:
+        by_method = _with_pools_named(self.scores).groupby(["kind", "dataset", "aggregator"], sort=False)
+        # Arms share their questions, so their errors cannot be counted on to cancel: the limits are averaged too.
+        skills = by_method[SKILL].agg(lambda values: values.mean(skipna=False))
+        return skills.assign(status=by_method["status"].agg(_first_problem)).reset_index()
+
+    @cached_property
+    def averages(self) -> pd.DataFrame:
+        rows = []
+        for kind, of_the_kind in self.skills.groupby("kind"):
+            sets = of_the_kind["dataset"].nunique()
+            for label, own in of_the_kind.groupby("aggregator", sort=False):
+                rows.append({"kind": kind, "aggregator": label} | _over_datasets(own, sets))
+        table = pd.DataFrame(rows, columns=_AVERAGES)
+        return table.sort_values(["kind", "average"], ascending=[True, False], kind="stable", ignore_index=True)
+
+    @property
+    def failures(self) -> list[str]:
+        """A line for each aggregator that failed on a data set."""
+        failed = self.scores[self.scores["status"] == FAILED].drop_duplicates(["dataset", "aggregator"])
+        return [f"{row.aggregator} on {row.dataset}: {row.error}" for row in failed.itertuples()]
+
+    def heading(self) -> str:
+        return f"Skill over the mean on {counted(self.scores['dataset'].nunique(), 'data set')}; higher is better"
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        """The average and the worst skill of each kind, best first."""
+        rows = self.averages[self.averages["aggregator"] != BASELINE].reset_index(drop=True)
+        table = {
+            "Kind": rows["kind"],
+            "Aggregator": rows["aggregator"],
+            "Sets": rows["sets_scored"].astype(str) + " of " + rows["sets"].astype(str),
+            "Average skill [95%]": with_interval(rows, "average", digits).mask(rows["average"].isna(), "no average"),
+            "Worst": rows["worst"].astype(float),
+            "Worst on": rows["worst_dataset"],
+        }
+        return pd.DataFrame(table)
+
+    def by_dataset(self, digits: int = 3) -> pd.DataFrame:
+        """Skill with its interval, with a row for each aggregator and a column for each data set."""
+        skills = self.skills[self.skills["aggregator"] != BASELINE]
+        text = with_interval(skills, "skill", digits).mask(skills["status"] != SCORED, skills["status"])
+        table = skills.assign(text=text).pivot(index="aggregator", columns="dataset", values="text")
+        table = table.reindex(index=self.best_first(), columns=self.datasets()).fillna(DOES_NOT_APPLY)
+        return table.rename_axis(index="Aggregator", columns=None).reset_index(allow_duplicates=True)
+
+    def datasets(self) -> list[str]:
+        """The data sets' names, kind by kind."""
+        return self.scores.sort_values("kind", kind="stable")["dataset"].unique().tolist()
+
+    def best_first(self) -> list[str]:
+        """The aggregators other than the mean, by their average on the first kind."""
+        return [label for label in self.averages["aggregator"].unique() if label != BASELINE]
+
+    def _questions_of(self, kind: str) -> int:
+        return self.scores[self.scores["kind"] == kind].groupby("dataset")["n_questions"].max().sum()
+
+    def _on_polls(self, kind: str) -> pd.DataFrame:
+        """The scores of the methods that pool the same crowd as the mean does, and so fall silent when it does."""
+        scores = self.scores[self.scores["kind"] == kind]
+        has_the_mean = (scores["aggregator"] == BASELINE).groupby([scores["dataset"], scores["arm"]]).transform("any")
+        return scores[has_the_mean & (scores["aggregator"] != BASELINE)]
+
+    def _how_sure(self, kind: str, label: str, rivals: int) -> str:
+        """Of the best method's lead over the mean, with Bonferroni's correction for the number tried."""
+        scores = self._on_polls(kind)
+        p = min(rivals * p_of_average_skill(scores[scores["aggregator"] == label]), 1)
+        if self._questions_of(kind) < QUESTIONS_FOR_A_CLAIM:
+            return ", which could be luck"
+        doubt = "" if p < SIGNIFICANCE else ", which could be luck"
+        return f"{doubt} ({corrected_p_in_words(p)})"
+
+    def _findings_on(self, kind: str, rows: pd.DataFrame) -> list[str]:
+        rivals = rows[rows["aggregator"].isin(self._on_polls(kind)["aggregator"])].dropna(subset="average")
+        if rivals.empty:
+            return []
+        best = rivals.iloc[0]
+        where = f"On the {best['sets']} {kind} sets" if best["sets"] > 1 else f"On the one {kind} set"
+        if best["average"] <= 0:
+            return [f"{where}, no pool beat the plain mean."]
+        finding = f"{where}, {the_label(best['aggregator'])} did best: {_against_the_mean(best['average'])}"
+        finding += " on average" if best["sets"] > 1 else ""
+        if np.isnan(best["average_low"]):
+            finding += ", with too few questions for an interval"
+        else:
+            finding += self._how_sure(kind, best["aggregator"], len(rivals))
+        if best["sets"] == 1:
+            return [f"{finding}."]
+        safest = rivals.loc[rivals["worst"].idxmax()]
+        at_worst = f"{_against_the_mean(safest['worst'])}, on {safest['worst_dataset']}"
+        return [f"{finding}. The best worst case is that of {the_label(safest['aggregator'])}: {at_worst}."]
+
+    def findings(self) -> list[str]:
+        findings = [f"FAILED {failure}" for failure in self.failures]
+        for kind, rows in self.averages.groupby("kind"):
+            findings += self._findings_on(str(kind), rows)
+        return findings
+
+    def _on_missing_scores(self) -> list[str]:
+        notes = []
+        skipped = self.scores[self.scores["status"] == DOES_NOT_APPLY]
+        # The first sentence says what is missing. The rest lists one set's columns.
+        reasons = skipped["error"].map(lambda error: error.partition(". ")[0])
+        for (label, reason), rows in skipped.groupby(["aggregator", reasons], sort=False):
+            notes.append(f"{label} does not apply to {listing(rows['dataset'].unique())}: {reason}.")
+        if self.averages["average"].isna().any():
+            notes.append("A method has an average and a worst case only if it was scored on every set of that kind.")
+        too_small = self.skills[self.skills["skill"].notna() & self.skills["skill_low"].isna()]
+        if len(too_small):
+            names = listing(too_small["dataset"].unique())
+            notes.append(
+                f"No interval, alone or in an average, where the mean's error rests on too few questions: {names}."
+            )
+        perfect = self.scores[(self.scores["aggregator"] == BASELINE) & (self.scores["brier"] == 0)]
+        if len(perfect):
+            notes.append(f"The mean made no error on {listing(perfect['dataset'].unique())}, so skill is undefined.")
+        return notes
+
+    def _on_fits(self) -> list[str]:
+        notes = []
+        for dataset, rows in self.scores[self.scores["unfitted"] > _MUCH_UNFITTED].groupby("dataset", sort=False):
+            labels = listing(rows["aggregator"].unique(), 30)
+            share = rows["unfitted"].max()
+            notes.append(
+                f"With too little to learn from in {dataset}, these methods used their defaults for up to "
+                f"{share:.0%} of their forecasts: {labels}."
+            )
+        return notes
+
+    def remarks(self) -> list[str]:
+        """The caveats on the benchmark as a whole, without each data set's notes."""
+        remarks = [ABOUT_SKILL, ABOUT_INTERVALS]
+        if self.scores["aggregator"].isin(["last-price", PUBLISHED.label]).any():
+            remarks.append(
+                "Market prices and platforms' own pools are measured against the first poll's mean. "
+                "They are other institutions, and are not named best: compare says which institution won."
+            )
+        scored = self.scores[self.scores["status"] == SCORED]
+        if scored.duplicated(["dataset", "aggregator"]).any():
+            remarks.append("A set with several polls counts once, by the average of the skills on each.")
+        return remarks + self._on_missing_scores() + self._on_fits()
+
+    def caveats(self) -> list[str]:
+        on_datasets = [f"{name}: {note}" for name, notes in self.notes.items() for note in notes]
+        return self.remarks() + on_datasets
+
+    def _repr_html_(self) -> str:
+        each = cells(self.by_dataset()).to_html(index=False, border=0)
+        title = "<p><strong>Skill on each data set [95%]</strong></p>"
+        return f'{super()._repr_html_()}\n<div class="tex2jax_ignore mathjax_ignore">{title}{each}</div>'
+
+
+# MERGED The figure of a benchmark.
+
+SKILL_AXIS = "Skill over the mean"
+_COLOURS = {FORECASTING: PALETTE[0], JUDGEMENT: PALETTE[1]}
+_TITLE_LENGTH = 26
+
+
+def _estimates(ax: Axes, rows: pd.DataFrame, name: str, colour: str) -> None:
+    colours = [colour] * len(rows)
+    dots(ax, map(label_title, rows.index), rows[name], colours)
+    intervals(ax, rows[f"{name}_low"], rows[f"{name}_high"], colours)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.locator_params(axis="x", nbins=4)
+    ax.set_xlabel(SKILL_AXIS)
+
+
+def _say_why_missing(ax: Axes, reasons: pd.Series) -> None:
+    """Write each reason that is not empty along its row."""
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    along_the_row = ax.get_yaxis_transform()
+    for row, reason in enumerate(reasons):
+        if reason:
+            ax.text(
+                0.5,
+                row,
+                reason,
+                transform=along_the_row,
+                ha="center",
+                va="center",
+                color=GREY,
+                size="small",
+                bbox=backing,
+            )
+
+
+def _one_dataset(result: Benchmark, ax: Axes, dataset: str) -> None:
+    skills = result.skills[result.skills["dataset"] == dataset]
+    kind = skills["kind"].iloc[0]
+    rows = skills.set_index("aggregator").reindex(result.best_first())
+    _estimates(ax, rows, "skill", _COLOURS[kind])
+    _say_why_missing(ax, rows["status"].fillna(DOES_NOT_APPLY).replace(SCORED, ""))
+    questions = result.scores["n_questions"][result.scores["dataset"] == dataset].max()
+    ax.set_title(f"{short(dataset, _TITLE_LENGTH)}\n{kind}, n = {questions:,}")
+
+
+def _one_kind(result: Benchmark, ax: Axes, kind: str) -> None:
+    averages = result.averages[result.averages["kind"] == kind]
+    sets = averages["sets"].iloc[0]
+    rows = averages.set_index("aggregator").reindex(result.best_first())
+    _estimates(ax, rows, "average", _COLOURS[kind])
+    ax.scatter(rows["worst"], range(len(rows)), marker="x", s=18, color=PALETTE[2], zorder=4, label="Worst set")
+    coverage = rows["sets_scored"].fillna(0).map(lambda scored: f"on {scored:.0f} of {sets} sets")
+    _say_why_missing(ax, coverage.where(rows["average"].isna(), ""))
+    ax.set_title(f"Average of {sets}\n{kind}", fontweight="bold")
+    add_legend(ax, beside=True)
+
+
+def plot_benchmark(
+    result: Benchmark, ax: Axes | None = None, *, dataset: str | None = None, kind: str | None = None
+) -> Axes:
+    """Show each method's skill over the mean with its 95% interval, on one data set or on average with its worst.
+
+    Parameters
+    ----------
+    result : Benchmark
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    dataset : str, optional
+        The one data set to show.
+    kind : {"forecasting", "judgement"}, optional
+        The sets to average instead. By default, the first of these that there is.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.benchmark(scenario, "median", workers=1)
+    >>> simulator.plots.plot_benchmark(found).get_xlabel()
+    'Skill over the mean'
+    """
+    require_result_of("benchmark", result, "averages")
+    if dataset is not None and kind is not None:
+        raise InputError(f"Give {option('dataset')} or {option('kind')}, not both.")
+    if not result.best_first():
+        raise Unsupported("This needs a method beside the mean.")
+    kind = choose("kind", kind, result.averages["kind"].unique())
+    if dataset is not None:
+        choose("dataset", dataset, result.datasets())
+
+    ax = axes_for(ax, height=height_for(len(result.best_first())))
+    if dataset is None:
+        _one_kind(result, ax, kind)
+    else:
+        _one_dataset(result, ax, dataset)
+    return ax
+
+
+# MERGED The page of a benchmark.
+
+_PANELS_IN_A_ROW = 4
+_MOST_SETS_DRAWN = 23
+_ABOUT_THE_FIGURE = "Each panel has a scale of its own, and n is the number of questions."
+
+
+def benchmark_figure(result: Benchmark) -> Figure:
+    """For each kind, a panel of the average if there are several sets, and one for each set unless they are many."""
+    shown = []
+    for kind, skills in result.skills.groupby("kind"):
+        datasets = skills["dataset"].unique()
+        if len(datasets) > 1:
+            shown.append({"kind": str(kind)})
+        if len(datasets) <= _MOST_SETS_DRAWN:
+            shown += [{"dataset": dataset} for dataset in datasets]
+
+    with house_style():
+        figure, axes = panels(len(shown), height_for(len(result.best_first())), _PANELS_IN_A_ROW, sharey=True)
+        for ax, choice in zip(axes, shown, strict=True):
+            plot_benchmark(result, ax, **choice)
+        share_legend(figure)
+    return figure
+
+
+def _caveats_of_named_sets(result: Benchmark) -> list[str]:
+    caveats = {named.caveat for named in NAMED.values()}
+    return [f"{dataset}: {note}" for dataset, notes in result.notes.items() for note in notes if note in caveats]
+
+
+def write_benchmark(result: Benchmark, folder: Path) -> Path:
+    sections = []
+    if result.best_first():
+        tables = {"averages": result.summary(), "skills": result.by_dataset()}
+        text = f"{ABOUT_INTERVALS} {_ABOUT_THE_FIGURE}"
+        sections.append(Section(SKILL_AXIS, text, tables, {"benchmark": benchmark_figure(result)}))
+
+    how = result.scores.groupby("dataset", sort=False).agg(
+        kind=("kind", "first"), questions=("n_questions", "max"), protocol=("protocol", "first")
+    )
+    how["notes"] = [without_folders(" ".join(result.notes[dataset])) for dataset in how.index]
+    sections.append(Section("The data sets", "How each was read and scored.", {"datasets": how.reset_index()}))
+    remarks = _caveats_of_named_sets(result)
+    remarks += [remark for remark in result.remarks() if remark not in (ABOUT_SKILL, ABOUT_INTERVALS)]
+    simulated = [dataset for dataset, notes in result.notes.items() if SIMULATED in notes]
+    if simulated:
+        remarks.insert(0, f"{listing(simulated)}: {SIMULATED}")
+    is_simulated = len(simulated) == len(result.notes)
+    front = Front(result.heading(), result.findings(), remarks, ABOUT_SKILL, is_simulated)
+    return write_page(folder, front, sections)

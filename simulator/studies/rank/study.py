@@ -1,0 +1,257 @@
+"""`rank`: who is good, and how sure that is."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simulator._utils.errors import InputError, command, counted, listing, option, suggest
+from simulator._utils.output import claims_out, files_in, write_table
+from simulator._utils.sections import checked
+from simulator.data.columns import BASELINE_SCORE
+from simulator.data.tournament import Tournament, about_undated, closing
+from simulator.evaluation.answers import ABOUT_QUALIFYING, Answers
+from simulator.evaluation.calendar import day_of
+from simulator.evaluation.caveats import SIMULATED
+from simulator.evaluation.evaluate import Individuals
+from simulator.evaluation.leaderboards import ranked, traders
+from simulator.evaluation.scores import ABOUT_RANGES
+from simulator.evaluation.settings import AsOf, End, Settings, Weighting
+from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.registry import Format
+from simulator.readers.sources import Source, open_source
+from simulator.runs.manifest import MANIFEST, check_folder, draft_of, own_files, publish, write_manifest
+from simulator.studies.inputs import checksums, data_files
+from simulator.studies.rank.result import PEOPLE_COLUMNS, PLACES, SCORES, TEAM_COLUMNS, Ranking
+from simulator.studies.rank.scores import full_standings
+
+SETTINGS = ("as_of", "weighting", "end", "log_floor")
+
+
+def _check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{option(name, value)}: give a whole number, {least} or more.")
+
+
+def _poll_notes(arm: str, answers: Answers, people: pd.DataFrame) -> list[str]:
+    if people.empty:
+        return [f"Arm '{arm}' has no forecast on a resolved question, on the days asked for."]
+    notes = []
+    if people["skill_low"].isna().all():
+        notes.append(
+            f"Arm '{arm}' has no intervals. They need people who differ, "
+            "and someone who had rivals on two independent questions."
+        )
+    if unqualified := (~people["qualified"]).sum():
+        notes.append(f"In '{arm}', {unqualified:,} of {len(people):,} people are not qualified. {ABOUT_QUALIFYING}")
+    separate = answers.separate_crowds()
+    if separate > 1:
+        notes.append(
+            f"Arm '{arm}' falls into {separate:,} sets of people with no question in common. "
+            "Skill and the adjusted Brier score take those sets to be equally good on average."
+        )
+    return notes
+
+
+def _rank_poll(
+    tournament: Tournament, arm: str, settings: Settings, score: str, top: int, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """An arm's people and teams, and notes on them."""
+    members = Individuals.of(tournament, arm, settings)
+    answers = members.answers()
+    people, teams = full_standings(answers, members.scores, tournament, arm, settings, top, seed)
+    people = people.reindex(columns=PEOPLE_COLUMNS).drop(columns="rank")
+    if score != "skill":
+        # These describe places by skill, and would pass for places by the chosen score.
+        people[PLACES] = np.nan
+    people = ranked(people, SCORES[score].column, ascending=SCORES[score].lower_is_better)
+    return people, ranked(teams, "skill", ascending=False), _poll_notes(arm, answers, people)
+
+
+def _notes_on_dates(questions: pd.DataFrame, as_of: str | None) -> list[str]:
+    resolved = questions[questions["outcome"].notna()]
+    notes = []
+    if without_opening := resolved["opened"].isna().sum():
+        notes.append(
+            f"With no opening date, the day of the first forecast stands in: {counted(without_opening, 'question')}. "
+            "Scores depend on that: give an 'opened' column if you can."
+        )
+    if without_close := closing(resolved).isna().sum():
+        notes.append(about_undated(without_close, as_of_a_date=day_of(as_of or "") is not None))
+    return notes
+
+
+def _without_listed_scores(tournament: Tournament) -> int:
+    """How many resolved numeric questions have a forecast that was not read as a list of chances."""
+    questions = tournament.questions[tournament.numeric].dropna(subset="outcome")
+    forecasts = tournament.forecasts
+    is_estimated = forecasts["question"].isin(questions["question"]) & ~forecasts["withdrawn"]
+    if BASELINE_SCORE in forecasts:
+        is_estimated &= forecasts[BASELINE_SCORE].isna()
+    return forecasts["question"][is_estimated].nunique()
+
+
+def _notes(tournament: Tournament, settings: Settings) -> list[str]:
+    notes = []
+    if len(tournament.polls) + len(tournament.markets) > 1:
+        notes.append("Each arm is ranked apart, against its own members, so skills in different arms do not compare.")
+    if tournament.published:
+        notes.append(f"The platform's own aggregates are neither ranked nor rivals: {listing(tournament.published)}.")
+    if tournament.numeric.any():
+        notes.append(ABOUT_RANGES)
+    if estimated := _without_listed_scores(tournament):
+        notes.append(
+            f"Peer and baseline scores are estimates on {counted(estimated, 'numeric question')}: they are exact only "
+            "for lists of chances like Metaculus's. Quantiles say little of the chance of one narrow bin."
+        )
+    is_timed = tournament.forecasts["time"].notna().any()
+    if is_timed:
+        notes += _notes_on_dates(tournament.questions, settings.as_of)
+    if is_timed and settings.as_of:
+        notes.append(f"Each question is scored once, on the forecasts that stood as of '{settings.as_of}'.")
+    return notes
+
+
+def _joined(parts: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    filled = [part.assign(arm=arm) for arm, part in parts.items() if len(part)]
+    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
+    table = table.reindex(columns=columns)
+    return table.astype(dict.fromkeys(["rank_low", "rank_high", "questions"], "Int64") | {"qualified": "boolean"})
+
+
+def _ranking(title: str, tournament: Tournament, settings: Settings, score: str, top: int, seed: int) -> Ranking:
+    if not tournament.polls and tournament.accounts.empty:
+        raise InputError(
+            "There is nobody to rank: that takes people's forecasts, or traders' accounts, and this data has neither. "
+            f"To score its prices or aggregates, use {command('compare')}."
+        )
+    people = {}
+    teams = {}
+    notes = []
+    for arm in tournament.polls:
+        people[arm], teams[arm], own_notes = _rank_poll(tournament, arm, settings, score, top, seed)
+        notes += own_notes
+    for arm in tournament.markets:
+        people[arm] = traders(tournament, arm)
+        if people[arm].empty:
+            notes.append(f"Market '{arm}' has no accounts of people who traded, so nobody in it is ranked.")
+        else:
+            notes.append(f"Those who traded in the last season of '{arm}' are ranked by their net worth at its end.")
+
+    leaderboard = _joined(people, PEOPLE_COLUMNS)
+    if leaderboard.empty:
+        raise InputError(" ".join(["There is nobody to rank.", *notes]))
+    limits = [SIMULATED] if tournament.origin else []
+    notes = [*limits, *tournament.notes, *_notes(tournament, settings), *notes]
+    return Ranking(title, score, top, leaderboard, _joined(teams, TEAM_COLUMNS), notes, list(tournament.notes))
+
+
+def _write(result: Ranking, folder: Path, overwrite: bool, report: bool, **facts: object) -> None:
+    with draft_of(folder) as draft:
+        write_table(draft / "leaderboard.csv", result.leaderboard)
+        if len(result.teams):
+            write_table(draft / "teams.csv", result.teams)
+        if report:
+            from simulator.studies.rank.result import write_ranking  # Matplotlib is slow to load.
+
+            write_ranking(result, draft)
+        described = {"title": result.title, "score": result.score, "top": result.top, "notes": result.notes}
+        write_manifest(draft, "rank", **described, **facts, files=sorted([MANIFEST, *files_in(draft)]))
+        check_folder(folder, overwrite)
+        publish(draft, folder, own_files(folder))
+
+
+@claims_out
+def rank(
+    source: Source,
+    *,
+    score: str = "skill",
+    top: int = 10,
+    as_of: AsOf | None = None,
+    weighting: Weighting | None = None,
+    end: End | None = None,
+    log_floor: float | None = None,
+    replicate: int = 1,
+    seed: int = 1,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+    questions: Table | None = None,
+    prices: Table | None = None,
+    orders: Table | None = None,
+    forecasters: Table | None = None,
+    extra: Names = (),
+    columns: Mapping[str, str] | None = None,
+    where: Names = (),
+    scale: Scale | None = None,
+    dates: DateOrder | None = None,
+    forecast_columns: str | None = None,
+    sheet: str | None = None,
+    keep_far_dates: bool = False,
+    format: Format | None = None,
+) -> Ranking:
+    """Rank everyone who forecast on a resolved question, and say how sure the ranking is.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        Anything that `read` takes.
+    score : {"skill", "peer", "baseline", "relative-brier", "adjusted-brier"}
+        What sets the order; the leaderboard has them all. Skill is the Brier score gained on the average forecaster,
+        adjusted for difficulty, rivals and timing, and shrunk. The next two are Metaculus's, the fourth is
+        Good Judgment Open's, and the last is ForecastBench's.
+    top : int
+        Give each person's chance of being among this many best.
+    as_of : str, date or timedelta, optional
+        Score one day a question: a date, a time before the close such as ``"7d"``, or ``"final"``.
+    weighting, end, log_floor : optional
+        As for `compare`. The platforms' scores weigh questions by their own rules.
+    replicate : int
+        Which replicate of a run.
+    seed : int
+        The seed of the draws behind ranges of ranks and chances. It changes no score and no rank.
+    out, overwrite, report
+        As for `run`. The folder gets `leaderboard.csv`, and `teams.csv` if there are teams.
+    questions, prices, orders, forecasters, extra, columns, where : optional
+        As for `read`.
+    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
+        As for `read`.
+
+    Returns
+    -------
+    Ranking
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.4, 0.8], "outcome": 1})
+    >>> simulator.rank(table, score="peer").leaderboard[["forecaster", "peer", "prize_share"]].round(1)
+      forecaster  peer  prize_share
+    0        bob  69.3          1.0
+    1        ann -69.3          0.0
+    """
+    arguments = dict(locals())
+    options = ReadOptions.among(arguments)
+    given = {name: arguments[name] for name in SETTINGS if arguments[name] is not None}
+    checked(Settings, given, "rank")
+    if score not in SCORES:
+        raise InputError(f"{option('score', score)} is not a score. {suggest(score, SCORES)}")
+    _check_whole("top", top, least=1)
+    _check_whole("replicate", replicate, least=1)
+    _check_whole("seed", seed, least=0)
+    inputs = data_files(source, options) if out else []
+    if out:
+        check_folder(Path(out), overwrite, inputs, ["leaderboard.csv"])
+
+    data = open_source(source, options)
+    settings = Settings(**{**data.settings, **given})
+    tournament, _ = data.replicate(replicate)
+    result = _ranking(data.title, tournament, settings, score, int(top), seed)
+    if data.replicates > 1:
+        result.notes.append(f"This is replicate {replicate} of {data.replicates}, each of which has its own people.")
+    if out:
+        used = settings.model_dump(include=set(SETTINGS))
+        _write(result, Path(out), overwrite, report, settings=used, seed=int(seed), checksums=checksums(inputs))
+    return result

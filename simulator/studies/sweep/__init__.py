@@ -1,0 +1,1 @@
+"""Runs of one scenario with many settings."""

@@ -1,0 +1,306 @@
+"""A sweep file: the cells that it spells out, and the methods that judge them."""
+
+import json
+from collections.abc import Mapping
+from itertools import product
+from math import prod
+from numbers import Number
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import field_validator, model_validator
+
+from simulator._utils.errors import InputError, suggest
+from simulator._utils.plugins import Supplied
+from simulator._utils.sections import Section, checked, key, read_mapping
+from simulator.evaluation.baseline import Key, choose_key
+from simulator.evaluation.methods import INDIVIDUALS, listed, resolve_methods
+from simulator.evaluation.settings import JUDGE
+from simulator.model.scenario.loading import anchored, build_scenario, find, is_from_the_untuned_world, refuse_idle_keys
+from simulator.model.scenario.schema import Scenario
+
+# MERGED A sweep file, and the cells that its design spells out.
+
+MAX_CELLS = 20_000
+MAX_RUNS = 1_000_000
+
+
+class Sample(Section):
+    method: Literal["lhs", "sobol"] = key("lhs", "A Latin hypercube of `count` cells, or Sobol's count x (keys + 2).")
+    count: int = key(64, "The base number of samples; for sobol, a power of 2.", ge=8)
+    seed: int = key(1, "The seed of the sample.", ge=0)
+    ranges: dict[str, tuple[float, float]] = key({}, "Dotted key to [low, high].")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.ranges:
+            raise ValueError("ranges is empty. Give dotted.key: [low, high].")
+        for name, (low, high) in self.ranges.items():
+            if low >= high:
+                raise ValueError(f"ranges.{name}: low must be below high.")
+        if self.method == "sobol" and self.count.bit_count() != 1:
+            raise ValueError("for sobol, count must be a power of 2.")
+        return self
+
+    @property
+    def cells(self) -> int:
+        return self.count if self.method == "lhs" else self.count * (len(self.ranges) + 2)
+
+    @property
+    def problem(self) -> dict[str, Any]:
+        """The design as SALib describes one."""
+        return {
+            "num_vars": len(self.ranges),
+            "names": list(self.ranges),
+            "bounds": [list(pair) for pair in self.ranges.values()],
+        }
+
+    def points(self) -> Any:
+        from SALib.sample import latin, sobol
+
+        if self.method == "lhs":
+            return latin.sample(self.problem, self.count, seed=self.seed + 1)
+        return sobol.sample(self.problem, self.count, calc_second_order=False, seed=self.seed + 1)
+
+
+def _as_list(values: Any) -> Any:
+    if isinstance(values, np.ndarray | pd.Series):
+        return values.tolist()
+    # One too many is enough to be refused.
+    return list(values[: MAX_CELLS + 1]) if isinstance(values, range | tuple) else values
+
+
+def _labels(methods: Any) -> list[str]:
+    """In Python, a method may be named by the object itself."""
+    given = listed(methods)
+    if not given or not all(isinstance(each, str) or callable(each) or hasattr(each, "predict") for each in given):
+        raise ValueError("give a method's label, as in judge: gjp, or a list of them.")
+    return [each if isinstance(each, str) else _name(each) for each in given]
+
+
+class Sweep(Section):
+    description: str = key("", "A line about the sweep.")
+    scenario: str | dict[str, Any] = key({}, "A scenario file, a bundled name, or a scenario in place.")
+    replicates: int | None = key(None, "Replicates of each cell; by default the scenario's.", ge=1)
+    set: dict[str, Any] = key({}, "Overrides for every cell, by dotted key.")
+    judge: str | list[str] | None = key(
+        None, "The METHOD or ARM/METHOD that ranks cells, or several; by default the first listed, the mean last."
+    )
+    grid: dict[str, Any] | None = key(None, "Dotted key to list of values; every combination is a cell.")
+    cases: list[dict[str, Any]] | None = key(None, "One cell each: overrides, and optionally a `name`.")
+    sample: Sample | None = key(None, "Cells drawn from ranges, with sensitivity indices.")
+
+    @field_validator("judge", mode="before")
+    @classmethod
+    def _as_labels(cls, judge: Any) -> Any:
+        return None if judge is None else _labels(judge)
+
+    @field_validator("grid")
+    @classmethod
+    def _as_lists(cls, grid: dict[str, Any] | None) -> dict[str, Any] | None:
+        return grid and {name: _as_list(values) for name, values in grid.items()}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        designs = [design for design in (self.grid, self.cases, self.sample) if design is not None]
+        if len(designs) != 1 or not designs[0]:
+            raise ValueError("give one design, not empty: grid, cases or sample.")
+        for name, values in (self.grid or {}).items():
+            if not isinstance(values, list) or not values:
+                raise ValueError(f"grid.{name} needs a list of one value or more. A fixed value goes under set.")
+            if len({json.dumps(value, default=id) for value in values}) < len(values):
+                raise ValueError(f"grid.{name} lists a value twice.")
+        for name in ("replicates", "judge"):
+            if name in (self.grid or {}) or any(name in case for case in self.cases or ()):
+                raise ValueError(f"{name} cannot be swept. Give it at the top of the file.")
+        if "evaluation.judge" in (self.grid or {}) or any("evaluation.judge" in case for case in self.cases or ()):
+            raise ValueError("evaluation.judge cannot be swept. List the methods under aggregators to compare them.")
+        if "judge" in self.set:
+            raise ValueError("judge is not a key of the scenario. Give it at the top of the file.")
+        if self.cells > MAX_CELLS:
+            raise ValueError(f"the design has {self.cells:,} cells; the limit is {MAX_CELLS:,}.")
+        return self
+
+    @property
+    def cells(self) -> int:
+        if self.grid:
+            return prod(len(values) for values in self.grid.values())
+        return self.sample.cells if self.sample else len(self.cases or ())
+
+
+def _scored_every_day(cell: Scenario) -> Scenario:
+    """Skipping silent days would excuse a thin crowd the questions that it missed. A stated choice stands."""
+    if "silence" in cell.evaluation.model_fields_set:
+        return cell
+    evaluation = cell.evaluation.model_copy(update={"silence": "even-odds"})
+    return cell.model_copy(update={"evaluation": evaluation})
+
+
+def _as_it_was_run(sweep: Sweep, path: Path) -> Sweep:
+    """The sweep file in an older result's folder keeps the world of its day. Beside it is its first cell, whole."""
+    first_cell = path.with_name("scenario.yaml")
+    if path.name != "sweep.yaml" or not (first_cell.is_file() and path.with_name("manifest.json").is_file()):
+        return sweep
+    record = read_mapping(first_cell)
+    if not is_from_the_untuned_world(record):
+        return sweep
+    cases = sweep.cases or [{}]
+    if all(case.keys() >= cases[0].keys() for case in cases):
+        sweep = sweep.model_copy(update={"scenario": record})
+    return sweep.model_copy(update={"set": {"worlds": "untuned"} | sweep.set})
+
+
+class Design:
+    """A checked sweep: `cells` are its scenarios, and `labels` their swept values."""
+
+    def __init__(self, source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> None:
+        overrides = dict(overrides or {})
+        judge = {"judge": overrides.pop("judge")} if "judge" in overrides else {}
+        if isinstance(source, Mapping):
+            self.name = "sweep"
+            self._folder = Path()
+            self.sweep = checked(Sweep, dict(source) | judge, "sweep")
+        else:
+            path = find(source, folder="sweeps")
+            self.name = path.stem
+            self._folder = path.parent
+            self.sweep = _as_it_was_run(checked(Sweep, read_mapping(path) | judge, path), path)
+        self.judge = list(self.sweep.judge or ())
+        scenario = self.sweep.scenario
+        self._base = find(scenario, self._folder) if isinstance(scenario, str) else anchored(scenario, self._folder)
+        self._fixed = anchored(self.sweep.set, self._folder) | overrides
+
+        changes = self._changes()
+        self.keys = list(dict.fromkeys(name for change in changes for name in change))
+        also_fixed = [name for name in self.keys if name in self._fixed]
+        if also_fixed and not self.sweep.cases:
+            raise InputError(f"{self.name}: {also_fixed[0]} is both fixed and swept. Keep one.")
+        self.cells = [self._cell(change) for change in changes]
+        refuse_idle_keys(self._base, self._fixed, self.cells)
+        if not self.varies_only_methods:
+            self.cells = [_scored_every_day(cell) for cell in self.cells]
+        self.replicates = overrides.get("replicates") or self.sweep.replicates or self.cells[0].replicates
+        runs = len(changes) * self.replicates
+        if runs > MAX_RUNS:
+            raise InputError(f"{self.name}: {runs:,} runs; the limit is {MAX_RUNS:,}.")
+        self.labels = [
+            {"cell": number} | {name: _shown(change.get(name)) for name in self.keys}
+            for number, change in enumerate(changes, 1)
+        ]
+
+    @property
+    def varies_only_methods(self) -> bool:
+        """Then the cells share one simulation, and so their days."""
+        return all(name == "name" or name.startswith("aggregators") for name in self.keys)
+
+    def _cell(self, change: dict[str, Any]) -> Scenario:
+        overrides = {name: value for name, value in change.items() if name != "name"}
+        try:
+            return build_scenario(self._base, self._fixed | anchored(overrides, self._folder))
+        except InputError as error:
+            raise InputError(f"{self.name}, cell {_shown(change)}: {error}") from None
+
+    def _takes_whole_numbers(self, name: str, low: float, high: float) -> bool:
+        fraction_near_the_middle = low + (high - low) / 2.0001
+        try:
+            self._cell({name: fraction_near_the_middle})
+        except InputError:
+            return True
+        return False
+
+    def _changes(self) -> list[dict[str, Any]]:
+        grid = self.sweep.grid
+        if grid:
+            return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+        sample = self.sweep.sample
+        if not sample:
+            return self.sweep.cases or []
+        whole = {name: self._takes_whole_numbers(name, *pair) for name, pair in sample.ranges.items()}
+        return [
+            {name: round(x) if whole[name] else x for name, x in zip(whole, point, strict=True)}
+            for point in sample.points().tolist()
+        ]
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=_name)
+    return value if isinstance(value, str | Number | None) else _name(value)
+
+
+def _name(value: Any) -> str:
+    return Supplied(value).name
+
+
+# MERGED The methods by which a sweep's cells are ranked. They are chosen without looking at the scores.
+
+PRICE = "last-price"
+
+
+def _methods_run(cell: Scenario) -> dict[str, str]:
+    """What each method that runs in the cell reads, by label. The baseline and a market's price run unasked."""
+    methods = resolve_methods(cell.aggregators)
+    baseline = choose_key(cell.evaluation.baseline, cell.polls, cell.markets, methods).aggregator
+    unasked = {baseline, PRICE} if cell.markets else {baseline}
+    unasked -= {*INDIVIDUALS, *(method.label for method in methods)}
+    return {method.label: method.reads for method in methods + resolve_methods(sorted(unasked))}
+
+
+def _as_key(judge: str, reads: dict[str, str]) -> Key:
+    """Read METHOD or ARM/METHOD."""
+    arm, _, label = ("", "", judge) if judge in reads else judge.rpartition("/")
+    if label not in reads:
+        raise InputError(f"judge: '{label}' is not among the aggregators. List it there too. {suggest(label, reads)}")
+    return Key(arm, label)
+
+
+def _arms_judged(judge: Key, cell: Scenario, reads: dict[str, str], has_polls: bool) -> list[str]:
+    if reads[judge.aggregator] == "prices":
+        suited = cell.markets
+    else:
+        suited = list(cell.arms) if judge.arm or not has_polls else cell.polls
+    return [arm for arm in suited if judge.arm in ("", arm)]
+
+
+def _check_stated(design: Design, run: list[dict[str, str]], reads: dict[str, str], has_polls: bool) -> None:
+    """Each stated judge must have an arm to judge, and none may leave a cell to another method."""
+    judges = {judge: _as_key(judge, reads) for judge in design.judge}
+    used = set()
+    for number, (cell, labels) in enumerate(zip(design.cells, run, strict=True), 1):
+        for arm in cell.arms:
+            own = [judge for judge, key in judges.items() if arm in _arms_judged(key, cell, reads, has_polls)]
+            if own and not any(judges[judge].aggregator in labels for judge in own):
+                raise InputError(f"judge: '{own[0]}' does not run in cell {number}. Add it to that cell's aggregators.")
+            used.update(own)
+    for judge in judges.keys() - used:
+        arms = dict.fromkeys(arm for cell in design.cells for arm in cell.arms)
+        raise InputError(f"judge: '{judge}' can judge none of the arms: {', '.join(arms)}. Name a method that can.")
+
+
+def choose_judges(design: Design) -> list[str]:
+    """Methods in order of preference, as METHOD or ARM/METHOD. An arm is judged by the first that runs on it.
+
+    Those under `judge` come first, then those whose parameters are swept, then the scenario's own judge, and then the
+    listed ones, with the mean last.
+
+    Methods that pool forecasts also run on a market's orders, but a market is judged by its price. The exception is
+    a pool that is named or swept where there is no poll for it.
+    """
+    run = list(map(_methods_run, design.cells))
+    reads = {label: table for methods in run for label, table in methods.items()}
+    has_polls = any(cell.polls for cell in design.cells)
+    _check_stated(design, run, reads, has_polls)
+
+    swept = [key.split(".")[1] for key in design.keys if key.startswith("aggregators.")]
+    listed = ["gjp" if spec.name == "all" else spec.label for cell in design.cells for spec in cell.aggregators]
+    listed.sort(key=lambda label: label == "mean")
+    of_one_arm = [judge for judge in design.judge if judge not in reads]
+    of_the_scenario = [cell.evaluation.judge for cell in design.cells if cell.evaluation.judge != JUDGE]
+    singled_out = [*design.judge, *swept]
+    of_prices = [label for label in (*singled_out, *listed) if reads.get(label) == "prices"]
+    ahead_of_the_price = [] if has_polls else singled_out
+    return list(
+        dict.fromkeys([*of_one_arm, *ahead_of_the_price, *of_prices, PRICE, *singled_out, *of_the_scenario, *listed])
+    )
