@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from simulator._utils.arrays import Array, sorted_by
 from simulator.evaluation.baseline import Key
@@ -18,6 +18,22 @@ ENOUGH_QUESTIONS = 10
 # Up to this many, it still rejects too often for a result to be called more than luck.
 QUESTIONS_FOR_A_CLAIM = 20
 SIGNIFICANCE = 0.05
+# The quantiles between which a 95% interval runs.
+TAILS = (SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2)
+NORMAL_MARGIN = float(ndtri(TAILS[1]))
+
+
+def t_margin(df: Any) -> Any:
+    """Half the width of a 95% interval, in standard errors, at these degrees of freedom."""
+    return stdtrit(df, TAILS[1])
+
+
+def wilson(share: Any, count: Any) -> tuple[Any, Any]:
+    """Wilson's 95% interval for a share of `count` trials. The count may be an effective one, and so not whole."""
+    pull = NORMAL_MARGIN**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - margin, 0, 1), np.clip(centre + margin, 0, 1)
 
 
 class Estimate(NamedTuple):
@@ -27,7 +43,7 @@ class Estimate(NamedTuple):
 
     @property
     def margin(self) -> float:
-        return float(stdtrit(self.df, 0.975) * np.sqrt(self.variance))
+        return float(t_margin(self.df) * np.sqrt(self.variance))
 
     @property
     def low(self) -> float:
