@@ -55,7 +55,7 @@ def test_the_expected_forecast_matches_a_simulation_of_other_people(number):
 
 @pytest.mark.parametrize("arm", [{}, {"kind": "team", "team_size": 10, "herding": 0, "sharing": 0.6}])
 def test_guesses_are_calibrated_against_the_actual_mean_of_the_others(arm):
-    scenario = poll(80, 0, arms={"poll": {"size": 60, **arm}})
+    scenario = poll(400, 0, arms={"poll": {"size": 60, **arm}})
     scenario["questions"] |= {"prior": [0.5, 0.5]}
     forecasts = simulator.simulate(scenario)[0].forecasts
     by_question = forecasts.groupby("question", observed=True)["probability"]
