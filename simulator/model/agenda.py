@@ -17,8 +17,6 @@ from simulator.model.institutions import Institution
 from simulator.model.questions import Question, Season
 from simulator.model.visits import plan_visits
 
-# MERGED One arm's season of visits, and the way to carry them out through the methods of agents and institutions.
-
 NEVER = np.iinfo(np.int32).max
 
 
@@ -76,7 +74,7 @@ class Agenda(ABC):
 
 
 class PythonAgenda(Agenda):
-    """One for an arm with a user's class in it, whose methods are called for every visit."""
+    """The agenda of an arm with a user's class in it, whose methods are called for every visit."""
 
     def __init__(self, arm: Institution, season: Season) -> None:
         super().__init__(arm, season)
@@ -146,9 +144,6 @@ class PythonAgenda(Agenda):
 
     def forecasts(self, question: Question) -> dict[Forecaster, list[float]]:
         return {agent: list(own.forecast) for agent, own in self.notes[question].items() if own.forecast is not None}
-
-
-# MERGED Failures of users' classes, as errors that say whose and where.
 
 
 def _culprit(error: BaseException, suspects: Sequence[type]) -> str:

@@ -22,12 +22,17 @@ _MANIPULATORS_APART = 7919
 
 
 class AgentClass(NamedTuple):
+    """The class of one type of person."""
+
     kind: type[Forecaster]
     settings: Any
 
 
 class Crowd:
-    """The model drives it, so an institution's own methods have nothing that they must do for it."""
+    """An arm's people: who is a member, and how much they take part.
+
+    The model drives it, so an institution's own methods have nothing that they must do for it.
+    """
 
     # How this season's visits are carried out.
     agenda: "Agenda"

@@ -23,10 +23,10 @@ from simulator.model.scenario.population import Manipulators
 from simulator.model.streams import Streams
 from simulator.model.trading import LimitOrder, Quote, make_coherent, order_for, quote_from, value_of
 
-# MERGED The agent. Its steps are `look`, `believe`, and then `report` in a poll or `trade` in a market.
-
 # The attributes of agents that compiled loops read. `left` is what remains of a manipulator's budget.
 MIRRORED = ("traits", "rank_seeking", "learnt_slope", "seat", "left")
+_PRICES = 99
+_QUANTITIES = 10
 
 
 @dataclass(slots=True, eq=False)
@@ -277,12 +277,6 @@ class Forecaster(mesa.Agent):
     def learn(self, notes: Notes, outcome: int) -> None:
         """Grow bolder or more cautious, by a step down the gradient of the first impression's Brier score."""
         judgement.learn(self, notes.first_impression, outcome)
-
-
-# MERGED Agents who do not try to be right.
-
-_PRICES = 99
-_QUANTITIES = 10
 
 
 def random_forecasts(question: Question, slips: Array) -> Array:

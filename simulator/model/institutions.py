@@ -35,9 +35,6 @@ if TYPE_CHECKING:
     from simulator.model.tournament import TournamentModel
 
 
-# MERGED The protocol of an arm: what happens when its members visit.
-
-
 def _check_probabilities(forecast: list[float]) -> None:
     if len(forecast) > 1 and abs(sum(forecast) - 1) > SUM_TOLERANCE:
         raise InputError(f"A forecast's probabilities must sum to 1, not {sum(forecast):g}.")
@@ -181,9 +178,6 @@ class Institution(ABC):
         return np.mean(forecasts, axis=0).tolist() if forecasts else None
 
 
-# MERGED Ranking a poll's members at the end of a season, as its organiser would.
-
-
 def ranking(poll: Institution, outcomes: dict[Question, int]) -> list[str]:
     """The names on the poll's leaderboard for these questions, best first."""
     model = poll.model
@@ -193,9 +187,6 @@ def ranking(poll: Institution, outcomes: dict[Question, int]) -> list[str]:
         return []
     season = Tournament(question_table(outcomes, still_open=[]), forecasts)
     return best_first(season, poll.name, Settings())
-
-
-# MERGED Polls: independent, with the crowd on show, in teams, and in elite teams.
 
 
 @dataclass(slots=True)
@@ -343,7 +334,7 @@ class Teams(Institution):
 
 
 class EliteTeams(Teams):
-    """Takes no newcomers, but the top of each other poll's leaderboard from the season before."""
+    """Teams of those who topped each other poll's leaderboard the season before: the kind `elite`."""
 
     Settings = EliteArm
 
@@ -352,9 +343,6 @@ class EliteTeams(Teams):
         best_first = [name for name in ranking(source, outcomes) if name in stayers]
         places = ceil(self.settings.share * source.settings.size)
         self.crowd.promote(source.crowd, best_first[:places])
-
-
-# MERGED Market arms: traders, their income, and one venue a question in each parallel market.
 
 
 @rule

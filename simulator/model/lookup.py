@@ -18,8 +18,6 @@ from simulator.model.markets.venue import Venue
 from simulator.model.scenario.population import Population
 from simulator.model.scenario.schema import Scenario
 
-# MERGED From the names in a scenario to the classes of its agents and institutions.
-
 AGENTS: dict[str, type] = {"forecaster": Forecaster, "zero-intelligence": ZeroIntelligence}
 INSTITUTIONS: dict[str, type] = {
     "poll": Poll,
@@ -32,6 +30,7 @@ INSTITUTIONS: dict[str, type] = {
 
 
 def is_built_in(kind: type) -> bool:
+    """Whether a class is one of ptsim's own, and not a user's."""
     return kind in (*AGENTS.values(), *INSTITUTIONS.values(), Manipulator, Market)
 
 
@@ -49,11 +48,12 @@ def _find(name: Reference, what: str, built_in: Mapping[str, type], bases: tuple
 
 
 def institution_class(kind: Reference) -> type[Institution] | type[Venue]:
+    """The class that runs an arm of this kind."""
     return _find(kind, "institution", INSTITUTIONS, (Institution, Venue))
 
 
 def agent_classes(population: Population) -> list[AgentClass]:
-    """One for each type in order, and a last one for people of no type."""
+    """The agents' classes: one for each type in order, and a last one for people of no type."""
     classes = []
     for kind in [*population.types.values(), None]:
         name, settings = population.agent_of(kind)
@@ -62,7 +62,10 @@ def agent_classes(population: Population) -> list[AgentClass]:
 
 
 def check_classes_take_numbers(scenario: Scenario) -> None:
-    """A class written for probabilities could take a median for log-odds, and not fail. Venues see only bins."""
+    """Refuse numeric questions if a user's class does not say that it takes them.
+
+    A class written for probabilities could take a median for log-odds, and not fail. Venues see only bins.
+    """
     if not scenario.questions.numeric:
         return
     agents = [agent.kind for agent in agent_classes(scenario.population)]
@@ -76,10 +79,8 @@ def check_classes_take_numbers(scenario: Scenario) -> None:
             )
 
 
-# MERGED The mistakes in a scenario that its schema cannot see.
-
-
 def check_scenario(scenario: Scenario) -> None:
+    """Refuse the mistakes in a scenario that its schema cannot see."""
     agent_classes(scenario.population)
     for arm in scenario.arms.values():
         institution_class(arm.kind)

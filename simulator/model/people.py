@@ -12,7 +12,7 @@ from simulator.model.scenario.population import RANGES, values_at
 from simulator.model.scenario.schema import Scenario
 from simulator.model.streams import Streams
 
-# MERGED What sets one person apart from another.
+TYPICAL = "typical"
 
 
 class Traits(NamedTuple):
@@ -49,11 +49,6 @@ class Person(NamedTuple):
 
 
 TRAITS = row_type(**dict.fromkeys(Traits._fields, float))
-
-
-# MERGED Drawing people from the population.
-
-TYPICAL = "typical"
 
 
 def draw_people(scenario: Scenario, count: int, trained: float, streams: Streams) -> dict[str, Array]:
@@ -93,5 +88,6 @@ def varied_skills(skills: Array, spread: float, streams: Streams) -> Array:
 
 
 def one_by_one(people: dict[str, Array]) -> list[Person]:
+    """The drawn columns, as a `Person` for each row."""
     traits = np.column_stack([people[name] for name in Traits._fields]).tolist()
     return list(map(Person, people["type"].tolist(), people["trained"].tolist(), map(Traits._make, traits)))

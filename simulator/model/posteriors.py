@@ -1,4 +1,8 @@
-"""Log-odds, and exact posteriors from what some pieces of evidence add up to."""
+"""Log-odds, and exact posteriors from what some pieces of evidence add up to.
+
+Beliefs and forecasts have one entry for a yes/no question, and otherwise one an option. A question's `sums` are the
+total of the pieces in each latent sum, and last the total of their variances.
+"""
 
 from functools import partial
 from math import erfc, exp, inf, log, sqrt
@@ -14,14 +18,15 @@ if TYPE_CHECKING:
     from simulator.model.questions import Question
 
 
-# MERGED Beliefs and forecasts have one entry for a yes/no question, and otherwise one an option.
-
 TINY = 1e-12
 _ROOT_TWO = sqrt(2)
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
+_HEAVIEST_FIRST = np.argsort(-_WEIGHTS, kind="stable")
 
 
 @rule
 def logit(p: float) -> float:
+    """The log-odds of a probability."""
     if p < TINY:
         p = TINY
     elif p > 1 - TINY:
@@ -31,6 +36,7 @@ def logit(p: float) -> float:
 
 @rule
 def sigmoid(z: float) -> float:
+    """The probability of some log-odds."""
     return 1 / (1 + exp(-z)) if z > -700 else 0.0
 
 
@@ -65,14 +71,6 @@ def chances(belief: list[float]) -> list[float]:
     probabilities = list(belief)
     to_chances(probabilities)
     return probabilities
-
-
-# MERGED Exact posteriors, from what some pieces of evidence add up to.
-# MERGED
-# MERGED A question's `sums` are the total of those pieces in each latent sum, and last the total of their variances.
-
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
-_HEAVIEST_FIRST = np.argsort(-_WEIGHTS, kind="stable")
 
 
 # Sums of evidence are exact, so the compiler may add several pieces at a time.

@@ -118,6 +118,7 @@ class Quantity:
 
 @rule
 def quantiles_of(belief: Vector, forecast: Vector) -> None:
+    """Fill in the quantiles of a belief."""
     median = belief[0]
     deviation = exp(belief[1])
     for level, score in enumerate(_SCORES):
@@ -126,6 +127,7 @@ def quantiles_of(belief: Vector, forecast: Vector) -> None:
 
 @rule
 def read_as_belief(quantity: Quantity, forecast: Vector) -> tuple[float, float]:
+    """Fill in the belief that some quantiles stand for."""
     median = min(max(forecast[_MEDIAN], quantity.lower), quantity.upper)
     deviation = (forecast[-1] - forecast[0]) / (_SCORES[-1] - _SCORES[0])
     return median, log(min(max(deviation, NARROWEST * quantity.spread), REACH * quantity.spread))
@@ -139,6 +141,7 @@ def chance_up_to(threshold: float, belief: Vector) -> float:
 
 @rule
 def log_odds_of_bins(quantity: Quantity, belief: Vector, log_odds: Vector) -> None:
+    """Fill in a belief's log-odds on each of the quantity's bins."""
     below = 0.0
     for edge in range(len(log_odds) - 1):
         up_to_edge = chance_up_to(quantity.edges[edge], belief)
@@ -160,5 +163,6 @@ def shift(belief: Vector, log_odds: float) -> None:
 
 
 def check_quantiles(forecast: list[float]) -> None:
+    """Refuse a forecast that is not a valid list of quantiles."""
     if not all(map(isfinite, forecast)) or sorted(forecast) != list(forecast):
         raise InputError(f"A numeric forecast's quantiles must be numbers in rising order, not {forecast!r:.100}.")

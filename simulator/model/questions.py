@@ -22,7 +22,36 @@ from simulator.model.quantities import LEVEL_NAMES, Quantity, quantiles_of
 from simulator.model.scenario.schema import MAX_BINS, MAX_OPTIONS, Evidence, Questions, Scenario
 from simulator.model.streams import Streams
 
-# MERGED Questions whose outcome is a Gaussian sum of evidence, so that every posterior is exact.
+# The standard deviation of the probit of an event's prior chance. Around a base rate of 0.25, eight in ten then lie
+# between 0.08 and 0.46.
+_PRIOR_SPREAD = 0.5
+# Quantities differ in size, so that no method gains by knowing their units.
+_CENTRES = (100, 1000)
+_SPREADS = (5.0, 10.0, 20.0)
+# Evidence comes in multiples of this, so its sums are exact, in whatever order NumPy or a compiled loop adds them.
+_GRAIN = 2.0**-44
+_QUANTITY = row_type(centre=float, spread=float, lower=float, upper=float, edges=(float, MAX_BINS))
+_COPIED = {
+    **dict.fromkeys(["opened", "deadline", "today", "width"], int),
+    **dict.fromkeys(["binary", "by_date", "unordered", "numeric"], bool),
+    "chance_of_no": float,
+}
+# A row has the attributes of a `Question` that rules read, and the lengths of a list of sums, a belief and a forecast.
+QUESTION = row_type(
+    **_COPIED,
+    is_closed=bool,
+    sums_length=int,
+    belief_length=int,
+    forecast_length=int,
+    prior=(float, MAX_OPTIONS),
+    cuts=(float, MAX_BINS),
+    tilts=(float, MAX_BINS),
+    quantity=_QUANTITY,
+)
+# Room for the lists that one visit works on.
+_LISTS = ("sums", "belief", "others", "forecast", "guess", "posterior", "log_odds")
+_SCRATCH = row_type(**dict.fromkeys(_LISTS, (float, MAX_BINS)))
+POSTERIOR = row_type(time=float, question=np.int32, option=np.int32, probability=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,18 +234,6 @@ class Future:
         return self.outcome
 
 
-# MERGED Drawing a season's questions, each with its future.
-
-# The standard deviation of the probit of an event's prior chance. Around a base rate of 0.25, eight in ten then lie
-# between 0.08 and 0.46.
-_PRIOR_SPREAD = 0.5
-# Quantities differ in size, so that no method gains by knowing their units.
-_CENTRES = (100, 1000)
-_SPREADS = (5.0, 10.0, 20.0)
-# Evidence comes in multiples of this, so its sums are exact, in whatever order NumPy or a compiled loop adds them.
-_GRAIN = 2.0**-44
-
-
 def _race_prior(chances: Array) -> Array:
     leads = np.zeros(len(chances))
     for _ in range(40):
@@ -284,6 +301,7 @@ def _balanced_outcome(streams: Streams, season: int, number: int) -> int:
 
 
 def draw_question(scenario: Scenario, streams: Streams, season: int, number: int) -> tuple[Question, Future]:
+    """Draw one question, with its future."""
     asked = scenario.questions
     evidence = scenario.evidence
     timing = streams("timing", season, number)
@@ -339,6 +357,7 @@ def draw_question(scenario: Scenario, streams: Streams, season: int, number: int
 
 
 def draw_season(scenario: Scenario, streams: Streams, season: int) -> list[tuple[Question, Future]]:
+    """Draw a season's questions, with their futures."""
     drawn = [draw_question(scenario, streams, season, number) for number in range(scenario.questions.count)]
     if not scenario.questions.balanced:
         return drawn
@@ -347,37 +366,13 @@ def draw_season(scenario: Scenario, streams: Streams, season: int) -> list[tuple
     return [(replace(question, name=name), future) for (question, future), name in zip(drawn, names, strict=True)]
 
 
-# MERGED A season's questions as arrays, which compiled loops read.
-
-_QUANTITY = row_type(centre=float, spread=float, lower=float, upper=float, edges=(float, MAX_BINS))
-_COPIED = {
-    **dict.fromkeys(["opened", "deadline", "today", "width"], int),
-    **dict.fromkeys(["binary", "by_date", "unordered", "numeric"], bool),
-    "chance_of_no": float,
-}
-# A row has the attributes of a `Question` that rules read, and the lengths of a list of sums, a belief and a forecast.
-QUESTION = row_type(
-    **_COPIED,
-    is_closed=bool,
-    sums_length=int,
-    belief_length=int,
-    forecast_length=int,
-    prior=(float, MAX_OPTIONS),
-    cuts=(float, MAX_BINS),
-    tilts=(float, MAX_BINS),
-    quantity=_QUANTITY,
-)
-# Room for the lists that one visit works on.
-_LISTS = ("sums", "belief", "others", "forecast", "guess", "posterior", "log_odds")
-_SCRATCH = row_type(**dict.fromkeys(_LISTS, (float, MAX_BINS)))
-POSTERIOR = row_type(time=float, question=np.int32, option=np.int32, probability=float)
-
-
 def scratch_row() -> Any:
+    """Working space for the rules, which allocate none of their own."""
     return np.zeros(1, _SCRATCH)[0]
 
 
 def question_rows(questions: Sequence[Question]) -> Array:
+    """Questions as rows of an array, for compiled loops."""
     rows = np.zeros(len(questions), QUESTION)
     for name in _COPIED:
         rows[name] = [getattr(question, name) for question in questions]
@@ -399,7 +394,10 @@ def question_rows(questions: Sequence[Question]) -> Array:
 
 
 class SeasonEvidence(NamedTuple):
-    """By the question's number: its row, its pieces with a row for each sum, and the day that each is released."""
+    """A season's evidence as arrays.
+
+    By the question's number: its row, its pieces with a row for each sum, and the day that each is released.
+    """
 
     questions: Array
     pieces: Array

@@ -34,6 +34,7 @@ def end_of(day: int) -> float:
 
 
 def timestamps(days: Any) -> Array:
+    """The model's days as times."""
     return START + (np.asarray(days, float) * DAY).astype("timedelta64[s]")
 
 

@@ -43,6 +43,7 @@ def _numeric_columns(asked: Sequence[Question]) -> dict[str, Any]:
 
 
 def question_table(outcomes: dict[Question, int], still_open: Sequence[Question]) -> pd.DataFrame:
+    """The questions as a `Tournament` has them."""
     asked = sorted([*outcomes, *still_open], key=lambda question: question.name)
     names = _texts([question.name for question in asked])
     answers = [_answer(question, outcomes[question]) if question in outcomes else None for question in asked]

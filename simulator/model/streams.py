@@ -20,7 +20,9 @@ def _words(key: int | str) -> tuple[int, ...]:
 
 
 class Streams:
-    """Draws for a crowd put people on the first axis: one more person then only adds a row.
+    """Random generators, one for each keyed decision.
+
+    Draws for a crowd put people on the first axis: one more person then only adds a row.
 
     A stream is that of NumPy's `SeedSequence` with the keys as its spawn key, which it takes far quicker as words.
     """

@@ -32,9 +32,9 @@ from simulator.model.scenario.schema import Scenario
 from simulator.model.scenario.worlds import world_of
 from simulator.model.streams import Streams
 
-# MERGED Tables of how the open questions stand. Prices are probabilities, as in a `Tournament`.
-
 _CONTRACT = ["arm", "market", "question", "option"]
+# Mesa passes `rng=None` to ask for a run unlike any other, so leaving it out needs a value of its own.
+_SCENARIOS_SEED = "the scenario's seed, if it states one"
 
 
 def _table(rows: list[tuple[Any, ...]], authors: list[str], questions: Sequence[Question]) -> pd.DataFrame:
@@ -47,6 +47,7 @@ def _table(rows: list[tuple[Any, ...]], authors: list[str], questions: Sequence[
 
 
 def standing_forecasts(arms: Sequence[Institution], questions: Sequence[Question]) -> pd.DataFrame:
+    """A table of each person's latest forecast on the open questions."""
     rows = []
     for arm in arms:
         for question in questions:
@@ -57,6 +58,7 @@ def standing_forecasts(arms: Sequence[Institution], questions: Sequence[Question
 
 
 def consensus(arms: Sequence[Institution], questions: Sequence[Question]) -> pd.DataFrame:
+    """A table of each arm's pooled forecast or price on the open questions."""
     rows = []
     for arm in arms:
         for question in questions:
@@ -76,23 +78,19 @@ def _contracts(arms: Sequence[Institution]) -> Iterator[tuple[tuple[str, ...], Q
 
 
 def quotes(arms: Sequence[Institution]) -> pd.DataFrame:
+    """A table of the open contracts' last prices, bids and asks."""
     rows = [(*where, *as_probabilities(contract)) for where, contract in _contracts(arms)]
     return pd.DataFrame(rows, columns=[*_CONTRACT, "price", "bid", "ask"])
 
 
 def books(arms: Sequence[Institution]) -> pd.DataFrame:
+    """A table of the orders that rest in the open books."""
     rows = []
     for where, contract in _contracts(arms):
         bids, asks = contract.depth(levels=NO_ASK)
         rows += [(*where, True, price / 100, quantity) for price, quantity in bids]
         rows += [(*where, False, price / 100, quantity) for price, quantity in asks]
     return pd.DataFrame(rows, columns=[*_CONTRACT, "buy", "price", "quantity"])
-
-
-# MERGED The Mesa model: one step is one day.
-
-# Mesa passes `rng=None` to ask for a run unlike any other, so leaving it out needs a value of its own.
-_SCENARIOS_SEED = "the scenario's seed, if it states one"
 
 
 def _design(scenario: ScenarioLike, overrides: dict[str, Any], varied: dict[str, Any]) -> Scenario:
@@ -437,15 +435,19 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Truth]:
+def simulate(
+    scenario: ScenarioLike, overrides: Mapping[str, Any] | int | None = None, replicate: int = 1
+) -> tuple[Tournament, Truth]:
     """Run one replicate of a scenario, without scoring it.
 
     Parameters
     ----------
     scenario : path, str, dict or Scenario
         As for `run`.
+    overrides : dict, optional
+        Changes to it by dotted key, as for `run`.
     replicate : int
-        Each has its own questions and people.
+        Each has its own questions and people. Without overrides, it may come second.
 
     Returns
     -------
@@ -457,10 +459,14 @@ def simulate(scenario: ScenarioLike, replicate: int = 1) -> tuple[Tournament, Tr
     Examples
     --------
     >>> import simulator
-    >>> tournament, truth = simulator.simulate({"questions": {"count": 3, "season_days": 20}})
+    >>> tournament, truth = simulator.simulate({"questions": {"count": 3}}, {"questions.season_days": 20})
     >>> tournament.polls, tournament.markets, len(truth.traits)
     (['independent', 'team'], ['market'], 300)
     """
+    if isinstance(overrides, Mapping):
+        scenario = load_scenario(scenario, overrides)
+    elif overrides is not None:
+        replicate = overrides
     with _no_garbage_collection():
         model = TournamentModel(scenario, replicate=replicate, collect=False)
         try:

@@ -60,6 +60,7 @@ class Quote(NamedTuple):
 
 
 def quote_from(quotes: Quotes) -> Quote:
+    """A contract's prices as a `Quote`."""
     last = quotes.last
     return Quote(quotes.bid, quotes.ask, nan if last is None else last, bool(quotes.history))
 

@@ -1,4 +1,7 @@
-"""The tournament's model, with a memory of every question, for a page that reads it as it runs."""
+"""The tournament's model, with a memory of every question, for a page that reads it as it runs.
+
+Another thread steps the model. Copying a question's history out of it changes nothing, and draws no random number.
+"""
 
 import threading
 from collections import defaultdict
@@ -14,8 +17,6 @@ from simulator.model.questions import Question
 from simulator.model.scenario.schema import Scenario
 from simulator.model.tournament import TournamentModel
 from simulator.viewer.sliders import sliders_for
-
-# MERGED What the page shows of one question, copied out of the model. Nothing here changes the model, or draws a number.
 
 # A probability an option (just one on a yes/no question), or a numeric question's quantiles.
 Forecast = list[float]
@@ -72,6 +73,7 @@ def _books(question: Question, arm: Market) -> dict[str, list[Book]]:
 
 
 def positions_on(question: Question, arms: Sequence[Institution]) -> Positions:
+    """Where people and books stand on one question now."""
     beliefs = {arm.name: _beliefs(question, arm) for arm in arms}
     books: dict[str, list[Book]] = {}
     for arm in arms:
@@ -80,11 +82,10 @@ def positions_on(question: Question, arms: Sequence[Institution]) -> Positions:
     return Positions(beliefs, books)
 
 
-# MERGED The tournament's model, with a memory of every question, for a page that reads it as another thread steps it.
-
-
 class WatchedModel(TournamentModel):
-    """Mesa's Reset makes one from `original` and every slider's value, by dotted key. It needs the name `kwargs`.
+    """The tournament's model, which also keeps each question's history.
+
+    Mesa's Reset makes one from `original` and every slider's value, by dotted key. It needs the name `kwargs`.
 
     Attributes
     ----------

@@ -36,6 +36,7 @@ def model_parameters(scenario: Scenario) -> dict[str, Any]:
 
 
 def progress_of(model: WatchedModel) -> str:
+    """How far the tournament has come, in words."""
     with model.lock:
         seasons = model.design.seasons
         season = f", in season {model.season} of {seasons}" if seasons > 1 else ""
@@ -84,7 +85,7 @@ def _Tournament(model: WatchedModel, title: str) -> None:
 
 @solara.component
 def Viewer(title: str, scenario: Scenario) -> None:
-    """Each tab of the browser has a model of its own."""
+    """The whole page. Each tab of the browser has a model of its own."""
     first_model = solara.use_memo(lambda: WatchedModel(scenario), [])
     model: solara.Reactive[WatchedModel] = solara.use_reactive(first_model)
     name = f"{title}: a simulated tournament"

@@ -1,4 +1,7 @@
-"""The part of the page that follows one question, with its figures."""
+"""The part of the page that follows one question, with its figures.
+
+Each figure follows one option's probability or, on a numeric question, the median.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -18,8 +21,6 @@ from simulator.report.drawing import DASHES, GREY, colours, label_rows, nth, sho
 from simulator.viewer.history import Book, History, WatchedModel
 from simulator.viewer.widgets import Picture, choice, heading, note, paragraph
 
-# MERGED The figures of one question. Each follows one option's probability or, on a numeric question, the median.
-
 _MEDIAN = LEVELS.index(0.5)
 _BID_COLOUR = "#56B4E9"
 _ASK_COLOUR = "#E69F00"
@@ -27,6 +28,23 @@ _PROBABILITY_LIMITS = (-0.03, 1.03)
 _DOT_AT_THE_END: dict[str, Any] = {"marker": "o", "markersize": 5, "markevery": [-1]}
 # Multiples of this spread evenly over a row, so that dots keep apart without any random numbers.
 _GOLDEN_RATIO = 0.618034
+_OLDEST = "The oldest open, or the last closed"
+_ABOUT_FORECASTS = (
+    "The oracle has seen all the evidence released so far, and weighs it exactly: nobody can expect to beat it. "
+    "A poll has no line until it has a forecast, nor a market until every option has traded."
+)
+_ABOUT_BANDS = (
+    " Each band is a 90% interval. A poll's is the mean of people's quantiles. The simple mean that is scored mixes "
+    "their whole distributions, and is wider."
+)
+_ABOUT_BELIEFS = (
+    "A dot is what one person made of their evidence when they last looked, before leaning toward others or a price. "
+    "In brackets is how many have looked."
+)
+_ABOUT_BOOKS = (
+    'Orders that wait for a taker. A contract pays 100 cents if the outcome is "{option}". '
+    "A market run by a formula or as a pool has no such orders, only a price."
+)
 
 
 class Line(NamedTuple):
@@ -46,7 +64,7 @@ def _what_it_gives(arm: Institution, question: Question) -> str:
 
 
 def lines_of(model: TournamentModel, question: Question) -> dict[str, Line]:
-    """Polls come before markets, so that an arm has the colour that it has in a report."""
+    """Each arm's line. Polls come before markets, so that an arm has the colour that it has in a report."""
     arm_colours = colours([*model.design.polls, *model.design.markets])
     return {
         name: Line(f"{short(name, 20)}: {_what_it_gives(model.arms[name], question)}", colour, nth(DASHES, number))
@@ -142,27 +160,6 @@ def draw_book(ax: Axes, book: Book) -> None:
         _legend_above(ax, columns=3)
 
 
-# MERGED The part of the page that follows one question.
-
-_OLDEST = "The oldest open, or the last closed"
-_ABOUT_FORECASTS = (
-    "The oracle has seen all the evidence released so far, and weighs it exactly: nobody can expect to beat it. "
-    "A poll has no line until it has a forecast, nor a market until every option has traded."
-)
-_ABOUT_BANDS = (
-    " Each band is a 90% interval. A poll's is the mean of people's quantiles. The simple mean that is scored mixes "
-    "their whole distributions, and is wider."
-)
-_ABOUT_BELIEFS = (
-    "A dot is what one person made of their evidence when they last looked, before leaning toward others or a price. "
-    "In brackets is how many have looked."
-)
-_ABOUT_BOOKS = (
-    'Orders that wait for a taker. A contract pays 100 cents if the outcome is "{option}". '
-    "A market run by a formula or as a pool has no such orders, only a price."
-)
-
-
 def kind_of(question: Question) -> str:
     if question.quantity:
         return "a number"
@@ -214,7 +211,7 @@ def _menu(model: WatchedModel) -> dict[str, Question]:
 
 @solara.component
 def QuestionPanel(model: WatchedModel) -> None:
-    """For a model that has asked something."""
+    """The panel that follows one question. The model must have asked some."""
     update_counter.get()
     menu = _menu(model)
     with solara.Div(classes=["menus"]):

@@ -19,8 +19,6 @@ from simulator.studies.scoring import score
 from simulator.viewer.history import WatchedModel
 from simulator.viewer.widgets import Picture, choice, heading, note, paragraph, table
 
-# MERGED The scores and the leaderboards, from the evaluation that `run` uses.
-
 LEADERS = 10
 # The settings that say how a forecast is scored. The rest are about fits, which running scores do not have.
 _RULES = {"silence", "weighting", "log_floor", "min_coverage"}
@@ -32,6 +30,13 @@ _LEADER_COLUMNS = {
     "questions": "Questions",
     "net_worth": "Dollars",
 }
+_ABOUT_SCORES = (
+    "A method turns an arm's forecasts or prices into one forecast. Its Brier score is its squared error, from 0 to 2, "
+    "and its regret is its squared distance from the oracle. Lower is better."
+)
+_ABOUT_RUNNING = "An early lead is often luck. The scenario's own methods, and how sure a lead is, come at the end."
+_ABOUT_SKILL = "Skill is the Brier score gained on the average forecaster, shrunk toward 0 for luck. Higher is better."
+_ABOUT_TRADERS = "Traders are ranked by their money when the last season ended, and every contract had paid out."
 
 
 class Stage(NamedTuple):
@@ -56,7 +61,10 @@ def stage_of(model: WatchedModel) -> Stage:
 
 
 def standings_of(model: WatchedModel, title: str) -> Standings:
-    """At the end, the result of `run`. Before it, only the polls' means and the prices, which are quick to score."""
+    """The scores so far.
+
+    At the end, the result of `run`. Before it, only the polls' means and the prices, which are quick to score.
+    """
     design = model.design
     methods, settings = design.aggregators, design.evaluation
     try:
@@ -76,7 +84,7 @@ def standings_of(model: WatchedModel, title: str) -> Standings:
 
 
 def score_table(result: Result, is_final: bool) -> pd.DataFrame:
-    """Best first: every method at the end, and before it one an arm."""
+    """The table of scores, best first: every method at the end, and before it one an arm."""
     scores = result.aggregator_scores.set_index(["arm", "aggregator"])
     if not is_final:
         scores = scores.loc[featured(result)]
@@ -90,17 +98,6 @@ def leaders(result: Result, arm: str) -> pd.DataFrame:
     board = result.leaderboard
     top = board[(board["arm"] == arm) & board["qualified"]].head(LEADERS).astype({"questions": "Int64"})
     return top[list(_LEADER_COLUMNS)].dropna(axis=1, how="all").rename(columns=_LEADER_COLUMNS)
-
-
-# MERGED The parts of the page that show scores.
-
-_ABOUT_SCORES = (
-    "A method turns an arm's forecasts or prices into one forecast. Its Brier score is its squared error, from 0 to 2, "
-    "and its regret is its squared distance from the oracle. Lower is better."
-)
-_ABOUT_RUNNING = "An early lead is often luck. The scenario's own methods, and how sure a lead is, come at the end."
-_ABOUT_SKILL = "Skill is the Brier score gained on the average forecaster, shrunk toward 0 for luck. Higher is better."
-_ABOUT_TRADERS = "Traders are ranked by their money when the last season ended, and every contract had paid out."
 
 
 def use_standings(model: WatchedModel, title: str) -> Standings | None:
@@ -143,7 +140,7 @@ def _Leaderboard(result: Result, arms: list[str], markets: list[str]) -> None:
 
 
 def score_panel(model: WatchedModel, standings: Standings | None, stage: Stage) -> None:
-    """`stage` is the model's, which the standings may lag."""
+    """The panel of scores. `stage` is the model's, which the standings may lag."""
     is_final = standings is not None and standings.stage.is_final
     heading("Final scores" if is_final else "Running scores")
     if stage.is_final and not is_final:
@@ -164,6 +161,7 @@ def score_panel(model: WatchedModel, standings: Standings | None, stage: Stage) 
 
 
 def final_panel(result: Result) -> None:
+    """The panel that appears when the tournament has ended."""
     heading("The result")
     for sentence in result.findings():
         paragraph(sentence, "finding")

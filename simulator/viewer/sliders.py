@@ -23,7 +23,10 @@ _ARM_LABELS = {
 
 
 class Slider(NamedTuple):
-    """A browser moves a value to the nearest step, so the scenario's own lies exactly on one."""
+    """A slider for one of a scenario's keys.
+
+    A browser moves a value to the nearest step, so the scenario's own lies exactly on one.
+    """
 
     key: str
     label: str
@@ -89,6 +92,7 @@ def _of_agents(scenario: Scenario) -> Iterator[Slider]:
 
 
 def sliders_for(scenario: Scenario) -> list[Slider]:
+    """The sliders that bear on this scenario."""
     seed = scenario.seed
     sliders = [
         Slider("seed", "Seed of the random draws", seed, max(seed - _OTHER_SEEDS, 0), seed + _OTHER_SEEDS, 1),

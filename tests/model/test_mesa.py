@@ -189,3 +189,12 @@ def test_a_pickled_model_carries_on():
     model = pickle.loads(pickle.dumps(stepped(10, SMALL)))
     model.run_model()
     pd.testing.assert_frame_equal(model.results()[0].trades, simulator.simulate(SMALL)[0].trades)
+
+
+def test_simulate_takes_overrides_and_a_replicate():
+    changed, _ = simulator.simulate(SMALL, {"questions.count": 3}, replicate=2)
+    same, _ = simulator.simulate(simulator.load_scenario(SMALL, {"questions.count": 3}), 2)
+    first, _ = simulator.simulate(SMALL, overrides={"questions.count": 3})
+    assert len(changed.questions) == 3
+    assert changed.forecasts.equals(same.forecasts)
+    assert not changed.forecasts.equals(first.forecasts)

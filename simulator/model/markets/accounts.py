@@ -80,6 +80,7 @@ def fill(account: Account, holding: Holding, buy: bool, quantity: int, cost: int
 
 @rule
 def pay_out(account: Account, holding: Holding, happened: bool) -> None:
+    """Settle a holding, now that its question has resolved."""
     profit = holding.if_yes if happened else holding.if_no
     account.cash += profit - min(holding.if_yes, holding.if_no)
     holding.contracts = 0

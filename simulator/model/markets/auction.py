@@ -91,7 +91,7 @@ def withdraw_orders(exchange: Exchange, listing: Listing, trader: int) -> None:
 
 @rule
 def makers_cash(listing: Listing, contracts: int) -> int:
-    """Enough for a rung at every cent."""
+    """What a market maker starts with: enough for a rung at every cent."""
     return 100 * PAYOUT * contracts * listing.contracts
 
 
@@ -135,6 +135,8 @@ def _is_whole(number: Any) -> bool:
 
 
 class MarketMaker(Section):
+    """The keys of an auction's market maker, who seeds the book with offers."""
+
     contracts: int = key(0, "Contracts it offers at each rung when a question opens; 0 for no maker.", ge=0, le=10**12)
     step: int = key(5, "Cents between the rungs of its ladder around even odds.", ge=1, le=49)
 

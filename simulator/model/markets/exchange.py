@@ -1,4 +1,11 @@
-"""The tables in which venues keep their prices, holdings and order books."""
+"""The tables in which venues keep their prices, holdings and order books, and the rules that they share.
+
+The rules are the same whether the tables hold Python objects, as a lone venue's do, or are a compiled arm's arrays.
+
+An order book has price-time priority, for prices of 1 to 99 cents. Orders are rows of one table, and are known by their
+numbers. Those at one price form a queue, in which each has the number of the one behind it. The book is never crossed,
+so one queue a price serves both sides.
+"""
 
 from dataclasses import dataclass, field
 from math import nan
@@ -6,11 +13,6 @@ from typing import Any, NamedTuple
 
 from simulator._utils.compiling import rule
 from simulator.model.markets.accounts import PAYOUT, Holding, fill, pay_out, risk
-
-# MERGED A limit order book with price-time priority, for prices of 1 to 99 cents.
-# MERGED
-# MERGED Orders are rows of one table, and are known by their numbers. Those at one price form a queue, in which each has the
-# MERGED number of the one behind it. The book is never crossed, so one queue a price serves both sides.
 
 NO_BID = 0
 NO_ASK = 100
@@ -21,6 +23,8 @@ NO_ORDER = 0
 Orders = Any
 # Bids or asks, as (price, quantity), best first.
 Levels = list[tuple[int, int]]
+MAKER = "market maker"
+MAKERS_ACCOUNT = 0
 
 
 @dataclass(slots=True)
@@ -111,14 +115,6 @@ def depth(book: Book, orders: Orders, levels: int) -> tuple[Levels, Levels]:
     return bids[:levels], asks[:levels]
 
 
-# MERGED The tables in which venues keep their prices, holdings and orders, and the rules that all venues share.
-# MERGED
-# MERGED The rules are the same whether the tables hold Python objects, as a lone venue's do, or are a compiled arm's arrays.
-
-MAKER = "market maker"
-MAKERS_ACCOUNT = 0
-
-
 @dataclass(slots=True)
 class Listing:
     """One venue's place in the tables. It has a side for each option, though of two only the first is a contract."""
@@ -204,6 +200,7 @@ def open_listing(exchange: Exchange, number: int, first_side: int, contracts: in
 
 @rule
 def holding_of(exchange: Exchange, listing: Listing, trader: int, option: int) -> Holding:
+    """The row of one trader's holding of one contract."""
     if not exchange.first_holdings[trader, listing.number]:
         exchange.first_holdings[trader, listing.number] = exchange.counts.holdings + 1
         exchange.counts.holdings += listing.sides
@@ -212,6 +209,7 @@ def holding_of(exchange: Exchange, listing: Listing, trader: int, option: int) -
 
 @rule
 def move_price(exchange: Exchange, side: int, price: float) -> None:
+    """Set an option's last price, and record the change."""
     exchange.sides[side].last = price
     exchange.sides[side].has_traded = True
     tick = exchange.ticks[exchange.counts.ticks]
@@ -222,6 +220,7 @@ def move_price(exchange: Exchange, side: int, price: float) -> None:
 
 @rule
 def note_deal(exchange: Exchange, trader: int, other: int, buy: bool, price: float, quantity: int) -> None:
+    """Record a trade."""
     deal = exchange.deals[exchange.counts.deals]
     exchange.counts.deals += 1
     deal.buyer = trader if buy else other

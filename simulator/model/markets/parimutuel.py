@@ -11,6 +11,7 @@ from simulator.model.markets.venue import Trade, Venue, check_price
 
 @rule
 def start_pool(exchange: Exchange, listing: Listing, house_stake: float) -> None:
+    """Put the house's seed money on each option."""
     for option in range(listing.sides):
         exchange.pools[listing.first_side + option] = PAYOUT * house_stake
 

@@ -1,4 +1,7 @@
-"""The protocol of a market, and the clearing houses that keep its prices and holdings."""
+"""The protocol of a market, and the clearing houses that keep its prices and holdings.
+
+A clearing house keeps them as Python objects for a lone venue, or as arrays for a compiled arm.
+"""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -31,8 +34,6 @@ from simulator.model.markets.exchange import (
     pay_holder,
 )
 
-# MERGED Who keeps an exchange: as Python objects for a lone venue, or as arrays for a compiled arm.
-
 _CASH = row_type(cash=int)
 
 
@@ -42,6 +43,7 @@ def plain(number: Any) -> Any:
 
 
 def check_option(option: int, contracts: int) -> None:
+    """Refuse an option that is not one of the venue's contracts."""
     if not 0 <= option < contracts:
         raise InputError(f"An order's option must be from 0 to {contracts - 1}, not {option}.")
 
@@ -122,7 +124,7 @@ class ClearingHouse:
 
 
 class CompiledClearingHouse(ClearingHouse):
-    """One that keeps all of an arm's venues in arrays, which compiled loops and Python can both use."""
+    """A clearing house that keeps all of an arm's venues in arrays, for compiled loops and Python alike."""
 
     def __init__(self, accounts: list[Account], listings: int, sides: int, widest: int) -> None:
         self.widest = max(2, widest)
@@ -184,9 +186,6 @@ class CompiledClearingHouse(ClearingHouse):
         for number in (after != before).nonzero()[0].tolist():
             accounts[number].cash += after.item(number) - before.item(number)
         return result
-
-
-# MERGED The protocol of a market: one question's contracts, their prices, and who holds them.
 
 
 class Trade(NamedTuple):
@@ -260,6 +259,7 @@ class PostedPrice:
 
 
 def check_price(price: float) -> None:
+    """Refuse an order's price unless it is one that can be traded."""
     if not 0 < price < PAYOUT:
         raise InputError(f"An order needs a price of 1 to 99 cents, not {price}.")
 

@@ -29,10 +29,12 @@ _KEYS_OF_A_RECORD = {
 
 
 def bundled(folder: str = "") -> dict[str, Path]:
+    """The bundled scenarios, or those in a subfolder such as the sweeps, by name."""
     return {path.stem: path for path in sorted((BUNDLED / folder).glob("*.yaml"))}
 
 
 def find(name: str | Path, beside: Path = Path(), folder: str = "") -> Path:
+    """The file that a path or a bundled name stands for."""
     if (beside / name).is_file():
         return beside / name
     if str(name) in bundled(folder):
@@ -151,7 +153,7 @@ def _as_dict(overrides: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def with_aggregators(overrides: Mapping[str, Any] | None, aggregators: Aggregators) -> dict[str, Any]:
-    """The aggregators, if any, come first, so that the other overrides can reach their parameters."""
+    """The overrides, with any aggregators put first, so that the others can reach their parameters."""
     chosen = {} if aggregators is None else {"aggregators": aggregators}
     return chosen | _as_dict(overrides)
 

@@ -1,4 +1,8 @@
-"""Who takes part: traits and their distributions, types, training and manipulators."""
+"""Who takes part: traits and their distributions, types, training and manipulators.
+
+A trait is a constant or a distribution. Each distribution maps standard normal scores to values, so traits can
+correlate.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -12,10 +16,34 @@ from simulator._utils.errors import suggest
 from simulator._utils.sections import Reference, Section, first_problem, key, problem_at, settings_of
 from simulator.model.markets.accounts import MAX_DOLLARS
 
-# MERGED A trait is a constant or a distribution. Each maps standard normal scores to values, so traits can correlate.
+# Draws are clipped to these ranges. New traits go last: the order keys the random draws.
+RANGES = {
+    "skill": (0, 1),
+    "calibration": (-10, 10),
+    "bias": (-10, 10),
+    "noise": (0, 20),
+    "susceptibility": (-10, 10),
+    "coverage": (0, 1),
+    "activity": (0, 100),
+    "anchoring": (0, 1),
+    "threshold": (0, 1),
+    "attrition": (0, 1),
+    "rounding": (0, 0.5),
+    "conformity": (0, 1),
+    "risk_aversion": (1, 1000),
+    "trading_skill": (0, 1),
+    "impatience": (0, 100),
+    "time_sense": (0, 1),
+    "horizon": (0, 100_000),
+    "competitiveness": (0, 10),
+    "learning": (0, 5),
+    "neglect": (0, 1),
+}
 
 
 class Normal(Section):
+    """A trait that is normally distributed."""
+
     distribution: Literal["normal"] = key("normal", "The family.")
     mean: float = key(0.0, "The mean.")
     sd: float = key(1.0, "The standard deviation.", ge=0)
@@ -25,6 +53,8 @@ class Normal(Section):
 
 
 class LogNormal(Section):
+    """A trait whose logarithm is normally distributed."""
+
     distribution: Literal["lognormal"] = key("lognormal", "The family.")
     median: float = key(1.0, "The median.", ge=0)
     sigma: float = key(0.5, "The standard deviation of the logarithm.", ge=0, le=10)
@@ -34,6 +64,8 @@ class LogNormal(Section):
 
 
 class Beta(Section):
+    """A trait with a beta distribution, from 0 to 1."""
+
     distribution: Literal["beta"] = key("beta", "The family.")
     a: float = key(2.0, "The first shape; the mean is a / (a + b).", gt=0)
     b: float = key(2.0, "The second shape.", gt=0)
@@ -47,6 +79,8 @@ class Beta(Section):
 
 
 class Uniform(Section):
+    """A trait that is equally likely anywhere in a range."""
+
     distribution: Literal["uniform"] = key("uniform", "The family.")
     low: float = key(0.0, "The lowest value.")
     high: float = key(1.0, "The highest value.")
@@ -62,6 +96,8 @@ class Uniform(Section):
 
 
 class Choice(Section):
+    """A trait that takes one of a few values."""
+
     distribution: Literal["choice"] = key("choice", "The family.")
     values: list[float] = key([0.0], "Equally likely values; repeat one to favour it.", min_length=1)
 
@@ -91,34 +127,8 @@ Trait = Annotated[
 
 
 def values_at(trait: Trait, z: Array) -> Array:
+    """A trait's values at these standard normal scores."""
     return np.full(len(z), float(trait)) if isinstance(trait, int | float) else trait.at(z)
-
-
-# MERGED Who takes part: traits, types, training and manipulators.
-
-# Draws are clipped to these ranges. New traits go last: the order keys the random draws.
-RANGES = {
-    "skill": (0, 1),
-    "calibration": (-10, 10),
-    "bias": (-10, 10),
-    "noise": (0, 20),
-    "susceptibility": (-10, 10),
-    "coverage": (0, 1),
-    "activity": (0, 100),
-    "anchoring": (0, 1),
-    "threshold": (0, 1),
-    "attrition": (0, 1),
-    "rounding": (0, 0.5),
-    "conformity": (0, 1),
-    "risk_aversion": (1, 1000),
-    "trading_skill": (0, 1),
-    "impatience": (0, 100),
-    "time_sense": (0, 1),
-    "horizon": (0, 100_000),
-    "competitiveness": (0, 10),
-    "learning": (0, 5),
-    "neglect": (0, 1),
-}
 
 
 def _check_names(names: list[str]) -> None:
@@ -147,6 +157,8 @@ def _agent_keys(agent: Reference) -> type[Section]:
 
 
 class Type(Section):
+    """A kind of person: their share of the population, and the traits in which they differ."""
+
     share: float = key(0.1, "Each person's chance of being of this type.", ge=0, le=1)
     agent: Reference | None = key(None, "The agent class, if not the population's.")
     settings: dict[str, Any] = key({}, "The agent class's own keys, where they differ from the population's.")
@@ -159,6 +171,8 @@ class Type(Section):
 
 
 class Population(Section):
+    """The people that all arms draw on."""
+
     skill: Trait = key(Beta(a=2.9, b=4.372), "The chance to find a piece of evidence of average prominence.")
     calibration: Trait = key(LogNormal(median=1.227, sigma=0.2813), "Slope on log-odds; above 1 is overconfident.")
     bias: Trait = key(Normal(mean=0.7438, sd=0.3), "Log-odds lean toward yes, or toward a higher number.")
@@ -251,6 +265,8 @@ class Population(Section):
 
 
 class Training(Section):
+    """What training does to a person's traits."""
+
     skill: float = key(1.15, "Multiplies a trained person's skill.", ge=0)
     noise: float = key(0.8, "Multiplies their noise.", ge=0)
     bias: float = key(0.5, "Multiplies their bias.", ge=0)
@@ -258,6 +274,8 @@ class Training(Section):
 
 
 class Manipulators(Section):
+    """People who push the forecasts toward a target."""
+
     count: int = key(0, "How many join each arm, on top of its size.", ge=0, le=10_000)
     budget: float = key(325.0, "Dollars that each may spend in a season.", ge=0, le=MAX_DOLLARS)
     target: float = key(0.95, "The probability they push each question's first option toward.", gt=0, lt=1)

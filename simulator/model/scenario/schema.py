@@ -1,4 +1,7 @@
-"""A scenario: the questions, the evidence, the people, the arms and the methods."""
+"""A scenario: the questions, the evidence, the people, the arms and the methods.
+
+Arms differ in rules, participation and training, never in accuracy.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -30,10 +33,25 @@ from simulator.model.markets.parimutuel import Parimutuel
 from simulator.model.markets.venue import Venue
 from simulator.model.scenario.population import Manipulators, Population, Training, values_at
 
-# MERGED An arm's keys. Arms differ in rules, participation and training, never in accuracy.
+RULES = ("brier", "log", "spherical", "absolute", "accuracy")
+# What can be measured, by what it is a measure of.
+OF_A_METHOD = (*RULES, "calibration", "discrimination", "best_exponent")
+ACTIVITY = ("people", "forecasters_per_question", "actions_per_question", "top_5_percent_share")
+OF_A_POLL = ("updates_toward_no", "disagreement", "brier_ratio", "skill_persistence")
+OF_A_MARKET = ("brier_first_third", "brier_middle_third", "brier_last_third", "slope", "intercept", "move_correlation")
+OF_QUESTIONS = ("variability", "share_true", "share_early", "true_if_early", "true_if_on_time")
+_SHARES = ("accuracy", "top_5_percent_share", "updates_toward_no", *OF_QUESTIONS[1:])
+_RANGES = {"brier": (0, 2), "absolute": (0, 2), "log": (-inf, 0), "spherical": (0, 1), **dict.fromkeys(_SHARES, (0, 1))}
+Measure: Any = Literal[*OF_A_METHOD, *ACTIVITY, *OF_A_POLL, *OF_A_MARKET, *OF_QUESTIONS]
+MAX_VISITS = 50_000_000
+MAX_BINS = 50
+MAX_OPTIONS = 9
+_DEFAULT_KINDS = {"independent": "poll", "team": "team", "market": "cda"}
 
 
 class Participation(Section):
+    """How much an arm's people take part, as multiples of the population's traits."""
+
     coverage: float = key(1.0, "Multiplies each member's chance to take up a question.", ge=0)
     activity: float = key(1.0, "Multiplies their rate of return visits.", ge=0, le=1000)
     skew: float = key(1.0, "Their activity is first raised to this power; above 1, a few do most.", ge=0, le=4)
@@ -41,6 +59,8 @@ class Participation(Section):
 
 
 class BaseArm(Section):
+    """The keys that every arm has."""
+
     kind: Reference = key("poll", "Or an institution or a venue of your own, as file.py:Class, with its own keys.")
     size: int = key(100, "People in the arm. Newcomers replace leavers each season.", ge=1, le=100_000)
     trained: float = key(0.0, "Each member's chance of being trained.", ge=0, le=1)
@@ -54,11 +74,15 @@ class BaseArm(Section):
 
 
 class PollArm(BaseArm):
+    """The keys of a poll."""
+
     shows_crowd: bool = key(False, "Whether members see the mean of the others' forecasts.")
     herding: float = key(0.5, "With shows_crowd, others weigh this times what a price would.", ge=0)
 
 
 class TeamArm(BaseArm):
+    """The keys of a poll in teams."""
+
     team_size: int = key(15, "People in a team.", ge=1)
     sharing: float = key(0.1145, "The chance that a member tells the team of a piece they found.", ge=0, le=1)
     herding: float = key(0.1934, "Teammates weigh this times what a price would, up to 1.", ge=0)
@@ -66,11 +90,15 @@ class TeamArm(BaseArm):
 
 
 class EliteArm(TeamArm):
+    """The keys of elite teams."""
+
     first_season: int = key(2, "The season in which the arm starts.", ge=2)
     share: float = key(0.02, "The share of each other poll that is promoted after a season.", gt=0, le=1)
 
 
 class MarketArm(BaseArm):
+    """The keys of a market."""
+
     parallel: int = key(1, "The number of separate markets that the traders are split into.", ge=1, le=100)
     merge_day: int | None = key(None, "The day of each season on which they merge, if they do.", ge=1)
     merge_into: int = key(1, "The number of markets after the merger.", ge=1)
@@ -154,20 +182,6 @@ Arm = Annotated[
 ]
 
 
-# MERGED Published figures: what a real tournament showed, and how to measure the same in a simulation.
-
-RULES = ("brier", "log", "spherical", "absolute", "accuracy")
-# What can be measured, by what it is a measure of.
-OF_A_METHOD = (*RULES, "calibration", "discrimination", "best_exponent")
-ACTIVITY = ("people", "forecasters_per_question", "actions_per_question", "top_5_percent_share")
-OF_A_POLL = ("updates_toward_no", "disagreement", "brier_ratio", "skill_persistence")
-OF_A_MARKET = ("brier_first_third", "brier_middle_third", "brier_last_third", "slope", "intercept", "move_correlation")
-OF_QUESTIONS = ("variability", "share_true", "share_early", "true_if_early", "true_if_on_time")
-_SHARES = ("accuracy", "top_5_percent_share", "updates_toward_no", *OF_QUESTIONS[1:])
-_RANGES = {"brier": (0, 2), "absolute": (0, 2), "log": (-inf, 0), "spherical": (0, 1), **dict.fromkeys(_SHARES, (0, 1))}
-Measure: Any = Literal[*OF_A_METHOD, *ACTIVITY, *OF_A_POLL, *OF_A_MARKET, *OF_QUESTIONS]
-
-
 def subject_of(text: str) -> Key:
     """ARM/METHOD as a key. For an arm alone, the method is empty."""
     arm, _, method = text.partition("/")
@@ -175,6 +189,8 @@ def subject_of(text: str) -> Key:
 
 
 class Figure(Section):
+    """A published figure, and how to measure the same in a simulation."""
+
     measure: Measure = key("brier", "A scoring rule, calibration, a measure of activity, or a fact.")
     of: str = key("", "The ARM/METHOD or the ARM that is measured; none for a fact about the questions.")
     minus: str = key("", "Another, whose measure is subtracted.")
@@ -227,14 +243,9 @@ class Figure(Section):
         return name
 
 
-# MERGED A scenario: the questions, the evidence, the people, the arms and the methods.
-
-MAX_VISITS = 50_000_000
-MAX_BINS = 50
-MAX_OPTIONS = 9
-
-
 class Questions(Section):
+    """What is asked, and when."""
+
     count: int = key(114, "Questions in a season.", ge=1, le=100_000)
     one_shot: bool = key(False, "Ask everything once, on one day. Forecasts then have no times.")
     season_days: int = key(295, "Days in a season. Every question closes within its season.", ge=2, le=3650)
@@ -274,6 +285,8 @@ class Questions(Section):
 
 
 class Evidence(Section):
+    """What there is to know about a question."""
+
     pieces: int = key(60, "Independent pieces of evidence on each question.", ge=1, le=500)
     early: float = key(0.6995, "The share that is out on the first day. The rest comes evenly.", ge=0, le=1)
     remainder: float = key(0.06823, "The share of variance that nobody learns before the close.", ge=0.001, le=1)
@@ -282,11 +295,10 @@ class Evidence(Section):
 
 
 class Plausible(Section):
+    """One key's values in the plausible worlds."""
+
     best: float | list[float] = key(..., "The key's value in the best fit.")
     others: list[float | list[float]] = key(..., "Its value in each plausible world.", min_length=1)
-
-
-_DEFAULT_KINDS = {"independent": "poll", "team": "team", "market": "cda"}
 
 
 class Scenario(Section):

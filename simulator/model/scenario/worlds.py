@@ -48,6 +48,7 @@ def value_at(design: Any, dotted: str) -> Any:
 
 
 def put(design: Design, dotted: str, value: Any) -> None:
+    """Set the value of a dotted key."""
     section, _, name = dotted.rpartition(".")
     value_at(design, section)[name] = value
 
