@@ -17,6 +17,8 @@ from tests.helpers import ROOT, scores_of, write
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OWN_METHOD = ROOT / "docs/own-method.md"
 FENCED = re.compile(r"```([\w .]+)\n(.*?)```", re.DOTALL)
+# The blocks that a test runs, or whose options it checks.
+COMMANDS = ("python", "sh", "sh slow")
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -80,9 +82,35 @@ def relative(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page != OWN_METHOD], ids=relative)
+def has_commands(page):
+    blocks = FENCED.findall(text_of(page))
+    return any(language in COMMANDS and re.search("ptsim |simulator", block) for language, block in blocks)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if has_commands(page) and page != OWN_METHOD], ids=relative)
 def test_a_page(page, ptsim, request):
     run_page(page, ptsim, request)
+
+
+def test_a_page_fails_on_an_option_or_an_output_that_is_out_of_date(ptsim, request, tmp_path):
+    with pytest.raises(AssertionError, match="No such option"):
+        run_commands("ptsim sweep teams --speed 3", ptsim, only_check_options=True)
+    page = write(tmp_path / "page.md", "```sh\nptsim --version\n```\n\n```text output\nptsim 0.0.0\n```\n")
+    with pytest.raises(AssertionError, match="The page shows"):
+        run_page(page, ptsim, request)
+
+
+def test_no_block_goes_unrun_for_want_of_a_known_mark():
+    marks = {language for page in PAGES for language, _ in FENCED.findall(text_of(page))}
+    assert {mark for mark in marks if not mark.endswith(".csv")} <= {*COMMANDS, "yaml", "text", "text output", "json"}
+
+
+def test_the_scripts_that_a_page_names_exist_and_have_filled_its_blocks():
+    for page in PAGES:
+        text = text_of(page)
+        assert [name for name in re.findall(r"python (analysis/\w+\.py)", text) if not (ROOT / name).exists()] == []
+        for name, content in re.findall(r"<!-- ([\w-]+) -->(.*?)<!-- /\1 -->", text, re.DOTALL):
+            assert content.strip(), f"{relative(page)}: {name}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=relative)
