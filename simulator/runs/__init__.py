@@ -1,0 +1,1 @@
+"""Workers, the store of finished runs, result folders and their migrations."""
