@@ -8,25 +8,18 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from simulator._utils.errors import InputError
+from simulator._utils.output import files_in, write_table
 from simulator.aggregators.storage import save_aggregator
-from simulator.data.columns import COLUMNS
-from simulator.data.columns import WITH_EXTRA
-from simulator.data.columns import extra_columns
+from simulator.data.columns import COLUMNS, WITH_EXTRA, extra_columns
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator._utils.errors import InputError
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.result import Result
-from simulator.evaluation.scores import TABLES
-from simulator.evaluation.scores import table_of
+from simulator.evaluation.scores import TABLES, table_of
 from simulator.evaluation.settings import Settings
-from simulator.runs.manifest import MANIFEST
-from simulator.runs.manifest import read_manifest
-from simulator.runs.manifest import write_manifest
-from simulator.runs.migrations import migrate_tables
-from simulator.runs.migrations import notes_on_old_rules
-from simulator._utils.output import write_table
-from simulator._utils.output import files_in
+from simulator.runs.manifest import MANIFEST, read_manifest, write_manifest
+from simulator.runs.migrations import migrate_tables, notes_on_old_rules
 
 _ALSO_AS_CSV = ("question_scores", "leaderboard", "teams", "parameters", "uncertainty", "published", "worlds")
 

@@ -1,28 +1,29 @@
 """A result's folder: its manifest, and putting its files in place."""
 
 import json
-from importlib.metadata import version
-from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, Literal, Self
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
-from simulator import __version__
-from simulator._utils.errors import InputError
-from simulator.evaluation.settings import Settings
-from simulator.runs.migrations import migrate_manifest
-from simulator._utils.output import write_text
-from simulator._utils.sections import checked
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from simulator._utils.output import spare_inputs
-from simulator._utils.output import files_in
-from simulator._utils.output import is_vacant
-from simulator._utils.output import remove_empty_parents
-from simulator._utils.output import scratch_in
-from simulator._utils.output import swap_files
-from simulator._utils.errors import option
+from importlib.metadata import version
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, Literal, Self
 
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from simulator import __version__
+from simulator._utils.errors import InputError, option
+from simulator._utils.output import (
+    files_in,
+    is_vacant,
+    remove_empty_parents,
+    scratch_in,
+    spare_inputs,
+    swap_files,
+    write_text,
+)
+from simulator._utils.sections import checked
+from simulator.evaluation.settings import Settings
+from simulator.runs.migrations import migrate_manifest
 
 # MERGED manifest.json says what a result's folder holds, and which of its files are ptsim's.
 
@@ -159,6 +160,7 @@ def write_manifest(folder: Path, kind: str, **facts: Any) -> None:
 
 
 # MERGED Putting a result's files in a folder: all of them or none, and leaving alone whatever is the user's.
+
 
 def _steps(folder: Path, name: str) -> list[Path]:
     """The subfolders on the way from a folder to one of its files, the deepest first."""

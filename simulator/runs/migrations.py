@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulator.data.tournament import Tournament
-from simulator.data.tournament import origin_of
+from simulator.data.tournament import Tournament, origin_of
 from simulator.evaluation.baseline import Key
-from simulator.evaluation.calendar import Calendar
-from simulator.evaluation.calendar import as_dates
+from simulator.evaluation.calendar import Calendar, as_dates
 from simulator.evaluation.scores import stack_predictions
 
 _PRICE_METHODS = ("last-price", "smoothed-price", "extremized-price")

@@ -2,7 +2,6 @@
 
 import gc
 
-import simulator.runs.store
 import simulator.model.tournament  # noqa: F401
 from simulator.runs.shipping import code_fingerprint
 

@@ -12,10 +12,10 @@ import pandas as pd
 
 import simulator
 from simulator._utils import plugins
-from simulator.data.tournament import Tournament
 from simulator._utils.errors import InputError
-from simulator.runs.manifest import versions
 from simulator._utils.pickling import pickled
+from simulator.data.tournament import Tournament
+from simulator.runs.manifest import versions
 
 # For each reference to a user's file, that file and the local modules it imports.
 Parcel = dict[str, dict[str, bytes]]

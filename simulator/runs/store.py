@@ -3,38 +3,25 @@
 import json
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
-import pandas as pd
-from simulator.runs.shipping import Parcel
-from simulator.runs.shipping import by_contents
-from simulator.runs.shipping import code_fingerprint
-from simulator.runs.shipping import fingerprint
-from simulator.runs.workers import Job
-from simulator.runs.workers import Workers
-from simulator.runs.folder import is_result
-from simulator.runs.manifest import read_manifest
-from simulator.runs.manifest import write_manifest
-from simulator.runs.manifest import check_folder
-from simulator.runs.manifest import own_files
-from simulator.runs.manifest import publish
-from simulator._utils.output import staged
-from simulator._utils.output import write_table
-from simulator._utils.output import write_text
-from simulator._utils.progress import track
-from simulator._utils.output import clear_leftovers
-from collections import defaultdict
-from functools import partial
-from simulator.evaluation.evaluate import evaluate
-from simulator.runs.shipping import pack
-from simulator.runs.shipping import substituted
-from simulator.runs.shipping import unpack
-from simulator.model.scenario.schema import Scenario
 
+import pandas as pd
+
+from simulator._utils.output import clear_leftovers, staged, write_table, write_text
+from simulator._utils.progress import track
+from simulator.evaluation.evaluate import evaluate
+from simulator.model.scenario.schema import Scenario
+from simulator.runs.folder import is_result
+from simulator.runs.manifest import check_folder, own_files, publish, read_manifest, write_manifest
+from simulator.runs.shipping import Parcel, by_contents, code_fingerprint, fingerprint, pack, substituted, unpack
+from simulator.runs.workers import Job, Workers
 
 # MERGED Finished runs, kept as they end so that the same command resumes.
 

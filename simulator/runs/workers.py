@@ -1,35 +1,32 @@
 """Running jobs here, on the local cores, or on a Dask cluster."""
 
+import multiprocessing
+import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
-import multiprocessing
-import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import islice
-from multiprocessing.connection import Connection, wait
-from typing import Any
-from simulator._utils import errors
-from simulator._utils.errors import InputError
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
 from typing import TYPE_CHECKING, Any
+
 import cloudpickle
+
+from simulator._utils import errors
+from simulator._utils.errors import InputError
 from simulator.runs.shipping import code_fingerprint
 
 if TYPE_CHECKING:
     from simulator.runs.cluster import ClusterPool
 
 
-
 # MERGED Ctrl-C reaches every process of a terminal's job. Only the command should answer it, by closing its workers.
+
 
 @contextmanager
 def deferred() -> Iterator[None]:
