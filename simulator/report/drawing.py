@@ -1,19 +1,17 @@
-"""What all figures share: their style, colours and layout in panels."""
+"""What all figures share: their style, colours and layout in panels.
+
+Matplotlib is slow to load, and modules that hold a figure are imported for their statistics too. So none imports it at
+the top: take `Axes` and `Figure` for annotations from here, and import anything else in the function that draws.
+"""
 
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
 from simulator._utils.errors import InputError
@@ -22,7 +20,11 @@ from simulator.evaluation.result import Result
 from simulator.evaluation.titles import key_title
 from simulator.report.views import scored_arms
 
-# MERGED What all figures share.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+else:
+    Axes = Figure = Any
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -45,11 +47,13 @@ _FEW_DECADES = 150
 
 def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
     """The given axes, or those of a new pyplot figure of this size in inches."""
+    from matplotlib import axes
+
     if ax is None:
         from matplotlib import pyplot  # A report always gives its axes, and must not need a display.
 
         return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
-    if not isinstance(ax, Axes):
+    if not isinstance(ax, axes.Axes):
         raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
     return ax
 
@@ -83,7 +87,9 @@ def arm_markers(result: Result, arm: str) -> dict[str, Any]:
 
 def literal(text: str) -> str:
     """Text that shows as typed, whenever it is drawn: "$5 or $6" is not a formula."""
-    return text.replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else text
+    from matplotlib import rcParams
+
+    return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
 
 
 def _cut(text: str, width: int) -> str:
@@ -108,6 +114,9 @@ def key_label(result: Result, key: Key) -> str:
 
 def add_legend(ax: Axes, *, beside: bool = False) -> None:
     """A legend that hides no data: under the axes or, if it is long or so asked, `beside` them."""
+    from matplotlib import rcParams
+    from matplotlib.transforms import ScaledTranslation
+
     handles, _ = ax.get_legend_handles_labels()
     if not handles:
         return
@@ -115,17 +124,19 @@ def add_legend(ax: Axes, *, beside: bool = False) -> None:
     if beside or len(handles) > MOST_ENTRIES_BELOW:
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), **style)
         return
-    drop = _LINES_UNDER_THE_AXES * matplotlib.rcParams["font.size"] / POINTS_PER_INCH
+    drop = _LINES_UNDER_THE_AXES * rcParams["font.size"] / POINTS_PER_INCH
     under_the_label = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=under_the_label, **style)
 
 
 def log_x(ax: Axes) -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
     ax.set_xscale("log")
     low, high = ax.get_xlim()
     if high < _FEW_DECADES * low:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))
+    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.12g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
 
 
@@ -172,7 +183,9 @@ _STYLE: Any = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    from matplotlib import rc_context
+
+    with rc_context(_STYLE), warnings.catch_warnings():
         # The browser draws the text, with fonts that matplotlib may lack.
         warnings.filterwarnings("ignore", "Glyph")
         yield
@@ -180,6 +193,8 @@ def house_style() -> Iterator[None]:
 
 def panels(count: int, height: float = 3.0, columns: int = 3, *, sharey: bool = False) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the page, with rows of this height in inches."""
+    from matplotlib.figure import Figure
+
     columns = min(columns, count)
     rows = ceil(count / columns)
     figure = Figure(figsize=(WIDTH, height * rows), layout="constrained")
@@ -200,7 +215,7 @@ def square_panels(count: int, extra_height: float = 0, *, sharey: bool = False) 
 
 def share_legend(figure: Figure, most_columns: int = 4) -> None:
     """Replace the panels' legends with one under the figure, which has each label once."""
-    entries: dict[str, Artist] = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

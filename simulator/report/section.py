@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from simulator.evaluation.methods import INDIVIDUALS
+from simulator.report.drawing import Figure
 
 
 @dataclass(eq=False)

@@ -14,11 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from simulator import __version__
 from simulator._utils.errors import counted
@@ -26,7 +21,16 @@ from simulator._utils.formatting import as_quantity, cells
 from simulator._utils.output import as_csv, write_table, write_text
 from simulator._utils.progress import track
 from simulator.evaluation.titles import METHODS
-from simulator.report.drawing import POINTS_PER_INCH, WIDTH, height_for, house_style, remove_shared_legend, share_legend
+from simulator.report.drawing import (
+    POINTS_PER_INCH,
+    WIDTH,
+    Axes,
+    Figure,
+    height_for,
+    house_style,
+    remove_shared_legend,
+    share_legend,
+)
 from simulator.report.headings import ONLY_IN_FILES, TERMS, heading, table_title
 from simulator.report.section import Section
 
@@ -52,6 +56,8 @@ def _ticks_collide(ax: Axes) -> bool:
 
 
 def _part_ticks(ax: Axes) -> None:
+    from matplotlib.ticker import MaxNLocator
+
     if isinstance(ax.xaxis.get_major_locator(), MaxNLocator):
         ax.locator_params(axis="x", nbins=3)
     if _ticks_collide(ax):
@@ -61,6 +67,8 @@ def _part_ticks(ax: Axes) -> None:
 
 def _lay_out(figure: Figure) -> None:
     """Place the panels now, which spares the trial drawing that saving would make for it."""
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+
     FigureCanvasSVG(figure)
     figure.set_dpi(POINTS_PER_INCH)
     figure.set_layout_engine("constrained")
@@ -150,6 +158,8 @@ def without_folders(text: str) -> str:
 
 
 def render(template: str, **values: Any) -> str:
+    from jinja2 import Environment, PackageLoader
+
     templates = Environment(loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True)
     templates.filters["without_folders"] = without_folders
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -6,8 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from simulator._utils.arrays import Array
 from simulator._utils.formatting import Displayed, with_interval, with_interval_in_words
@@ -24,7 +22,19 @@ from simulator.report.betting.pairing import (
     paired_days,
     pays_fixed_odds,
 )
-from simulator.report.drawing import GREY, arm_colour, axes_for, colours, dots, height_for, intervals, panels, short
+from simulator.report.drawing import (
+    GREY,
+    Axes,
+    Figure,
+    arm_colour,
+    axes_for,
+    colours,
+    dots,
+    height_for,
+    intervals,
+    panels,
+    short,
+)
 from simulator.report.section import Section
 from simulator.report.views import Unsupported, calendar_of, choose, scored_arms, scored_days, scored_keys, view
 

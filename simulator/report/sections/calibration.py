@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from scipy.optimize import isotonic_regression
 
 from simulator._utils.arrays import Array
@@ -17,6 +16,7 @@ from simulator.evaluation.scores import BIN_SUMS, NUMERIC_RULES, Part, joined
 from simulator.evaluation.titles import key_title, method_title
 from simulator.report.drawing import (
     GREY,
+    Axes,
     add_legend,
     arm_colour,
     arm_line,

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from simulator._utils.errors import option
 from simulator._utils.formatting import in_words
@@ -31,6 +30,7 @@ from simulator.report.drawing import (
     GREY,
     HALF_BRIER,
     MARKERS,
+    Axes,
     add_legend,
     arm_colour,
     axes_for,

@@ -5,8 +5,6 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from simulator._utils.arrays import Array, ranges
 from simulator.data.tournament import Tournament
@@ -14,7 +12,18 @@ from simulator.evaluation.calendar import MAX_OPTION_DAYS, Calendar, in_days
 from simulator.evaluation.result import Result
 from simulator.evaluation.statistics import ENOUGH_QUESTIONS, mean_estimate
 from simulator.model.markets.exchange import MAKER
-from simulator.report.drawing import GREY, arm_colour, axes_for, dots, height_for, intervals, panels, short
+from simulator.report.drawing import (
+    GREY,
+    Axes,
+    Figure,
+    arm_colour,
+    axes_for,
+    dots,
+    height_for,
+    intervals,
+    panels,
+    short,
+)
 from simulator.report.section import Section
 from simulator.report.views import Unsupported, choose, scored_arms, scored_days, traded_calendar, view
 

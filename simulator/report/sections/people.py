@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from simulator._utils.arrays import Array
 from simulator.aggregators.gjp import weigh
@@ -12,7 +11,7 @@ from simulator.evaluation.answers import ABOUT_QUALIFYING
 from simulator.evaluation.leaderboards import ABOUT_TEAMS
 from simulator.evaluation.result import Result
 from simulator.evaluation.skill import ABOUT_SKILL
-from simulator.report.drawing import DASHES, add_legend, arm_colour, axes_for, nth, panels, share_legend, short
+from simulator.report.drawing import DASHES, Axes, add_legend, arm_colour, axes_for, nth, panels, share_legend, short
 from simulator.report.section import Section
 from simulator.report.views import (
     Unsupported,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from simulator._utils.arrays import Array
 from simulator.aggregators.gjp import gjp
@@ -15,6 +14,7 @@ from simulator.evaluation.baseline import Key
 from simulator.evaluation.result import Result
 from simulator.report.drawing import (
     BRIER,
+    Axes,
     add_legend,
     arm_markers,
     axes_for,

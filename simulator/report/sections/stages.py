@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from simulator._utils.arrays import Array
 from simulator.aggregators.mhk import Mhk
@@ -14,7 +13,7 @@ from simulator.evaluation.baseline import Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.statistics import ENOUGH_REPLICATES
 from simulator.evaluation.titles import method_title, the_arm, the_method
-from simulator.report.drawing import add_legend, arm_colour, axes_for, height_for, panels, share_legend, wrapped
+from simulator.report.drawing import Axes, add_legend, arm_colour, axes_for, height_for, panels, share_legend, wrapped
 from simulator.report.section import Section
 from simulator.report.sections.comparison import plot_stages, stage_differences, stage_scores, staged_arms
 from simulator.report.sections.timing import title_of

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, DateFormatter
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr, stdtr
 
@@ -20,6 +18,7 @@ from simulator.evaluation.statistics import welch
 from simulator.evaluation.titles import the_method
 from simulator.report.drawing import (
     BRIER,
+    Axes,
     add_legend,
     arm_colour,
     arm_line,
@@ -300,6 +299,8 @@ def plot_story(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['oracle', 'simple mean']
     """
+    from matplotlib.dates import AutoDateLocator, DateFormatter
+
     if question is None:
         question = liveliest_question(result)
     choose("question", question, scored_days(result).questions)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from simulator.data.truth import Truth
 from simulator.evaluation.baseline import Key
@@ -11,6 +10,7 @@ from simulator.evaluation.titles import key_title
 from simulator.report.drawing import (
     GREY,
     REGRET,
+    Axes,
     add_legend,
     arm_colour,
     axes_for,
