@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
@@ -15,8 +15,8 @@ from simulator.evaluation.result import Replicate, Result
 from simulator.readers.formats.archives import PACKED_SUFFIXES
 from simulator.readers.formats.files import matching_files, tables_among
 from simulator.readers.named import NAMED, named_tables
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format, read_with
+from simulator.readers.options import ReadingKeywords, ReadOptions, Table, lists_keywords
+from simulator.readers.registry import read_with
 from simulator.readers.sheet import Hints
 from simulator.readers.tables.filters import Condition, numeric_wanted
 from simulator.readers.tables.general import read_tables
@@ -173,22 +173,11 @@ def open_source(source: Source, options: ReadOptions) -> Dataset:
     return Dataset(title_of(source), read_with(options.format, path, options.given()))
 
 
+@lists_keywords
 def read(
     source: Source,
     questions: Table | None = None,
-    *,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],  # type: ignore[misc]
 ) -> Tournament:
     """Read a data set.
 
@@ -197,31 +186,8 @@ def read(
     source : path, str, DataFrame, Tournament or Result
         A table of forecasts or prices, a platform's download, a folder, a named set, or a run's folder or result.
         A path with ``*`` in its last part, here or for a further table, joins the files that it matches.
-    questions, prices, orders, forecasters : path or DataFrame, optional
-        Further tables. `forecasters` has people's attributes.
-    extra : str or sequence of str, optional
-        The further columns of the forecasts or forecasters that aggregators may see. Where it is unclear whether one
-        holds probabilities, follow its name with ``:probability``, ``:share`` or ``:number``.
-    columns : dict, optional
-        The column for a role, as in ``{"probability": "response"}``; ``"none"`` for no column. `question` and
-        `option` may be several columns, as in ``{"question": "date,team"}``.
-    where : str or sequence of str, optional
-        Conditions that rows must meet, such as ``"round=2"`` or ``f"time<{timestamp}"``.
-        ``"numeric=no"`` and ``"numeric=yes"`` choose by the type of question, even in a tournament or a result.
-    scale : {"fraction", "percent"}, optional
-        Only needed where the numbers leave it unclear.
-    dates : {"day-first", "month-first"}, optional
-        Only needed where the dates leave it unclear.
-    forecast_columns : str, optional
-        A wide table's columns of forecasts, as in ``"Q*"``.
-    sheet : str, optional
-        The sheet of a workbook that has the forecasts.
-    keep_far_dates : bool
-        Keep a time that lies far from all the rest.
-    format : str or Reader, optional
-        The reader to use, where the header does not settle it: ``"table"``, ``"metaculus"``, ``"manifold"``,
-        ``"kalshi"``, ``"polymarket"``, ``"predictit"``, ``"cultivate"``, ``"fatebook"``, ``"hubverse"``, ``"gjp"``,
-        ``"stages"``, a name given to `register_reader`, ``"file.py:Class"``, or a class or an object.
+    questions : path or DataFrame, optional
+        A table of questions and outcomes.
 
     Returns
     -------
@@ -236,4 +202,4 @@ def read(
     >>> simulator.read(table).forecasts["probability"].tolist()
     [0.9, 0.6]
     """
-    return open_source(source, ReadOptions.among(locals())).tournament
+    return open_source(source, ReadOptions(questions, **reading)).tournament

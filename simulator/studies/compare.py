@@ -1,8 +1,8 @@
 """`compare`: from data to scores."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Unpack
 
 from simulator._utils.errors import InputError, option
 from simulator._utils.output import claims_out
@@ -10,8 +10,7 @@ from simulator._utils.sections import checked
 from simulator.evaluation.methods import Aggregators, ImpliedSpec, file_references, parse_methods, resolve_methods
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files
 from simulator.studies.scoring import Destination, score
@@ -20,47 +19,41 @@ _USUAL = "mean median geometric harmonic logodds neyman gjp auto quantile-mean q
 DEFAULT_AGGREGATORS = [ImpliedSpec(name=name) for name in _USUAL.split()]
 
 
+class CompareKeywords(ReadingKeywords, total=False):
+    """The keywords for reading, and the keys of a scenario's `evaluation` section."""
+
+    protocol: Protocol | None
+    as_of: AsOf | None
+    baseline: str | None
+    judge: str | None
+    weighting: Weighting | None
+    end: End | None
+    silence: Silence | None
+    folds: int | None
+    test_share: float | None
+    first_fit: int | None
+    refit_growth: float | None
+    snapshots: int | None
+    log_floor: float | None
+    min_coverage: float | None
+    bootstrap: int | None
+    initialisations: int | None
+    kelly: float | None
+    spread: float | None
+    fee: float | None
+
+
+@lists_keywords
 @claims_out
 def compare(
     source: Source,
     aggregators: Aggregators = None,
     *,
-    protocol: Protocol | None = None,
-    as_of: AsOf | None = None,
-    baseline: str | None = None,
-    judge: str | None = None,
-    weighting: Weighting | None = None,
-    end: End | None = None,
-    silence: Silence | None = None,
-    folds: int | None = None,
-    test_share: float | None = None,
-    first_fit: int | None = None,
-    refit_growth: float | None = None,
-    snapshots: int | None = None,
-    log_floor: float | None = None,
-    min_coverage: float | None = None,
-    bootstrap: int | None = None,
-    initialisations: int | None = None,
-    kelly: float | None = None,
-    spread: float | None = None,
-    fee: float | None = None,
     seed: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     report: bool = True,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **keywords: Unpack[CompareKeywords],
 ) -> Result:
     """Score aggregators on resolved questions, out of sample.
 
@@ -94,10 +87,6 @@ def compare(
         The seed of splits and resamples.
     out, overwrite, report
         As for `run`.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -114,9 +103,9 @@ def compare(
     >>> result.aggregator_scores["brier"].round(2).tolist()
     [0.18, 0.02]
     """
-    arguments = dict(locals())
-    options = ReadOptions.among(arguments)
-    given = {name: arguments[name] for name in Settings.model_fields if arguments[name] is not None}
+    given: dict[str, Any] = {name: value for name, value in keywords.items() if name in Settings.model_fields}
+    reading: dict[str, Any] = {name: value for name, value in keywords.items() if name not in given}
+    options = ReadOptions(**reading)
     checked(Settings, given, "compare")
     specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
     # A mistake in them should not wait for the data to be read.

@@ -2,9 +2,8 @@
 
 import json
 import shlex
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
@@ -14,7 +13,7 @@ from simulator._utils.output import claims_out, write_table
 from simulator.data.columns import BASELINE_SCORE, WITH_EXTRA
 from simulator.data.tournament import Tournament
 from simulator.evaluation.settings import Settings
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.roles import TABLES
 from simulator.readers.sources import Dataset, Source, open_source
 from simulator.runs.manifest import draft_of, is_vacant, publish
@@ -101,6 +100,7 @@ def _command(out: Path, data: Dataset, tables: dict[str, pd.DataFrame]) -> str:
     return shlex.join(words)
 
 
+@lists_keywords
 @claims_out
 def export(
     source: Source,
@@ -108,18 +108,7 @@ def export(
     *,
     replicate: int = 1,
     format: str = "csv",
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
+    **reading: Unpack[ReadingKeywords],  # type: ignore[misc]
 ) -> str:
     """Write a run or a data set as plain tables, which read back to the same scores.
 
@@ -136,10 +125,6 @@ def export(
         Which replicate of a run.
     format : {"csv", "tsv", "xlsx", "parquet", "jsonl"}
         Of the files that are written. To choose a reader, pass ``read(source, format=...)`` as the source.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates : optional
-        As for `read`.
 
     Returns
     -------
@@ -154,7 +139,7 @@ def export(
     >>> simulator.export(table, "plain", extra="words")
     'ptsim compare plain --extra words'
     """
-    options = replace(ReadOptions.among(locals()), format=None)
+    options = ReadOptions(**reading)
     out = Path(out)
     if not is_vacant(out):
         raise InputError(f"{out} exists. Export into a new or empty folder.")

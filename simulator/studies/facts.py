@@ -1,31 +1,18 @@
 """`facts`: how a tournament unfolded."""
 
-from collections.abc import Mapping
+from typing import Unpack
 
 import pandas as pd
 
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.report.sections.facts import FACTS, facts_of
 
 
+@lists_keywords
 def facts(
     source: Source,
-    *,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> pd.DataFrame:
     """Measure how a tournament unfolded, in the same way for a real one and a simulated one.
 
@@ -37,10 +24,6 @@ def facts(
     ----------
     source : path, str, DataFrame, Tournament or Result
         Anything that `read` takes.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -56,7 +39,7 @@ def facts(
     >>> simulator.facts(table).set_index("fact")["value"].round(2).to_dict()
     {'share_true': 1.0, 'disagreement': 0.28, 'brier_ratio': 0.69}
     """
-    data = open_source(source, ReadOptions.among(locals()))
+    data = open_source(source, ReadOptions(**reading))
     replicates = pd.concat([facts_of(tournament) for tournament, _ in data])
     table = replicates.groupby(["arm", "fact"], dropna=False, sort=False, as_index=False)["value"].mean()
     return table.assign(meaning=table["fact"].map(FACTS))

@@ -23,6 +23,7 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     *,
     aggregators: Aggregators = None,
+    seed: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     report: bool = True,
@@ -38,6 +39,8 @@ def run(
         Values by dotted key, such as ``{"arms.market.size": 200, "population.agent": MyAgent}``.
     aggregators : optional
         The methods to score in place of the scenario's, as for `compare`.
+    seed : int, optional
+        A seed in place of the scenario's.
     out : path, optional
         A folder to write the result to.
     overwrite : bool
@@ -60,7 +63,10 @@ def run(
     >>> result.aggregator_scores["aggregator"].tolist()
     ['mean', 'boldest']
     """
-    design = load_scenario(scenario, with_aggregators(overrides, aggregators))
+    changes = with_aggregators(overrides, aggregators)
+    if seed is not None:
+        changes["seed"] = seed
+    design = load_scenario(scenario, changes)
     check_scenario(design)
     processes = Workers(workers)
     destination = None

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -29,9 +29,8 @@ from simulator.evaluation.baseline import Key
 from simulator.evaluation.methods import PUBLISHED, Aggregators, Method, file_references, parse_methods, resolve_methods
 from simulator.evaluation.runnable import runnable
 from simulator.evaluation.settings import AsOf, Settings, as_of_text
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.platforms.hub_output import hub_output
-from simulator.readers.registry import Format
 from simulator.readers.sources import Source, open_source
 from simulator.studies.aggregate.open_questions import (
     AWAITING,
@@ -479,6 +478,7 @@ def _current(
     return _in_natural_order(table), fitted
 
 
+@lists_keywords
 def aggregate(
     source: Source,
     aggregators: Aggregators = "auto",
@@ -492,19 +492,7 @@ def aggregate(
     page: str | Path | None = None,
     save_fit: str | Path | None = None,
     overwrite: bool = False,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Aggregation:
     """Learn from the resolved questions, and give probabilities for the open ones.
 
@@ -534,10 +522,6 @@ def aggregate(
         An `.npz` file for the fit, which can then be given as an aggregator.
     overwrite : bool
         Replace those files.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -551,7 +535,7 @@ def aggregate(
     >>> simulator.aggregate(table, "mean", resamples=0).probabilities["probability"].tolist()
     [0.75]
     """
-    options = ReadOptions.among(locals())
+    options = ReadOptions(**reading)
     if resamples is not None and resamples < 0:
         raise InputError(f"{option('resamples')} cannot be negative.")
     day = None if as_of == "now" else as_of_text(as_of)

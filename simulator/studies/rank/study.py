@@ -1,7 +1,7 @@
 """`rank`: who is good, and how sure that is."""
 
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,7 @@ from simulator.evaluation.evaluate import Individuals
 from simulator.evaluation.leaderboards import ranked, traders
 from simulator.evaluation.scores import ABOUT_RANGES
 from simulator.evaluation.settings import AsOf, End, Settings, Weighting
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.runs.manifest import MANIFEST, check_folder, draft_of, own_files, publish, write_manifest
 from simulator.studies.inputs import checksums, data_files
@@ -162,6 +161,7 @@ def _write(result: Ranking, folder: Path, overwrite: bool, report: bool, **facts
         publish(draft, folder, own_files(folder))
 
 
+@lists_keywords
 @claims_out
 def rank(
     source: Source,
@@ -177,19 +177,7 @@ def rank(
     out: str | Path | None = None,
     overwrite: bool = False,
     report: bool = True,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Ranking:
     """Rank everyone who forecast on a resolved question, and say how sure the ranking is.
 
@@ -213,10 +201,6 @@ def rank(
         The seed of the draws behind ranges of ranks and chances. It changes no score and no rank.
     out, overwrite, report
         As for `run`. The folder gets `leaderboard.csv`, and `teams.csv` if there are teams.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -232,9 +216,9 @@ def rank(
     0        bob  69.3          1.0
     1        ann -69.3          0.0
     """
-    arguments = dict(locals())
-    options = ReadOptions.among(arguments)
-    given = {name: arguments[name] for name in SETTINGS if arguments[name] is not None}
+    options = ReadOptions(**reading)
+    named = {"as_of": as_of, "weighting": weighting, "end": end, "log_floor": log_floor}
+    given = {name: value for name, value in named.items() if value is not None}
     checked(Settings, given, "rank")
     if score not in SCORES:
         raise InputError(f"{option('score', score)} is not a score. {suggest(score, SCORES)}")
