@@ -33,16 +33,21 @@ class Unsupported(InputError):
     """The result lacks what a table or a figure needs. The report leaves that section out."""
 
 
+def require_result(result: object, kind: type, *studies: str) -> None:
+    """Refuse anything but a result of this type, which these studies return."""
+    if not isinstance(result, kind):
+        raise InputError(
+            f"This needs what {' or '.join(map(command, studies))} returns, not a {type(result).__name__}."
+        )
+
+
 def view(compute: View) -> View:
     """Keep the values of a function of a result for as long as that result lives. They must not refer to it."""
     once = remembered(compute)
 
     @wraps(compute)
     def checked(result: Result, *arguments: Any) -> Any:
-        if not isinstance(result, Result):
-            raise InputError(
-                f"This needs the Result of {command('run')} or {command('compare')}, not a {type(result).__name__}."
-            )
+        require_result(result, Result, "run", "compare")
         return once(result, *arguments)
 
     return cast(View, checked)
@@ -63,7 +68,7 @@ def first_replicate(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def require_result_of(study: str, result: object, attribute: str) -> None:
-    """Refuse another study's result. Those types lie above this package, so each is known by an attribute."""
+    """Refuse another study's result, by an attribute. Use `require_result` instead: this goes with its last caller."""
     if not hasattr(result, attribute):
         raise InputError(f"This needs what {command(study)} returns, not a {type(result).__name__}.")
 
