@@ -1,7 +1,7 @@
 """What a command reads: its files, and its source with what the methods need."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -9,7 +9,8 @@ from typing import Any, TypeGuard
 import pandas as pd
 
 from simulator._utils import plugins
-from simulator._utils.errors import InputError
+from simulator._utils.errors import InputError, listing
+from simulator._utils.output import FORMULA
 from simulator._utils.sections import read_mapping
 from simulator.data.columns import META
 from simulator.data.tournament import Tournament
@@ -89,6 +90,22 @@ def scenario_files(source: ScenarioLike | None, beside: Path = Path()) -> list[P
         return []
     path = find(source, beside)
     return [path, *scenario_files(read_mapping(path), path.parent)]
+
+
+def read_written(path: Path, names: Collection[str], needed: Collection[str]) -> pd.DataFrame:
+    """Read back a CSV file that ptsim wrote, which must have the `needed` columns.
+
+    The columns in `names` stay text, even "007" or "NA", and lose the apostrophe that guards against a formula.
+    """
+    try:
+        table = pd.read_csv(path, dtype=dict.fromkeys(names, "str"), keep_default_na=False, na_values="")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from None
+    if missing := [name for name in needed if name not in table]:
+        raise InputError(f"{path} is not as ptsim wrote it: it lacks {listing(missing)}.")
+    for name in table.columns.intersection(list(names)):
+        table[name] = table[name].str.replace(f"^'({FORMULA})", r"\1", regex=True)
+    return table
 
 
 def checksums(files: Iterable[Path]) -> dict[str, str]:

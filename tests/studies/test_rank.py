@@ -109,6 +109,36 @@ def test_the_command_writes_a_folder_that_only_overwrite_replaces(ptsim):
     assert {path.name for path in Path("ranks").iterdir()} == {"leaderboard.csv", "manifest.json", "mine.txt"}
 
 
+def test_a_folder_opens_as_the_ranking_that_was_written():
+    written = simulator.rank(simulated()[0], top=3, out="ranks", report=False)
+    loaded = simulator.Ranking.load("ranks")
+    pd.testing.assert_frame_equal(loaded.leaderboard, written.leaderboard, check_dtype=False, rtol=1e-12)
+    pd.testing.assert_frame_equal(loaded.teams, written.teams, check_dtype=False, rtol=1e-12)
+    assert repr(loaded) == repr(written)
+
+
+def test_names_come_back_from_a_folder_as_they_were():
+    names = ["007", "NA", "=1+1", "'=1", "-x", "'tis"]
+    table = pd.DataFrame({"forecaster": names, "question": "q", "probability": np.linspace(0.9, 0.4, 6)})
+    written = simulator.rank(
+        Tournament(table[["question"]][:1].assign(outcome="yes"), table), score="peer", out="ranks", report=False
+    )
+    assert simulator.Ranking.load("ranks").leaderboard["forecaster"].tolist() == names
+    assert written.leaderboard["forecaster"].tolist() == names
+
+
+def test_a_ranking_of_an_earlier_version_opens():
+    ranking = simulator.Ranking.load(ROOT / "tests/stored/version2/ranking")
+    assert ranking.findings()[0].startswith("ann is first of 5")
+
+
+def test_a_leaderboard_that_lost_a_column_is_refused():
+    simulator.rank(from_matrix(PAIR, [1] * 3), out="ranks", report=False)
+    pd.read_csv("ranks/leaderboard.csv").drop(columns="skill").to_csv("ranks/leaderboard.csv")
+    with pytest.raises(InputError, match="lacks skill"):
+        simulator.Ranking.load("ranks")
+
+
 def test_the_figure_shows_each_interval():
     result = simulator.rank(simulated()[0])
     people = result.leaderboard.query("arm == 'team' and qualified")

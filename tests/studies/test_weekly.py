@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 import simulator
 from simulator import InputError
 from simulator.studies.aggregate import study
-from tests.helpers import small, write
+from tests.helpers import ROOT, small, write
 
 FORECASTS = """forecaster,question,probability,time,withdrawn
 ann,q10,0.2,2024-01-01,
@@ -171,3 +171,24 @@ def test_a_platforms_folder_can_hold_the_results_and_keeps_its_own_files():
         assert result.probabilities.set_index("question")["probability"].to_dict() == {"Ab": 0.1, "aB": 0.9}
     with pytest.raises(InputError, match="is an input"):
         simulator.aggregate("week", out="week/bets.csv", overwrite=True)
+
+
+@pytest.mark.parametrize("source", ["examples/forecasts.csv", "tests/stored/version2/forecasts.csv"])
+def test_a_folder_opens_as_the_tables_that_were_written(source):
+    questions = ROOT / "examples/questions.csv" if source.startswith("examples") else None
+    day = None if questions else "2024-01-20"
+    written = simulator.aggregate(
+        ROOT / source, "mean", questions=questions, as_of=day, resamples=2, out="week/probabilities.csv"
+    )
+    loaded = simulator.Aggregation.load("week")
+    for name in ("probabilities", "history", "leaderboard"):
+        assert len(getattr(loaded, name))
+        pd.testing.assert_frame_equal(
+            getattr(loaded, name), getattr(written, name), check_dtype=False, check_categorical=False
+        )
+
+
+def test_another_table_does_not_open_as_probabilities():
+    write("week/probabilities.csv", "question,probability\nq,0.5")
+    with pytest.raises(InputError, match="does not hold the probabilities"):
+        simulator.Aggregation.load("week")

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import shorten
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ from simulator.studies.aggregate.open_questions import (
 )
 from simulator.studies.aggregate.page import weekly_page
 from simulator.studies.bootstrap import copies_of_units, resampled
-from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files
+from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files, read_written
 
 # MERGED Open numeric questions' pooled quantiles, as a user reads them.
 
@@ -226,6 +226,16 @@ def _holds(path: Path, name: str) -> bool:
     return any(marks <= columns for marks in _MARKS[name])
 
 
+def _with_own_types(table: pd.DataFrame) -> pd.DataFrame:
+    """Restore what CSV loses: the history's days, and numbers in a column that also has date questions' quantiles."""
+    if "date" in table:
+        table["date"] = pd.to_datetime(table["date"])
+    for name in table.select_dtypes("str").columns.intersection(QUANTITIES):
+        numbers = pd.to_numeric(table[name], errors="coerce")
+        table[name] = table[name].astype(object).mask(numbers.notna(), numbers)
+    return table
+
+
 @dataclass(frozen=True)
 class WeeklyFiles:
     out: Path | None
@@ -241,6 +251,9 @@ class WeeklyFiles:
             paths["history"] = paths["history"].with_suffix(".csv")
         return paths
 
+    def _tables(self) -> dict[str, Path]:
+        return {"probabilities": self.out, **self._beside()} if self.out else {}
+
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Keep other commands from writing any of them."""
@@ -251,8 +264,7 @@ class WeeklyFiles:
 
     def earlier_results(self) -> list[Path]:
         """Those of its files that hold what an earlier week wrote. They may lie in the folder that is read."""
-        paths = self._beside() | {"probabilities": self.out} if self.out else {}
-        tables = [path for name, path in paths.items() if path.is_file() and _holds(path, name)]
+        tables = [path for name, path in self._tables().items() if path.is_file() and _holds(path, name)]
         # No reader opens a page or a fit.
         return [*tables, *filter(None, (self.page, self.save_fit))]
 
@@ -269,6 +281,18 @@ class WeeklyFiles:
             check_file(path, overwrite, inputs)
             if path.exists() and not _holds(path, name):
                 raise InputError(f"{path} is not a {name}, and the new one needs its name. Move or rename it.")
+
+    def read(self) -> dict[str, pd.DataFrame]:
+        """The tables that `write` left as CSV. One that it left out is empty."""
+        tables = {name: pd.DataFrame() for name in _BESIDE}
+        for name, path in self._tables().items():
+            if name in _BESIDE and not path.exists():
+                continue
+            table = read_written(path, [*WHERE, "forecaster", "unit", "text"], [])
+            if not _holds(path, name):
+                raise InputError(f"{path} does not hold the {name} that {command('aggregate')} writes.")
+            tables[name] = _with_own_types(table)
+        return tables
 
     def write(self, tables: Mapping[str, pd.DataFrame], page: str, fit: Any, notes: list[str]) -> list[Path]:
         """`tables` has the probabilities and those beside them. Return what was written."""
@@ -333,6 +357,12 @@ class Aggregation(Displayed):
     notes: list[str]
     fitted: dict[tuple[str, str], Any]
     files: list[Path] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Open the `probabilities.csv` in a folder, and the tables beside it. Notes and fits are not stored there."""
+        files = WeeklyFiles(Path(folder, "probabilities.csv"), None, None)
+        return cls(**files.read(), notes=[], fitted={})
 
     def heading(self) -> str:
         return "Open questions"

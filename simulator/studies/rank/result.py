@@ -2,22 +2,36 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import pandas as pd
-from matplotlib.axes import Axes
+from pydantic import BaseModel
 
+from simulator._utils.errors import InputError, command
 from simulator._utils.formatting import Displayed, with_interval
+from simulator._utils.output import files_in, write_table
+from simulator._utils.sections import checked
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.leaderboards import ABOUT_TEAMS
 from simulator.evaluation.skill import ABOUT_SKILL
 from simulator.evaluation.titles import capitalised
-from simulator.report.drawing import GREY, PALETTE, axes_for, dots, height_for, house_style, intervals, panels, short
+from simulator.report.drawing import (
+    GREY,
+    PALETTE,
+    Axes,
+    axes_for,
+    dots,
+    height_for,
+    house_style,
+    intervals,
+    panels,
+    short,
+)
 from simulator.report.section import Section
-from simulator.report.views import Unsupported, choose, require_result_of
+from simulator.report.views import Unsupported, choose
 from simulator.report.writing import Front, write_page
-
-# MERGED The result of `rank`.
+from simulator.runs.manifest import MANIFEST, read_manifest, write_manifest
+from simulator.studies.inputs import read_written
 
 
 class Score(NamedTuple):
@@ -34,12 +48,24 @@ SCORES = {
     "adjusted-brier": Score("adjusted_brier", "difficulty-adjusted Brier score", True),
 }
 PLACES = ["rank_low", "rank_high", "top_chance"]
-_SKILL = ["skill", "skill_low", "skill_high", *PLACES, "qualified", "questions", "coverage", "brier", "versus_crowd"]
-_PLATFORMS = ["peer", "prize_share", "baseline", "relative_brier", "adjusted_brier"]
+_SKILL = ["skill", "skill_low", "skill_high", *PLACES, "qualified", "questions", "coverage"]
 _HABITS = ["calibration", "overconfidence", "lean", "coverage_90"]
-PEOPLE_COLUMNS = ["rank", "forecaster", *_SKILL, *_HABITS, *_PLATFORMS, "net_worth", "arm"]
-TEAM_COLUMNS = ["rank", "team", *_SKILL, "arm"]
+_PLATFORMS = ["peer", "prize_share", "baseline", "relative_brier", "adjusted_brier"]
+PEOPLE_COLUMNS = ["rank", "forecaster", *_SKILL, "brier", "versus_crowd", *_HABITS, *_PLATFORMS, "net_worth", "arm"]
+TEAM_COLUMNS = ["rank", "team", *_SKILL, "brier", "versus_crowd", "arm"]
+_ON_THE_PAGE = [*_SKILL, "calibration", "lean", "coverage_90", "net_worth"]
 LONGEST_NAME = 32
+MOST_PEOPLE = 25
+_ABOUT_CALIBRATION = (
+    "Calibration is the mean gap between someone's probabilities and how often those things happened, "
+    "and lean is how much too high they were on yes. leaderboard.csv has every score."
+)
+
+
+def with_columns(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Return a leaderboard with just these columns. Counts and `qualified` keep their types where some are blank."""
+    types = dict.fromkeys(["rank_low", "rank_high", "questions"], "Int64") | {"qualified": "boolean"}
+    return table.reindex(columns=columns).astype(types)
 
 
 def short_name(name: str) -> str:
@@ -56,9 +82,19 @@ def to_the_cent(dollars: pd.Series) -> pd.Series:
     return texts.map(lambda text: text.rjust(width)).reindex(dollars.index)
 
 
+class _Stored(BaseModel):
+    """What a ranking keeps in its manifest."""
+
+    title: str
+    score: Literal[tuple(SCORES)]  # type: ignore[valid-type]
+    top: int
+    notes: list[str]
+    reading_log: list[str] = []
+
+
 @dataclass(eq=False, repr=False)
 class Ranking(Displayed):
-    """What `rank` found. Each arm is ranked apart.
+    """The leaderboards that `rank` gives. Each arm is ranked apart.
 
     Attributes
     ----------
@@ -92,6 +128,28 @@ class Ranking(Displayed):
     teams: pd.DataFrame
     notes: list[str]
     reading_log: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Open a folder that `rank` wrote."""
+        folder = Path(folder)
+        manifest = read_manifest(folder, "rank")
+        stored = checked(_Stored, manifest, f"{folder / MANIFEST} is damaged")
+        people = read_written(folder / "leaderboard.csv", ["forecaster", "arm"], PEOPLE_COLUMNS)
+        teams = pd.DataFrame()
+        if "teams.csv" in manifest["files"]:
+            teams = read_written(folder / "teams.csv", ["team", "arm"], TEAM_COLUMNS)
+        return cls(
+            leaderboard=with_columns(people, PEOPLE_COLUMNS), teams=with_columns(teams, TEAM_COLUMNS), **dict(stored)
+        )
+
+    def save(self, folder: Path, **facts: object) -> None:
+        """Write the tables into a new folder, with a manifest that lists all its files and these further facts."""
+        write_table(folder / "leaderboard.csv", self.leaderboard)
+        if len(self.teams):
+            write_table(folder / "teams.csv", self.teams)
+        stored = {name: getattr(self, name) for name in _Stored.model_fields}
+        write_manifest(folder, "rank", **stored, **facts, files=sorted([MANIFEST, *files_in(folder)]))
 
     def by_arm(self) -> dict[str, Self]:
         """Each arm's own ranking, by its name."""
@@ -168,11 +226,6 @@ class Ranking(Displayed):
         return self.notes
 
 
-# MERGED The figure of a ranking.
-
-MOST_PEOPLE = 25
-
-
 def plot_ranking(result: Ranking, ax: Axes | None = None, *, arm: str | None = None) -> Axes:
     """Show the skill of the first 25 people on a leaderboard, with 95% intervals.
 
@@ -196,7 +249,8 @@ def plot_ranking(result: Ranking, ax: Axes | None = None, *, arm: str | None = N
     >>> simulator.plots.plot_ranking(simulator.rank(tournament)).get_xlabel()
     'Skill: Brier score (0 to 2) gained on the average forecaster'
     """
-    require_result_of("rank", result, "score")
+    if not isinstance(result, Ranking):
+        raise InputError(f"This needs what {command('rank')} returns, not a {type(result).__name__}.")
     people = result.leaderboard.dropna(subset="skill")
     if people.empty:
         raise Unsupported("This needs a poll: traders have no estimate of skill.")
@@ -213,26 +267,6 @@ def plot_ranking(result: Ranking, ax: Axes | None = None, *, arm: str | None = N
     return ax
 
 
-# MERGED The page of a ranking.
-
-_ABOUT_CALIBRATION = (
-    "Calibration is the mean gap between someone's probabilities and how often those things happened, "
-    "and lean is how much too high they were on yes. leaderboard.csv has every score."
-)
-_OF_EVERYONE = [
-    "skill",
-    "skill_low",
-    "skill_high",
-    *PLACES,
-    "qualified",
-    "questions",
-    "coverage",
-    "calibration",
-    "lean",
-    "coverage_90",
-]
-
-
 def _skill(result: Ranking, arms: pd.Index) -> Section:
     figures = {}
     for number, arm in enumerate(arms, 1):
@@ -245,7 +279,7 @@ def _skill(result: Ranking, arms: pd.Index) -> Section:
 def _leaderboards(result: Ranking) -> Section:
     ranked_by = SCORES[result.score].column
     shares = ["prize_share"] if result.score == "peer" else []
-    columns = dict.fromkeys(["arm", "rank", "forecaster", ranked_by, *shares, *_OF_EVERYONE, "net_worth"])
+    columns = dict.fromkeys(["arm", "rank", "forecaster", ranked_by, *shares, *_ON_THE_PAGE])
     people = result.leaderboard[list(columns)].dropna(axis=1, how="all")
 
     sentences = []
@@ -265,6 +299,7 @@ def _teams(result: Ranking) -> Section:
 
 
 def write_ranking(result: Ranking, folder: Path) -> Path:
+    """Write a ranking's `report.html`, with its tables and figures."""
     polls = pd.Index(result.leaderboard.dropna(subset="skill")["arm"].unique())
     with house_style():
         sections = [_skill(result, polls)] if len(polls) else []

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import InputError, command, counted, listing, option, suggest
-from simulator._utils.output import claims_out, files_in, write_table
+from simulator._utils.output import claims_out
 from simulator._utils.sections import checked
 from simulator.data.columns import BASELINE_SCORE
 from simulator.data.tournament import Tournament, about_undated, closing
@@ -20,9 +20,17 @@ from simulator.evaluation.scores import ABOUT_RANGES
 from simulator.evaluation.settings import AsOf, End, Settings, Weighting
 from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
-from simulator.runs.manifest import MANIFEST, check_folder, draft_of, own_files, publish, write_manifest
+from simulator.runs.manifest import check_folder, draft_of, own_files, publish
 from simulator.studies.inputs import checksums, data_files
-from simulator.studies.rank.result import PEOPLE_COLUMNS, PLACES, SCORES, TEAM_COLUMNS, Ranking
+from simulator.studies.rank.result import (
+    PEOPLE_COLUMNS,
+    PLACES,
+    SCORES,
+    TEAM_COLUMNS,
+    Ranking,
+    with_columns,
+    write_ranking,
+)
 from simulator.studies.rank.scores import full_standings
 
 SETTINGS = ("as_of", "weighting", "end", "log_floor")
@@ -114,9 +122,7 @@ def _notes(tournament: Tournament, settings: Settings) -> list[str]:
 
 def _joined(parts: dict[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     filled = [part.assign(arm=arm) for arm, part in parts.items() if len(part)]
-    table = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-    table = table.reindex(columns=columns)
-    return table.astype(dict.fromkeys(["rank_low", "rank_high", "questions"], "Int64") | {"qualified": "boolean"})
+    return with_columns(pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(), columns)
 
 
 def _ranking(title: str, tournament: Tournament, settings: Settings, score: str, top: int, seed: int) -> Ranking:
@@ -148,15 +154,9 @@ def _ranking(title: str, tournament: Tournament, settings: Settings, score: str,
 
 def _write(result: Ranking, folder: Path, overwrite: bool, report: bool, **facts: object) -> None:
     with draft_of(folder) as draft:
-        write_table(draft / "leaderboard.csv", result.leaderboard)
-        if len(result.teams):
-            write_table(draft / "teams.csv", result.teams)
         if report:
-            from simulator.studies.rank.result import write_ranking  # Matplotlib is slow to load.
-
             write_ranking(result, draft)
-        described = {"title": result.title, "score": result.score, "top": result.top, "notes": result.notes}
-        write_manifest(draft, "rank", **described, **facts, files=sorted([MANIFEST, *files_in(draft)]))
+        result.save(draft, **facts)
         check_folder(folder, overwrite)
         publish(draft, folder, own_files(folder))
 
