@@ -1,4 +1,4 @@
-"""Commands that read data."""
+"""Commands that read data or a result."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,34 +10,24 @@ import simulator
 from simulator._utils.errors import InputError, listing, option
 from simulator.cli import options
 
-# MERGED Commands that read data.
 
-AsOf = Annotated[
-    str | None, Option(metavar="WHEN", help="Score one day a question: 2024-06-30, 7d before the close, or final.")
-]
-
-
-def evaluation_keys(pairs: list[str] | None) -> dict[str, Any]:
-    """The values given with --set, with or without their section's name."""
-    from simulator.model.scenario.loading import parse_overrides
-
-    return {name.removeprefix("evaluation."): value for name, value in parse_overrides(pairs or ()).items()}
-
-
-def _settings(pairs: list[str] | None) -> dict[str, Any]:
+def _settings(pairs: list[str] | None, **named: Any) -> dict[str, Any]:
+    """Return the evaluation's settings: those of --set, with or without their section's name, and then the `named`."""
     from simulator._utils.sections import checked
     from simulator.evaluation.settings import Settings
+    from simulator.model.scenario.loading import parse_overrides
 
-    return checked(Settings, evaluation_keys(pairs), "--set").model_dump(exclude_unset=True)
+    typed = {name.removeprefix("evaluation."): value for name, value in parse_overrides(pairs or ()).items()}
+    settings = checked(Settings, typed, "--set").model_dump(exclude_unset=True)
+    return settings | {name: value for name, value in named.items() if value is not None}
 
 
 @options.reads_data
 def compare(
-    reading: dict[str, Any],
     source: options.Source,
     aggregators: options.Aggregators = None,
     protocol: Annotated[str | None, Option(help="walk-forward, prior-season, holdout or kfold.")] = None,
-    as_of: AsOf = None,
+    as_of: options.AsOf = None,
     baseline: options.Baseline = None,
     bootstrap: Annotated[int | None, Option(help="Resample the forecasters this often, without refitting.")] = None,
     initialisations: Annotated[int | None, Option(help="Train each network this often.")] = None,
@@ -46,20 +36,21 @@ def compare(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     report: options.Report = True,
+    **reading: Any,
 ) -> None:
     """Score aggregators on resolved questions, out of sample."""
     from simulator._utils import output, progress
     from simulator.cli import printing
     from simulator.readers.sources import title_of
 
-    named = {
-        "protocol": protocol,
-        "as_of": as_of,
-        "baseline": baseline,
-        "bootstrap": bootstrap,
-        "initialisations": initialisations,
-    }
-    given: dict[str, Any] = _settings(settings) | {name: value for name, value in named.items() if value is not None}
+    given = _settings(
+        settings,
+        protocol=protocol,
+        as_of=as_of,
+        baseline=baseline,
+        bootstrap=bootstrap,
+        initialisations=initialisations,
+    )
     with output.given_or_free(out, title_of(source)) as out, progress.shown():
         result = simulator.compare(
             source, aggregators, seed=seed, out=out, overwrite=overwrite, report=report, **given, **reading
@@ -70,7 +61,6 @@ def compare(
 
 @options.reads_data
 def aggregate(
-    reading: dict[str, Any],
     source: options.Source,
     aggregators: options.Aggregators = None,
     as_of: Annotated[str | None, Option(metavar="DATE", help="Use only what was known at the end of this day.")] = None,
@@ -89,6 +79,7 @@ def aggregate(
     page: Annotated[Path | None, Option(help="An .html file for a page of charts, with the leaderboard.")] = None,
     save_fit: Annotated[Path | None, Option(help="An .npz file for the fit, to give as an aggregator later.")] = None,
     overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Give probabilities for the open questions, learning from the resolved ones."""
     from simulator._utils import output, progress
@@ -114,17 +105,60 @@ def aggregate(
     printing.notes(result.notes)
     printing.table(result.summary(), result.heading(), most=20)
     if len(result.leaderboard):
-        printing.table(
-            result.leaderboard,
-            f"Leaderboard by {SCORES['skill'].title}; higher is better",
-            most=10,
-        )
+        printing.table(result.leaderboard, f"Leaderboard by {SCORES['skill'].title}; higher is better", most=10)
     printing.sentences([f"Written to {', '.join(map(str, result.files))}"])
 
 
 @options.reads_data
+def rank(
+    source: options.Source,
+    score: Annotated[
+        str, Option(help="What sets the order: skill, peer, baseline, relative-brier or adjusted-brier.")
+    ] = "skill",
+    top: Annotated[int, Option(min=1, help="Give each person's chance of being among this many best.")] = 10,
+    as_of: options.AsOf = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="weighting, end or log_floor, as for compare.")
+    ] = None,
+    replicate: options.Replicate = 1,
+    seed: Annotated[int, Option(min=0, help="The seed of the draws behind ranges of ranks and chances.")] = 1,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    report: options.Report = True,
+    **reading: Any,
+) -> None:
+    """Rank forecasters, and say how sure the ranking is."""
+    from simulator._utils import output
+    from simulator.cli import printing
+    from simulator.readers.sources import title_of
+    from simulator.studies.rank.result import SETTINGS
+
+    given = _settings(settings, as_of=as_of)
+    unknown = [name for name in given if name not in SETTINGS]
+    if unknown:
+        raise InputError(f"{option('set', unknown[0])} has no bearing on ranks. Choose from: {listing(SETTINGS)}.")
+    with output.given_or_free(out, f"{title_of(source)}-ranks") as out:
+        result = simulator.rank(
+            source,
+            score=score,
+            top=top,
+            replicate=replicate,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            report=report,
+            **given,
+            **reading,
+        )
+    printing.notes(result.notes)
+    for arm in result.by_arm().values():
+        printing.table(arm.summary(), arm.heading(), most=20)
+    page = f" and {out / 'report.html'}" if report else ""
+    printing.sentences([*result.findings(), f"Written to {out / 'leaderboard.csv'}{page}"])
+
+
+@options.reads_data
 def bootstrap(
-    reading: dict[str, Any],
     source: Annotated[str, Argument(help="A scenario, or anything that compare reads.")],
     aggregators: options.Aggregators = None,
     resamples: Annotated[int, Option(min=2, help="Resamples of forecasters and questions.")] = 100,
@@ -135,6 +169,7 @@ def bootstrap(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
+    **reading: Any,
 ) -> None:
     """Resample forecasters and questions, refitting each time. The same command resumes."""
     from simulator._utils import progress
@@ -155,10 +190,9 @@ def bootstrap(
 
 @options.reads_data
 def twin(
-    reading: dict[str, Any],
     source: options.Source,
     out: Annotated[Path, Option(help="The scenario file to write.")] = Path("twin.yaml"),
-    as_of: AsOf = None,
+    as_of: options.AsOf = None,
     shows_crowd: Annotated[
         bool, Option("--shows-crowd", help="The poll's members saw each other's forecasts.")
     ] = False,
@@ -167,6 +201,7 @@ def twin(
     rounds: Annotated[int, Option(min=0, help="Rounds of the search. More give a closer fit.")] = 3,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    **reading: Any,
 ) -> None:
     """Fit a scenario to a real crowd, or to its own published figures."""
     from simulator._utils import progress
@@ -193,84 +228,6 @@ def twin(
     printing.sentences([f"Written to {out}. Try: ptsim run {out}"])
 
 
-def report(
-    folder: Annotated[Path, Argument(help="The folder of a run, a comparison, a sweep or a benchmark.")],
-) -> None:
-    """Rebuild report.html, with its tables and figures."""
-    print(f"Written to {simulator.rebuild_report(folder)}")
-
-
-@options.reads_data
-def export(
-    reading: dict[str, Any],
-    source: options.Source,
-    out: Annotated[Path, Option(help="A new folder.")],
-    replicate: Annotated[int, Option(min=1, help="Which replicate of a run.")] = 1,
-    format: Annotated[str, Option(help="csv, tsv, xlsx, parquet or jsonl.")] = "csv",
-) -> None:
-    """Write a run or a data set as plain tables."""
-    command = simulator.export(source, out, replicate=replicate, format=format, **reading)
-    print(f"Written to {out}. To score it: {command}")
-
-
-# MERGED The command that ranks people.
-
-ROWS_SHOWN = 20
-
-
-@options.reads_data
-def rank(
-    reading: dict[str, Any],
-    source: options.Source,
-    score: Annotated[
-        str, Option(help="What sets the order: skill, peer, baseline, relative-brier or adjusted-brier.")
-    ] = "skill",
-    top: Annotated[int, Option(min=1, help="Give each person's chance of being among this many best.")] = 10,
-    as_of: AsOf = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="weighting, end or log_floor, as for compare.")
-    ] = None,
-    replicate: Annotated[int, Option(min=1, help="Which replicate of a run.")] = 1,
-    seed: Annotated[int, Option(min=0, help="The seed of the draws behind ranges of ranks and chances.")] = 1,
-    out: options.Out = None,
-    overwrite: options.Overwrite = False,
-    report: options.Report = True,
-) -> None:
-    """Rank forecasters, and say how sure the ranking is."""
-    from simulator._utils import output
-    from simulator.cli import printing
-    from simulator.readers.sources import title_of
-    from simulator.studies.rank.study import SETTINGS
-
-    given = evaluation_keys(settings)
-    unknown = [name for name in given if name not in SETTINGS]
-    if unknown:
-        raise InputError(f"{option('set', unknown[0])} has no bearing on ranks. Choose from: {listing(SETTINGS)}.")
-    if as_of:
-        given["as_of"] = as_of
-    with output.given_or_free(out, f"{title_of(source)}-ranks") as out:
-        result = simulator.rank(
-            source,
-            score=score,
-            top=top,
-            replicate=replicate,
-            seed=seed,
-            out=out,
-            overwrite=overwrite,
-            report=report,
-            **given,
-            **reading,
-        )
-    printing.notes(result.notes)
-    for arm in result.by_arm().values():
-        printing.table(arm.summary(), arm.heading(), most=ROWS_SHOWN)
-    page = f" and {out / 'report.html'}" if report else ""
-    printing.sentences([*result.findings(), f"Written to {out / 'leaderboard.csv'}{page}"])
-
-
-# MERGED The command that benchmarks aggregators.
-
-
 def _print_dataset(result: "simulator.Benchmark", dataset: str) -> None:
     from simulator._utils.formatting import with_interval
     from simulator.cli import printing
@@ -288,7 +245,6 @@ def _print_dataset(result: "simulator.Benchmark", dataset: str) -> None:
 
 @options.reads_data
 def benchmark(
-    reading: dict[str, Any],
     sources: Annotated[
         list[str] | None,
         Argument(help="Named data sets, files, folders and scenarios. By default all, which is every named set."),
@@ -306,6 +262,7 @@ def benchmark(
     scheduler: options.Scheduler = None,
     out: options.Out = None,
     report: options.Report = True,
+    **reading: Any,
 ) -> None:
     """Measure aggregators' skill over the mean on many crowds. The same command resumes. Exits 1 if a run fails."""
     from simulator._utils import progress
@@ -333,3 +290,23 @@ def benchmark(
     page = f" and {out / 'report.html'}" if report else ""
     printing.sentences([*result.findings(), f"Written to {out / 'benchmark.csv'}{page}"])
     raise typer.Exit(1 if result.failures else 0)
+
+
+def report(
+    folder: Annotated[Path, Argument(help="The folder of a run, a comparison, a sweep or a benchmark.")],
+) -> None:
+    """Rebuild report.html, with its tables and figures."""
+    print(f"Written to {simulator.rebuild_report(folder)}")
+
+
+@options.reads_data
+def export(
+    source: options.Source,
+    out: Annotated[Path, Option(help="A new folder.")],
+    replicate: options.Replicate = 1,
+    format: Annotated[str, Option(help="csv, tsv, xlsx, parquet or jsonl.")] = "csv",
+    **reading: Any,
+) -> None:
+    """Write a run or a data set as plain tables."""
+    command = simulator.export(source, out, replicate=replicate, format=format, **reading)
+    print(f"Written to {out}. To score it: {command}")

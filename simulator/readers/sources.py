@@ -1,4 +1,4 @@
-"""Anything that holds a tournament: a file, a frame, a named set, a folder, or a result."""
+"""`read`: opening any source of a tournament, be it a file, a frame, a named set, a folder or a result."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,35 +23,6 @@ from simulator.readers.tables.general import read_tables
 from simulator.runs.folder import is_result, load_replicate
 from simulator.runs.manifest import read_manifest
 from simulator.runs.migrations import settings_to_reuse
-
-# MERGED Keeping only the numeric questions, or only the others, of a tournament that has been read already.
-
-
-def _on_questions(tables: dict[str, pd.DataFrame], ids: pd.Series) -> dict[str, Any]:
-    return {
-        name: table[table["question"].isin(ids)] if "question" in table else table for name, table in tables.items()
-    }
-
-
-def of_one_type(replicate: Replicate, numeric: bool) -> Replicate:
-    tournament, truth = replicate
-    is_kept = tournament.numeric == numeric
-    if is_kept.all():
-        return replicate
-    if not is_kept.any():
-        which = "No question is" if numeric else "Every question is"
-        raise InputError(f"{which} numeric, so none is left. Leave out {option('where')}.")
-    ids = tournament.questions["question"][is_kept]
-    note = f"{counted((~is_kept).sum(), 'question')} left out by {option('where')}."
-    subset = replace(tournament, **_on_questions(tournament.tables(), ids), notes=(*tournament.notes, note))
-    return subset, Truth(**_on_questions(truth.tables(), ids)) if truth else None
-
-
-def load_of_one_type(load: Callable[[int], Replicate], numeric: bool, number: int) -> Replicate:
-    return of_one_type(load(number), numeric)
-
-
-# MERGED Anything that holds a tournament: a file, a frame, a named set, a folder, or a result.
 
 Source: TypeAlias = str | Path | pd.DataFrame | Tournament | Result
 
@@ -85,11 +56,12 @@ class Dataset:
 
 
 def is_named(source: Source) -> bool:
-    """A file or a result of that name comes first; any other folder does not hide a named set."""
+    """Tell whether a source is a named data set. A file or a result of that name hides it; other folders do not."""
     return isinstance(source, str) and source in NAMED and not (Path(source).is_file() or is_result(source))
 
 
 def title_of(source: Source) -> str:
+    """Return a source's short name, for headings and for the folder of its result."""
     if not isinstance(source, str | Path):
         return "data"
     path = Path(source).resolve()
@@ -129,10 +101,25 @@ def _of_named_set(name: str, options: ReadOptions) -> Dataset:
     return Dataset(name, credited, settings={"as_of": named.as_of}, description=description, caveat=named.caveat)
 
 
-def _of_one_type(data: Dataset, numeric: bool) -> Dataset:
-    tournament, truth = of_one_type(data.replicate(1), numeric)
-    load = data.load_replicate and partial(load_of_one_type, data.load_replicate, numeric)
-    return replace(data, tournament=tournament, truth=truth, load_replicate=load)
+def _on_questions(tables: dict[str, pd.DataFrame], ids: pd.Series) -> dict[str, Any]:
+    return {
+        name: table[table["question"].isin(ids)] if "question" in table else table for name, table in tables.items()
+    }
+
+
+def _of_one_type(load: Callable[[int], Replicate], numeric: bool, number: int) -> Replicate:
+    """Load a replicate, and keep only its numeric questions, or only the others."""
+    tournament, truth = load(number)
+    is_kept = tournament.numeric == numeric
+    if is_kept.all():
+        return tournament, truth
+    if not is_kept.any():
+        which = "No question is" if numeric else "Every question is"
+        raise InputError(f"{which} numeric, so none is left. Leave out {option('where')}.")
+    ids = tournament.questions["question"][is_kept]
+    note = f"{counted((~is_kept).sum(), 'question')} left out by {option('where')}."
+    subset = replace(tournament, **_on_questions(tournament.tables(), ids), notes=(*tournament.notes, note))
+    return subset, Truth(**_on_questions(truth.tables(), ids)) if truth else None
 
 
 def _read_already(source: Tournament | Result | str | Path, options: ReadOptions) -> Dataset:
@@ -151,11 +138,14 @@ def _read_already(source: Tournament | Result | str | Path, options: ReadOptions
     else:
         data = _of_folder(Path(source))
     for numeric in wanted:
-        data = _of_one_type(data, bool(numeric))
+        tournament, truth = _of_one_type(data.replicate, bool(numeric), 1)
+        load = data.load_replicate and partial(_of_one_type, data.load_replicate, bool(numeric))
+        data = replace(data, tournament=tournament, truth=truth, load_replicate=load)
     return data
 
 
 def open_source(source: Source, options: ReadOptions) -> Dataset:
+    """Read a source, with all its replicates and the settings that it brings along."""
     if isinstance(source, Tournament | Result):
         return _read_already(source, options)
     if isinstance(source, pd.DataFrame):

@@ -1,12 +1,10 @@
-"""`bet`: a result's pools against its markets' prices."""
-
 from copy import deepcopy
 
 from simulator._utils.sections import checked
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import Settings
 from simulator.report.sections.betting import Betting, betting_of
-from simulator.report.views import require_result_of
+from simulator.report.views import require_result
 
 
 def bet(
@@ -48,7 +46,7 @@ def bet(
        staked  profit
     0    60.0    60.0
     """
-    require_result_of("compare", result, "predictions")
+    require_result(result, Result, "run", "compare")
     given = {"kelly": kelly, "spread": spread, "fee": fee}
     changes = {name: value for name, value in given.items() if value is not None}
     settings = checked(Settings, result.settings.model_dump() | changes, "bet")

@@ -1,4 +1,4 @@
-"""What comes with the package."""
+"""`catalogue` and `init`: list what comes with the package, and copy a scenario or a sweep to edit."""
 
 from pathlib import Path
 

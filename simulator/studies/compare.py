@@ -1,5 +1,3 @@
-"""`compare`: from data to scores."""
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -7,16 +5,13 @@ from typing import Any, Unpack
 from simulator._utils.errors import InputError, option
 from simulator._utils.output import claims_out
 from simulator._utils.sections import checked
-from simulator.evaluation.methods import Aggregators, ImpliedSpec, file_references, parse_methods, resolve_methods
+from simulator.evaluation.methods import Aggregators, file_references, parse_methods, resolve_methods
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
 from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files
-from simulator.studies.scoring import Destination, score
-
-_USUAL = "mean median geometric harmonic logodds neyman gjp auto quantile-mean quantile-median"
-DEFAULT_AGGREGATORS = [ImpliedSpec(name=name) for name in _USUAL.split()]
+from simulator.studies.scoring import DEFAULT_AGGREGATORS, Destination, score
 
 
 class CompareKeywords(ReadingKeywords, total=False):

@@ -1,4 +1,4 @@
-"""A tournament as plain tables that `compare` reads back."""
+"""`export`: a tournament as plain tables that `compare` reads back."""
 
 import json
 import shlex
@@ -28,14 +28,14 @@ def _options_text(options: tuple[str, ...]) -> str:
 
 
 def _exact(closes: pd.Series) -> pd.Series:
-    """A bare midnight would be read back as the whole day that it starts, so there the zone is written too."""
+    """Return closing times to write. A bare midnight would be read back as a whole day, so it gets a time zone."""
     if not (closes == closes.dt.normalize()).any():
         return closes
     return closes.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ").str.replace(".000000", "")
 
 
 def _in_own_form(values: pd.Series, is_date: Array) -> pd.Series:
-    """Dates are written as dates, and the column is then text."""
+    """Return quantities with date questions' as dates. If there are any, the column is text."""
     is_date = is_date & values.notna().to_numpy()
     if not is_date.any():
         return values
@@ -45,7 +45,7 @@ def _in_own_form(values: pd.Series, is_date: Array) -> pd.Series:
 
 
 def _numeric_columns(questions: pd.DataFrame) -> dict[str, pd.Series]:
-    """They are blank on the other questions."""
+    """Return the columns that describe numeric questions, which are blank on the others."""
     is_date = (questions["scale"] == "date").to_numpy()
     columns = {"edges": questions["edges"].map(lambda edges: "|".join(map(str, edges)), na_action="ignore")}
     for bound in ("lower", "upper"):
@@ -64,7 +64,7 @@ def _plain_questions(questions: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain_forecasts(table: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
-    """A quantile's row has its level in `quantile`, and no option."""
+    """Return forecasts to write. A quantile's row has its level in `quantile`, and no option."""
     if "quantile" not in table:
         return table
     is_date = table["question"].isin(questions["question"][questions["scale"] == "date"]).to_numpy()

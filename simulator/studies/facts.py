@@ -1,5 +1,3 @@
-"""`facts`: how a tournament unfolded."""
-
 from typing import Unpack
 
 import pandas as pd

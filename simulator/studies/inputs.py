@@ -1,4 +1,4 @@
-"""What a command reads: its files, and its source with what the methods need."""
+"""What a study reads: its files, which it must not write over, and the meta-predictions that its methods need."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
@@ -31,11 +31,9 @@ from simulator.readers.sources import Source, is_named
 from simulator.runs.folder import is_result
 from simulator.runs.manifest import own_files
 
-# MERGED The files that a command reads, so that it can refuse to write over them.
-
 
 def plugin_files(references: Iterable[str]) -> list[Path]:
-    """These plug-ins and saved fits, with the local modules that they import."""
+    """Return the files of these plug-ins and saved fits, with the local modules that they import."""
     files = []
     for reference in references:
         home = plugins.split(reference)[0].resolve().parent
@@ -59,7 +57,7 @@ def _folder_files(folder: Path, options: ReadOptions, besides: Iterable[Path]) -
 
 
 def data_files(source: Any, options: ReadOptions, besides: Iterable[Path] = ()) -> list[Path]:
-    """The files that are read for this source. Of a platform's folder, that is all `besides` those given."""
+    """Return the files that are read for a source. Of a platform's folder, that is all `besides` those given."""
     if isinstance(source, Result) and source.folder and is_result(source.folder):
         source = source.folder
     if is_named(source):
@@ -76,14 +74,14 @@ def data_files(source: Any, options: ReadOptions, besides: Iterable[Path] = ()) 
 
 
 def is_scenario(source: object) -> TypeGuard[ScenarioLike]:
-    """For commands that take either a scenario or data."""
+    """Tell a scenario from data, for studies that take either."""
     if isinstance(source, str | Path):
         return Path(source).suffix in (".yaml", ".yml") or source in bundled()
     return isinstance(source, Mapping | Scenario)
 
 
 def scenario_files(source: ScenarioLike | None, beside: Path = Path()) -> list[Path]:
-    """The file of a scenario that has loaded, and the files that it extends."""
+    """Return a scenario's file, and the files that it extends. The scenario must have loaded."""
     if isinstance(source, Mapping):
         return scenario_files(source.get("extends"), beside)
     if not isinstance(source, str | Path):
@@ -109,6 +107,7 @@ def read_written(path: Path, names: Collection[str], needed: Collection[str]) ->
 
 
 def checksums(files: Iterable[Path]) -> dict[str, str]:
+    """Return each file's SHA-256, by its path."""
     digests = {}
     for file in files:
         with file.open("rb") as content:
@@ -116,10 +115,8 @@ def checksums(files: Iterable[Path]) -> dict[str, str]:
     return digests
 
 
-# MERGED Reading a source with its meta-predictions, when the methods want them.
-
-
 def has_a_meta_column(source: str | Path | pd.DataFrame, options: ReadOptions) -> bool:
+    """Tell from its header whether a table has meta-predictions."""
     if options.format not in (None, "table"):
         return False
     table = source if isinstance(source, pd.DataFrame) else Path(source)
@@ -129,7 +126,7 @@ def has_a_meta_column(source: str | Path | pd.DataFrame, options: ReadOptions) -
 
 
 def carrying_meta(source: Source, options: ReadOptions, methods: list[Method]) -> ReadOptions:
-    """The options, with `meta` among the extra columns if a method needs it. For `all`, only if it is there."""
+    """Return the options, with `meta` among the extra columns if a method needs it. For `all`, only if it is there."""
     needing = [method for method in methods if META in method.columns]
     is_read_already = not isinstance(source, str | Path | pd.DataFrame) or is_result(source)
     if not needing or is_read_already or META in Hints.of(options.given()).extra:
@@ -143,6 +140,7 @@ def carrying_meta(source: Source, options: ReadOptions, methods: list[Method]) -
 
 
 def check_has_meta(tournament: Tournament, methods: list[Method]) -> None:
+    """Refuse a method that was asked for by name and needs meta-predictions, if the data has none."""
     labels = [method.label for method in methods if META in method.columns and not method.implied]
     if labels and META not in tournament.extra:
         raise InputError(lack_of_meta(labels))

@@ -1,5 +1,3 @@
-"""`run`: from a scenario to scores."""
-
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path

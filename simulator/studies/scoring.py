@@ -1,5 +1,3 @@
-"""What `run` and `compare` share: scoring every replicate, and writing the folder."""
-
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -12,7 +10,7 @@ from simulator._utils.errors import InputError
 from simulator._utils.output import write_table, write_text
 from simulator._utils.progress import track
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.methods import MethodSpec
+from simulator.evaluation.methods import ImpliedSpec, MethodSpec
 from simulator.evaluation.result import Replicate, Result
 from simulator.evaluation.scores import TABLES, Evaluation, combine, without_details
 from simulator.evaluation.settings import Settings
@@ -31,6 +29,8 @@ from simulator.studies.inputs import checksums
 from simulator.studies.report import add_report
 
 HERE = Workers(1)
+_USUAL = "mean median geometric harmonic logodds neyman gjp auto quantile-mean quantile-median"
+DEFAULT_AGGREGATORS = [ImpliedSpec(name=name) for name in _USUAL.split()]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,10 @@ class Destination:
         check_folder(self.folder, self.overwrite, self.inputs, names)
 
     def publish(self, result: Result, draft: Path) -> None:
-        """An old result gives way only to a whole new one. Otherwise the scores go first: no report can cost them."""
+        """Move a drafted result into the folder, with its report.
+
+        An old result gives way only to a whole new one. Otherwise the scores go first, so no report can cost them.
+        """
         replacing = bool(own_files(self.folder))
         if self.report and replacing:
             add_report(result, draft)
@@ -75,7 +78,7 @@ class _Scoring:
     scenario: Scenario | None
 
     def of(self, number: int, load: Callable[[int], Replicate]) -> tuple[Evaluation, str]:
-        """The replicate's evaluation, and its origin."""
+        """Score one replicate. Return its evaluation and its origin."""
         tournament, truth = load(number)
         evaluation = evaluate(
             tournament,
@@ -159,7 +162,10 @@ def score(
     workers: Workers = HERE,
     scenario: Scenario | None = None,
 ) -> Result:
-    """The `scenario` that made the data, if one did, adds its published figures and its plausible worlds."""
+    """Score aggregators on every replicate, and write the result to any destination.
+
+    The `scenario` that made the data, if one did, adds its published figures and its plausible worlds.
+    """
     with draft_of(destination.folder) if destination else nullcontext() as draft:
         scoring = _Scoring(specs, settings, data.seed, data.replicates, draft, scenario)
         evaluations, origins = zip(*_each_replicate(data, scoring, workers), strict=True)

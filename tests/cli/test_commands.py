@@ -4,7 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
 
+from simulator.cli import app
+from simulator.readers.options import ReadingKeywords
 from tests.helpers import write
 
 
@@ -35,6 +38,8 @@ def test_help_puts_commands_under_headings(ptsim):
         ("compare f.csv --protocol leave-one-out", "kfold"),
         ("compare f.csv --as-of 7d", "needs times"),
         ("compare f.csv --set fold=3", "Did you mean 'folds'"),
+        ("compare f.csv --column probability", "ROLE=NAME"),
+        ("rank f.csv --set folds=3", "no bearing on ranks"),
         ("aggregate f.csv -a mean", "No open question"),
         ("aggregate f.csv --out f.csv", "is an input"),
         ("power quickstart --questions many", "whole numbers"),
@@ -49,6 +54,12 @@ def test_a_mistake_exits_2_with_one_message(command, message, ptsim):
     assert code == 2
     assert message in printed
     assert len(printed.splitlines()) == 1
+
+
+@pytest.mark.parametrize("command", ["aggregate", "benchmark", "bootstrap", "compare", "export", "rank", "twin"])
+def test_a_command_that_reads_has_every_keyword_for_reading(command):
+    options = {option.name for option in get_command(app).commands[command].params}
+    assert set(ReadingKeywords.__annotations__) <= options
 
 
 def test_schema_comes_as_text_or_json(ptsim):

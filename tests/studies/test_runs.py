@@ -60,6 +60,12 @@ def test_nothing_is_overwritten_unasked():
     assert not Path("out/replicates/002").exists()
 
 
+def test_a_runs_seed_takes_the_place_of_the_scenarios():
+    seeded = simulator.run(small(seed=5), seed=0)
+    pd.testing.assert_frame_equal(seeded.scores, simulator.run(small(seed=0)).scores)
+    assert not seeded.scores.equals(simulator.run(small(seed=5)).scores)
+
+
 def test_an_interrupted_run_leaves_the_old_result(monkeypatch):
     simulator.run(SMALL, out="out", report=False)
     before = Path("out/scores.csv").read_bytes()

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 import simulator
 from simulator import InputError
-from simulator.studies.aggregate import study
+from simulator.studies.aggregate import open_questions
 from tests.helpers import ROOT, small, write
 
 FORECASTS = """forecaster,question,probability,time,withdrawn
@@ -119,7 +119,7 @@ def test_few_refits_give_about_the_width_of_many(monkeypatch):
         return (result.probabilities["high"] - result.probabilities["low"]).dropna(), " ".join(result.notes)
 
     full, _ = widths()
-    monkeypatch.setattr(study, "ROWS_FOR_REFITS", 8 * len(season().forecasts))
+    monkeypatch.setattr(open_questions, "ROWS_FOR_REFITS", 8 * len(season().forecasts))
     scaled, notes = widths()
     assert "scaled by 8 refits" in notes
     assert scaled.mean() == pytest.approx(full.mean(), rel=0.25)

@@ -1,4 +1,4 @@
-"""A tournament as of one day: what is open, what can be learned from, and how the probabilities stood before."""
+"""The open questions as of one day: their probabilities, the intervals around those, and how they stood before."""
 
 import time
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import pandas as pd
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, counted, option
+from simulator._utils.progress import track
 from simulator.aggregators.contract import MIN_GROUPS, check_unseen, depends_on, fit, is_another_world, predict
 from simulator.aggregators.snapshot import Snapshot
 from simulator.data.tournament import Tournament
@@ -34,13 +35,18 @@ from simulator.evaluation.replay import Replay
 from simulator.evaluation.runnable import for_questions_of
 from simulator.evaluation.scores import table_of
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.statistics import t_margin
 from simulator.evaluation.timeline import Timeline
-
-# MERGED A tournament as of one day: what is open, and what can be learned from.
+from simulator.studies.bootstrap import copies_of_units, resampled
 
 AWAITING = "closed, awaiting outcome"
 SECONDS_A_DAY = 86_400
 WHERE = ["arm", "aggregator", "question", "option"]
+COLUMNS = [*WHERE, "date", "probability"]
+RESAMPLES = 30
+# By default, all the refits together read at most this many rows of forecasts.
+ROWS_FOR_REFITS = 3_000_000
+FEWEST_REFITS = 3
 _SETTINGS = Settings()
 
 
@@ -73,8 +79,10 @@ def without_the_future(tournament: Tournament) -> Tournament:
 
 
 class OpenQuestions:
-    """`now` is a moment of the day `today`. `known` marks the questions whose outcome can be learned from, and
-    `waiting` those to forecast.
+    """A tournament as of one day: what is open, and what can be learned from.
+
+    `now` is a moment of the day `today`. `known` marks the questions whose outcome can be learned from, and `waiting`
+    those to forecast.
     """
 
     def __init__(self, tournament: Tournament, as_of: str | None) -> None:
@@ -103,7 +111,7 @@ class OpenQuestions:
 
     @cached_property
     def snapshots(self) -> dict[tuple[str, str], Snapshot]:
-        """By arm and by what is read there."""
+        """What the methods are shown, by arm and by whether they read forecasts or prices."""
         return {key: self._snapshot(timeline) for key, timeline in self.timelines.items()}
 
     def _snapshot(self, timeline: Timeline) -> Snapshot:
@@ -120,7 +128,7 @@ class OpenQuestions:
         return pd.DataFrame({"question": self.calendar.ids[question], "option": names})
 
     def _describe(self, snapshot: Snapshot) -> pd.DataFrame:
-        """One row for each that the snapshot asks about."""
+        """Return the crowd's size, the status, the ages and the text, for each row that the snapshot asks about."""
         panel = snapshot.standing
         question = pd.Index(self.calendar.ids).get_indexer(panel.rows.question)
         ages = pd.Series(self.today - np.floor(panel.entries.time)).groupby(panel.entries.row)
@@ -176,9 +184,92 @@ class OpenQuestions:
         return table_of("leaderboard", boards).drop(columns=["replicate", "net_worth"])
 
 
-# MERGED The open questions' probabilities as they would have stood on each earlier day.
+def affordable_refits(rows: int) -> int:
+    """Return how many refits are made by default, on data with this many rows of forecasts."""
+    return int(np.clip(ROWS_FOR_REFITS // max(rows, 1), FEWEST_REFITS, RESAMPLES))
 
-COLUMNS = [*WHERE, "date", "probability"]
+
+class _Scale:
+    """The scale on which intervals are taken. On it a standard deviation needs few draws, and rows can be compared.
+
+    For a probability it is the arcsine scale, which keeps an interval within 0 to 1. For a quantile, it is the spread
+    of its pooled forecast.
+    """
+
+    def __init__(self, current: pd.Series, numeric_ids: Array) -> None:
+        by_forecast = current.groupby(["arm", "aggregator", "question"], sort=False)
+        spread = (by_forecast.transform("max") - by_forecast.transform("min")).to_numpy()
+        self._spread = np.where(spread > 0, spread, 1)[:, None]
+        self._is_numeric = current.index.isin(numeric_ids, level="question")[:, None]
+
+    def forward(self, draws: Array) -> Array:
+        return np.where(self._is_numeric, draws / self._spread, np.arcsin(np.sqrt(draws.clip(0, 1))))
+
+    def back(self, draws: Array) -> Array:
+        return np.where(self._is_numeric, draws * self._spread, np.sin(draws.clip(0, np.pi / 2)) ** 2)
+
+
+def _with_refitting(present: OpenQuestions, methods: list[Method], labels: pd.Index, count: int, seed: int) -> Array:
+    """The probabilities with these labels, a column for each refit. A row that loses everyone is NaN."""
+    rng = np.random.default_rng(seed)
+    draws = []
+    for _ in track(range(count), "Refits"):
+        other = resampled(present.tournament, rng, fixed=~present.known)
+        probabilities = OpenQuestions(other, present.as_of).probabilities(methods)
+        draws.append([probabilities.get(label, np.nan) for label in labels])
+    return np.column_stack(draws)
+
+
+def _without_refitting(present: OpenQuestions, key: Key, fit: Any, count: int, seed: int) -> Array:
+    """The fit's forecasts under resampled crowds, a column each. A row that loses everyone is NaN."""
+    rng = np.random.default_rng(seed)
+    snapshot = present.snapshots[key.arm, "forecasts"]
+    units = present.timelines[key.arm, "forecasts"].units
+    draws = np.full((len(snapshot.standing), count), np.nan)
+    for draw in track(range(count), "Crowds"):
+        redrawn, answered = snapshot.with_crowd(copies_of_units(units, rng))
+        if answered.any():
+            draws[answered, draw] = predict(fit, redrawn)
+    return draws
+
+
+def _scaled_to(draws: pd.DataFrame, refitted: pd.DataFrame) -> pd.DataFrame:
+    """Scale many draws without refitting, which say where the uncertainty lies, to the variance of a few refits."""
+    variances = pd.DataFrame({"without": draws.var(axis=1), "with": refitted.var(axis=1).to_numpy()}).dropna().sum()
+    return draws * np.sqrt(variances["with"] / variances["without"]) if variances["without"] else draws
+
+
+def intervals(
+    present: OpenQuestions,
+    methods: list[Method],
+    current: pd.Series,
+    fitted: dict[Key, Any],
+    resamples: int,
+    refits: int,
+    seed: int,
+) -> pd.DataFrame:
+    """Return each poll's 95% intervals: how far its `current` probabilities move with another such crowd and history.
+
+    Only `refits` of the resamples are fitted again.
+    """
+    bounds = pd.DataFrame(np.nan, current.index, ["low", "high"])
+    of_polls = [key for key in fitted if key.arm in present.tournament.polls]
+    if not (resamples and of_polls):
+        return bounds
+    refitted = _with_refitting(present, methods, current.index, refits, seed)
+    for key in of_polls:
+        own = current.index.droplevel(["question", "option"]).isin([key])
+        scale = _Scale(current[own], present.calendar.ids[present.calendar.numeric])
+        draws = pd.DataFrame(scale.forward(refitted[own]))
+        if refits < resamples:
+            crowds = _without_refitting(present, key, fitted[key], resamples, seed)
+            draws = _scaled_to(pd.DataFrame(scale.forward(crowds)), draws)
+        margin = (t_margin(draws.count(axis=1) - 1) * draws.std(axis=1)).to_numpy()
+        pooled = current[own].to_numpy()
+        low, high = scale.back(scale.forward(pooled[:, None]) + np.outer(margin, [-1, 1])).T
+        bounds.loc[own, "low"] = np.minimum(low, pooled)
+        bounds.loc[own, "high"] = np.maximum(high, pooled)
+    return bounds
 
 
 @dataclass
@@ -190,7 +281,7 @@ class _Schedule:
 
 
 def _first_day_in_use(aggregator: Any, calendar: Calendar) -> float:
-    """A fit that is already finished could not have been used before the outcomes that it learned from were known."""
+    """Return the first day on which a finished fit could be used: when the outcomes that it learned were known."""
     if is_another_world(aggregator, calendar.origin):
         return -NEVER
     learned_from = pd.Index(calendar.ids).isin(getattr(aggregator, "trained_on_", ()))
@@ -198,7 +289,10 @@ def _first_day_in_use(aggregator: Any, calendar: Calendar) -> float:
 
 
 class PastDays:
-    """`final` is the last day on which anything was new. Changes are measured from the end of the day `since`."""
+    """The open questions' probabilities as they would have stood on each earlier day.
+
+    `final` is the last day on which anything was new. Changes are measured from the end of the day `since`.
+    """
 
     def __init__(self, present: OpenQuestions, since: str, refit_growth: float) -> None:
         self.present = present

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
 from simulator import __version__
 from simulator._utils.arrays import Array
@@ -25,11 +24,10 @@ from simulator.studies.aggregate.open_questions import WHERE, OpenQuestions, Pas
 # One for each colour in the page's style.
 MOST_LINES = 6
 MOST_PEOPLE = 100
-_ROUND_TICKS = MaxNLocator(4)
 
 
 def _percent(probability: float) -> str:
-    """Never 0% or 100% for what is only near them."""
+    """Write a percentage, but never 0% or 100% for what is only near them."""
     if 0 < probability < 0.005:
         return "<1%"
     if 0.995 <= probability < 1:
@@ -57,12 +55,14 @@ def _axis(facts: pd.Series, days: pd.DataFrame) -> _Axis:
     if bottom == top:
         bottom, top = bottom - 1, top + 1
     if bottom < top:
-        bottom, *_, top = _ROUND_TICKS.tick_values(bottom, top)
+        from matplotlib.ticker import MaxNLocator  # Slow to load.
+
+        bottom, *_, top = MaxNLocator(4).tick_values(bottom, top)
     return _Axis("value", bottom, top, _date if facts["scale"] == "date" else as_quantity)
 
 
 def _path(days: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp, axis: _Axis) -> str:
-    """Steps on a square of 100 by 100. Each day has a width, and a day without a forecast is a gap."""
+    """Return an SVG path of steps, on a square of 100 by 100. A day without a forecast is a gap."""
     one_day = pd.Timedelta(days=1)
     width = 100 * one_day / (last - first + one_day)
     day = ((days["date"] - first) / one_day).to_numpy()
@@ -151,7 +151,7 @@ def weekly_page(
     leaderboard: pd.DataFrame,
     notes: list[str],
 ) -> str:
-    """`probabilities` and `history` have all their columns."""
+    """Return the page as HTML. `probabilities` and `history` must have all their columns."""
     is_published = probabilities["aggregator"] == PUBLISHED.label
     methods = probabilities["aggregator"].map(label_title)
     source = probabilities["arm"].where(is_published, probabilities["arm"] + " / " + methods)

@@ -10,16 +10,13 @@ from typing import Any, Self, Unpack
 import numpy as np
 import pandas as pd
 from natsort import natsort_keygen, ns
-from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, command, counted, listing, option
 from simulator._utils.formatting import Displayed, as_quantities
 from simulator._utils.output import check_file, claimed, columns_of, staged, write_tables
-from simulator._utils.progress import track
 from simulator.aggregators.auto import Auto, reliance
-from simulator.aggregators.contract import Saved, has_learned, predict
+from simulator.aggregators.contract import Saved, has_learned
 from simulator.aggregators.numeric import ByType
 from simulator.aggregators.storage import save_aggregator
 from simulator.data.columns import BINARY, FIRST_ROUND
@@ -35,21 +32,35 @@ from simulator.readers.sources import Source, open_source
 from simulator.studies.aggregate.open_questions import (
     AWAITING,
     COLUMNS,
+    FEWEST_REFITS,
+    RESAMPLES,
     WHERE,
     OpenQuestions,
     PastDays,
+    affordable_refits,
+    intervals,
     without_the_future,
 )
 from simulator.studies.aggregate.page import weekly_page
-from simulator.studies.bootstrap import copies_of_units, resampled
 from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files, read_written
 
-# MERGED Open numeric questions' pooled quantiles, as a user reads them.
-
+LONGEST_TEXT = 60
+_KINDS = {False: "questions with options", True: "numeric questions"}
+POOLED = ["probability", "quantile", "value"]
 QUANTITIES = ["value", "low", "high"]
 # Where all of a forecast's levels would be too many, those nearest to these stand for it.
 MAIN_LEVELS = (0.05, 0.5, 0.95)
 DAYS_WITH_TIMES = 3
+_BESIDE = ("leaderboard", "history")
+# Any of these sets of columns tells a table that an earlier week wrote from a user's own file.
+_MARKS = {
+    "probabilities": [
+        {"question", "probability", "low", "high", "n_forecasters"},
+        {"question", "quantile", "value", "low", "high", "n_forecasters"},
+    ],
+    "leaderboard": [{"rank", "forecaster"}],
+    "history": [{"question", "date", "probability"}, {"question", "date", "quantile", "value"}],
+}
 
 
 def with_quantiles(tournament: Tournament, table: pd.DataFrame) -> pd.DataFrame:
@@ -95,7 +106,7 @@ def with_dates(tournament: Tournament, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def at_main_levels(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the rows of the other levels."""
+    """Return a table with only the quantiles that are nearest to the main levels."""
     if "quantile" not in table:
         return table
     is_kept = table["quantile"].isna()
@@ -106,119 +117,13 @@ def at_main_levels(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def for_reading(table: pd.DataFrame, digits: int) -> pd.DataFrame:
-    """With quantities as text, since no one number of decimals suits them all. Probabilities have `digits`."""
+    """Write quantities as text, since no one number of decimals suits them all. Probabilities have `digits`."""
     is_probability = table["quantile"].isna()
     columns = {}
     for name in table.columns.intersection([*QUANTITIES, "change"]):
         rounded = table[name][is_probability].astype(float).round(digits)
         columns[name] = as_quantities(table[name].mask(is_probability, rounded))
     return table.assign(**columns)
-
-
-# MERGED How far an open question's probability would move with another such crowd and history.
-
-RESAMPLES = 30
-# By default, all the refits together read at most this many rows of forecasts.
-ROWS_FOR_REFITS = 3_000_000
-FEWEST_REFITS = 3
-
-
-def affordable_refits(rows: int) -> int:
-    return int(np.clip(ROWS_FOR_REFITS // max(rows, 1), FEWEST_REFITS, RESAMPLES))
-
-
-class _Scale:
-    """On it a standard deviation needs few draws, and rows can be compared.
-
-    For a probability it is the arcsine scale, which keeps an interval within 0 to 1. For a quantile, it is the spread
-    of its pooled forecast.
-    """
-
-    def __init__(self, current: pd.Series, numeric_ids: Array) -> None:
-        by_forecast = current.groupby(["arm", "aggregator", "question"], sort=False)
-        spread = (by_forecast.transform("max") - by_forecast.transform("min")).to_numpy()
-        self._spread = np.where(spread > 0, spread, 1)[:, None]
-        self._is_numeric = current.index.isin(numeric_ids, level="question")[:, None]
-
-    def forward(self, draws: Array) -> Array:
-        return np.where(self._is_numeric, draws / self._spread, np.arcsin(np.sqrt(draws.clip(0, 1))))
-
-    def back(self, draws: Array) -> Array:
-        return np.where(self._is_numeric, draws * self._spread, np.sin(draws.clip(0, np.pi / 2)) ** 2)
-
-
-def _with_refitting(present: OpenQuestions, methods: list[Method], labels: pd.Index, count: int, seed: int) -> Array:
-    """The probabilities with these labels, a column for each refit. A row that loses everyone is NaN."""
-    rng = np.random.default_rng(seed)
-    draws = []
-    for _ in track(range(count), "Refits"):
-        other = resampled(present.tournament, rng, fixed=~present.known)
-        probabilities = OpenQuestions(other, present.as_of).probabilities(methods)
-        draws.append([probabilities.get(label, np.nan) for label in labels])
-    return np.column_stack(draws)
-
-
-def _without_refitting(present: OpenQuestions, key: Key, fit: Any, count: int, seed: int) -> Array:
-    """The fit's forecasts under resampled crowds, a column each. A row that loses everyone is NaN."""
-    rng = np.random.default_rng(seed)
-    snapshot = present.snapshots[key.arm, "forecasts"]
-    units = present.timelines[key.arm, "forecasts"].units
-    draws = np.full((len(snapshot.standing), count), np.nan)
-    for draw in track(range(count), "Crowds"):
-        redrawn, answered = snapshot.with_crowd(copies_of_units(units, rng))
-        if answered.any():
-            draws[answered, draw] = predict(fit, redrawn)
-    return draws
-
-
-def _scaled_to(draws: pd.DataFrame, refitted: pd.DataFrame) -> pd.DataFrame:
-    """Many draws without refitting say which questions are uncertain. A few refits, pooled, say how much."""
-    variances = pd.DataFrame({"without": draws.var(axis=1), "with": refitted.var(axis=1).to_numpy()}).dropna().sum()
-    return draws * np.sqrt(variances["with"] / variances["without"]) if variances["without"] else draws
-
-
-def intervals(
-    present: OpenQuestions,
-    methods: list[Method],
-    current: pd.Series,
-    fitted: dict[Key, Any],
-    resamples: int,
-    refits: int,
-    seed: int,
-) -> pd.DataFrame:
-    """The `low` and `high` of each `current` probability in a poll. Only `refits` of the resamples are fitted again."""
-    bounds = pd.DataFrame(np.nan, current.index, ["low", "high"])
-    of_polls = [key for key in fitted if key.arm in present.tournament.polls]
-    if not (resamples and of_polls):
-        return bounds
-    refitted = _with_refitting(present, methods, current.index, refits, seed)
-    for key in of_polls:
-        own = current.index.droplevel(["question", "option"]).isin([key])
-        scale = _Scale(current[own], present.calendar.ids[present.calendar.numeric])
-        draws = pd.DataFrame(scale.forward(refitted[own]))
-        if refits < resamples:
-            crowds = _without_refitting(present, key, fitted[key], resamples, seed)
-            draws = _scaled_to(pd.DataFrame(scale.forward(crowds)), draws)
-        margin = (stdtrit(draws.count(axis=1) - 1, 0.975) * draws.std(axis=1)).to_numpy()
-        pooled = current[own].to_numpy()
-        low, high = scale.back(scale.forward(pooled[:, None]) + np.outer(margin, [-1, 1])).T
-        bounds.loc[own, "low"] = np.minimum(low, pooled)
-        bounds.loc[own, "high"] = np.maximum(high, pooled)
-    return bounds
-
-
-# MERGED The files that `aggregate` writes: refused before any work is done, and replaced together.
-
-_BESIDE = ("leaderboard", "history")
-# Any of these sets of columns tells a table that an earlier week wrote from a user's own file.
-_MARKS = {
-    "probabilities": [
-        {"question", "probability", "low", "high", "n_forecasters"},
-        {"question", "quantile", "value", "low", "high", "n_forecasters"},
-    ],
-    "leaderboard": [{"rank", "forecaster"}],
-    "history": [{"question", "date", "probability"}, {"question", "date", "quantile", "value"}],
-}
 
 
 def _holds(path: Path, name: str) -> bool:
@@ -238,6 +143,8 @@ def _with_own_types(table: pd.DataFrame) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class WeeklyFiles:
+    """The files that `aggregate` writes. They are refused before any work is done, and replaced together."""
+
     out: Path | None
     page: Path | None
     save_fit: Path | None
@@ -295,7 +202,7 @@ class WeeklyFiles:
         return tables
 
     def write(self, tables: Mapping[str, pd.DataFrame], page: str, fit: Any, notes: list[str]) -> list[Path]:
-        """`tables` has the probabilities and those beside them. Return what was written."""
+        """Write the tables, the page and the fit, and return their paths. An outdated table is removed, with a note."""
         by_path = {self.out: tables["probabilities"]} if self.out else {}
         by_path |= {path: tables[name] for name, path in self._beside().items() if len(tables[name])}
         written = list(by_path)
@@ -314,16 +221,9 @@ class WeeklyFiles:
         return written
 
 
-# MERGED `aggregate`: probabilities for the questions that are still open.
-
-LONGEST_TEXT = 60
-_KINDS = {False: "questions with options", True: "numeric questions"}
-POOLED = ["probability", "quantile", "value"]
-
-
 @dataclass(eq=False, repr=False)
 class Aggregation(Displayed):
-    """What `aggregate` found.
+    """The probabilities that `aggregate` gives, with their history and the leaderboard.
 
     Attributes
     ----------
@@ -382,13 +282,13 @@ class Aggregation(Displayed):
 
 
 def _with_the_rest(methods: list[Method], tournament: Tournament) -> list[Method]:
-    """Markets and a platform's own aggregates are shown whatever was asked for."""
+    """Add markets' prices and a platform's own aggregates, which are shown whatever was asked for."""
     lacks_a_price = tournament.markets and not any(method.reads == "prices" for method in methods)
     return [*methods, *resolve_methods("last-price" if lacks_a_price else []), PUBLISHED]
 
 
 def _in_natural_order(table: pd.DataFrame) -> pd.DataFrame:
-    """By question, with q2 before q10. Within one, the arms, aggregators and options keep their order."""
+    """Sort by question, with q2 before q10. Within one, the arms, aggregators and options keep their order."""
     question = table.index.get_level_values("question")
     in_order = sorted(question.unique(), key=natsort_keygen(alg=ns.IGNORECASE))
     return table.iloc[np.argsort(pd.Index(in_order).get_indexer(question), kind="stable")]
@@ -452,7 +352,7 @@ def _on_intervals(resamples: int, refits: int, has_numeric: bool) -> str:
 
 
 def _past_days(present: OpenQuestions, since: str | None) -> PastDays:
-    """The less data there is, the more often the history's method is fitted again: at each tenth more, at most."""
+    """Plan the history. The less data there is, the more often it refits: at most at each tenth more questions."""
     usual = "1d" if present.tournament.in_rounds else "7d"
     refit_growth = 1 + FEWEST_REFITS / affordable_refits(len(present.tournament.forecasts))
     return PastDays(present, since or usual, refit_growth)
@@ -467,6 +367,7 @@ def _on_changes(past: PastDays) -> list[str]:
 
 
 def _telling_columns(table: pd.DataFrame, present: OpenQuestions) -> list[str]:
+    """Return the columns to show, in order: all but those that would say nothing about this data."""
     says_nothing = {
         "arm": table["arm"].nunique() == 1 and not present.tournament.published,
         "aggregator": table["aggregator"].nunique() == 1,
@@ -610,16 +511,15 @@ def aggregate(
             "history": with_dates(tournament, days[[*labels, "date", *pooled]]),
             "leaderboard": leaderboard,
         }
-        own_notes = notes[len(tournament.notes) :]
+
         html = ""
         if page:
-            html = weekly_page(
-                data.title, present, past, at_main_levels(table), at_main_levels(days), leaderboard, own_notes
-            )
+            charted = at_main_levels(table), at_main_levels(days)
+            html = weekly_page(data.title, present, past, *charted, leaderboard, notes[len(tournament.notes) :])
+        to_write = dict(tables)
         for_a_hub = hub_output(tournament, table[table["arm"].isin(tournament.polls)]) if out else None
-        if for_a_hub is None:
-            written = files.write(tables, html, fit, notes)
-        else:
+        if for_a_hub is not None:
+            to_write["probabilities"] = for_a_hub
             notes.append(f"{out} is in hubverse's format, which has no place for intervals.")
-            written = files.write(tables | {"probabilities": for_a_hub}, html, fit, notes)
+        written = files.write(to_write, html, fit, notes)
     return Aggregation(**tables, notes=notes, fitted=dict(fitted.items()), files=written)

@@ -1,5 +1,3 @@
-"""The result of `rank`, with its figure and its page."""
-
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -7,13 +5,12 @@ from typing import Literal, NamedTuple, Self
 import pandas as pd
 from pydantic import BaseModel
 
-from simulator._utils.errors import InputError, command
-from simulator._utils.formatting import Displayed, with_interval
+from simulator._utils.formatting import Displayed, as_quantities, with_interval
 from simulator._utils.output import files_in, write_table
 from simulator._utils.sections import checked
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.leaderboards import ABOUT_TEAMS
-from simulator.evaluation.skill import ABOUT_SKILL
+from simulator.evaluation.skill import ABOUT_SKILL, NORMAL, lognormal
 from simulator.evaluation.titles import capitalised
 from simulator.report.drawing import (
     GREY,
@@ -28,13 +25,15 @@ from simulator.report.drawing import (
     short,
 )
 from simulator.report.section import Section
-from simulator.report.views import Unsupported, choose
+from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, write_page
 from simulator.runs.manifest import MANIFEST, read_manifest, write_manifest
 from simulator.studies.inputs import read_written
 
 
 class Score(NamedTuple):
+    """A score that people can be ranked by."""
+
     column: str
     title: str
     lower_is_better: bool
@@ -47,6 +46,13 @@ SCORES = {
     "relative-brier": Score("relative_brier", "relative Brier score", True),
     "adjusted-brier": Score("adjusted_brier", "difficulty-adjusted Brier score", True),
 }
+SETTINGS = ("as_of", "weighting", "end", "log_floor")
+BINS = 5
+DRAWS = 2000
+_AT_A_TIME = 50
+# Skill often has a ceiling: many are nearly as good as the best, and a few are far worse.
+SHAPES = [lognormal(0.5), NORMAL, lognormal(-0.75), lognormal(-1.5)]
+
 PLACES = ["rank_low", "rank_high", "top_chance"]
 _SKILL = ["skill", "skill_low", "skill_high", *PLACES, "qualified", "questions", "coverage"]
 _HABITS = ["calibration", "overconfidence", "lean", "coverage_90"]
@@ -69,17 +75,10 @@ def with_columns(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 
 
 def short_name(name: str) -> str:
-    """A name on one line. A long one keeps both ends, as either may tell it from others."""
+    """Return a name on one line. A long one keeps both ends, as either may tell it from others."""
     line = " ".join(name.split())
     half = LONGEST_NAME // 2
     return line if len(line) <= LONGEST_NAME else f"{line[:half]}…{line[1 - half :]}"
-
-
-def to_the_cent(dollars: pd.Series) -> pd.Series:
-    """As text of one width, so that the points line up."""
-    texts = dollars.dropna().map("{:z.2f}".format).astype(object)
-    width = max(map(len, texts), default=0)
-    return texts.map(lambda text: text.rjust(width)).reindex(dollars.index)
 
 
 class _Stored(BaseModel):
@@ -188,7 +187,7 @@ class Ranking(Displayed):
             "Calibration": rows["calibration"],
             "Lean": rows["lean"],
             "90% held": rows["coverage_90"],
-            "Net worth": to_the_cent(rows["net_worth"]),
+            "Net worth": as_quantities(rows["net_worth"].map("{:z.2f}".format, na_action="ignore")),
         }
         shown = pd.DataFrame(table).dropna(axis=1, how="all")
         return shown if rows["arm"].nunique() > 1 else shown.drop(columns="Arm")
@@ -249,8 +248,7 @@ def plot_ranking(result: Ranking, ax: Axes | None = None, *, arm: str | None = N
     >>> simulator.plots.plot_ranking(simulator.rank(tournament)).get_xlabel()
     'Skill: Brier score (0 to 2) gained on the average forecaster'
     """
-    if not isinstance(result, Ranking):
-        raise InputError(f"This needs what {command('rank')} returns, not a {type(result).__name__}.")
+    require_result(result, Ranking, "rank")
     people = result.leaderboard.dropna(subset="skill")
     if people.empty:
         raise Unsupported("This needs a poll: traders have no estimate of skill.")

@@ -1,44 +1,124 @@
-"""`rank`: who is good, and how sure that is."""
-
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
+from simulator._utils.arrays import Array, ratio
 from simulator._utils.errors import InputError, command, counted, listing, option, suggest
 from simulator._utils.output import claims_out
 from simulator._utils.sections import checked
-from simulator.data.columns import BASELINE_SCORE
+from simulator.data.columns import BASELINE_SCORE, BINARY
 from simulator.data.tournament import Tournament, about_undated, closing
 from simulator.evaluation.answers import ABOUT_QUALIFYING, Answers
 from simulator.evaluation.calendar import day_of
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.evaluate import Individuals
-from simulator.evaluation.leaderboards import ranked, traders
+from simulator.evaluation.leaderboards import ranked, standings, traders
+from simulator.evaluation.platform_scores import adjusted_brier, platform_scores
 from simulator.evaluation.scores import ABOUT_RANGES
 from simulator.evaluation.settings import AsOf, End, Settings, Weighting
+from simulator.evaluation.skill import ROUNDING, Belief, Luck, Skill, Spread, belief
+from simulator.evaluation.statistics import TAILS
 from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.runs.manifest import check_folder, draft_of, own_files, publish
 from simulator.studies.inputs import checksums, data_files
 from simulator.studies.rank.result import (
+    _AT_A_TIME,
+    BINS,
+    DRAWS,
     PEOPLE_COLUMNS,
     PLACES,
     SCORES,
+    SETTINGS,
+    SHAPES,
     TEAM_COLUMNS,
     Ranking,
     with_columns,
     write_ranking,
 )
-from simulator.studies.rank.scores import full_standings
-
-SETTINGS = ("as_of", "weighting", "end", "log_floor")
 
 
-def _check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{option(name, value)}: give a whole number, {least} or more.")
+def habits(answers: Answers, scores: dict[str, Array]) -> pd.DataFrame:
+    """Return how each person's probabilities compare with how often things happened.
+
+    The columns are `calibration`, `overconfidence`, `lean` and `coverage_90`. Days weigh as in their scores.
+    """
+    timeline = answers.timeline
+    people = len(timeline.names)
+    events = timeline.layout.events(np.nan_to_num(timeline.probability), timeline.hit)
+    rows = timeline.forecasts[events.case]
+    person = timeline.person[rows]
+    forecast_weight = np.zeros(len(timeline.forecasts))
+    forecast_weight[answers.counts] = answers.forecasts.weight
+    weight = forecast_weight[events.case] * events.weight
+    error = events.probability - events.outcome
+
+    def mean(values: Array, weights: Array, author: Array = person) -> Array:
+        return ratio(np.bincount(author, weights * values, people), np.bincount(author, weights, people))
+
+    cell = person * BINS + np.minimum(events.probability * BINS, BINS - 1).astype(int)
+    error_in_bin = ratio(np.bincount(cell, weight * error), np.bincount(cell, weight), 0)
+    is_yes_or_no = np.array([options == BINARY for options in timeline.calendar.options])
+    table = {
+        "calibration": mean(abs(error_in_bin[cell]), weight),
+        "overconfidence": mean(np.sign(events.probability - 0.5) * error, weight),
+        "lean": mean(error, weight * is_yes_or_no[timeline.question[rows]]),
+    }
+    if "coverage_90" in scores:
+        is_covered = scores["coverage_90"]
+        weight = forecast_weight * np.isfinite(is_covered)
+        table["coverage_90"] = mean(np.nan_to_num(is_covered), weight, timeline.person[timeline.forecasts])
+    return pd.DataFrame(table)
+
+
+def _skills(known: Belief, draws: int, rng: np.random.Generator) -> Array:
+    """Draw everyone's true skill under one prior, with a row for each draw."""
+    entrants = np.arange(known.mean.shape[1])
+    chances_so_far = softmax(known.log_density, axis=0).cumsum(axis=0)[:-1, None]
+    classes = np.count_nonzero(rng.random((draws, len(entrants))) > chances_so_far, axis=0)
+    return rng.normal(known.mean[classes, entrants], np.sqrt(known.variance)[classes, entrants])
+
+
+def _draws(luck: Luck, rng: np.random.Generator) -> Iterator[Array]:
+    """Draw everyone's true skill, a few rows at a time. Each draw first picks how skill is spread over the crowd."""
+    spread = Spread(luck, SHAPES)
+    draws = rng.multinomial(DRAWS, spread.chance.ravel()).reshape(spread.chance.shape)
+    of_equals = draws[0].sum()
+    draws[0] = 0
+    for row, column in np.argwhere(draws):
+        known = belief(luck, SHAPES[column], spread.variances[row])
+        for left in range(draws[row, column], 0, -_AT_A_TIME):
+            yield _skills(known, min(left, _AT_A_TIME), rng)
+
+    # Equals take turns at each place, by a trace of skill, which adds no luck to their chances.
+    entrants = len(luck.entrants)
+    order = rng.permutation(entrants)
+    for first in range(0, of_equals, _AT_A_TIME):
+        turns = np.arange(first, min(first + _AT_A_TIME, of_equals))[:, None]
+        yield (order + turns * entrants // of_equals) % entrants * ROUNDING / entrants
+
+
+def with_places(skill: Skill, top: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Return the table of skill, with each entrant's 95% range of ranks and chance of being among the best `top`."""
+    if not skill.luck.is_measured:
+        return skill.table()
+    ranks = np.empty((len(skill.estimate), DRAWS), np.int32)
+    done = 0
+    places = np.arange(1, len(ranks) + 1)[:, None]
+    for skills in _draws(skill.luck, rng):
+        best_first = np.argsort(skill.forfeit - skills).T
+        np.put_along_axis(ranks[:, done : done + len(skills)], best_first, places, axis=0)
+        done += len(skills)
+
+    ranks.sort()
+    tail = round(TAILS[0] * DRAWS)
+    chance = np.count_nonzero(ranks <= top, axis=1) / DRAWS
+    return skill.table().assign(rank_low=ranks[:, tail], rank_high=ranks[:, -1 - tail], top_chance=chance)
 
 
 def _poll_notes(arm: str, answers: Answers, people: pd.DataFrame) -> list[str]:
@@ -64,10 +144,19 @@ def _poll_notes(arm: str, answers: Answers, people: pd.DataFrame) -> list[str]:
 def _rank_poll(
     tournament: Tournament, arm: str, settings: Settings, score: str, top: int, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """An arm's people and teams, and notes on them."""
+    """Return a poll's people and its teams, each in order, and notes on them."""
     members = Individuals.of(tournament, arm, settings)
     answers = members.answers()
-    people, teams = full_standings(answers, members.scores, tournament, arm, settings, top, seed)
+    describe = partial(with_places, top=top, rng=np.random.default_rng(seed))
+    people, teams = standings(answers, tournament, arm, settings, describe)
+    if len(people):
+        platforms = platform_scores(answers, members.scores, tournament.questions, once=bool(settings.as_of))
+        everyone = habits(answers, members.scores).join(platforms).assign(forecaster=answers.timeline.names)
+        people["adjusted_brier"] = adjusted_brier(answers)[people.index]
+        is_listed = everyone["took_part"] | everyone.index.isin(people.index)
+        people = everyone[is_listed].join(people.drop(columns="forecaster")).fillna({"questions": 0, "coverage": 0})
+        people["qualified"] = people["qualified"].eq(True)
+
     people = people.reindex(columns=PEOPLE_COLUMNS).drop(columns="rank")
     if score != "skill":
         # These describe places by skill, and would pass for places by the chosen score.
@@ -152,13 +241,9 @@ def _ranking(title: str, tournament: Tournament, settings: Settings, score: str,
     return Ranking(title, score, top, leaderboard, _joined(teams, TEAM_COLUMNS), notes, list(tournament.notes))
 
 
-def _write(result: Ranking, folder: Path, overwrite: bool, report: bool, **facts: object) -> None:
-    with draft_of(folder) as draft:
-        if report:
-            write_ranking(result, draft)
-        result.save(draft, **facts)
-        check_folder(folder, overwrite)
-        publish(draft, folder, own_files(folder))
+def _check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{option(name, value)}: give a whole number, {least} or more.")
 
 
 @lists_keywords
@@ -237,5 +322,11 @@ def rank(
         result.notes.append(f"This is replicate {replicate} of {data.replicates}, each of which has its own people.")
     if out:
         used = settings.model_dump(include=set(SETTINGS))
-        _write(result, Path(out), overwrite, report, settings=used, seed=int(seed), checksums=checksums(inputs))
+        with draft_of(Path(out)) as draft:
+            if report:
+                write_ranking(result, draft)
+            result.save(draft, settings=used, seed=int(seed), checksums=checksums(inputs))
+            # The user may have put files here in the meantime.
+            check_folder(Path(out), overwrite)
+            publish(draft, Path(out), own_files(Path(out)))
     return result

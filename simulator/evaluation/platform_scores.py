@@ -1,121 +1,25 @@
-"""A poll's whole leaderboard: everyone who took part, by every score."""
+"""The scores by which forecasting platforms rank people: peer, baseline, relative Brier and adjusted Brier.
+
+Each has one value for each of a timeline's names.
+"""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from simulator._utils.arrays import Array, ratio
-from simulator.data.columns import BINARY
 from simulator.data.distributions import USUAL_BINS, baseline_score, bin_of, chances_below
 from simulator.data.numeric import Numeric
-from simulator.data.tournament import Tournament
 from simulator.evaluation.answers import Answers, Crowd, Spans
 from simulator.evaluation.calendar import Cases, in_days, length_goes_with_outcome
-from simulator.evaluation.leaderboards import DECIMALS, standings
-from simulator.evaluation.settings import Settings
-from simulator.evaluation.skill import NORMAL, ROUNDING, Belief, Luck, Skill, Spread, belief, fit_effects, lognormal
+from simulator.evaluation.leaderboards import DECIMALS
+from simulator.evaluation.skill import fit_effects
 from simulator.evaluation.timeline import Timeline
-
-# MERGED How each person's probabilities compare with how often things happened.
-
-BINS = 5
-
-
-def habits(answers: Answers, scores: dict[str, Array]) -> pd.DataFrame:
-    """`calibration`, `overconfidence`, `lean` and `coverage_90`, for each of the timeline's names.
-
-    Days weigh as in their scores.
-    """
-    timeline = answers.timeline
-    people = len(timeline.names)
-    events = timeline.layout.events(np.nan_to_num(timeline.probability), timeline.hit)
-    rows = timeline.forecasts[events.case]
-    person = timeline.person[rows]
-    forecast_weight = np.zeros(len(timeline.forecasts))
-    forecast_weight[answers.counts] = answers.forecasts.weight
-    weight = forecast_weight[events.case] * events.weight
-    error = events.probability - events.outcome
-
-    def mean(values: Array, weights: Array, author: Array = person) -> Array:
-        return ratio(np.bincount(author, weights * values, people), np.bincount(author, weights, people))
-
-    cell = person * BINS + np.minimum(events.probability * BINS, BINS - 1).astype(int)
-    error_in_bin = ratio(np.bincount(cell, weight * error), np.bincount(cell, weight), 0)
-    is_yes_or_no = np.array([options == BINARY for options in timeline.calendar.options])
-    table = {
-        "calibration": mean(abs(error_in_bin[cell]), weight),
-        "overconfidence": mean(np.sign(events.probability - 0.5) * error, weight),
-        "lean": mean(error, weight * is_yes_or_no[timeline.question[rows]]),
-    }
-    if "coverage_90" in scores:
-        is_covered = scores["coverage_90"]
-        weight = forecast_weight * np.isfinite(is_covered)
-        table["coverage_90"] = mean(np.nan_to_num(is_covered), weight, timeline.person[timeline.forecasts])
-    return pd.DataFrame(table)
-
-
-# MERGED Where each entrant might stand if everyone's true skill were known.
-
-DRAWS = 2000
-_AT_A_TIME = 50
-# Skill often has a ceiling: many are nearly as good as the best, and a few are far worse.
-SHAPES = [lognormal(0.5), NORMAL, lognormal(-0.75), lognormal(-1.5)]
-
-
-def _skills(known: Belief, draws: int, rng: np.random.Generator) -> Array:
-    """Draws of everyone's skill, with a row for each."""
-    entrants = np.arange(known.mean.shape[1])
-    chances_so_far = softmax(known.log_density, axis=0).cumsum(axis=0)[:-1, None]
-    classes = np.count_nonzero(rng.random((draws, len(entrants))) > chances_so_far, axis=0)
-    return rng.normal(known.mean[classes, entrants], np.sqrt(known.variance)[classes, entrants])
-
-
-def _draws(luck: Luck, rng: np.random.Generator) -> Iterator[Array]:
-    """Draws of everyone's skill, with a row for each, a few at a time."""
-    spread = Spread(luck, SHAPES)
-    draws = rng.multinomial(DRAWS, spread.chance.ravel()).reshape(spread.chance.shape)
-    of_equals = draws[0].sum()
-    draws[0] = 0
-    for row, column in np.argwhere(draws):
-        known = belief(luck, SHAPES[column], spread.variances[row])
-        for left in range(draws[row, column], 0, -_AT_A_TIME):
-            yield _skills(known, min(left, _AT_A_TIME), rng)
-
-    # Equals take turns at each place, by a trace of skill, which adds no luck to their chances.
-    entrants = len(luck.entrants)
-    order = rng.permutation(entrants)
-    for first in range(0, of_equals, _AT_A_TIME):
-        turns = np.arange(first, min(first + _AT_A_TIME, of_equals))[:, None]
-        yield (order + turns * entrants // of_equals) % entrants * ROUNDING / entrants
-
-
-def with_places(skill: Skill, top: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Skill's table, with the middle 95% of each entrant's ranks and their chance of being among the best `top`."""
-    if not skill.luck.is_measured:
-        return skill.table()
-    ranks = np.empty((len(skill.estimate), DRAWS), np.int32)
-    done = 0
-    places = np.arange(1, len(ranks) + 1)[:, None]
-    for skills in _draws(skill.luck, rng):
-        best_first = np.argsort(skill.forfeit - skills).T
-        np.put_along_axis(ranks[:, done : done + len(skills)], best_first, places, axis=0)
-        done += len(skills)
-
-    ranks.sort()
-    tail = round(0.025 * DRAWS)
-    chance = np.count_nonzero(ranks <= top, axis=1) / DRAWS
-    return skill.table().assign(rank_low=ranks[:, tail], rank_high=ranks[:, -1 - tail], top_chance=chance)
-
-
-# MERGED The scores by which forecasting platforms rank people. Each has one value for each of a timeline's names.
 
 
 def _from_quantiles(kind: Numeric, quantiles: Array, quantity: Array) -> Array:
-    """An estimate of each forecast's baseline score. `quantity` is a column."""
+    """Estimate each forecast's baseline score from its quantiles. `quantity` is a column of outcomes."""
     limits = kind.limits.holding(quantity)
     length = limits.high - limits.low
     number = bin_of((quantity - limits.low) / length, USUAL_BINS)
@@ -150,7 +54,7 @@ def _among_offered(timeline: Timeline, log: Array, options: Array) -> tuple[Arra
 
 
 def log_scores(timeline: Timeline, scores: dict[str, Array]) -> tuple[Array, Array]:
-    """For each forecast, the log score that the peer score compares, and the baseline score over 100."""
+    """Return each forecast's log score, as the peer score compares it, and its baseline score over 100."""
     listed = np.array([len(options) for options in timeline.calendar.options])[timeline.question[timeline.forecasts]]
     log, options = _among_offered(timeline, scores.get("log", scores["brier"]).copy(), listed)
     over_baseline = 1 + ratio(log, np.log(options), 0)
@@ -172,7 +76,7 @@ def _by_person(timeline: Timeline, values: Array) -> Array:
 
 
 def _lives(cases: Cases, questions: pd.DataFrame) -> tuple[Array, Array, Array]:
-    """When each question's scoring starts and ends, and the length of life of which that is a share."""
+    """Return when each question's scoring starts and ends, and its scheduled life, of which that is a share."""
     calendar = cases.calendar
     is_scored = cases.has_days
     opened = np.nan_to_num(calendar.opened)
@@ -188,7 +92,7 @@ def _lives(cases: Cases, questions: pd.DataFrame) -> tuple[Array, Array, Array]:
 
 
 def in_continuous_time(timeline: Timeline, cases: Cases, questions: pd.DataFrame) -> Spans:
-    """When each forecast stood, in periods that end whenever a question's crowd changes.
+    """Return when each forecast stood, in periods that end whenever a question's crowd changes.
 
     A period weighs its share of the question's scheduled life, times the question's weight.
     """
@@ -211,7 +115,7 @@ def in_continuous_time(timeline: Timeline, cases: Cases, questions: pd.DataFrame
 
 
 def by_day(timeline: Timeline, cases: Cases) -> Spans:
-    """The days on which each forecast stood. A question's days share its weight, however few they turned out to be."""
+    """Return the days on which each forecast stood. A question's days share its weight, however few they are."""
     weight_of_a_day = ratio(cases.calendar.weight, cases.lengths, 0)
     return Spans(*timeline.spans(cases), weight_of_a_day[cases.question])
 
@@ -304,44 +208,26 @@ def adjusted_brier(answers: Answers) -> Array:
     return (effect + mean_difficulty).round(DECIMALS)
 
 
-# MERGED A poll's whole leaderboard: everyone who took part, by every score.
+def platform_scores(answers: Answers, scores: dict[str, Array], questions: pd.DataFrame, once: bool) -> pd.DataFrame:
+    """Return everyone's `peer`, `prize_share`, `baseline` and `relative_brier`, and whether they `took_part`.
 
-
-def full_standings(
-    answers: Answers,
-    scores: dict[str, Array],
-    tournament: Tournament,
-    arm: str,
-    settings: Settings,
-    top: int,
-    seed: int,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """People and teams, unranked. Unless scoring runs over time, each question has one case, which counts whole."""
-    describe = partial(with_places, top=top, rng=np.random.default_rng(seed))
-    people, teams = standings(answers, tournament, arm, settings, describe)
-    if people.empty:
-        return people, teams
-
+    If questions are scored `once`, or have no times, each has one case, which counts whole.
+    """
     timeline = answers.timeline
     cases = answers.cases
     days = by_day(timeline, cases)
-    over_time = timeline.timed and not settings.as_of
-    moments = in_continuous_time(timeline, cases, tournament.questions) if over_time else days
+    moments = in_continuous_time(timeline, cases, questions) if timeline.timed and not once else days
     log_score, over_baseline = log_scores(timeline, scores)
     peer = peer_scores(timeline, moments, log_score)
-    everyone = habits(answers, scores).assign(
-        forecaster=timeline.names,
-        peer=peer,
-        prize_share=prize_shares(timeline, peer),
-        baseline=baseline(timeline, moments, over_baseline),
-        relative_brier=relative_brier(timeline, days, scores["brier"]),
-    )
-    people["adjusted_brier"] = adjusted_brier(answers)[people.index]
 
     # A forecast that was withdrawn within the day, or came after a missing close, stood on no day that was scored.
     has_inferred_close = (cases.has_days & cases.calendar.has_inferred_close)[timeline.question[timeline.forecasts]]
-    is_listed = (moments.integrals() > 0) | has_inferred_close
-    took_part = np.union1d(people.index, timeline.person[timeline.forecasts][is_listed])
-    table = everyone.iloc[took_part].join(people.drop(columns="forecaster"))
-    table["qualified"] = table["qualified"].eq(True)
-    return table.fillna({"questions": 0, "coverage": 0}), teams
+    counts = (moments.integrals() > 0) | has_inferred_close
+    table = {
+        "peer": peer,
+        "prize_share": prize_shares(timeline, peer),
+        "baseline": baseline(timeline, moments, over_baseline),
+        "relative_brier": relative_brier(timeline, days, scores["brier"]),
+        "took_part": _by_person(timeline, counts) > 0,
+    }
+    return pd.DataFrame(table)
