@@ -164,10 +164,10 @@ def open_source(source: Source, options: ReadOptions) -> Dataset:
 
 
 @lists_keywords
-def read(
+def read(  # type: ignore[misc]  # `questions` may also be given by position.
     source: Source,
     questions: Table | None = None,
-    **reading: Unpack[ReadingKeywords],  # type: ignore[misc]
+    **reading: Unpack[ReadingKeywords],
 ) -> Tournament:
     """Read a data set.
 

@@ -102,13 +102,13 @@ def _command(out: Path, data: Dataset, tables: dict[str, pd.DataFrame]) -> str:
 
 @lists_keywords
 @claims_out
-def export(
+def export(  # type: ignore[misc]  # Its own `format` takes the place of the keyword.
     source: Source,
     out: str | Path,
     *,
     replicate: int = 1,
     format: str = "csv",
-    **reading: Unpack[ReadingKeywords],  # type: ignore[misc]
+    **reading: Unpack[ReadingKeywords],
 ) -> str:
     """Write a run or a data set as plain tables, which read back to the same scores.
 
