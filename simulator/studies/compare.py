@@ -10,7 +10,7 @@ from simulator.evaluation.result import Result
 from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
 from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
-from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files
+from simulator.studies.inputs import carrying_meta, check_has_meta, check_whole, data_files, plugin_files
 from simulator.studies.scoring import DEFAULT_AGGREGATORS, Destination, score
 
 
@@ -102,6 +102,8 @@ def compare(
     reading: dict[str, Any] = {name: value for name, value in keywords.items() if name not in given}
     options = ReadOptions(**reading)
     checked(Settings, given, "compare")
+    if seed is not None:
+        check_whole("seed", seed, least=0)
     specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
     # A mistake in them should not wait for the data to be read.
     methods = resolve_methods(specs)
@@ -118,5 +120,5 @@ def compare(
     data = open_source(source, options)
     check_has_meta(data.tournament, methods)
     if seed is not None:
-        data = replace(data, seed=seed)
+        data = replace(data, seed=int(seed))
     return score(data, specs, Settings(**{**data.settings, **given}), destination)

@@ -1,4 +1,4 @@
-"""What a study reads: its files, which it must not write over, and the meta-predictions that its methods need."""
+"""What a study is given: counts to check, files that it must not write over, and any meta-predictions."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
+import numpy as np
 import pandas as pd
 
 from simulator._utils import plugins
-from simulator._utils.errors import InputError, listing
+from simulator._utils.errors import InputError, listing, option
 from simulator._utils.output import FORMULA
 from simulator._utils.sections import read_mapping
 from simulator.data.columns import META
@@ -30,6 +31,12 @@ from simulator.readers.source import RawSource, is_named_table, table_named_by
 from simulator.readers.sources import Source, is_named
 from simulator.runs.folder import is_result
 from simulator.runs.manifest import own_files
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    """Refuse a count or a seed that is not a whole number, as the command line does."""
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{option(name, value)}: give a whole number, {least} or more.")
 
 
 def plugin_files(references: Iterable[str]) -> list[Path]:

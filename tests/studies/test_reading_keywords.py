@@ -47,3 +47,10 @@ def test_the_questions_may_follow_the_source_or_be_named():
     by_name = simulator.read(source=forecasts, questions=questions)
     assert by_position.questions["outcome"].notna().all()
     pd.testing.assert_frame_equal(by_position.questions, by_name.questions)
+
+
+@pytest.mark.parametrize("name", ["compare", "aggregate", "rank"])
+@pytest.mark.parametrize("seed", [-1, 1.5])
+def test_a_seed_must_be_a_whole_number(name, seed):
+    with pytest.raises(simulator.InputError, match=f"seed={seed}: give a whole number"):
+        getattr(simulator, name)(TABLE, seed=seed)

@@ -42,7 +42,7 @@ from simulator.studies.aggregate.open_questions import (
     without_the_future,
 )
 from simulator.studies.aggregate.page import weekly_page
-from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, plugin_files, read_written
+from simulator.studies.inputs import carrying_meta, check_has_meta, check_whole, data_files, plugin_files, read_written
 
 LONGEST_TEXT = 60
 _KINDS = {False: "questions with options", True: "numeric questions"}
@@ -467,8 +467,9 @@ def aggregate(
     [0.75]
     """
     options = ReadOptions(**reading)
-    if resamples is not None and resamples < 0:
-        raise InputError(f"{option('resamples')} cannot be negative.")
+    check_whole("seed", seed, least=0)
+    if resamples is not None:
+        check_whole("resamples", resamples, least=0)
     day = None if as_of == "now" else as_of_text(as_of)
     specs = parse_methods(aggregators)
     files = WeeklyFiles(*(Path(path) if path else None for path in (out, page, save_fit)))

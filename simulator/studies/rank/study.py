@@ -26,7 +26,7 @@ from simulator.evaluation.statistics import TAILS
 from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.runs.manifest import check_folder, draft_of, own_files, publish
-from simulator.studies.inputs import checksums, data_files
+from simulator.studies.inputs import check_whole, checksums, data_files
 from simulator.studies.rank.result import (
     _AT_A_TIME,
     BINS,
@@ -241,11 +241,6 @@ def _ranking(title: str, tournament: Tournament, settings: Settings, score: str,
     return Ranking(title, score, top, leaderboard, _joined(teams, TEAM_COLUMNS), notes, list(tournament.notes))
 
 
-def _check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{option(name, value)}: give a whole number, {least} or more.")
-
-
 @lists_keywords
 @claims_out
 def rank(
@@ -307,9 +302,9 @@ def rank(
     checked(Settings, given, "rank")
     if score not in SCORES:
         raise InputError(f"{option('score', score)} is not a score. {suggest(score, SCORES)}")
-    _check_whole("top", top, least=1)
-    _check_whole("replicate", replicate, least=1)
-    _check_whole("seed", seed, least=0)
+    check_whole("top", top, least=1)
+    check_whole("replicate", replicate, least=1)
+    check_whole("seed", seed, least=0)
     inputs = data_files(source, options) if out else []
     if out:
         check_folder(Path(out), overwrite, inputs, ["leaderboard.csv"])
