@@ -1,15 +1,20 @@
-"""The one error that means "fix your input", and help for wording it."""
+"""The error for a mistake in the input, and help for wording it.
+
+Messages name options as their caller would type them: as flags on the command line, and as arguments in Python.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 
-# MERGED The one error that means "mend your input", and help for wording it.
+# The similarity that a suggestion needs: one wrong letter in four, or two letters of four swapped.
+_CLOSE = 0.75
+_on_command_line = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
-    """A user's mistake. The message names the file, the row or key, and the mend.
+    """A user's mistake. The message names the file, the row or key, and how to put it right.
 
     Examples
     --------
@@ -21,31 +26,34 @@ class InputError(ValueError):
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
+    """Join names with commas, and count those beyond the first `most`."""
     shown = [str(name) for name in names]
     more = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 question`, or `1,200 questions`."""
+    """Put a count before its noun: `1 question`, or `1,200 questions`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
-    """Name the nearest choice, or list them when none is near."""
+    """Name the choice that a word is a slip for, or list them all when none is close.
+
+    >>> suggest("Breir", ["brier", "log"]), suggest("prize", ["size", "kind"])
+    ("Did you mean 'brier'?", 'Choose from: size, kind.')
+    """
     choices = list(choices)
-    nearest = get_close_matches(str(word).lower(), choices, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {listing(choices, 45) or 'none'}."
-
-
-# MERGED Options as their caller would type them: flags on the command line, arguments in Python.
-
-_on_command_line = ContextVar("on_command_line", default=False)
+    by_lower_case = {str(choice).lower(): choice for choice in choices}
+    close = get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=_CLOSE)
+    if close:
+        return f"Did you mean '{by_lower_case[close[0]]}'?"
+    return f"Choose from: {listing(choices, 45) or 'none'}."
 
 
 @contextmanager
 def as_flags(wanted: bool = True) -> Iterator[None]:
-    """Messages made inside this block are for someone at the command line, or in Python if not `wanted`."""
+    """Word the messages made in this block for the command line, or for Python if not `wanted`."""
     token = _on_command_line.set(wanted)
     try:
         yield
@@ -54,12 +62,12 @@ def as_flags(wanted: bool = True) -> Iterator[None]:
 
 
 def on_command_line() -> bool:
-    """What to give `as_flags` in another process or thread that works for this caller."""
+    """Whether messages are for the command line. A worker must be told this, through `as_flags`."""
     return _on_command_line.get()
 
 
 def option(name: str, value: object = None) -> str:
-    """`as_of='7d'` or `--as-of 7d`. A value of True is a switch, and None names the option alone."""
+    """Name an option: `as_of='7d'` or `--as-of 7d`. A value of True is a switch, and None gives the name alone."""
     if not _on_command_line.get():
         return name if value is None else f"{name}={value!r}"
     flag = "--" + name.replace("_", "-")
@@ -69,26 +77,24 @@ def option(name: str, value: object = None) -> str:
 
 
 def column_option(role: str, header: str = "NAME") -> str:
-    """`columns={'time': 'day'}` or `--column time=day`."""
-    if not _on_command_line.get():
-        return f"columns={{{role!r}: {header!r}}}"
-    return option("column", f"{role}={header}")
+    """Name the option that gives a column its role: `columns={'time': 'day'}` or `--column time=day`."""
+    return column_options({role: header})
 
 
 def column_options(roles: Mapping[str, str]) -> str:
-    """A flag for each role on the command line, and one argument in Python."""
+    """Name several roles: a flag for each on the command line, and one argument in Python."""
     if not _on_command_line.get():
         return option("columns", dict(roles))
-    return " ".join(column_option(role, header) for role, header in roles.items())
+    return " ".join(option("column", f"{role}={header}") for role, header in roles.items())
 
 
 def setting(key: str, value: str) -> str:
-    """A key of the evaluation section: `end='data'` or `--set end=data`."""
+    """Name a key of the evaluation section: `end='data'` or `--set end=data`."""
     return option("set", f"{key}={value}") if _on_command_line.get() else option(key, value)
 
 
 def command(name: str) -> str:
-    """`simulator.compare` or `ptsim compare`."""
+    """Name a command: `simulator.compare` or `ptsim compare`."""
     return f"ptsim {name}" if _on_command_line.get() else f"simulator.{name}"
 
 

@@ -1,4 +1,7 @@
-"""Settings as users write them: YAML, strict keys, descriptions and readable errors."""
+"""Settings as users write them: strict keys with descriptions, readable errors, and YAML.
+
+The YAML is read as people mean it: `no` is a word, `1e-3` a number, and a key given twice a mistake.
+"""
 
 import re
 from collections.abc import Hashable, Mapping
@@ -23,7 +26,29 @@ from pydantic_core import to_jsonable_python
 from simulator._utils.errors import InputError, command, suggest
 from simulator._utils.plugins import Supplied, as_reference
 
-# MERGED What scenarios and settings share: strict keys, descriptions and readable errors.
+# Limits on a YAML file.
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+MAX_NODES = 50_000
+# The patterns of YAML values that are not text.
+_PLAIN_VALUES = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?\d[\d_]*",
+    "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
+    "merge": r"<<",
+}
+# What a value should have been, by the type of pydantic's error.
+_EXPECTED = {
+    **dict.fromkeys(("dict_type", "model_type"), "keys with values, as in {key: value}"),
+    **dict.fromkeys(("list_type", "tuple_type"), "a list, as in [first, second]"),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing"), "a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    "string_type": "text",
+}
+
+Checked = TypeVar("Checked", bound=BaseModel)
 
 # The name of a built-in or of `file.py:object`. In Python it may be the object itself.
 if TYPE_CHECKING:
@@ -70,7 +95,7 @@ def key(
     ...         patience: int = key(3, "Visits before a change of mind.", ge=1)
     >>> load_scenario({"population": {"agent": Stubborn, "settings": {"patience": 0}}})
     Traceback (most recent call last):
-    simulator._utils.errors.InputError: scenario: population.settings.patience: Input should be greater than or equal to 1 (got 0).
+    simulator._utils.errors.InputError: scenario: population.settings.patience: it must be greater than or equal to 1 (got 0).
     """  # noqa: E501
     return Field(
         default, description=description, ge=ge, gt=gt, le=le, lt=lt, min_length=min_length, max_length=max_length
@@ -134,7 +159,7 @@ def _check_declarations(settings: type) -> None:
 
 @lru_cache(maxsize=256)
 def settings_of(*owners: type, base: type[Section] = Section) -> type[Section]:
-    """One section with the keys of `base`, and of the nested `Settings` of these classes and their ancestors."""
+    """Make one section with the keys of `base`, and of the `Settings` of these classes and their ancestors."""
     ancestors = [ancestor for owner in owners for ancestor in owner.__mro__]
     declared = [vars(ancestor)["Settings"] for ancestor in ancestors if "Settings" in vars(ancestor)]
     parts = list(dict.fromkeys([*declared, base]))
@@ -151,42 +176,37 @@ def settings_of(*owners: type, base: type[Section] = Section) -> type[Section]:
 
 
 def first_problem(error: ValidationError) -> tuple[list[str], str]:
-    """The path to the first wrong key, and what is wrong with it."""
+    """Return the path to the first wrong key, and what is wrong with it in a user's words."""
     first = error.errors()[0]
     # Unions put their tags in the path; those are written in angle brackets.
     path = [str(part) for part in first["loc"] if not str(part).startswith(("<", "["))]
-    message = first["msg"].removeprefix("Value error, ")
-    if first["type"] == "missing":
+    kind, given = first["type"], first["input"]
+    if kind == "value_error":
+        return path, first["msg"].removeprefix("Value error, ")
+    if kind == "missing":
         return path, "it has no default, so give it a value."
-    if first["type"] != "value_error":
-        message += f" (got {first['input']!r:.60})."
-    return path, message
+    if kind == "literal_error":
+        choices = [choice.strip("'") for choice in re.split(", | or ", first["ctx"]["expected"])]
+        return path, f"it cannot be {given!r:.60}. {suggest(given, choices)}"
+    if kind in _EXPECTED:
+        return path, f"it must be {_EXPECTED[kind]} (got {given!r:.60})."
+    return path, f"{first['msg'].replace('Input should', 'it must')} (got {given!r:.60})."
 
 
 def problem_at(path: list[str], message: str) -> ValidationError:
-    """For a validator to raise about a key below its own."""
+    """Make the error that a validator raises about a key below its own."""
     details: Any = {"type": "value_error", "loc": tuple(path), "input": None, "ctx": {"error": ValueError(message)}}
     return ValidationError.from_exception_data("section", [details])
 
 
-Checked = TypeVar("Checked", bound=BaseModel)
-
-
 def checked(schema: type[Checked], given: Any, origin: object) -> Checked:
-    """Validate, and word the first error with its dotted key."""
+    """Validate against a schema. The first error is raised as an `InputError` with its dotted key."""
     try:
         return schema.model_validate(given)
     except ValidationError as error:
         path, message = first_problem(error)
         where = f"{origin}: {'.'.join(path)}" if path else origin
         raise InputError(f"{where}: {message}") from None
-
-
-# MERGED YAML as people mean it: `no` is a word, `1e-3` a number, and a key given twice a mistake.
-
-MAX_BYTES = 1_000_000
-MAX_DEPTH = 20
-MAX_NODES = 50_000
 
 
 class _Loader(yaml.SafeLoader):
@@ -206,13 +226,6 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-_PLAIN_VALUES = {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?\d[\d_]*",
-    "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
-    "merge": r"<<",
-}
 for _tag, _pattern in _PLAIN_VALUES.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
 _Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value.replace("_", "")))
@@ -254,6 +267,7 @@ def parse_value(text: str | bytes, origin: object = None) -> Any:
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
+    """Read a YAML file of keys and values."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for YAML files, {MAX_BYTES:,} bytes.")
     content = parse_value(path.read_bytes(), path)
@@ -264,14 +278,11 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return content
 
 
-def shown(value: Any) -> str:
-    """What stands in a file for a user's object."""
-    return str(value if isinstance(value, Supplied) else Supplied(value))
-
-
 def dump(content: Any) -> str:
+    """Write YAML that `parse_value` reads back. A user's object is written as its name."""
+
     class Dumper(yaml.SafeDumper):
         yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
 
-    plain = to_jsonable_python(content, fallback=shown)
+    plain = to_jsonable_python(content, fallback=lambda value: str(as_reference(value)))
     return yaml.dump(plain, Dumper=Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
