@@ -10,6 +10,7 @@ Array = NDArray[Any]
 
 
 def starts_of(lengths: Array) -> Array:
+    """Return where each of consecutive blocks of these lengths starts."""
     return lengths.cumsum() - lengths
 
 
@@ -35,7 +36,7 @@ def starts_run(*keys: Array) -> Array:
 
 
 def sorted_by(*keys: Array) -> Array:
-    """The order that sorts by the first key, then by the next, and leaves ties as they are.
+    """Return the order that sorts by the first key, then by the next, and leaves ties as they are.
 
     Whole numbers are packed into one with their position, which sorts several times quicker than `np.lexsort`.
     """
@@ -63,20 +64,20 @@ def carried_forward(values: Array, *keys: Array) -> Array:
 
 
 def totals_over_spans(begin: Array, end: Array, length: int, values: Array | None = None) -> Array:
-    """At each of `length` positions, the sum of one value a span [begin, end) over it; by default their number."""
+    """Sum, at each of `length` positions, the values of the spans [begin, end) that cover it. By default each is 1."""
     changes = np.bincount(begin, values, length + 1)
     changes -= np.bincount(end, values, length + 1)
     return np.cumsum(changes, out=changes)[:-1]
 
 
 def ratio(top: float | Array, bottom: float | Array, otherwise: float | Array = np.nan) -> Array:
-    """`top / bottom`, or `otherwise` where the bottom is zero."""
+    """Divide, with `otherwise` where the bottom is zero."""
     quotient = np.full(np.broadcast(top, bottom).shape, otherwise, float)
     return np.divide(np.asarray(top), np.asarray(bottom), out=quotient, where=np.asarray(bottom != 0))
 
 
 def record_array(columns: Mapping[str, Array], length: int) -> Array:
-    """Any number of named columns as one array, so that they are indexed together."""
+    """Join named columns into one array, so that they are indexed together."""
     records = np.empty(length, [(name, values.dtype) for name, values in columns.items()])
     for name, values in columns.items():
         records[name] = values
@@ -84,6 +85,7 @@ def record_array(columns: Mapping[str, Array], length: int) -> Array:
 
 
 def fields_of(records: Array) -> dict[str, Array]:
+    """Part a record array into its named columns."""
     return {name: records[name] for name in records.dtype.names or ()}
 
 

@@ -9,14 +9,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def remembered(compute: Function) -> Function:
-    """Keep a function's values for as long as its first argument lives. They must not refer to it."""
+    """Cache a function's values for as long as its first argument lives. They must not refer to it."""
     by_subject: WeakKeyDictionary[Any, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
 
     @wraps(compute)
-    def remembering(subject: Any, *arguments: Any) -> Any:
+    def cached(subject: Any, *arguments: Any) -> Any:
         values = by_subject.setdefault(subject, {})
         if arguments not in values:
             values[arguments] = compute(subject, *arguments)
         return values[arguments]
 
-    return cast(Function, remembering)
+    return cast(Function, cached)

@@ -1,12 +1,14 @@
-"""Writing files: whole or not at all, by one command at a time, and never over an input."""
+"""Writing files: whole or not at all, by one command at a time, and never over an input.
+
+A result is drafted in a hidden scratch folder, whose lock file its command holds. The system frees a lock when its
+process ends, however it ends, so a lock that can be taken marks what a killed command left.
+"""
 
 import hashlib
 import io
 import os
-import re
 import secrets
 import shutil
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -21,52 +23,45 @@ from filelock import FileLock, Timeout
 
 from simulator._utils.errors import InputError, option
 
-# MERGED The hidden folders in which results are drafted, and what becomes of them when a command is killed.
-# MERGED
-# MERGED Each has a lock file that its command holds. The system frees a lock when its process ends, however it ends, so a lock
-# MERGED that can be taken marks a leftover.
-
 PREFIX = ".ptsim-"
-_LOCK_NAME = re.compile(re.escape(PREFIX) + r"[0-9a-f]{16}\.lock")
 # A command that looks for leftovers holds each lock for a moment.
 SECONDS_TO_WAIT = 0.2
-_SECONDS_IN_A_DAY = 86_400
+# What a spreadsheet would run as a formula. Plain negative numbers are harmless.
+FORMULA = r"'*(?:[=+@\t\r]|-(?!\d+(?:\.\d+)?$))"
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+_already_claimed: ContextVar[tuple[Path, ...]] = ContextVar("already_claimed", default=())
+
+
+class InUse(InputError):
+    """Another command has claimed the destination."""
 
 
 def files_in(folder: Path) -> list[str]:
+    """List the files anywhere below a folder, by their paths from it."""
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 def is_vacant(folder: Path) -> bool:
-    """Absent, or empty but for drafts."""
+    """Whether a folder is absent, or empty but for drafts."""
     if not folder.exists():
         return True
     return folder.is_dir() and all(path.name.startswith(PREFIX) for path in folder.iterdir())
-
-
-def remove_empty_parents(folder: Path, name: str) -> None:
-    """Remove the empty subfolders on the way from a folder to the file of this name."""
-    for parent in Path(name).parents[:-1]:
-        with suppress(OSError):
-            (folder / parent).rmdir()
-
-
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
 
 
 def swap_files(folder: Path, leaving: list[str], draft: Path, coming: list[str]) -> None:
     """Move files out of a folder, and a draft's files in. If that fails or is killed, it is undone."""
     with scratch_in(folder, folder) as scratch:
         for name in leaving:
-            _move(folder / name, scratch / "undo/left" / name)
+            os.renames(folder / name, scratch / "undo/left" / name)
         for name in coming:
             marker = scratch / "undo/came" / name
             marker.parent.mkdir(parents=True, exist_ok=True)
             marker.touch()
-            _move(draft / name, folder / name)
-        (scratch / "undo").rename(scratch / "done")
+            os.renames(draft / name, folder / name)
+        os.rename(scratch / "undo", scratch / "done")
 
 
 def _undo_swap(scratch: Path) -> None:
@@ -75,21 +70,23 @@ def _undo_swap(scratch: Path) -> None:
     for name in files_in(scratch / "undo/came"):
         (folder / name).unlink(missing_ok=True)
         (scratch / "undo/came" / name).unlink()
-        remove_empty_parents(folder, name)
+        # This stops at the first folder that holds anything.
+        with suppress(OSError):
+            os.removedirs((folder / name).parent)
     for name in files_in(scratch / "undo/left"):
         if os.path.lexists(folder / name):
             raise InputError(f"{folder / name} has the name of a file that a killed command set aside. Move it.")
-        _move(scratch / "undo/left" / name, folder / name)
+        os.renames(scratch / "undo/left" / name, folder / name)
 
 
-def lock_file(scratch: Path) -> Path:
+def _lock_file(scratch: Path) -> Path:
     return scratch.with_name(f"{scratch.name}.lock")
 
 
 @contextmanager
-def holding(scratch: Path, wait: bool = True) -> Iterator[None]:
+def _holding(scratch: Path, wait: bool = True) -> Iterator[None]:
     """Hold a scratch folder's lock, and then remove both. An earlier result that it holds is first put back."""
-    with FileLock(lock_file(scratch), timeout=SECONDS_TO_WAIT if wait else 0):
+    with FileLock(_lock_file(scratch), timeout=SECONDS_TO_WAIT if wait else 0):
         try:
             yield
         finally:
@@ -97,31 +94,19 @@ def holding(scratch: Path, wait: bool = True) -> Iterator[None]:
             shutil.rmtree(scratch, ignore_errors=True)
             # Windows refuses while the file is open, and filelock then removes it.
             with suppress(OSError):
-                lock_file(scratch).unlink()
-
-
-def _is_stale_draft(path: Path) -> bool:
-    """Whether this is a draft with no lock, as 0.2.0 made them, that has lain unchanged for a day."""
-    if lock_file(path).exists() or not path.is_dir() or os.listdir(path) != ["draft"]:
-        return False
-    last_change = max(each.lstat().st_mtime for each in path.rglob("*"))
-    return time.time() - last_change > _SECONDS_IN_A_DAY
+                _lock_file(scratch).unlink()
 
 
 def clear_leftovers(folder: Path) -> None:
     """Remove what killed commands left in a folder. What is in use, or another user's, stays."""
-    for path in list(folder.glob(f"{PREFIX}*")):
-        with suppress(Timeout, OSError):
-            if _LOCK_NAME.fullmatch(path.name):
-                with holding(path.with_suffix(""), wait=False):
-                    pass
-            elif _is_stale_draft(path):
-                shutil.rmtree(path)
+    for lock in list(folder.glob(f"{PREFIX}{'[0-9a-f]' * 16}.lock")):
+        with suppress(Timeout, OSError), _holding(lock.with_suffix(""), wait=False):
+            pass
 
 
 @contextmanager
-def errors_naming(destination: Path) -> Iterator[None]:
-    """A failure to write a hidden file is reported as one to write its destination."""
+def _errors_naming(destination: Path) -> Iterator[None]:
+    """Report a failure to write a hidden file as one to write its destination."""
     try:
         yield
     except OSError as error:
@@ -133,25 +118,13 @@ def errors_naming(destination: Path) -> Iterator[None]:
 
 @contextmanager
 def scratch_in(folder: Path, destination: Path) -> Iterator[Path]:
-    """A temporary folder in which to draft `destination`."""
+    """Make a temporary folder in which to draft `destination`."""
     scratch = folder / f"{PREFIX}{secrets.token_hex(8)}"
-    with errors_naming(destination):
+    with _errors_naming(destination):
         folder.mkdir(parents=True, exist_ok=True)
-        with holding(scratch):
+        with _holding(scratch):
             scratch.mkdir()
             yield scratch
-
-
-# MERGED One command at a time writes a destination: it claims that before its first check, and until its last write.
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
-
-_already_claimed: ContextVar[tuple[Path, ...]] = ContextVar("already_claimed", default=())
-
-
-class InUse(InputError):
-    """Another command has claimed the destination."""
 
 
 @contextmanager
@@ -177,10 +150,10 @@ def _lock(target: Path, held: ExitStack) -> None:
     held.enter_context(_made_if_needed(target.parent))
     clear_leftovers(target.parent)
     beside = target.parent / _claim_on(target.name)
-    if not target.is_dir() or lock_file(beside).exists():
-        held.enter_context(holding(beside))
+    if not target.is_dir() or _lock_file(beside).exists():
+        held.enter_context(_holding(beside))
     if target.is_dir():
-        held.enter_context(holding(target / _claim_on(".")))
+        held.enter_context(_holding(target / _claim_on(".")))
         clear_leftovers(target)
 
 
@@ -193,12 +166,12 @@ def claimed(destination: Path) -> Iterator[None]:
         yield
         return
     with ExitStack() as held:
-        with errors_naming(destination):
+        with _errors_naming(destination):
             try:
                 _lock(target, held)
             except Timeout:
-                mend = "Wait for it to end, or choose another name."
-                raise InUse(f"Another ptsim command is writing {destination}. {mend}") from None
+                advice = "Wait for it to end, or choose another name."
+                raise InUse(f"Another ptsim command is writing {destination}. {advice}") from None
         token = _already_claimed.set((*_already_claimed.get(), target))
         held.callback(_already_claimed.reset, token)
         yield
@@ -239,12 +212,6 @@ def given_or_free(out: Path | None, name: str, file: str = "") -> Iterator[Path]
                 return
 
 
-# MERGED Writing files: whole or not at all, never over an input, and with text kept as text.
-
-# What a spreadsheet would run as a formula. Plain negative numbers are harmless.
-FORMULA = r"'*(?:[=+@\t\r]|-(?!\d+(?:\.\d+)?$))"
-
-
 def spare_inputs(replaced: Iterable[Path], inputs: Iterable[Path], name: str = "out") -> None:
     """Refuse to replace a file that is being read, under whatever name or link."""
     existing = [path for path in replaced if path.exists()]
@@ -275,6 +242,7 @@ def staged(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file, whole or not at all."""
     with staged(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
@@ -296,12 +264,12 @@ def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    """The text that `write_table` would write."""
+    """Return the CSV that `write_table` would write."""
     return _without_formulas(table).to_csv(index=False, lineterminator="\n")
 
 
 def _workbook(table: pd.DataFrame) -> bytes:
-    """Made in memory, because XlsxWriter cannot clean up after a failed write."""
+    """Make a workbook in memory, because XlsxWriter cannot clean up after a failed write."""
     content = io.BytesIO()
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     table.to_excel(content, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
@@ -334,7 +302,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def columns_of(path: Path) -> list[str]:
-    """The columns of a file that `write_table` wrote. Any other file may have none."""
+    """Read the columns of a file that `write_table` wrote. Any other file may have none."""
     suffix = path.suffix.lower()
     try:
         if suffix == ".parquet":

@@ -1,26 +1,70 @@
-"""Users' code: named as `file.py:object` in a file or on the command line, and given as it is in Python."""
+"""Users' code: named as `file.py:object` in a file or on the command line, and given as it is in Python.
+
+An object is pickled with the code and the global values that it uses, for workers that cannot import the notebook or
+the script that defined it.
+"""
 
 import ast
+import hashlib
 import importlib
+import io
 import pickle
+import secrets
+import site
 import sys
+import sysconfig
+from contextlib import ExitStack
 from functools import lru_cache, partial
+from opcode import opmap
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Self, TypeGuard
 
+import cloudpickle
+
 from simulator._utils.errors import InputError, suggest
-from simulator._utils.pickling import pickled
+
+# How a stored scenario names an object that had no file.
+_SUPPLIED = "python:"
+_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+# What Python caches on a class.
+_CLASS_CACHES = ("_abc_impl", "__slotnames__")
 
 _local_modules: set[str] = set()
 
 
-# How a stored scenario names an object that had no file.
-_SUPPLIED = "python:"
+def _is_users_module(name: str) -> bool:
+    """Whether a loaded module is the user's own file, and not part of a library."""
+    module = sys.modules.get(name)
+    if not isinstance(module, ModuleType) or name.partition(".")[0] == "simulator":
+        return False
+    file = str(vars(module).get("__file__"))
+    return module.__name__ == name and file.endswith(".py") and not file.startswith(_INSTALLED)
+
+
+class _ForHashing(cloudpickle.Pickler):
+    """A pickler whose bytes are only compared, and never loaded."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.classes: list[type] = []
+
+    def persistent_id(self, value: Any) -> Any:
+        # Nothing shows what code will import as it runs, so it never counts as unchanged.
+        if isinstance(value, CodeType) and opmap["IMPORT_NAME"] in value.co_code[::2]:
+            return secrets.token_hex()
+        if not isinstance(value, type) or not (value.__module__ == "__main__" or _is_users_module(value.__module__)):
+            return None
+        # A class stands as its contents, since its own pickle differs from process to process.
+        if value in self.classes:
+            return self.classes.index(value)
+        self.classes.append(value)
+        members = {name: member for name, member in vars(value).items() if name not in _CLASS_CACHES}
+        return value.__qualname__, type(value), value.__bases__, members
 
 
 class Supplied:
-    """An object that stands where a scenario file would have a name. Checking and copying a scenario leave it whole."""
+    """A user's object, where a scenario file would have a name. Checking and copying a scenario leave it whole."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -42,11 +86,26 @@ class Supplied:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def pickled(self) -> bytes:
-        return pickled(self.value, self.name)
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.pickled(),)
+        return _unpickled, (self._pickled(cloudpickle.Pickler),)
+
+    def digest(self) -> str:
+        """Hash the object with the code and the global values that it uses, but for installed libraries."""
+        return hashlib.sha256(self._pickled(_ForHashing)).hexdigest()
+
+    def _pickled(self, pickler: type[pickle.Pickler]) -> bytes:
+        content = io.BytesIO()
+        modules = set(filter(_is_users_module, list(sys.modules))) - cloudpickle.list_registry_pickle_by_value()
+        with ExitStack() as registered:
+            for name in modules:
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            try:
+                pickler(content).dump(self.value)
+            except Exception as error:
+                advice = "Run it with workers=1 and without out."
+                raise InputError(f"{self.name} cannot be sent to workers or stored: {error}. {advice}") from error
+        return content.getvalue()
 
 
 def _unpickled(content: bytes) -> Supplied:
@@ -54,12 +113,14 @@ def _unpickled(content: bytes) -> Supplied:
 
 
 def as_reference(given: Any) -> str | Supplied:
+    """Return a name as it is, and wrap any object that could be a function, a class or an instance of one."""
     if given is None or isinstance(given, int | float | list | dict):
         raise ValueError(f"expected a name, a function or a class, not {given!r:.60}.")
     return given if isinstance(given, str | Supplied) else Supplied(given)
 
 
 def is_plugin(reference: object) -> TypeGuard[str]:
+    """Whether a name has the form `file.py:object`."""
     return isinstance(reference, str) and ".py:" in reference
 
 
@@ -74,6 +135,7 @@ def is_users(reference: str | Supplied) -> bool:
 
 
 def split(reference: str) -> tuple[Path, str]:
+    """Part a reference into its file and the object's name, which a saved fit lacks."""
     if not is_plugin(reference):
         return Path(reference).expanduser(), ""
     file, _, name = reference.rpartition(":")
@@ -95,7 +157,7 @@ def _imported(file: Path, source: bytes, root: Path) -> list[Path]:
 
 
 def sources(reference: str) -> dict[str, bytes]:
-    """The plug-in's file and the local modules it imports, by path from its folder."""
+    """Read a plug-in's file and the local modules it imports, by path from its folder."""
     file = split(reference)[0].resolve()
     if not file.is_file():
         raise InputError(f"{reference}: there is no file {file}.")
@@ -137,6 +199,7 @@ def _execute(file: Path, files: tuple[tuple[str, bytes], ...]) -> ModuleType:
 
 
 def load(reference: str | Supplied) -> Any:
+    """Return the object that a reference stands for, running its file if that has changed."""
     if isinstance(reference, Supplied):
         return reference.value
     if reference.startswith(_SUPPLIED):

@@ -29,6 +29,7 @@ def shown() -> Iterator[None]:
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+    """Yield the items, and count them on a bar if progress is being shown."""
     display = _display.get()
     if display is None:
         yield from items

@@ -25,6 +25,7 @@ _ALSO_AS_CSV = ("question_scores", "leaderboard", "teams", "parameters", "uncert
 
 
 def is_result(source: object) -> bool:
+    """Whether a source is a folder with a manifest."""
     return isinstance(source, str | Path) and Path(source, MANIFEST).is_file()
 
 
@@ -33,6 +34,7 @@ def _replicate_folder(folder: Path, number: int) -> Path:
 
 
 def save_replicate(folder: Path, number: int, tournament: Tournament, truth: Truth | None) -> None:
+    """Write one replicate's tournament, and its truth if it was simulated."""
     for part, tables in (("", tournament.tables()), ("truth", truth.tables() if truth else {})):
         for name, table in tables.items():
             if len(table):
@@ -40,6 +42,7 @@ def save_replicate(folder: Path, number: int, tournament: Tournament, truth: Tru
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
+    """Read one of a result's tables, or say that it is damaged."""
     try:
         return pd.read_parquet(path)
     except (OSError, ValueError) as error:
@@ -47,6 +50,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 
 def load_replicate(folder: Path, number: int) -> tuple[Tournament, Truth | None]:
+    """Read one replicate, counting from 1: its tournament, and its truth if it was simulated."""
     manifest = read_manifest(folder, "run", "compare")
     if not 1 <= number <= manifest["replicates"]:
         raise InputError(f"{folder} has replicates 1 to {manifest['replicates']}.")

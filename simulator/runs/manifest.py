@@ -1,4 +1,7 @@
-"""A result's folder: its manifest, and putting its files in place."""
+"""A result's manifest, and putting its files in place: all of them or none, and leaving the user's alone.
+
+manifest.json says what a folder holds, and which of its files are ptsim's.
+"""
 
 import json
 import os
@@ -15,7 +18,6 @@ from simulator._utils.errors import InputError, option
 from simulator._utils.output import (
     files_in,
     is_vacant,
-    remove_empty_parents,
     scratch_in,
     spare_inputs,
     swap_files,
@@ -25,11 +27,11 @@ from simulator._utils.sections import checked
 from simulator.evaluation.settings import Settings
 from simulator.runs.migrations import migrate_manifest
 
-# MERGED manifest.json says what a result's folder holds, and which of its files are ptsim's.
-
 MANIFEST = "manifest.json"
 FORMAT = 3
 LIBRARIES = ("mesa", "numba", "numpy", "pandas", "scipy", "torch")
+# The files of the results whose manifests list none.
+_USUAL_FILES = {"power": ["power.csv"], "bootstrap": ["results.csv", "scores.csv", "differences.csv"]}
 
 
 def _inside_the_folder(name: str) -> str:
@@ -56,7 +58,7 @@ class _AnyResult(_Header):
 
 
 class _Scores(_AnyResult):
-    """Of `run` and `compare`."""
+    """The manifest of `run` and `compare`."""
 
     title: str
     protocol: str
@@ -110,25 +112,8 @@ def _schema(manifest: dict[str, Any]) -> type[_AnyResult]:
     return _AnyResult
 
 
-def _usual_files(folder: Path, manifest: dict[str, Any]) -> list[str]:
-    """The files of a result whose manifest has no list of them."""
-    if manifest["kind"] == "power":
-        return ["power.csv"]
-    if manifest["kind"] == "bootstrap":
-        return ["results.csv", "scores.csv", "differences.csv"]
-    if "keys" not in manifest:
-        return []
-    files = ["results.csv", "results.parquet", "sensitivity.csv", "sweep.yaml", "scenario.yaml"]
-    page = folder / "report.html"
-    if page.is_file() and b"<footer>Made by ptsim" in page.read_bytes():
-        files.append(page.name)
-        files += [f"figures/{name}.svg" for name in ("curves", "heat_maps", "winners")]
-        files += [f"tables/{name}.csv" for name in ("cells", "sensitivity", "winners")]
-    return files
-
-
 def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
-    """The checked manifest of a result, which must be of one of these kinds if any are given."""
+    """Read and check the manifest of a result, which must be of one of these kinds if any are given."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except (OSError, ValueError, RecursionError):
@@ -142,24 +127,20 @@ def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
     kind = checked(_schema(manifest), manifest, damaged).kind
     if kind in ("run", "compare"):
         checked(Settings, manifest["settings"], f"{damaged}: settings")
-        manifest = {"description": "", "reading_log": []} | migrate_manifest(manifest)
     if kinds and kind not in kinds:
         raise InputError(f"{folder} holds the result of ptsim {kind}, not of {' or '.join(kinds)}.")
-    if "files" not in manifest:
-        manifest["files"] = _usual_files(folder, manifest)
-    return manifest
+    return {"files": list(_USUAL_FILES.get(kind, ()))} | migrate_manifest(manifest, folder)
 
 
 def versions() -> dict[str, str]:
+    """Return the versions of ptsim and of the libraries that its numbers depend on."""
     return {"ptsim": __version__} | {name: version(name) for name in LIBRARIES}
 
 
 def write_manifest(folder: Path, kind: str, **facts: Any) -> None:
+    """Write a folder's manifest. `kind` is the command that made the result."""
     manifest = {"made_by": "ptsim", "format": FORMAT, "kind": kind, "versions": versions(), **facts}
     write_text(folder / MANIFEST, json.dumps(manifest, indent=2))
-
-
-# MERGED Putting a result's files in a folder: all of them or none, and leaving alone whatever is the user's.
 
 
 def _steps(folder: Path, name: str) -> list[Path]:
@@ -168,7 +149,7 @@ def _steps(folder: Path, name: str) -> list[Path]:
 
 
 def own_files(folder: Path) -> set[str]:
-    """The files of the result in this folder. ptsim makes no links, so a link and what is behind it are the user's."""
+    """List the files of the result in a folder. A link and what is behind it are the user's, as ptsim makes none."""
     if is_vacant(folder):
         return set()
     if not (folder / MANIFEST).is_file():
@@ -196,14 +177,14 @@ def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path] = (), nam
     old = own_files(folder)
     spare_inputs([folder / name for name in old], inputs)
     if old and not overwrite:
-        mend = f"Choose another {option('out')}, or pass {option('overwrite', True)}."
-        raise InputError(f"{folder} already holds a result. {mend}")
+        advice = f"Choose another {option('out')}, or pass {option('overwrite', True)}."
+        raise InputError(f"{folder} already holds a result. {advice}")
     check_room(folder, names, old)
 
 
 @contextmanager
 def draft_of(folder: Path) -> Iterator[Path]:
-    """An empty folder on the same disk as `folder`, so that its files can be moved there."""
+    """Make an empty folder on the same disk as `folder`, so that its files can be moved there."""
     home = folder if folder.is_dir() else Path(os.path.realpath(folder)).parent
     with scratch_in(home, folder) as scratch:
         draft = scratch / "draft"
@@ -223,8 +204,6 @@ def publish(draft: Path, folder: Path, old: Collection[str] = ()) -> None:
     leaving = sorted(old, key=lambda name: name != MANIFEST)
     coming = sorted(new, key=lambda name: name == MANIFEST)
     swap_files(folder, leaving, draft, coming)
-    for name in old:
-        remove_empty_parents(folder, name)
 
 
 def _is_of_report(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Bringing a stored result up to today's format. This happens as it is read, and its files stay as they are."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,24 @@ _OLD_RULES = {
 }
 
 
-def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    """The manifest of a run or a comparison."""
+def _files_of_a_sweep(folder: Path) -> list[str]:
+    """Version 1 did not list a sweep's files. A report is among them only if ptsim wrote it."""
+    files = ["results.csv", "results.parquet", "sensitivity.csv", "sweep.yaml", "scenario.yaml"]
+    page = folder / "report.html"
+    if page.is_file() and b"<footer>Made by ptsim" in page.read_bytes():
+        files.append(page.name)
+        files += [f"figures/{name}.svg" for name in ("curves", "heat_maps", "winners")]
+        files += [f"tables/{name}.csv" for name in ("cells", "sensitivity", "winners")]
+    return files
+
+
+def migrate_manifest(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Return a folder's checked manifest with the keys that today's have."""
+    if "keys" in manifest and "files" not in manifest:
+        return manifest | {"files": _files_of_a_sweep(folder)}
+    if manifest["kind"] not in ("run", "compare"):
+        return manifest
+    manifest = {"description": "", "reading_log": []} | manifest
     if manifest["format"] > 1:
         return manifest
     replicates = range(1, manifest["replicates"] + 1)
@@ -35,14 +52,14 @@ def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def notes_on_old_rules(version: int) -> list[str]:
-    """The note that heads a result which was stored in this format, if that is an earlier one."""
+    """Return the note that heads a result which was stored in this format, if that is an earlier one."""
     if version not in _OLD_RULES:
         return []
     return [f"{_OLD_RULES[version]} To score by today's rules, compare this folder."]
 
 
 def settings_to_reuse(manifest: dict[str, Any]) -> dict[str, Any]:
-    """How to score a stored tournament again. Version 1's defaults misjudge real questions that close early."""
+    """Return the settings for scoring a folder again. Version 1's defaults misjudge real questions that close early."""
     is_simulated = "replicates/001/truth/oracle.parquet" in manifest["files"]
     outdated = ("weighting", "end") if manifest["format"] == 1 and not is_simulated else ()
     return {key: value for key, value in manifest["settings"].items() if key not in ("baseline", *outdated)}
@@ -83,7 +100,7 @@ def _from_version_2(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 
 def migrate_tables(tables: dict[str, pd.DataFrame], version: int, tournament: Tournament) -> dict[str, pd.DataFrame]:
-    """The tables of a result that was stored in this format, as today's."""
+    """Return the tables of a result that was stored in this format, as today's."""
     if version <= 1:
         tables = _from_version_1(tables, tournament)
     if version <= 2:

@@ -13,7 +13,6 @@ import pandas as pd
 import simulator
 from simulator._utils import plugins
 from simulator._utils.errors import InputError
-from simulator._utils.pickling import pickled
 from simulator.data.tournament import Tournament
 from simulator.runs.manifest import versions
 
@@ -24,8 +23,8 @@ Parcel = dict[str, dict[str, bytes]]
 def _digest(value: Any) -> str:
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()
-    is_supplied = isinstance(value, plugins.Supplied)
-    return _digest(value.pickled() if is_supplied else pickled(value, type(value).__name__))
+    supplied = value if isinstance(value, plugins.Supplied) else plugins.Supplied(value)
+    return supplied.digest()
 
 
 def _identity(value: Any) -> object:
@@ -35,21 +34,24 @@ def _identity(value: Any) -> object:
 
 
 def fingerprint(*parts: Any, lasting: bool = True) -> str:
-    """A digest of plain content and users' objects. One that need not outlast this process knows them by identity."""
+    """Hash plain content and users' objects. A hash that need not be `lasting` knows the objects by identity.
+
+    A lasting one differs each time if an object's code has an import statement, so take it once for each use.
+    """
     text = json.dumps(parts, default=_digest if lasting else _identity)
     return _digest(text.encode())[:32]
 
 
 @cache
 def code_fingerprint() -> str:
-    """The package's own files and its libraries' versions: an edited checkout counts as a new version."""
+    """Hash the package's files and its libraries' versions, so that an edited checkout counts as a new version."""
     package = Path(simulator.__file__).parent
     files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".npz"))
     return fingerprint([path.read_bytes() for path in files], versions())
 
 
 def data_fingerprint(tournament: Tournament) -> str:
-    """The data as it was read, so that a change to a file, to an option or to a reader all count."""
+    """Hash the data as it was read, so that a change to a file, to an option or to a reader all count."""
     tables = []
     for table in tournament.tables().values():
         tables.append((list(table), pd.util.hash_pandas_object(table).to_numpy().tobytes()))
@@ -58,11 +60,12 @@ def data_fingerprint(tournament: Tournament) -> str:
 
 
 def pack(references: list[str]) -> Parcel:
+    """Read the users' files that these references need."""
     return {reference: plugins.sources(reference) for reference in references}
 
 
 def substituted(content: Any, names: dict[str, Any]) -> Any:
-    """A copy of nested content with some texts replaced."""
+    """Copy nested content, with some texts replaced."""
     if isinstance(content, dict):
         return {key: substituted(value, names) for key, value in content.items()}
     if isinstance(content, list):
@@ -70,9 +73,9 @@ def substituted(content: Any, names: dict[str, Any]) -> Any:
     return names.get(content, content) if isinstance(content, str) else content
 
 
-def by_contents(content: Any, parcel: Parcel) -> Any:
-    """A copy to take the fingerprint of, in which a user's file counts by its contents, wherever it lies."""
-    contents = {reference: (Path(reference).name, files) for reference, files in parcel.items()}
+def by_contents(content: Any, packed: Parcel) -> Any:
+    """Copy content for its fingerprint, so that a user's file counts by its contents, wherever it lies."""
+    contents = {reference: (Path(reference).name, files) for reference, files in packed.items()}
     return substituted(content, contents)
 
 
@@ -81,10 +84,10 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="ptsim-")
 
 
-def unpack(parcel: Parcel) -> dict[str, str]:
-    """Where each reference can be loaded from here: its own path if the same files are there, else a copy."""
+def unpack(packed: Parcel) -> dict[str, str]:
+    """Write copies of the files that this machine lacks, and return the reference that stands for each here."""
     places = {}
-    for reference, files in parcel.items():
+    for reference, files in packed.items():
         with suppress(InputError):
             if plugins.sources(reference) == files:
                 continue

@@ -1,4 +1,11 @@
-"""Running jobs here, on the local cores, or on a Dask cluster."""
+"""Running jobs here, on the local cores, or on a Dask cluster.
+
+Local workers are forked from a server that has imported ptsim, so only the server is slow to start, and only once.
+Forking the caller itself is not safe, as it may have threads. This module imports little, so that a command can start
+the server before its own imports.
+
+Ctrl-C reaches every process of a terminal's job. Only the command answers it, by closing its workers.
+"""
 
 import multiprocessing
 import os
@@ -13,23 +20,30 @@ from functools import partial
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 
 from simulator._utils import errors
 from simulator._utils.errors import InputError
-from simulator.runs.shipping import code_fingerprint
 
-if TYPE_CHECKING:
-    from simulator.runs.cluster import ClusterPool
+Job = Callable[..., Any]
+# A job's number, its result, and its error or "".
+Outcome = tuple[int, Any, str]
 
-
-# MERGED Ctrl-C reaches every process of a terminal's job. Only the command should answer it, by closing its workers.
+# As in Python's own default: Windows cannot fork, and macOS cannot do so safely.
+_CAN_FORK = sys.platform not in ("win32", "darwin")
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_QUEUED_A_WORKER = 4
+KILLED = "it brought down the worker that ran it"
+# About how long local workers take to get ready.
+_SECONDS_TO_START = 2
+# Jobs change process-wide state (thread limits, plug-in modules), so a worker's threads take turns.
+_turn = threading.Lock()
 
 
 @contextmanager
-def deferred() -> Iterator[None]:
+def _deferring_ctrl_c() -> Iterator[None]:
     """Hold Ctrl-C until the block ends, for work that cannot be left half done."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -45,7 +59,7 @@ def deferred() -> Iterator[None]:
 
 
 @contextmanager
-def hidden_from_children() -> Iterator[None]:
+def _hiding_ctrl_c() -> Iterator[None]:
     """Processes started in this block never see Ctrl-C, and nor do those that they go on to start."""
     if sys.platform == "win32":
         yield
@@ -59,18 +73,8 @@ def hidden_from_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-# MERGED Worker processes on this machine.
-# MERGED
-# MERGED They are forked from a server that has imported ptsim, so only the server is slow to start, and only once. Forking the
-# MERGED caller itself is not safe, as it may have threads. This module is light, so that a command can start the server
-# MERGED before its own imports.
-
-# As in Python's own default: Windows cannot fork, and macOS cannot do so safely.
-_CAN_FORK = sys.platform not in ("win32", "darwin")
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-
-
 def usable_cores() -> int:
+    """Count the cores that this process may run on."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -88,7 +92,7 @@ def _starting_processes() -> Iterator[None]:
     own = dict(os.environ)
     os.environ.update(_ONE_THREAD, PYTHONPATH=os.pathsep.join(map(str, sys.path)), PYTHONSAFEPATH="1")
     try:
-        with hidden_from_children():
+        with _hiding_ctrl_c():
             yield
     finally:
         _set_environment(own)
@@ -131,7 +135,7 @@ def _serve(caller: Connection, environment: Mapping[str, str]) -> None:
 
 
 class LocalPool:
-    """Up to `size` workers, each at the far end of a pipe.
+    """A pool of up to `size` local workers, each at the far end of a pipe.
 
     The standard library's pools cannot stop a running job, and lose every job or hang when one worker dies.
     """
@@ -158,8 +162,8 @@ class LocalPool:
                 pipe.recv()
                 pipe.send(self._shared)
         except (EOFError, OSError):
-            mend = f"""call ptsim under 'if __name__ == "__main__":', or pass {errors.option("workers", 1)}"""
-            raise InputError(f"A worker could not start. In a script, {mend}.") from None
+            advice = f"""call ptsim under 'if __name__ == "__main__":', or pass {errors.option("workers", 1)}"""
+            raise InputError(f"A worker could not start. In a script, {advice}.") from None
 
     def _stop(self, pipe: Any) -> None:
         worker = self._workers.pop(pipe)
@@ -174,9 +178,7 @@ class LocalPool:
             self._stop(pipe)
             return None
 
-    def answers(
-        self, calls: Iterator[tuple[int, Callable[..., Any]]], meanwhile: Callable[[], None]
-    ) -> Iterator[tuple[int, Any]]:
+    def answers(self, calls: Iterator[tuple[int, Job]], meanwhile: Callable[[], None]) -> Iterator[tuple[int, Any]]:
         """Yield each call's number and answer as it ends. The answer is None if its worker died."""
         running: dict[Any, int] = {}
 
@@ -198,25 +200,69 @@ class LocalPool:
             yield finished
 
     def close(self) -> None:
-        with deferred():
+        with _deferring_ctrl_c():
             for pipe in list(self._workers):
                 self._stop(pipe)
 
 
-# MERGED Running jobs here, on the local cores, or on a Dask cluster.
+def _same(value: Any) -> Any:
+    return value
 
-Job = Callable[..., Any]
-# A job's number, its result, and its error or "".
-Outcome = tuple[int, Any, str]
-KILLED = "it brought down the worker that ran it"
-# About how long local workers take to get ready.
-_SECONDS_TO_START = 2
-# Jobs change process-wide state (thread limits, plug-in modules), so a worker's threads take turns.
-_turn = threading.Lock()
+
+class ClusterPool:
+    """The workers of the Dask scheduler at `address`."""
+
+    def __init__(self, address: str, shared: tuple[Any, ...]) -> None:
+        import dask  # It is slow to load.
+        from distributed import Client
+
+        try:
+            self._client = Client(address, timeout=15, set_as_default=False)
+        except (OSError, ValueError) as error:
+            given = errors.option("scheduler", address)
+            raise InputError(f"{given}: no Dask scheduler answers there ({error}).") from None
+        # A bootstrap sends its data set once, which is meant.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
+            # A task, unlike scattered data, is restored if its worker dies.
+            self._shared = [self._client.submit(_same, each, pure=False) for each in shared]
+
+    def answers(self, calls: Iterator[tuple[int, Job]], meanwhile: Callable[[], None]) -> Iterator[tuple[int, Any]]:
+        """Yield each call's number and answer as it ends. The answer is None if its worker died."""
+        from distributed import KilledWorker, as_completed
+
+        numbers: dict[Any, int] = {}
+        running = as_completed(loop=self._client.loop)
+
+        def top_up() -> None:
+            # Only a few calls a worker are in flight, so that memory stays flat.
+            room = _QUEUED_A_WORKER * max(len(self._client.nthreads()), 1) - len(numbers)
+            for number, call in islice(calls, max(room, 0)):
+                future = self._client.submit(call, *self._shared, pure=False)
+                numbers[future.key] = number
+                running.add(future)
+
+        top_up()
+        meanwhile()
+        for future in running:
+            try:
+                answer = future.result()
+            except KilledWorker:
+                answer = None
+            yield numbers.pop(future.key), answer
+            top_up()
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _own_code() -> str:
+    from simulator.runs.shipping import code_fingerprint  # It loads pandas.
+
+    return code_fingerprint()
 
 
 def _attempt(job: Job, expected_code: str, on_command_line: bool, *shared: Any) -> tuple[Any, str]:
-    if code_fingerprint() != expected_code:
+    if _own_code() != expected_code:
         return None, "this worker has another version of ptsim or of its libraries"
     with _turn, errors.as_flags(on_command_line):
         try:
@@ -236,7 +282,7 @@ def _calls(jobs: Sequence[Job], numbers: Iterable[int]) -> Iterator[tuple[int, J
     for number in numbers:
         # Pickling here, and not in the pool, gives a plain error for an object that cannot travel.
         job = partial(_call_pickled, cloudpickle.dumps(jobs[number]))
-        yield number, partial(_attempt, job, code_fingerprint(), errors.on_command_line())
+        yield number, partial(_attempt, job, _own_code(), errors.on_command_line())
 
 
 def _nothing() -> None:
@@ -245,7 +291,10 @@ def _nothing() -> None:
 
 @dataclass(frozen=True)
 class Workers:
-    """`count` local processes (all cores by default), or the cluster at `scheduler`. A count of 1 is this process."""
+    """Where jobs run: in `count` local processes, by default one a core, or on the cluster at `scheduler`.
+
+    A count of 1 is this process.
+    """
 
     count: int | None = None
     scheduler: str | None = None
@@ -275,13 +324,6 @@ class Workers:
         if self.cores > 1 and not self.scheduler:
             start_server()
 
-    def _pool(self, jobs: int, shared: tuple[Any, ...]) -> "LocalPool | ClusterPool":
-        if not self.scheduler:
-            return LocalPool(min(self.cores, jobs), shared)
-        from simulator.runs.cluster import ClusterPool  # Dask is slow to load.
-
-        return ClusterPool(self.scheduler, shared)
-
     def run(
         self, jobs: Sequence[Job], *shared: Any, meanwhile: Callable[[], None] = _nothing
     ) -> Generator[Outcome, None, None]:
@@ -292,9 +334,10 @@ class Workers:
         if not jobs or self.are_here:
             meanwhile()
             for number, job in enumerate(jobs):
-                yield number, *_attempt(job, code_fingerprint(), errors.on_command_line(), *shared)
+                yield number, *_attempt(job, _own_code(), errors.on_command_line(), *shared)
             return
-        with closing(self._pool(len(jobs), shared)) as pool:
+        pool = ClusterPool(self.scheduler, shared) if self.scheduler else LocalPool(min(self.cores, len(jobs)), shared)
+        with closing(pool):
             suspects = []
             for number, answer in pool.answers(_calls(jobs, range(len(jobs))), meanwhile):
                 if answer:

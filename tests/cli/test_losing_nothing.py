@@ -239,7 +239,7 @@ def test_a_report_that_fails_costs_no_result(command, monkeypatch):
 @pytest.mark.parametrize("failing", [0, 3, 12, 20])
 def test_a_failure_while_files_move_puts_them_back(command, monkeypatch, failing):
     command(RUN)
-    rename = Path.rename
+    rename = os.rename
     calls = iter(range(1000))
 
     def sometimes(source, target):
@@ -247,5 +247,5 @@ def test_a_failure_while_files_move_puts_them_back(command, monkeypatch, failing
             raise OSError(errno.ENOSPC, "full")
         return rename(source, target)
 
-    monkeypatch.setattr(Path, "rename", sometimes)
+    monkeypatch.setattr(os, "rename", sometimes)
     refused(command, f"{RUN} --overwrite --set seed=2", "No space left")

@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -23,15 +22,14 @@ FORECASTS = "forecaster,question,probability,outcome\nann,old,0.8,1\nbob,old,0.6
 KILLED_WHILE_SWAPPING = """
 import itertools, os, signal, sys
 from pathlib import Path
-from simulator._utils.output import claimed
-from simulator._utils.output import files_in, scratch_in, swap_files
+from simulator._utils.output import claimed, files_in, scratch_in, swap_files
 
 for fatal in sys.argv[1:]:
     if os.fork():
         os.wait()
         continue
-    moves, rename, folder = itertools.count(), Path.rename, Path(fatal)
-    Path.rename = lambda *paths: os.kill(os.getpid(), signal.SIGKILL) if next(moves) == int(fatal) else rename(*paths)
+    moves, rename, folder = itertools.count(), os.rename, Path(fatal)
+    os.rename = lambda *paths: os.kill(os.getpid(), signal.SIGKILL) if next(moves) == int(fatal) else rename(*paths)
     with claimed(folder), scratch_in(folder, folder) as draft:
         (draft / "figures").mkdir()
         for name in ("scores.csv", "figures/new.svg"):
@@ -175,15 +173,9 @@ def test_a_command_killed_at_any_move_costs_no_file():
         assert sorted(os.listdir(folder)) == ["mine.txt", "scores.csv", "tables"]
 
 
-def test_of_what_has_no_lock_only_a_draft_untouched_for_a_day_is_removed():
-    kept = [".ptsim-old-k2j4h5g6/0", ".ptsim-datasets/mine.csv", ".ptsim-mine.lock"]
-    for name in (*kept, ".ptsim-a1b2c3d4/draft/scores.csv"):
+def test_what_has_no_lock_of_ptsims_is_never_removed():
+    kept = [".ptsim-0123456789abcdef/draft/scores.csv", ".ptsim-datasets/mine.csv", ".ptsim-mine.lock"]
+    for name in kept:
         write(name, "text")
-    last_week = time.time() - 7 * 86_400
-    for path in Path().rglob("*"):
-        os.utime(path, (last_week, last_week))
-    write(".ptsim-e5f6g7h8/draft/scores.csv", "text")
     simulator.init("mine.yaml")
-    assert [name for name in files_in(Path()) if name.startswith(".")] == sorted(
-        [*kept, ".ptsim-e5f6g7h8/draft/scores.csv"]
-    )
+    assert [name for name in files_in(Path()) if name.startswith(".")] == kept

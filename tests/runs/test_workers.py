@@ -25,12 +25,12 @@ def test_a_job_that_always_kills_its_worker_fails_alone():
     assert outcomes == [(0, None, KILLED), *((n, 2**n, "") for n in range(1, 10))]
 
 
-def test_a_last_job_still_runs_on_a_worker_that_spells_for_the_caller():
+def test_a_last_job_still_runs_on_a_worker_that_names_options_as_the_caller_would():
     job = partial(eval, "__import__('os').getpid(), option('as_of')", {"option": errors.option})
     with errors.as_flags():
-        [(_, (process, spelled), _)] = Workers(2).run([job])
+        [(_, (process, named), _)] = Workers(2).run([job])
     assert process != os.getpid()
-    assert spelled == "--as-of"
+    assert named == "--as-of"
 
 
 def test_workers_get_shared_data_and_the_callers_present_environment(monkeypatch):
@@ -43,6 +43,11 @@ def test_workers_load_no_library_that_only_some_jobs_need():
     [(_, loaded, _)] = Workers(2).run([lambda: set(sys.modules)])
     assert "simulator.model.tournament" in loaded
     assert not loaded & {"torch", "matplotlib", "distributed"}
+
+
+def test_a_command_can_start_the_workers_before_its_own_slow_imports():
+    code = "import sys, simulator.runs.workers; print(*{'pandas', 'distributed'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
 
 
 def test_a_job_that_is_no_longer_wanted_is_stopped():
