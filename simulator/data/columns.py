@@ -10,8 +10,6 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, listing
 
-# MERGED The columns of a tournament's tables, with their types and defaults.
-
 BINARY = ("yes", "no")
 TIME = "datetime64[us]"
 DATES = ("opened", "deadline", "closed", "resolved")
@@ -90,7 +88,6 @@ COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
     },
 }
 
-
 # Metaculus's score of a forecast that was read as a list of chances. It tells of the outcome: no aggregator sees it.
 BASELINE_SCORE = "baseline_score"
 # Forecasts and aggregates have these only where some are on numeric questions.
@@ -110,17 +107,14 @@ META = "meta"
 
 
 def extra_columns(name: str, table: pd.DataFrame) -> list[str]:
+    """Return the user's own columns in the tournament's table of this name."""
     return [column for column in table if column not in COLUMNS[name] and column not in OPTIONAL_COLUMNS]
 
 
-def _as_ids(values: pd.Series, keep_order: bool) -> pd.Categorical:
-    codes, distinct = pd.factorize(values.array)
-    labels = pd.Index(np.asarray(distinct, dtype=object), dtype="str")
-    if not keep_order:
-        order = labels.argsort()
-        labels = labels[order]
-        codes = np.append(np.argsort(order), -1)[codes]
-    return pd.Categorical.from_codes(codes, labels, validate=False)
+def refuse(wrong: Array | pd.Series, table: pd.DataFrame, problem: str) -> None:
+    """Raise an `InputError` that states the problem and names the questions, if any of the table's rows is `wrong`."""
+    if wrong.any():
+        raise InputError(f"{problem} Questions: {listing(table['question'][wrong].unique(), 5)}.")
 
 
 @lru_cache(maxsize=32)
@@ -130,7 +124,10 @@ def _id_type(labels: tuple[str, ...]) -> pd.CategoricalDtype:
 
 
 def coded_ids(codes: Array, labels: Sequence[str], keep_order: bool = False) -> pd.Categorical:
-    """A column of ids as `conform` leaves it, from each row's place among distinct labels, or -1 for none."""
+    """Return a categorical column of ids, from each row's place among the distinct labels, or -1 for none.
+
+    Its categories are those in use, sorted unless `keep_order`.
+    """
     is_used = np.zeros(len(labels) + 1, bool)
     is_used[codes] = True
     used = is_used[:-1].nonzero()[0].tolist()
@@ -144,8 +141,10 @@ def coded_ids(codes: Array, labels: Sequence[str], keep_order: bool = False) -> 
 
 def _as_type(values: pd.Series, dtype: Any) -> Any:
     if dtype == "category":
+        codes, distinct = pd.factorize(values.array)
+        labels = pd.Index(np.asarray(distinct, dtype=object), dtype="str").tolist()
         # Arms keep the order they came in, as the first is the baseline.
-        return _as_ids(values, keep_order=values.name == "arm")
+        return coded_ids(codes, labels, keep_order=values.name == "arm")
     if dtype == TIME and isinstance(values.dtype, pd.DatetimeTZDtype):
         values = values.dt.tz_convert(None)
     return values.astype(dtype)
@@ -169,6 +168,7 @@ def _no_rows(name: str) -> pd.DataFrame:
 
 
 def no_rows(name: str) -> pd.DataFrame:
+    """Return an empty table with the standard columns."""
     return _no_rows(name).copy(deep=False)
 
 
@@ -178,7 +178,7 @@ def _as_numbers_or_text(values: pd.Series) -> pd.Series:
 
 
 def assembled(name: str, columns: Mapping[str, Any], length: int) -> pd.DataFrame:
-    """A table of columns that have their types already: the standard ones, with defaults, and then the others."""
+    """Return a table of columns that have their types already: the standard ones, with defaults, then the others."""
     standard = {}
     for column, (_, default) in COLUMNS[name].items():
         if column in columns:
@@ -207,11 +207,3 @@ def conform(name: str, table: pd.DataFrame, extra: Sequence[str]) -> pd.DataFram
     if name in WITH_EXTRA:
         columns |= {column: _as_numbers_or_text(table[column]) for column in extra if column in table}
     return assembled(name, columns, len(table))
-
-
-# MERGED Refusing a tournament's table, by the questions at fault.
-
-
-def refuse(wrong: Array | pd.Series, table: pd.DataFrame, problem: str) -> None:
-    if wrong.any():
-        raise InputError(f"{problem} Questions: {listing(table['question'][wrong].unique(), 5)}.")

@@ -5,9 +5,7 @@ import pandas as pd
 
 from simulator._utils.arrays import Array, carried_forward, ratio, sorted_by, starts_run
 from simulator.data.columns import conform
-from simulator.data.distributions import from_cumulative
 from simulator.data.layout import Layout
-from simulator.data.question_types import Binary
 from simulator.data.tournament import Tournament, check_size
 
 
@@ -77,9 +75,8 @@ def _bins_as_quantiles(tournament: Tournament, table: pd.DataFrame) -> pd.DataFr
         kind = tournament.types[position]
         if kind.numeric:
             edges = tournament.on_scale(np.array(tournament.questions["edges"].iat[position]), position)
-            bins = table["probability"].to_numpy()[forecasts.to_numpy()[:, None] + np.arange(len(edges))]
-            quantiles = from_cumulative(edges, bins.cumsum(axis=1).clip(max=1), kind.levels)
-            flat[layout.starts[forecasts.index, None] + np.arange(kind.width)] = kind.normalise(quantiles)
+            chances = table["probability"].to_numpy()[forecasts.to_numpy()[:, None] + np.arange(len(edges))]
+            flat[layout.starts[forecasts.index, None] + np.arange(kind.width)] = kind.from_bins(edges, chances)
     names = tournament.option_names(question[source], layout.option)
     return table.take(source).assign(option=names, **tournament.unflattened(flat, question[source]))
 
@@ -98,21 +95,22 @@ def _whole_prices(tournament: Tournament, arm: str, is_binned: Array) -> pd.Data
 
     # Each new price would repeat all of a question's other options, so those of one day count as one moment.
     time = table["time"].to_numpy()
-    is_binary = np.array([isinstance(kind, Binary) for kind in tournament.types])[question]
-    time = np.where(is_binary, time, _last_of_its_day(time, question, market, table["withdrawn"].to_numpy()))
+    end_of_day = _last_of_its_day(time, question, market, table["withdrawn"].to_numpy())
+    time = np.where(tournament.binary[question], time, end_of_day)
     return _as_whole_forecasts(tournament, table, "market", time, value, share_rest=False)
 
 
 def prices_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
-    """Each parallel market is one forecaster: its last price, else its bid-ask midpoint, else even odds.
+    """Return a market's prices as forecasts: the last price, else the bid-ask midpoint, else even odds.
 
-    On a numeric question's bin, even odds are held above a lone bid and below a lone ask.
+    Each parallel market is one forecaster. On a numeric question's bin, even odds are held above a lone bid and below
+    a lone ask.
     """
     return _bins_as_quantiles(tournament, _whole_prices(tournament.traded, arm, tournament.numeric))
 
 
 def orders_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
-    """Each trader's latest limit price is their forecast."""
+    """Return a market's orders as forecasts, in which each trader's latest limit price is their probability."""
     table = tournament.orders[tournament.orders["arm"] == arm]
     time, price = table["time"].to_numpy(), table["price"].to_numpy()
     whole = _as_whole_forecasts(tournament.traded, table, "forecaster", time, price, share_rest=True)
@@ -120,6 +118,6 @@ def orders_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
 
 
 def aggregate_as_forecasts(tournament: Tournament, arm: str) -> pd.DataFrame:
-    """A platform's aggregate is the one forecaster of its own arm."""
+    """Return a platform's aggregate as the forecasts of an arm with one forecaster."""
     table = tournament.aggregates[tournament.aggregates["arm"] == arm]
     return conform("forecasts", table.assign(forecaster=arm), extra=())

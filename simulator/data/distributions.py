@@ -1,14 +1,14 @@
-"""Distributions of a quantity, and their scoring rules."""
+"""Distributions of a quantity, and their scoring rules.
+
+A distribution is a row of quantiles, at levels that the rows share. Between two quantiles it is a piece of the normal
+distribution that passes through both, and the outermost pieces carry on as its tails. So any two quantiles of a normal
+distribution give it back whole. Scores are in the units of the values.
+"""
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from simulator._utils.arrays import Array, ratio
-
-# MERGED Distributions of a quantity. Each is a row of quantiles, at levels that the rows share.
-# MERGED
-# MERGED Between two quantiles a distribution is a piece of the normal distribution that passes through both. The outermost
-# MERGED pieces carry on as its tails. So any two quantiles of a normal distribution give it back whole.
 
 # The levels that epidemic forecast hubs ask for.
 USUAL_LEVELS = np.array([1, 2.5, *range(5, 100, 5), 97.5, 99]) / 100
@@ -18,6 +18,19 @@ PERCENTILES = np.arange(1, 100) / 100
 LONGEST_TAIL = 0.25
 # Probabilities of 0 and 1 count as this many standard deviations out.
 FARTHEST_SCORE = 6.0
+
+# A distribution is scored as this many equally likely points, at these levels.
+POINTS = 200
+POINT_LEVELS = (np.arange(POINTS) + 0.5) / POINTS
+
+# Metaculus cuts a question's range into this many bins, with one more beyond each open end.
+USUAL_BINS = 200
+# The least chance that the site allows: shared among the bins within the range, and for each bin beyond it.
+LEAST_WITHIN = 0.01
+LEAST_BEYOND = 0.001
+BASELINE_BEYOND = 0.05
+# An outcome this near an edge, as a share of a bin's width, is on it.
+ON_THE_EDGE = 1e-9
 
 
 def _interpolated(x: Array, knots: Array, heights: Array) -> Array:
@@ -36,7 +49,7 @@ def _interpolated(x: Array, knots: Array, heights: Array) -> Array:
 
 
 def at_levels(levels: Array, quantiles: Array, wanted: Array) -> Array:
-    """The same distributions' quantiles at other levels.
+    """Return the same distributions' quantiles at other levels.
 
     >>> at_levels(np.array([0.5, 0.975]), np.array([[0, 1.96]]), np.array([0.025, 0.5])).round(2)
     array([[-1.96,  0.  ]])
@@ -53,7 +66,7 @@ def at_levels(levels: Array, quantiles: Array, wanted: Array) -> Array:
 
 
 def chances_below(levels: Array, quantiles: Array, thresholds: Array) -> Array:
-    """Each distribution's chance that the quantity is at most each of its row of thresholds.
+    """Return each distribution's chance that the quantity is at most each of its row of thresholds.
 
     >>> chances_below(np.array([0.25, 0.75]), np.array([[10.0, 20.0]]), np.array([[10.0, 15.0]])).round(2)
     array([[0.25, 0.5 ]])
@@ -63,7 +76,7 @@ def chances_below(levels: Array, quantiles: Array, thresholds: Array) -> Array:
 
 
 def from_thresholds(thresholds: Array, chances: Array, levels: Array) -> Array:
-    """The reverse of `chances_below`. Each row of chances runs from 0 to 1."""
+    """Return quantiles from the chances of lying below thresholds. Each row of chances runs from 0 to 1."""
     scores = ndtri(chances).clip(-FARTHEST_SCORE, FARTHEST_SCORE)
     wanted = np.broadcast_to(ndtri(levels), (len(chances), len(levels)))
     return _interpolated(wanted, scores, thresholds)
@@ -76,7 +89,7 @@ def _tail(beyond: Array, next_bin: Array, bin_width: Array, span: Array, levels:
 
 
 def from_cumulative(edges: Array, chances: Array, levels: Array = PERCENTILES) -> Array:
-    """The quantiles of histograms, from each row's chance that the quantity is at most each of its rising edges.
+    """Return the quantiles of histograms, from each row's chance that the quantity is at most each rising edge.
 
     A bin's chance is spread evenly. What lies beyond an outer edge is an exponential tail, which starts at the density
     of the bin beside it.
@@ -95,15 +108,8 @@ def from_cumulative(edges: Array, chances: Array, levels: Array = PERCENTILES) -
     return within - below + above
 
 
-# MERGED Scoring rules for quantities. Each takes a row for each forecast, and gives a score in the units of its values.
-
-# A distribution is scored as this many equally likely points, at these levels.
-POINTS = 200
-POINT_LEVELS = (np.arange(POINTS) + 0.5) / POINTS
-
-
 def compressed(values: Array) -> Array:
-    """Values as they are from -1 to 1, and growing like their logarithm beyond.
+    """Return values as they are from -1 to 1, and growing like their logarithm beyond.
 
     It always rises, so the CRPS of compressed values is strictly proper. A slip of units then costs much, but not all.
 
@@ -116,7 +122,7 @@ def compressed(values: Array) -> Array:
 
 
 def wis(levels: Array, quantiles: Array, outcome: Array) -> Array:
-    """The weighted interval score: twice the mean pinball loss (Bracher et al. 2021).
+    """Return the weighted interval score: twice the mean pinball loss (Bracher et al. 2021).
 
     >>> wis(np.array([0.25, 0.75]), np.array([[10.0, 20.0]]), np.array([30.0]))
     array([12.5])
@@ -126,7 +132,9 @@ def wis(levels: Array, quantiles: Array, outcome: Array) -> Array:
 
 
 def crps(points: Array, outcome: Array) -> Array:
-    """The integral over thresholds x of `(F(x) - [outcome <= x])^2`, where F has these equally likely, sorted points.
+    """Return the continuous ranked probability score, the integral over x of `(F(x) - [outcome <= x])^2`.
+
+    Each distribution F is a row of equally likely, sorted points.
 
     >>> crps(np.array([[0.0, 4.0]]), np.array([4.0]))
     array([1.])
@@ -142,7 +150,7 @@ def _summed_gaps(points: Array) -> Array:
 
 
 def distance(first: Array, second: Array) -> Array:
-    """The integral over thresholds of `(F(x) - G(x))^2`, for two sets of as many sorted points.
+    """Return the integral over thresholds of `(F(x) - G(x))^2`, for two sets of as many sorted points.
 
     >>> distance(np.array([[0.0, 4.0]]), np.array([[4.0, 4.0]]))
     array([1.])
@@ -152,21 +160,8 @@ def distance(first: Array, second: Array) -> Array:
     return np.maximum(gaps, 0) / first.shape[1] ** 2
 
 
-# MERGED Metaculus's score of a numeric forecast, which reads only the chance that it gave the outcome's bin.
-# MERGED
-# MERGED A question's range is cut into bins, with one more beyond each open end.
-
-USUAL_BINS = 200
-# The least chance that the site allows: shared among the bins within the range, and for each bin beyond it.
-LEAST_WITHIN = 0.01
-LEAST_BEYOND = 0.001
-BASELINE_BEYOND = 0.05
-# An outcome this near an edge, as a share of a bin's width, is on it.
-ON_THE_EDGE = 1e-9
-
-
 def bin_of(share: Array, bins: Array | int) -> Array:
-    """The bin at this share of the range: from 1 to `bins` within it, and 0 or one more beyond. Bins hold their top.
+    """Return the bin at this share of the range: 1 to `bins` within it, and 0 or one more beyond. Bins hold their top.
 
     >>> bin_of(np.array([-0.1, 0, 0.25, 0.3, 1, np.inf]), 4)
     array([0, 1, 1, 2, 4, 5])
@@ -176,7 +171,7 @@ def bin_of(share: Array, bins: Array | int) -> Array:
 
 
 def baseline_score(chance: Array, number: Array, bins: Array | int, open_ends: Array) -> Array:
-    """From the `chance` given to the outcome's bin, whose `number` is that of `bin_of`."""
+    """Return Metaculus's baseline score, from the `chance` given to the outcome's bin, whose `number` is `bin_of`'s."""
     is_beyond = (number == 0) | (number > bins)
     least = np.where(is_beyond, LEAST_BEYOND, LEAST_WITHIN / bins)
     baseline = np.where(is_beyond, BASELINE_BEYOND, (1 - BASELINE_BEYOND * open_ends) / bins)

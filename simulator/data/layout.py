@@ -1,16 +1,107 @@
-"""Forecasts on questions of different types, in one flat array."""
+"""What every type of question must do, and how forecasts on several types share one flat array."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from simulator._utils.arrays import Array, positions_within, starts_of
-from simulator.data.numeric import Numeric
-from simulator.data.question_types import Binary, Choice, QuestionType
+
+if TYPE_CHECKING:
+    from simulator.data.numeric import Numeric
+
+
+class QuestionType(ABC):
+    """A kind of question: what a forecast on it is, and how to check, normalise and score one.
+
+    The methods take arrays with a row for each forecast and `width` columns. Outcomes have the same shape:
+    each is the forecast of someone who knew.
+
+    Parameters
+    ----------
+    options : int
+        How many answers the question has.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simulator.data.choices import question_type
+    >>> yes_or_no = question_type(2, ordered=False)
+    >>> yes_or_no.brier(np.array([[0.5]]), np.array([[1.0]]))
+    array([0.5])
+    """
+
+    # Whether a forecast holds quantiles, and not probabilities.
+    numeric: ClassVar[bool] = False
+    # Whether a forecast is one probability, that of the first of two options.
+    binary: ClassVar[bool] = False
+    # The least and the most that any number in a forecast can be.
+    domain: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+
+    def __init__(self, options: int) -> None:
+        self.options = options
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.options})"
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many numbers make one forecast."""
+
+    @property
+    def form(self) -> Hashable:
+        """A key that is equal for types whose forecasts can be handled in one array."""
+        return self
+
+    def joined(self, kinds: Sequence[Self], which: Array) -> Self:
+        """Return one type for an array whose rows are of these `kinds`, all of this form. `which` picks each row's."""
+        return self
+
+    def events(self, forecasts: Array) -> tuple[Array, float]:
+        """Return the chances of yes/no events, and the factor that makes their squared errors the Brier score.
+
+        By default there are none.
+        """
+        return forecasts[:, :0], 1.0
+
+    @property
+    def length(self) -> Array:
+        """The length of the range against which errors are measured; NaN if the question has none."""
+        return np.full(1, np.nan)
+
+    @property
+    def has_even_odds(self) -> bool:
+        """Whether the question itself says what `even_odds` are, before anyone has forecast."""
+        return True
+
+    @abstractmethod
+    def even_odds(self) -> Array:
+        """Return the forecast of someone who knows nothing."""
+
+    @abstractmethod
+    def normalise(self, forecasts: Array) -> Array:
+        """Make valid forecasts of numbers that were pooled column by column."""
+
+    @abstractmethod
+    def is_valid(self, forecasts: Array) -> Array:
+        """Return which forecasts are valid."""
+
+    @abstractmethod
+    def brier(self, forecasts: Array, outcomes: Array) -> Array:
+        """Return the Brier scores, from 0 to 2. With forecasts in place of outcomes, they are distances."""
+
+    @abstractmethod
+    def accuracy(self, forecasts: Array, outcomes: Array) -> Array:
+        """Return 1 for each right call and 0 for each wrong one; NaN where there is no call to make."""
+
+    @abstractmethod
+    def scores(self, forecasts: Array, outcomes: Array, log_floor: float) -> dict[str, Array]:
+        """Return the scores by every rule that applies, by name."""
 
 
 class Events(NamedTuple):
@@ -23,7 +114,7 @@ class Events(NamedTuple):
 
 
 class Layout:
-    """How a flat array divides into cases, each one forecast. A case has as many rows as its type's width.
+    """The division of a flat array into cases, each one forecast with as many rows as its type's width.
 
     `types` has one for each case or, if each case's `question` is given, one for each question.
     """
@@ -48,7 +139,7 @@ class Layout:
     @cached_property
     def binary(self) -> Array:
         """Which rows are the yes of a two-option question."""
-        return self._by_case([isinstance(kind, Binary) for kind in self._distinct], bool)[self.case]
+        return self._by_case([kind.binary for kind in self._distinct], bool)[self.case]
 
     @cached_property
     def numeric(self) -> Array:
@@ -57,7 +148,7 @@ class Layout:
 
     @cached_property
     def blocks(self) -> list[tuple[QuestionType, Array, Array]]:
-        """Each form of question: its type, its cases, and their rows as cases by columns."""
+        """The cases by form of question. Each block has its type, its cases, and their rows as cases by columns."""
         codes_by_form = defaultdict(list)
         for code, kind in enumerate(self._distinct):
             codes_by_form[kind.form].append(code)
@@ -73,8 +164,8 @@ class Layout:
         return blocks
 
     @property
-    def numeric_blocks(self) -> list[tuple[Numeric, Array, Array]]:
-        return [(kind, cases, rows) for kind, cases, rows in self.blocks if isinstance(kind, Numeric)]
+    def numeric_blocks(self) -> list[tuple["Numeric", Array, Array]]:
+        return [(cast("Numeric", kind), cases, rows) for kind, cases, rows in self.blocks if kind.numeric]
 
     def _per_case(self, measure: Callable[[QuestionType, Array], Array]) -> Array:
         values = np.empty(len(self.widths))
@@ -94,15 +185,20 @@ class Layout:
             normalised[rows] = kind.normalise(flat[rows])
         return normalised
 
+    def clipped(self, forecasts: Array) -> Array:
+        """Return one or more flat forecasts with each number held within its type's `domain`."""
+        lowest, highest = self._by_case([kind.domain for kind in self._distinct], float)[self.case].T
+        return forecasts.clip(lowest, highest)
+
     def is_valid(self, flat: Array) -> Array:
         return self._per_case(lambda kind, rows: kind.is_valid(flat[rows])).astype(bool)
 
     def brier(self, forecast: Array, outcome: Array) -> Array:
-        """Each case's Brier distance (0 to 2) from a forecast to outcomes, or to another forecast."""
+        """Return each case's Brier distance (0 to 2) from a forecast to outcomes, or to another forecast."""
         return self._per_case(lambda kind, rows: kind.brier(forecast[rows], outcome[rows]))
 
     def briers(self, forecasts: Array, outcome: Array) -> Array:
-        """Several flat forecasts' Brier scores, as forecasts by cases. They are normalised first."""
+        """Return several flat forecasts' Brier scores, as forecasts by cases. They are normalised first."""
         scores = np.empty((len(forecasts), len(self.widths)))
         for kind, cases, rows in self.blocks:
             repeated = kind.joined([kind], np.tile(np.arange(len(cases)), len(forecasts)))
@@ -115,6 +211,7 @@ class Layout:
         return self._per_case(lambda kind, rows: kind.accuracy(forecast[rows], outcome[rows]))
 
     def scores(self, forecast: Array, outcome: Array, log_floor: float) -> dict[str, Array]:
+        """Return each case's score by every rule, with NaN where a rule does not apply to its type."""
         if len(self._distinct) == 1:
             kind = self._distinct[0]
             return kind.scores(forecast.reshape(-1, kind.width), outcome.reshape(-1, kind.width), log_floor)
@@ -127,11 +224,9 @@ class Layout:
         return scores
 
     def events(self, forecast: Array, outcome: Array) -> Events:
-        """Numeric questions have none."""
+        """Return the forecasts as yes/no events, for calibration. Numeric questions have none."""
         parts = [(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))]
         for kind, cases, rows in self.blocks:
-            if not isinstance(kind, Choice):
-                continue
             chances, weight = kind.events(forecast[rows])
             happened, _ = kind.events(outcome[rows])
             case = np.repeat(cases, chances.shape[1])

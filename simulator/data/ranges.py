@@ -10,8 +10,7 @@ import pandas as pd
 from simulator._utils.arrays import Array, ranges
 from simulator.data.distributions import at_levels
 from simulator.data.layout import Layout
-from simulator.data.numeric import Limits
-from simulator.data.numeric_questions import as_days, numeric_type, quantities, stated_limits
+from simulator.data.numeric import Limits, as_days, numeric_type, stated_limits
 from simulator.data.tournament import Tournament, closing
 
 # The range is settled on the day by which this many people have forecast.
@@ -72,9 +71,7 @@ def _dissent(forecasts: pd.DataFrame, centre: pd.Series) -> pd.Series:
 
 def _misses(tournament: Tournament, stated: Limits, centre: pd.Series) -> pd.Series:
     """By question, how far the outcome is from the centre. If it is at the centre, any length will do."""
-    question = centre.index.to_numpy()
-    outcome = tournament.on_scale(quantities(tournament.questions), question)
-    miss = abs(stated.finite(outcome) - centre)
+    miss = abs(stated.finite(tournament.quantities) - centre)
     return miss.where(miss > 0, 1 + abs(centre))
 
 
@@ -94,7 +91,7 @@ def _crowd_ranges(tournament: Tournament, stated: Limits, first_day: Array, last
 
 
 def types_with_ranges(tournament: Tournament, first_day: Array, last_day: Array) -> Array:
-    """The questions' types, for scoring each from its first day to its last. No later row has a say in a range."""
+    """Return the questions' types, with a range for each numeric one. No row after its last day has a say in that."""
     if not tournament.numeric.any():
         return tournament.types
     stated = Limits(*stated_limits(tournament.questions).T)

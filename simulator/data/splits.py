@@ -1,4 +1,4 @@
-"""Splitting questions at random, with each group whole on one side."""
+"""Dividing questions or people at random. A group, such as related questions or a team, always stays whole."""
 
 import numpy as np
 
@@ -10,13 +10,18 @@ def _shuffled_ranks(groups: Array, seed: int) -> Array:
     return np.random.default_rng(seed).permutation(len(distinct))[index]
 
 
+def random_parts(groups: Array, parts: int, seed: int = 0) -> Array:
+    """Return each element's part, numbered from 0. With fewer groups than `parts`, each group is a part."""
+    return _shuffled_ranks(groups, seed) % parts
+
+
 def kfold(groups: Array, folds: int, seed: int = 0) -> list[Array]:
-    """One test mask a fold. With fewer groups than folds, each group is a fold."""
-    fold = _shuffled_ranks(groups, seed) % folds
+    """Return a mask of the elements to test on, for each fold."""
+    fold = random_parts(groups, folds, seed)
     return [fold == each for each in np.unique(fold)]
 
 
 def holdout(groups: Array, share: float, seed: int = 0) -> Array:
-    """A test mask that holds `share` of the groups, and at least one."""
+    """Return a mask of the elements to test on, which holds `share` of the groups, and at least one."""
     rank = _shuffled_ranks(groups, seed)
     return rank < max(1, round(share * (rank.max() + 1)))

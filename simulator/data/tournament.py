@@ -1,4 +1,4 @@
-"""The one validated type in which simulated and real data meet."""
+"""The `Tournament`: the one validated type in which simulated and real data meet."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
@@ -10,7 +10,8 @@ import pandas as pd
 
 from simulator._utils.arrays import Array, positions_within, sorted_by, starts_of, starts_run
 from simulator._utils.errors import InputError, counted, listing
-from simulator.data import numeric_questions
+from simulator.data import numeric
+from simulator.data.choices import question_type
 from simulator.data.columns import (
     BINARY,
     COLUMNS,
@@ -24,46 +25,10 @@ from simulator.data.columns import (
 )
 from simulator.data.distributions import PERCENTILES
 from simulator.data.layout import Layout
-from simulator.data.question_types import question_type
-
-# MERGED The one validated type in which simulated and real data meet.
 
 MAX_OPTIONS = 100
 MAX_PROBABILITIES = 10_000_000
 MAX_QUANTILES = 12_000_000
-
-
-def check_size(probabilities: int, quantiles: int = 0) -> None:
-    """Call this before a table is filled out to one row an option or a level."""
-    if quantiles > MAX_QUANTILES:
-        raise InputError(
-            f"The data holds {quantiles:,} quantiles, counting {len(PERCENTILES)} for each histogram or cumulative "
-            f"distribution. The limit is {MAX_QUANTILES:,}. Use a subset of the questions."
-        )
-    if probabilities > MAX_PROBABILITIES:
-        raise InputError(
-            f"The data holds {probabilities:,} probabilities, counting each of several options in every forecast, "
-            f"order or day's prices. The limit is {MAX_PROBABILITIES:,}. Use a subset of the questions."
-        )
-
-
-def _check_authors_and_times(table: pd.DataFrame, author: str, row: str) -> None:
-    arm = table["arm"].array.codes
-    refuse((table[author].array.codes < 0) | (arm < 0), table, f"A {row} has no author or no arm.")
-    timed = ~np.isnat(table["time"].to_numpy())
-    mixed = timed != (np.bincount(arm, timed) > 0)[arm]
-    refuse(mixed, table, f"Within an arm, either every {row} has a time or none has.")
-
-
-def _positions(ids: pd.Series, among: dict[str, int]) -> Array:
-    """Where each id is, or -1. Each distinct one is looked up once."""
-    categorical = ids.array if isinstance(ids.dtype, pd.CategoricalDtype) else pd.Categorical(ids)
-    positions = [among.get(name, -1) for name in categorical.categories.tolist()]
-    return np.array([*positions, -1])[categorical.codes]
-
-
-def _numbered(names: pd.Series | pd.Index) -> dict[str, int]:
-    return {name: number for number, name in enumerate(names.tolist())}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,13 +128,13 @@ class Tournament:
         return {name: getattr(self, name) for name in COLUMNS}
 
     def noted(self, notes: Iterable[str]) -> "Tournament":
-        """The same tables with other notes."""
+        """Return the same tables with other notes."""
         twin = copy(self)
         twin._set("notes", tuple(notes))
         return twin
 
     def with_only(self, forecasts: Array | pd.Series) -> "Tournament":
-        """The same questions and markets, with the marked forecasts and no published pool of any others."""
+        """Return the tournament with only the marked forecasts, and without the published pools, which hold others."""
         twin = copy(self)
         twin._set("forecasts", self.forecasts[forecasts])
         twin._set("aggregates", self.aggregates.head(0))
@@ -179,7 +144,7 @@ class Tournament:
     def unchecked(
         tables: Mapping[str, pd.DataFrame], extra: Sequence[str], origin: str, notes: tuple[str, ...] = ()
     ) -> "Tournament":
-        """A tournament of tables that are known to be valid, and are typed and sorted as checking would leave them."""
+        """Make a tournament of tables that are known to be valid, and typed and sorted as checking would leave them."""
         tournament = object.__new__(Tournament)
         empty = {name: no_rows(name) for name in COLUMNS if name not in tables}
         vars(tournament).update(tables, **empty, extra=tuple(extra), hub_tasks=None, notes=notes, origin=origin)
@@ -219,6 +184,18 @@ class Tournament:
         return self.questions["scale"].notna().to_numpy()
 
     @cached_property
+    def binary(self) -> Array:
+        """Which questions have two options."""
+        return np.array([kind.binary for kind in self.types])
+
+    @cached_property
+    def quantities(self) -> Array:
+        """Each numeric question's outcome, as it is scored; NaN for the other questions, and where there is none."""
+        if not self.numeric.any():
+            return np.full(len(self.questions), np.nan)
+        return self.on_scale(numeric.quantities(self.questions), np.arange(len(self.questions)))
+
+    @cached_property
     def _is_log(self) -> Array:
         return (self.questions["scale"] == "log").to_numpy()
 
@@ -229,14 +206,14 @@ class Tournament:
         forms = zip(options, self.questions["ordered"], strict=True)
         types = np.array([question_type(len(names), ordered) for names, ordered in forms], object)
         if self.numeric.any():
-            limits = numeric_questions.stated_limits(self.questions)
+            limits = numeric.stated_limits(self.questions)
             for row in np.flatnonzero(self.numeric):
-                types[row] = numeric_questions.numeric_type(options[row], limits[row])
+                types[row] = numeric.numeric_type(options[row], limits[row])
         return types
 
     @cached_property
     def _in_bins(self) -> "Tournament":
-        questions = numeric_questions.in_bins(self.questions)
+        questions = numeric.in_bins(self.questions)
         return Tournament(questions, prices=self.prices, orders=self.orders, trades=self.trades, accounts=self.accounts)
 
     @property
@@ -246,21 +223,23 @@ class Tournament:
 
     def on_scale(self, values: Array, question: Array) -> Array:
         """Values of these questions, given by position, as they are pooled and scored."""
-        return numeric_questions.on_scale(values, self._is_log[question]) if self._is_log.any() else values
+        return numeric.on_scale(values, self._is_log[question]) if self._is_log.any() else values
 
     def in_own_units(self, values: Array, question: Array) -> Array:
         """The reverse of `on_scale`."""
-        return numeric_questions.in_own_units(values, self._is_log[question]) if self._is_log.any() else values
+        return numeric.in_own_units(values, self._is_log[question]) if self._is_log.any() else values
 
     def flat(self, table: pd.DataFrame, question: Array) -> Array:
-        """One number for each of a table's rows, which are on these questions: its probability, or its value."""
+        """Return one number for each of a table's rows, which are on these questions: its probability or quantile."""
         if "value" not in table:
             return table["probability"].to_numpy()
         values = self.on_scale(table["value"].to_numpy(), question)
         return np.where(self.numeric[question], values, table["probability"])
 
     def unflattened(self, flat: Array, question: Array) -> dict[str, Array]:
-        """The reverse of `flat`: the columns `probability` and `value`."""
+        """Return the columns `probability` and `value`, from one number a row: the reverse of `flat`."""
+        if not self.numeric.any():
+            return {"probability": flat, "value": np.full(len(flat), np.nan)}
         is_numeric = self.numeric[question]
         values = self.in_own_units(flat, question)
         return {"probability": np.where(is_numeric, np.nan, flat), "value": np.where(is_numeric, values, np.nan)}
@@ -295,7 +274,7 @@ class Tournament:
         return pd.Index(owner * len(self._option_ids) + options.codes[first_option[owner] + place]), place
 
     def locate(self, table: pd.DataFrame) -> tuple[Array, Array]:
-        """Each row's position among the questions, and among that question's options, levels or bins."""
+        """Return each row's position among the questions, and among that question's options, levels or bins."""
         if not len(table):
             return np.zeros(0, int), np.zeros(0, int)
         if "price" in table and self.numeric.any():
@@ -310,7 +289,7 @@ class Tournament:
         return question, place[pair]
 
     def option_names(self, question: Array, option: Array) -> pd.Categorical:
-        """The reverse of `locate`, for options."""
+        """Return the names of the options at these positions: the reverse of `locate`."""
         options, first_option = self._options
         return options[first_option[question] + option]
 
@@ -329,14 +308,14 @@ class Tournament:
         quantiles = int(table["quantile"].count()) if holds_forecasts and "quantile" in table else 0
         check_size(len(table) - quantiles, quantiles)
         if quantiles:
-            return conform(name, numeric_questions.with_levels_as_options(table), self.extra)
+            return conform(name, numeric.with_levels_as_options(table), self.extra)
         return conform(name, table.drop(columns=list(QUANTILE_COLUMNS), errors="ignore"), self.extra)
 
     def _checked_questions(self) -> pd.DataFrame:
         questions = self.questions.sort_values("question", ignore_index=True)
         if questions.empty:
             raise InputError("There are no questions.")
-        questions = numeric_questions.completed(questions, [self.forecasts, self.aggregates])
+        questions = numeric.completed(questions, [self.forecasts, self.aggregates])
         is_numeric = questions["scale"].notna()
         options = [tuple(names) if np.iterable(names) else BINARY for names in questions["options"]]
         questions = questions.assign(options=options, group=questions["group"].fillna(questions["question"]))
@@ -347,7 +326,7 @@ class Tournament:
         known = np.array([outcome in names for outcome, names in zip(questions["outcome"], options, strict=True)])
         refuse(questions["outcome"].notna() & ~known & ~is_numeric, questions, "An outcome is not one of the options.")
         if is_numeric.any():
-            numeric_questions.check_questions(questions[is_numeric])
+            numeric.check_questions(questions[is_numeric])
         refuse(questions["closed"] < questions["opened"], questions, "A question closes before it opens.")
         weight = questions["weight"].fillna(1)
         refuse(~np.isfinite(weight) | (weight < 0), questions, "A question's weight must be 0 or more.")
@@ -404,18 +383,49 @@ class Tournament:
             raise InputError("The forecasters table has times, but the forecasts have none. Keep one row a forecaster.")
 
 
+def _check_authors_and_times(table: pd.DataFrame, author: str, row: str) -> None:
+    arm = table["arm"].array.codes
+    refuse((table[author].array.codes < 0) | (arm < 0), table, f"A {row} has no author or no arm.")
+    timed = ~np.isnat(table["time"].to_numpy())
+    mixed = timed != (np.bincount(arm, timed) > 0)[arm]
+    refuse(mixed, table, f"Within an arm, either every {row} has a time or none has.")
+
+
+def _positions(ids: pd.Series, among: dict[str, int]) -> Array:
+    """Where each id is, or -1. Each distinct one is looked up once."""
+    categorical = ids.array if isinstance(ids.dtype, pd.CategoricalDtype) else pd.Categorical(ids)
+    positions = [among.get(name, -1) for name in categorical.categories.tolist()]
+    return np.array([*positions, -1])[categorical.codes]
+
+
+def _numbered(names: pd.Series | pd.Index) -> dict[str, int]:
+    return {name: number for number, name in enumerate(names.tolist())}
+
+
+def check_size(probabilities: int, quantiles: int = 0) -> None:
+    """Refuse data that would not fit in memory. Call it before a table is filled out to a row an option or a level."""
+    if quantiles > MAX_QUANTILES:
+        raise InputError(
+            f"The data holds {quantiles:,} quantiles, counting {len(PERCENTILES)} for each histogram or cumulative "
+            f"distribution. The limit is {MAX_QUANTILES:,}. Use a subset of the questions."
+        )
+    if probabilities > MAX_PROBABILITIES:
+        raise InputError(
+            f"The data holds {probabilities:,} probabilities, counting each of several options in every forecast, "
+            f"order or day's prices. The limit is {MAX_PROBABILITIES:,}. Use a subset of the questions."
+        )
+
+
 def origin_of(seed: int, replicate: int) -> str:
+    """Return the `origin` of a simulated tournament."""
     return f"seed {seed}, replicate {replicate}"
 
 
 def closing(questions: pd.DataFrame) -> pd.Series:
-    """When forecasting ended: at the close, else the deadline, and never after the outcome was known."""
+    """Return when forecasting ended: at the close, else the deadline, and never after the outcome was known."""
     closed, deadline, resolved = (questions[name].to_numpy() for name in ("closed", "deadline", "resolved"))
     stated = np.where(np.isnat(closed), deadline, closed)
     return pd.Series(np.fmin(stated, resolved), questions.index)
-
-
-# MERGED When a question closed, where the data does not say. No one person can set that by forecasting late.
 
 
 def _by_id(times: pd.Series) -> pd.Series:
@@ -438,14 +448,16 @@ def _second(times: pd.Series, ascending: bool) -> pd.Series:
 
 
 def last_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
-    """The day of each question's last row, by id. `events` are tables of forecasts, prices and the like, by name."""
+    """Return the day of each question's last row, by id. `events` are tables of forecasts, prices and the like."""
     return _latest_day([_last(table) for table in events.values()])
 
 
 def closing_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
-    """The day by which all but one of each question's people had made their last forecast, by id.
+    """Return the day on which each question closed, by id, for data that does not say.
 
-    It is never before a second person's first forecast, or before the last price. With one source, it is the last day.
+    It is the day by which all but one of its people had made their last forecast, so that no one person can set it by
+    forecasting late. It is never before a second person's first forecast, or before the last price. With one source, it
+    is the last day.
     """
     by_person = events["forecasts"].groupby(["question", "forecaster"], observed=True)["time"]
     shared = [_second(by_person.max(), ascending=False), _second(by_person.min(), ascending=True)]
@@ -455,6 +467,7 @@ def closing_days(events: Mapping[str, pd.DataFrame]) -> pd.Series:
 
 
 def about_undated(count: int, as_of_a_date: bool) -> str:
+    """Return the note that says how questions without a closing date are scored."""
     rule = (
         "Each counts as still open on the day asked for."
         if as_of_a_date

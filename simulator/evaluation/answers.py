@@ -1,45 +1,52 @@
-"""What each person scored on each question, and who answered enough to be ranked."""
+"""What each person scored on each question, who answered enough to be ranked, and how much each arm took part."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from simulator._utils.arrays import Array, ratio, starts_run, totals_over_spans
+from simulator._utils.arrays import Array, ratio, sorted_by, starts_run, totals_over_spans
 from simulator.data.tournament import Tournament
-from simulator.evaluation.calendar import Calendar, Cases, scored_cases
+from simulator.evaluation.calendar import Calendar, Cases, in_days, scored_cases
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 
-# MERGED Sums over stretches of time, at a cost that does not grow with their length.
+QUESTIONS_TO_QUALIFY = 5
+ABOUT_QUALIFYING = (
+    f"To qualify takes {QUESTIONS_TO_QUALIFY} independent questions with qualified rivals, or fewer in a very short "
+    "tournament. The others are given no skill, and change nobody else's."
+)
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Stretches [begin, end) of a row of periods, such as question-days, each of which has a weight."""
+    """Stretches [begin, end) of a row of weighted periods, such as the question-days on which forecasts stood.
+
+    Sums over them cost the same however long they are.
+    """
 
     begin: Array
     end: Array
     weights: Array
 
     def totals(self, values: Array | None = None) -> Array:
-        """For each period, the sum of one value a span that covers it; by default their number."""
+        """Return, for each period, the sum of one value a span that covers it; by default their number."""
         return totals_over_spans(self.begin, self.end, len(self.weights), values)
 
     def integrals(self, values: Array | float = 1.0) -> Array:
-        """For each span, the weighted sum of one value a period; by default its weight."""
+        """Return, for each span, the weighted sum of one value a period; by default its weight."""
         running = np.zeros(len(self.weights) + 1)
         np.cumsum(self.weights * values, out=running[1:])
         return running[self.end] - running[self.begin]
 
 
 class Crowd:
-    """Compares each span's value with the mean of all the spans that cover the same periods."""
+    """Spans as rivals: each one's value is compared with the mean of all those that cover the same periods."""
 
     def __init__(self, spans: Spans) -> None:
         self.spans = spans
@@ -48,20 +55,17 @@ class Crowd:
         self._one_in = ratio(np.ones(len(self.size)), self.size, 0)
 
     def leads(self, values: Array) -> Array:
-        """For each span, the weighted sum of its value less the crowd's mean."""
+        """Return each span's value less the mean of those beside it, summed over its periods by weight."""
         mean = self.spans.totals(values) * self._one_in
         return self.weight * values - self.spans.integrals(mean)
 
     def contested_weight(self) -> Array:
-        """Each span's weight, less the part for which it is compared with itself: all of it, when alone."""
+        """Return each span's weight, less the part on which it is compared with itself: all of it, when alone."""
         return self.spans.integrals(1 - self._one_in)
 
 
-# MERGED What each person scored on each question.
-
-
 def poll_and_cases(tournament: Tournament, arm: str, settings: Settings) -> tuple[Timeline, Cases]:
-    """A poll's forecasts, and all the question-days that these settings score."""
+    """Return a poll's forecasts, and all the question-days that these settings score."""
     forecasts = tournament.forecasts[tournament.forecasts["arm"] == arm]
     calendar = Calendar(tournament, settings.as_of)
     if forecasts["time"].isna().all() and not settings.as_of:
@@ -72,9 +76,9 @@ def poll_and_cases(tournament: Tournament, arm: str, settings: Settings) -> tupl
 
 
 class Answers:
-    """One crowd's forecasts on the chosen cases, with a `loss` for each of the timeline's forecasts.
+    """One crowd's scores by answer, which is all of one person's forecasts on one question.
 
-    An answer is all of one person's forecasts on one question.
+    Only the `chosen` cases count. `loss` has a score for each of the timeline's forecasts, and lower is better.
     """
 
     def __init__(self, timeline: Timeline, cases: Cases, chosen: Array, loss: Array) -> None:
@@ -93,7 +97,7 @@ class Answers:
 
     @classmethod
     def of(cls, tournament: Tournament, arm: str, settings: Settings, questions: Array | None = None) -> Self:
-        """A poll's Brier scores, on the marked questions or on all."""
+        """Score a poll's answers by the Brier score, on the marked questions or on all."""
         timeline, cases = poll_and_cases(tournament, arm, settings)
         chosen = np.ones(len(cases), bool) if questions is None else questions[cases.question]
         return cls(timeline, cases, chosen, np.nan_to_num(timeline.briers))
@@ -125,13 +129,13 @@ class Answers:
         return float(self.forecasts.spans.weights.sum())
 
     def coverage(self) -> Array:
-        """Each answer's share of all the chosen cases by weight, with those on which nobody had a forecast."""
+        """Return each answer's share of the chosen cases by weight, counting those on which nobody had a forecast."""
         weights = self.cases.weights(self.chosen)
         days = replace(self.forecasts.spans, weights=weights)
         return np.bincount(self.answer, days.integrals()) / weights.sum()
 
     def separate_crowds(self) -> int:
-        """How many sets of people there are, such that no two sets have a question in common."""
+        """Count the sets of people such that no two sets have a question in common."""
         person = self.table["person"].to_numpy()
         question = self.table["question"].to_numpy() + len(self.timeline.names)
         nodes = question.max() + 1
@@ -140,17 +144,8 @@ class Answers:
         return len(np.unique(crowd[person]))
 
 
-# MERGED Who answered enough to have a skill. Skill is then measured as if nobody else had taken part.
-
-QUESTIONS_TO_QUALIFY = 5
-ABOUT_QUALIFYING = (
-    f"To qualify takes {QUESTIONS_TO_QUALIFY} independent questions with qualified rivals, or fewer in a very short "
-    "tournament. The others are given no skill, and change nobody else's."
-)
-
-
 def groups_answered(entrant: Array, group: Array) -> Array:
-    """For each answer, how many groups of questions its entrant answered."""
+    """Return, for each answer, how many groups of questions its entrant answered."""
     groups = group.max(initial=0) + 1
     owners = pd.unique(entrant * groups + group) // groups
     return np.bincount(owners)[entrant]
@@ -169,7 +164,10 @@ def _core(answers: pd.DataFrame, needed: int) -> Array:
 
 
 def questions_needed(answers: pd.DataFrame) -> int:
-    """Half as many as the keenest rivals answered, up to the usual number. It is 0 if nobody had a rival."""
+    """Return how many groups of questions it takes to qualify; 0 if nobody had a rival.
+
+    It is half as many as the keenest rivals answered, up to the usual number.
+    """
     for count in range(2 * QUESTIONS_TO_QUALIFY - 1, 0, -1):
         if len(_core(answers, count)):
             return ceil(count / 2)
@@ -196,7 +194,7 @@ def _qualified(everyone: Answers, questions: Array) -> Array:
 
 
 def qualified_answers(everyone: Answers, tournament: Tournament, arm: str, settings: Settings) -> Answers:
-    """The same questions, scored again with only the arm's qualified people.
+    """Score the same questions again with only the arm's qualified people, as if nobody else had taken part.
 
     The others then have no say in the average, in missing dates or in a number's range.
     """
@@ -211,3 +209,69 @@ def qualified_answers(everyone: Answers, tournament: Tournament, arm: str, setti
     forecasts = tournament.forecasts
     is_kept = (forecasts["arm"] == arm) & forecasts["forecaster"].isin(names)
     return Answers.of(tournament.with_only(is_kept), arm, settings, questions)
+
+
+class _Actions(NamedTuple):
+    """An arm's forecasts or orders, one a person a question a day. `row` is where each is in `table`."""
+
+    table: pd.DataFrame
+    row: Array
+    person: Array
+    question: Array
+    day: Array
+
+
+def _actions(tournament: Tournament, arm: str, questions: Array) -> _Actions:
+    table = tournament.forecasts if arm in tournament.polls else tournament.orders
+    question, _ = tournament.locate(table)
+    person = table["forecaster"].array.codes
+    day = np.floor(in_days(table["time"]))
+    rows = np.flatnonzero((table["arm"].array == arm) & questions[question])
+    keys = question[rows], person[rows], np.nan_to_num(day[rows]).astype(int)
+    order = sorted_by(*keys)
+    rows = rows[order[starts_run(*(key[order] for key in keys))]]
+    return _Actions(table, rows, person[rows], question[rows], day[rows])
+
+
+def actions(tournament: Tournament, arm: str, questions: Array) -> pd.DataFrame:
+    """Return an arm's forecasts or orders on the marked questions, one a person a day."""
+    made = _actions(tournament, arm, questions)
+    return made.table[["forecaster", "question"]].iloc[made.row].assign(day=made.day)
+
+
+def _days_without_trade(tournament: Tournament, arm: str, cases: Cases, scored: Array) -> float:
+    trades_are_recorded = any(arm in table["arm"].cat.categories for table in (tournament.trades, tournament.accounts))
+    if not trades_are_recorded:
+        return np.nan
+    trades = tournament.trades[tournament.trades["arm"] == arm]
+    question, _ = tournament.locate(trades)
+    day = np.nan_to_num(np.floor(in_days(trades["time"]))).astype(int)
+    begin, end = cases.span(question, day, day + 1)
+    traded = begin[end > begin]
+    return float(1 - np.isin(np.flatnonzero(scored), traded).mean())
+
+
+def _silent_in_last_third(made: _Actions) -> float:
+    first, last = made.day.min(), made.day.max()
+    if not last > first:
+        return np.nan
+    active_late = np.unique(made.person[made.day >= last - (last - first) / 3])
+    return 1 - len(active_late) / len(np.unique(made.person))
+
+
+def activity(tournament: Tournament, arm: str, cases: Cases, scored: Array) -> dict[str, float]:
+    """Return the measures of how much an arm took part, on the questions that are scored."""
+    questions = cases.days(scored) > 0
+    made = _actions(tournament, arm, questions)
+    if not len(made.row):
+        return {"people": 0, "days_without_trade": _days_without_trade(tournament, arm, cases, scored)}
+    _, by_person = np.unique(made.person, return_counts=True)
+    keenest = np.sort(by_person)[-max(1, round(len(by_person) / 20)) :]
+    return {
+        "people": len(by_person),
+        "forecasters_per_question": starts_run(made.question, made.person).sum() / questions.sum(),
+        "actions_per_question": len(made.row) / questions.sum(),
+        "top_5_percent_share": keenest.sum() / by_person.sum(),
+        "silent_in_last_third": _silent_in_last_third(made),
+        "days_without_trade": _days_without_trade(tournament, arm, cases, scored),
+    }

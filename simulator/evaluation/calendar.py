@@ -1,4 +1,8 @@
-"""The days on which questions are open and scored, and how much each counts."""
+"""The days on which questions are open and scored, and how much each counts. Times are days since 1970.
+
+A score is proper only if no day's weight depends on what happens later. Weighing questions equally breaks that where a
+question closes as soon as its event happens: the days of a short yes then count for more.
+"""
 
 import re
 from contextlib import suppress
@@ -6,20 +10,16 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
 
 from simulator._utils.arrays import Array, ranges, ratio, starts_of
 from simulator._utils.errors import InputError, option
 from simulator.aggregators.snapshot import OpenedQuestions
 from simulator.data.columns import ACTIVITY
 from simulator.data.layout import Layout
-from simulator.data.numeric import Limits
-from simulator.data.numeric_questions import quantities, stated_limits
 from simulator.data.ranges import types_with_ranges
 from simulator.data.tournament import Tournament, closing, closing_days
 from simulator.evaluation.settings import Settings
-
-# MERGED Questions as arrays, with the days on which each is open. Times are days since 1970.
+from simulator.evaluation.statistics import correlation_p, rank_sum_p
 
 # Days lie well within this of zero.
 NEVER = 10**7
@@ -27,22 +27,30 @@ NEVER = 10**7
 ALWAYS = -NEVER + 1
 _BEFORE_THE_CLOSE = re.compile(r"(?P<count>\d+) ?(?P<unit>d|days?|w|weeks?)")
 
+# Weighing all days alike is proper in any case, so modest evidence is enough to choose it. Stopping takes more.
+ENOUGH_TO_REWEIGH = 0.02
+ENOUGH_TO_STOP = 0.001
+
+MAX_OPTION_DAYS = 20_000_000
+
 
 def item_and_day(item: Array, day: Array | int) -> Array:
-    """One number that sorts by item, and then by day."""
+    """Return one number that sorts by item, and then by day."""
     return item * 2 * NEVER + day
 
 
 def in_days(times: pd.Series) -> Array:
+    """Return timestamps as days since 1970."""
     return (times.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
 def as_dates(days: Array) -> Array:
+    """Return days since 1970 as timestamps."""
     return days.astype("datetime64[D]").astype("datetime64[us]")
 
 
 def day_of(text: str) -> int | None:
-    """The day of a date written as 2024-06-30; None for anything else."""
+    """Return the day of a date written as 2024-06-30; None for anything else."""
     with suppress(ValueError):
         if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
             return int(np.datetime64(text, "D").astype(int))
@@ -50,6 +58,7 @@ def day_of(text: str) -> int | None:
 
 
 def parse_day(text: str) -> int:
+    """Return the day of an `as_of` date, or refuse it."""
     day = day_of(text)
     if day is None:
         raise InputError(
@@ -59,7 +68,7 @@ def parse_day(text: str) -> int:
 
 
 def days_back(as_of: str) -> int | None:
-    """The days in `7d`, `2w` or `final`; None for anything else."""
+    """Return the days before the close in `7d`, `2w` or `final`; None for anything else."""
     if as_of == "final":
         return 0
     match = _BEFORE_THE_CLOSE.fullmatch(as_of)
@@ -114,9 +123,10 @@ def _last_day_before(moments: Array) -> Array:
 
 
 class Calendar:
-    """Each question is open from day `first` to day `last`. Untimed data has the one day 0.
+    """A tournament's questions as arrays, with the days on which each is open: from `first` to `last`.
 
-    `as_of` is that of the settings. Forecasts that come after it have no say in a numeric question's range.
+    Untimed data has the one day 0. `as_of` is that of the settings. Forecasts that come after it have no say in a
+    numeric question's range.
     """
 
     def __init__(self, tournament: Tournament, as_of: str | None = None) -> None:
@@ -140,11 +150,14 @@ class Calendar:
         # Which option came true. A numeric question has a `quantity` instead.
         triples = zip(self.options, self.outcome_names, self.is_resolved & ~self.numeric, strict=True)
         self.outcome = np.array([options.index(name) if has_one else -1 for options, name, has_one in triples])
-        self.quantity = np.full(len(questions), np.nan)
-        if self.numeric.any():
-            self.quantity = tournament.on_scale(quantities(questions), np.arange(len(questions)))
+        self.quantity = tournament.quantities
         self.voided = questions["voided"].to_numpy()
 
+        self._set_days(tournament)
+
+    def _set_days(self, tournament: Tournament) -> None:
+        """Work out when each question opened, closed and became known, from its dates or else from its forecasts."""
+        questions = tournament.questions
         earliest, latest = _first_and_last_activity(tournament)
         was_active = np.isfinite(latest)
         self.timed = bool(was_active.any())
@@ -194,7 +207,7 @@ class Calendar:
         return len(self.ids)
 
     def outcomes(self, question: Array, option: Array) -> Array:
-        """What someone who knew would have forecast on these rows: 1 or 0, or the quantity."""
+        """Return what someone who knew would have forecast on these rows: 1 or 0, or the quantity."""
         came_true = (option == self.outcome[question]).astype(float)
         return np.where(self.numeric[question], self.quantity[question], came_true) if self.numeric.any() else came_true
 
@@ -215,12 +228,11 @@ class Calendar:
 
     @cached_property
     def has_even_odds(self) -> Array:
-        """A number's are spread over its range. One that is not stated comes from forecasts, and so from later days."""
-        stated = Limits(*stated_limits(self._tournament.questions).T)
-        return ~self.numeric | np.isfinite(stated.low)
+        """Which questions have even odds that rest on no forecast, and so on no later day."""
+        return np.array([kind.has_even_odds for kind in self.stated_types])
 
     def facts(self, shown: Array, known: Array) -> OpenedQuestions:
-        """The `shown` questions, with the outcomes of the `known` ones."""
+        """Return what aggregators may see of the `shown` questions, with the outcomes of the `known` ones."""
         return OpenedQuestions(
             question=self.ids[shown],
             options=self.options[shown],
@@ -233,39 +245,8 @@ class Calendar:
         )
 
 
-# MERGED How much each day of a question counts.
-# MERGED
-# MERGED A score is proper only if no day's weight depends on what happens later. Weighing questions equally breaks
-# MERGED that where a question closes as soon as its event happens: the days of a short yes then count for more.
-
-# Weighing all days alike is proper in any case, so modest evidence is enough to choose it. Stopping takes more.
-ENOUGH_TO_REWEIGH = 0.02
-ENOUGH_TO_STOP = 0.001
-FAR_FROM_ENOUGH = 1.5
-
-
-def _p_of_a_difference(values: Array, came_true: Array, alternative: str = "two-sided") -> float:
-    if came_true.all() or not came_true.any() or np.ptp(values) == 0:
-        return 1.0
-    # This is the test's own statistic. Where it is small, the slow import can be spared.
-    z = np.corrcoef(pd.Series(values).rank(), came_true)[0, 1] * np.sqrt(len(values) - 1)
-    if abs(z) < FAR_FROM_ENOUGH:
-        return 1.0
-    from scipy.stats import mannwhitneyu
-
-    return float(mannwhitneyu(values[came_true], values[~came_true], alternative=alternative).pvalue)
-
-
-def _p_of_a_correlation(first: Array, second: Array) -> float:
-    if len(first) < 3 or np.ptp(first) == 0 or np.ptp(second) == 0:
-        return 1.0
-    # Pearson's test.
-    unexplained = 1 - np.corrcoef(first, second)[0, 1] ** 2
-    return float(betainc((len(first) - 2) / 2, 0.5, unexplained))
-
-
 def length_goes_with_outcome(calendar: Calendar, questions: Array) -> bool:
-    """Whether the marked questions that have no schedule clearly differ in length by how they came out."""
+    """Return whether the marked questions that have no schedule clearly differ in length by how they came out."""
     unscheduled = questions & ~calendar.has_schedule
     if calendar.closed_on_its_date[unscheduled].any():
         return True
@@ -274,12 +255,12 @@ def length_goes_with_outcome(calendar: Calendar, questions: Array) -> bool:
         return False
     lengths = calendar.days_open[unscheduled]
     came_true = calendar.outcome[unscheduled] == 0
-    if _p_of_a_difference(lengths, came_true) < ENOUGH_TO_REWEIGH:
+    if rank_sum_p(lengths, came_true) < ENOUGH_TO_REWEIGH:
         return True
     # A longer life gives the event more chances, which can hide early closing. The first forecasts allow for that.
     surprise = came_true - calendar.first_forecast[unscheduled]
     known = np.isfinite(surprise)
-    return _p_of_a_correlation(np.log(lengths[known]), surprise[known]) < ENOUGH_TO_REWEIGH
+    return correlation_p(np.log(lengths[known]), surprise[known]) < ENOUGH_TO_REWEIGH
 
 
 def check_closing_dates(calendar: Calendar) -> None:
@@ -287,7 +268,7 @@ def check_closing_dates(calendar: Calendar) -> None:
     undated = calendar.is_resolved & calendar.has_deadline_only & np.isfinite(calendar.quiet_days) & ~calendar.numeric
     quiet_share = (calendar.quiet_days / calendar.days_open)[undated]
     came_true = calendar.outcome[undated] == 0
-    if _p_of_a_difference(quiet_share, came_true, "greater") < ENOUGH_TO_STOP:
+    if rank_sum_p(quiet_share, came_true, "greater") < ENOUGH_TO_STOP:
         raise InputError(
             "Questions that came true fall silent well before their deadlines, as if they closed early, but the data "
             "has no closing dates. Add a 'closed' column. If they did stay open, copy the deadlines into it."
@@ -295,7 +276,7 @@ def check_closing_dates(calendar: Calendar) -> None:
 
 
 def days_for_full_weight(calendar: Calendar, days_scored: Array, weighting: str) -> Array:
-    """For each question, how many scored days give it a weight of 1."""
+    """Return, for each question, how many scored days give it a weight of 1."""
     scored = days_scored > 0
     if weighting in ("equal", "on-a-date", "before-close") or not scored.any():
         return days_scored
@@ -305,11 +286,6 @@ def days_for_full_weight(calendar: Calendar, days_scored: Array, weighting: str)
         usual_length = calendar.days_open[scored & ~calendar.has_schedule].mean()
         return np.where(calendar.has_schedule, calendar.days_scheduled, usual_length)
     return calendar.days_scheduled
-
-
-# MERGED The question-days on which forecasts are scored.
-
-MAX_OPTION_DAYS = 20_000_000
 
 
 class Cases:
@@ -345,10 +321,11 @@ class Cases:
         return self.calendar.outcomes(self.question[self.layout.case], self.layout.option)
 
     def rows(self, cases: Array) -> Array:
+        """Return where these cases lie in a flat forecast."""
         return ranges(self.layout.starts[cases], self.layout.widths[cases])
 
     def span(self, question: Array, since: Array, until: Array) -> tuple[Array, Array]:
-        """The cases that the days [since, until) cover, as [begin, end)."""
+        """Return the cases that the days [since, until) cover, as [begin, end)."""
         first = self.first[question]
         stop = np.maximum(self.last + 1, self.first)[question]
         begin = self.start[question] + np.clip(since, first, stop) - first
@@ -356,21 +333,21 @@ class Cases:
         return begin, np.maximum(begin, end)
 
     def days(self, chosen: Array) -> Array:
-        """How many of each question's days are chosen."""
+        """Count each question's chosen days."""
         return self._by_question(chosen, int)
 
     def question_weights(self, chosen: Array) -> Array:
-        """Each question's weight, when it is scored on the chosen cases."""
+        """Return each question's weight, when it is scored on the chosen cases."""
         days = self.days(chosen)
         return self.calendar.weight * ratio(days, days_for_full_weight(self.calendar, days, self.weighting), 0)
 
     def weights(self, chosen: Array) -> Array:
-        """Each case's part of its question's weight; 0 where it is not chosen."""
+        """Return each case's part of its question's weight; 0 where it is not chosen."""
         one_day = ratio(self.question_weights(chosen), self.days(chosen), 0)
         return chosen * one_day[self.question]
 
     def hindsight(self, chosen: Array) -> Array:
-        """The share of each case's weight that it owes to its question having closed early, from 0 to 1."""
+        """Return the share of each case's weight that it owes to its question having closed early, from 0 to 1."""
         days_cut_off = np.where(self.has_days, self.calendar.days_scheduled - self.calendar.days_open, 0)
         if self.weighting == "before-close":
             # Had any question closed on another day, another day would be scored.
@@ -380,6 +357,7 @@ class Cases:
         return ratio(days_cut_off, self.days(chosen) + days_cut_off, 0)[self.question]
 
     def question_sums(self, values: Array, chosen: Array) -> Array:
+        """Add up one value a case, over each question's chosen cases."""
         return self._by_question(np.where(chosen, values, 0), float)
 
     def _by_question(self, values: Array, dtype: type) -> Array:
@@ -389,7 +367,7 @@ class Cases:
 
 
 def scored_cases(calendar: Calendar, settings: Settings) -> tuple[Cases, Cases]:
-    """The question-days to score, and those that fits may learn from."""
+    """Return the question-days to score, and those that fits may learn from."""
     as_of = (settings.as_of or "").strip().lower()
     if as_of and as_of != "final" and not calendar.timed:
         raise InputError(f"{option('as_of', settings.as_of)} needs times, and this data has none.")

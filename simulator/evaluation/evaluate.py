@@ -1,4 +1,4 @@
-"""Scoring one tournament. Nothing here knows whether it was simulated."""
+"""Scoring one tournament, whether real or simulated: its methods, its individuals and its silent days."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -14,11 +14,8 @@ from simulator._utils.errors import InputError
 from simulator.aggregators.contract import Saved, has_learned
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.evaluation.activity import activity
-from simulator.evaluation.answers import Answers, Spans, poll_and_cases
-from simulator.evaluation.baseline import Key, check_judge, check_standard_labels, choose_key
+from simulator.evaluation.answers import Answers, Spans, activity, poll_and_cases
 from simulator.evaluation.calendar import Cases
-from simulator.evaluation.leaderboards import leaderboards, traders
 from simulator.evaluation.methods import (
     AVERAGE,
     BEST,
@@ -26,22 +23,32 @@ from simulator.evaluation.methods import (
     INDIVIDUALS,
     PUBLISHED,
     Aggregators,
+    Key,
     Method,
+    check_judge,
+    check_standard_labels,
+    choose_key,
+    for_questions_of,
     resolve_methods,
+    runnable,
 )
 from simulator.evaluation.plan import Fold, Plan, in_its_seasons
 from simulator.evaluation.replay import MethodRun, Replay, learned_values
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting, traders_variance
-from simulator.evaluation.runnable import for_questions_of, runnable
 from simulator.evaluation.scores import TABLES, Evaluation, Part, Scorer, joined
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.skill import leaderboards, traders
 from simulator.evaluation.statistics import CrowdVariance
 from simulator.evaluation.timeline import Timeline
 
-# MERGED How single forecasters did, against the crowd on the same days.
+# A number without bounds has no even odds. Silence on one costs this many times the worst error of an arm that spoke,
+# much as even odds on yes or no cost about twice a usual crowd's error.
+COST_WITHOUT_BOUNDS = 2
 
 
 class Individuals:
+    """The scores of a poll's single forecasters, to set against those of its pools on the same days."""
+
     def __init__(self, timeline: Timeline, cases: Cases, log_floor: float) -> None:
         self.timeline = timeline
         self.cases = cases
@@ -55,11 +62,11 @@ class Individuals:
 
     @classmethod
     def of(cls, tournament: Tournament, arm: str, settings: Settings) -> Self:
-        """A poll's members, on all the question-days that these settings score."""
+        """Score a poll's members on all the question-days that these settings score."""
         return cls(*poll_and_cases(tournament, arm, settings), settings.log_floor)
 
     def _case_means(self, values: Array) -> Array:
-        """A rule that does not apply to a question leaves NaN, which must not run on into the next one's sums."""
+        """Average one value a standing forecast on each case, leaving out the NaNs of rules that do not apply."""
         applies = np.isfinite(values)
         if applies.all():
             return ratio(self.timeline.totals(self.cases, values), self.crowd_size)
@@ -67,10 +74,11 @@ class Individuals:
         return ratio(self.timeline.totals(self.cases, np.where(applies, values, 0)), counts)
 
     def average(self) -> dict[str, Array]:
-        """Each rule's mean over the forecasts standing on each case."""
+        """Return each rule's mean over the forecasts standing on each case."""
         return {rule: self._case_means(values) for rule, values in self.scores.items()}
 
     def mean_forecast(self) -> Array:
+        """Return the mean of the forecasts standing on each case, column by column."""
         timeline, cases = self.timeline, self.cases
         mean = np.empty(len(cases.hit))
         probability = np.append(np.nan_to_num(timeline.probability), 0)
@@ -82,13 +90,13 @@ class Individuals:
         return mean
 
     def answers(self, chosen: Array | None = None) -> Answers:
-        """Their Brier scores on the chosen cases, or on all."""
+        """Return their Brier scores by answer, on the chosen cases or on all."""
         if chosen is None:
             chosen = np.ones(len(self.cases), bool)
         return Answers(self.timeline, self.cases, chosen, self.scores["brier"])
 
     def best(self, chosen: Array, min_coverage: float) -> int | None:
-        """Who gained most on the crowd, among those who covered enough of the chosen cases and did not lose to it."""
+        """Return who gained most on the crowd, of those who covered enough of the chosen cases and did not lose."""
         # On a large platform nobody covers enough, and their scores need not be worked out.
         weights = self.cases.weights(chosen & (self.crowd_size > 0))
         covered = Spans(*self.timeline.spans(self.cases), weights).integrals()
@@ -104,7 +112,7 @@ class Individuals:
         return int(np.argmax(np.where(is_eligible, lead, -np.inf)))
 
     def path(self, person: int) -> Array:
-        """One person's forecasts along the cases' layout, NaN where they had none."""
+        """Return one person's forecasts along the cases' layout, with NaN where they had none."""
         timeline = self.timeline
         theirs = timeline.person[timeline.forecasts] == person
         begin, end = timeline.spans(self.cases)
@@ -114,16 +122,6 @@ class Individuals:
         path = np.full(len(self.cases.hit), np.nan)
         path[self.cases.rows(ranges(begin[theirs], days))] = standing
         return path
-
-
-# MERGED Scores under each treatment of silence, which is a day on which one arm has a forecast and another has none.
-# MERGED
-# MERGED Leaving those days out favours an arm that speaks only when it is easy. Scoring them at even odds favours one that
-# MERGED always speaks. So a lead between arms is claimed only if it holds under both.
-
-# A number without bounds has no even odds. Silence on one costs this many times the worst error of an arm that spoke,
-# much as even odds on yes or no cost about twice a usual crowd's error.
-COST_WITHOUT_BOUNDS = 2
 
 
 @dataclass
@@ -137,7 +135,12 @@ class _WithoutFitting:
 
 
 class SilenceScorer:
-    """Scores each method with silence left out, and at even odds. No method is fitted or asked again."""
+    """Each method's scores with silence left out, and with it at even odds. No method is fitted or asked again.
+
+    Silence is a day on which one arm has a forecast and another has none. Leaving those days out favours an arm that
+    speaks only when it is easy, and even odds favour one that always speaks. So a lead between arms is claimed only if
+    it holds under both.
+    """
 
     def __init__(self, tournament: Tournament, plan: Plan) -> None:
         self._tournament = tournament
@@ -200,7 +203,7 @@ class SilenceScorer:
         }
 
     def by_question(self, arm: str, brier: Array) -> dict[str, Array]:
-        """The columns of `silence_scores`, from a method's Brier score on each case that was scored."""
+        """Return the columns of `silence_scores`, from a method's Brier score on each case that was scored."""
         cases = self._plan.cases
         if self._left_out.any():
             brier = np.where(self._left_out, self._on_days_left_out[arm], brier)
@@ -210,11 +213,8 @@ class SilenceScorer:
         return {name: values[np.isfinite(means)] for name, values in (self._rows | {"brier": means}).items()}
 
 
-# MERGED Scoring one tournament. Nothing here knows whether it was simulated.
-
-
 class Evaluator:
-    """Gathers one tournament's tables, arm by arm."""
+    """A collector of one tournament's tables of scores, which it fills arm by arm."""
 
     def __init__(
         self, plan: Plan, scorer: Scorer, seed: int, replicate: int, between_arms: bool, for_verdict: bool
@@ -239,7 +239,10 @@ class Evaluator:
         self.parts[name].append(Part(columns, labels | {"replicate": self.replicate}))
 
     def _variances(self, arm: str, replay: Replay) -> dict[str, CrowdVariance]:
-        """Orders follow prices, so in a market the methods that pool orders share the price's variance."""
+        """Return what the choice of people adds to each method's variance, by label.
+
+        Orders follow prices, so in a market the methods that pool orders share the price's variance.
+        """
         timelines = self.plan.timelines
         if not self.resamples_people or (arm, "forecasts") not in timelines:
             return {}
@@ -251,7 +254,7 @@ class Evaluator:
         return {run.method.label: variance for run in replay.runs} if variance else {}
 
     def score_methods(self, arm: str, reads: str, methods: list[Method]) -> list[MethodRun]:
-        """Return the runs that did not fail."""
+        """Fit, run and score these methods on one arm. Return the runs that did not fail."""
         replay = Replay(self.plan.timelines[arm, reads], self.plan)
         replay.run(methods, arm, self.plan.scored)
         variances = self._variances(arm, replay)
@@ -275,6 +278,7 @@ class Evaluator:
             self._add("silence_scores", self.silence.by_question(arm, daily["brier"]), arm=arm, aggregator=label)
 
     def keep_details(self, arm: str, runs: list[MethodRun]) -> None:
+        """Keep each run's daily forecasts, and what its last fit learned."""
         for run in runs:
             key = Key(arm, run.method.label)
             self.forecasts[key] = run.forecast
@@ -313,6 +317,7 @@ class Evaluator:
         return of_the_mean | average | distances
 
     def score_people(self, arm: str, people: Individuals) -> None:
+        """Score the average person, the best in hindsight, and the best on the training questions."""
         plan = self.plan
         average = self._average_individual(arm, people)
 

@@ -15,16 +15,19 @@ from simulator.evaluation.calendar import Calendar, Cases, length_goes_with_outc
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 
-# MERGED Who may learn from what: each protocol is a list of folds.
-
 # Each numeric forecast is many rows, so a fit reads only about this many of them, on at least this many questions.
 MOST_NUMERIC_FORECASTS = 25_000
 FEWEST_NUMERIC_QUESTIONS = 50
 
+# An arm that would leave less than this share of the questions in common is set aside.
+MIN_COMMON = 0.25
+# A platform's aggregate comes unasked, so it may cost the other arms only a little of what they are scored on.
+MIN_COVERED = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """One fit. `train` and `allowed` mark questions; `test` marks cases.
+    """One fit, with the questions that it learns from (`train`) and the cases that it is scored on (`test`).
 
     A snapshot shows the outcomes of `allowed` questions once they are known. The fit happens on
     `day`, or outside time if that is None.
@@ -37,7 +40,7 @@ class Fold:
 
 
 def refit_days(known_from: Array, days: Array, settings: Settings) -> list[int]:
-    """Those of the sorted days on which enough more outcomes are known for a new fit."""
+    """Return those of the sorted days on which enough more outcomes are known for a new fit."""
     known = np.searchsorted(np.sort(known_from), days, "right")
     refits = []
     wanted = float(settings.first_fit)
@@ -49,7 +52,7 @@ def refit_days(known_from: Array, days: Array, settings: Settings) -> list[int]:
 
 
 def forward_folds(cases: Cases, asked: Array, known_from: Array, refits: list[int]) -> list[Fold]:
-    """Each asked case goes to the latest fit by its day. Before the first fit, methods run unfitted."""
+    """Return walk-forward folds: each asked case goes to the latest fit by its day, or before any to no fit."""
     allowed = cases.calendar.is_resolved
     first_day = int(cases.day[asked].min())
     latest_fit = np.searchsorted(refits, cases.day, "right")
@@ -102,7 +105,7 @@ def _at_random(protocol: str, cases: Cases, scored: Array, usable: Array, settin
 def make_folds(
     protocol: str, cases: Cases, scored: Array, usable: Array, timed: bool, settings: Settings, seed: int
 ) -> list[Fold]:
-    """`scored` marks the cases that can be scored, and `usable` the questions that can be learned from."""
+    """Return a protocol's folds. `scored` marks the cases to score, and `usable` the questions to learn from."""
     if protocol == "walk-forward":
         if not timed:
             raise InputError("The walk-forward protocol needs a time for each forecast. Use kfold or holdout.")
@@ -113,7 +116,7 @@ def make_folds(
 
 
 def spread_out(cases: Cases, chosen: Array, snapshots: int) -> Array:
-    """A few of each question's chosen cases, evenly spread, in order of day."""
+    """Return a few of each question's chosen cases, evenly spread, in order of day."""
     index = np.flatnonzero(chosen)
     _, first, count = np.unique(cases.question[index], return_index=True, return_counts=True)
     steps = count[:, None] * (np.arange(snapshots) + 0.5) / snapshots
@@ -122,9 +125,9 @@ def spread_out(cases: Cases, chosen: Array, snapshots: int) -> Array:
 
 
 def affordable(question: Array, forecasts: Array, numeric: Array) -> Array:
-    """Which cases to keep, given each one's question and number of forecasts: all, or a share of the numeric questions.
+    """Return which cases a fit reads: all of them or, where numeric forecasts are many, a share of their questions.
 
-    `numeric` marks the questions.
+    Each case has a `question` and a number of `forecasts`. `numeric` marks the questions.
     """
     is_numeric = numeric[question]
     questions = np.unique(question[is_numeric])
@@ -135,11 +138,11 @@ def affordable(question: Array, forecasts: Array, numeric: Array) -> Array:
 
 
 def training_panel(timeline: Timeline, examples: Cases, fold: Fold, snapshots: int) -> Panel:
+    """Return what stood on a few days of each of a fold's training questions, with their outcomes."""
     sizes = timeline.totals(examples)
     chosen = fold.train[examples.question] & (sizes > 0)
     picked = spread_out(examples, chosen, snapshots if timeline.timed else 1)
-    if timeline.calendar.numeric.any():
-        picked = picked[affordable(examples.question[picked], sizes[picked], timeline.calendar.numeric)]
+    picked = picked[affordable(examples.question[picked], sizes[picked], timeline.calendar.numeric)]
     learned_by = timeline.calendar.horizon if fold.day is None else fold.day
     weights = examples.question_weights(chosen)
     if chosen.any():
@@ -149,7 +152,7 @@ def training_panel(timeline: Timeline, examples: Cases, fold: Fold, snapshots: i
 
 
 def history(timeline: Timeline, examples: Cases, fold: Fold, snapshots: int, waiting: Array) -> Snapshot:
-    """What a fold's fit is shown. `waiting` lists the questions that it will be asked about."""
+    """Return the snapshot that a fold's fit is shown. `waiting` lists the questions that it will be asked about."""
     training = training_panel(timeline, examples, fold, snapshots)
     if not timeline.timed:
         return timeline.snapshot(waiting, np.zeros_like(waiting), fold.allowed, training)
@@ -159,22 +162,14 @@ def history(timeline: Timeline, examples: Cases, fold: Fold, snapshots: int, wai
     return timeline.view(fold.day - 1, nothing, training, timeline.known(fold.allowed, fold.day))
 
 
-# MERGED Which question-days all arms can be compared on.
-
-# An arm that would leave less than this share of the questions in common is set aside.
-MIN_COMMON = 0.25
-# A platform's aggregate comes unasked, so it may cost the other arms only a little of what they are scored on.
-MIN_COVERED = 0.9
-
-
 def in_its_seasons(timeline: Timeline, cases: Cases) -> Array:
-    """The cases of the seasons in which an arm took part."""
+    """Mark the cases of the seasons in which an arm took part."""
     season = cases.calendar.season
     return np.isin(season, season[timeline.question])[cases.question]
 
 
 def covered(timeline: Timeline, cases: Cases, silence: str) -> Array:
-    """The cases on which an arm is scored: where it has a forecast or, at even odds, all through its seasons."""
+    """Mark the cases on which an arm is scored: where it has a forecast or, at even odds, all through its seasons."""
     has_forecast = timeline.totals(cases) > 0
     if silence == "skip":
         return has_forecast
@@ -184,7 +179,7 @@ def covered(timeline: Timeline, cases: Cases, silence: str) -> Array:
 def common_cases(
     cases: Cases, coverage: dict[str, Array], leading: str, published: list[str]
 ) -> tuple[Array, list[str]]:
-    """The cases that the arms share, and the arms that share too few with the `leading` one."""
+    """Return the cases that the arms share, and the arms that share too few with the `leading` one."""
 
     def questions(chosen: Array) -> int:
         return int(np.count_nonzero(cases.days(chosen)))
@@ -213,11 +208,8 @@ def common_cases(
     return common, aside
 
 
-# MERGED What will be scored, before any aggregator runs: the crowds, the question-days and the folds.
-
-
 def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> dict[tuple[str, str], Timeline]:
-    """A timeline for each arm and for what is read there: `forecasts`, `prices` or `aggregates`."""
+    """Return a timeline for each arm and for what is read there: `forecasts`, `prices` or `aggregates`."""
     forecasts = tournament.forecasts
     tables = {(arm, "forecasts"): forecasts[forecasts["arm"] == arm] for arm in tournament.polls}
     for arm in tournament.markets:
@@ -230,9 +222,10 @@ def crowds(tournament: Tournament, calendar: Calendar, orders: bool = True) -> d
 
 
 class Plan:
-    """`scored` marks the `cases` that count: those of the arms' `common` ones that the protocol tests.
+    """What one evaluation scores: its arms, its question-days and its folds, with `notes` on what is left out.
 
-    Fits learn from `examples`. The `leading` arm is never set aside.
+    Of all the `cases`, the arms share the `common` ones, and the protocol tests the `scored` ones among those. Fits
+    learn from `examples`. The `leading` arm is never set aside.
     """
 
     def __init__(self, tournament: Tournament, settings: Settings, leading: str, seed: int = 1) -> None:
@@ -275,10 +268,8 @@ class Plan:
             notes.append(f"Each question is scored once, as of '{as_of}'.{warning}")
         arms_aside = [arm for arm in aside if arm not in published]
         if arms_aside:
-            notes.append(
-                f"Not scored, for sharing few questions with the baseline: {listing(arms_aside)}. "
-                f"Use {option('where')}."
-            )
+            advice = "" if calendar.origin else f" Use {option('where')}."
+            notes.append(f"Not scored, for sharing few questions with the baseline: {listing(arms_aside)}.{advice}")
         aggregates_aside = [arm for arm in aside if arm in published]
         if aggregates_aside:
             notes.append(
@@ -311,7 +302,8 @@ class Plan:
             notes.append(
                 f"Scoring ends with the data, on {last_date}, leaving out {days_after_the_data:,} question-days."
             )
-        elif days_after_the_data:
+        elif days_after_the_data and not calendar.origin:
+            # A simulation's last row is only its last forecast: none are missing.
             notes.append(
                 f"The last row is from {last_date}; forecasts then stand for {days_after_the_data:,} question-days. "
                 f"If the data was cut short, use {setting('end', 'data')}."

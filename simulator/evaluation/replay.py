@@ -20,14 +20,22 @@ from simulator.evaluation.plan import Fold, history
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.timeline import Timeline
 
-# MERGED The snapshots in which a method is asked about question-days: as few as give the same answers.
-
 # A batch holds about this many standing forecasts, which bounds its memory.
 BATCH_SIZE = 400_000
 
+# A method's answers in a batch and alone must agree this well. Single precision is enough.
+TOLERANCE = 1e-5
+# A crowd is busy if this share of the question-days bring a new forecast.
+BUSY_SHARE = 0.8
+
+# A longer dict is a look-up table, and not a few named numbers.
+MOST_NAMED_NUMBERS = 20
+# This comes before the name of what was learned on numeric questions.
+ON_NUMBERS = "numeric "
+
 
 class Query(NamedTuple):
-    """The answer to the snapshot's row `asked[i]` is the forecast for the cases' row `rows[i]`."""
+    """A snapshot to ask a method about. Its answer on row `asked[i]` is the forecast for the cases' row `rows[i]`."""
 
     snapshot: Snapshot
     rows: Array
@@ -40,7 +48,7 @@ def _split_where_changed(index: Array, labels: Array) -> list[Array]:
 
 
 def day_by_day(timeline: Timeline, cases: Cases, index: Array, allowed: Array, history: Snapshot) -> Iterator[Query]:
-    """A whole snapshot for each day of the cases in `index`. Untimed data has one for all.
+    """Yield a whole snapshot for each day of the cases in `index`. Untimed data has one for all.
 
     `history` is what the fit was shown.
     """
@@ -53,9 +61,10 @@ def day_by_day(timeline: Timeline, cases: Cases, index: Array, allowed: Array, h
 
 
 def in_batches(timeline: Timeline, cases: Cases, index: Array, allowed: Array, records: bool) -> Iterator[Query]:
-    """Many days at once, for methods that look at one question-day at a time, and at track `records` if so marked.
+    """Yield many days in one snapshot, for methods that look at one question-day at a time.
 
-    A spell is a run of days on which nothing that they look at changes. Only its first day is asked about.
+    Track records are shown only with `records`. Of each spell, a run of days on which nothing that is shown changes,
+    only the first day is asked about.
     """
     question, day = cases.question[index], cases.day[index]
     rows_so_far = timeline.rows_so_far(question, day)
@@ -74,16 +83,8 @@ def in_batches(timeline: Timeline, cases: Cases, index: Array, allowed: Array, r
         yield Query(snapshot, cases.rows(index[ranges(opening, days)]), asked, is_batch=True)
 
 
-# MERGED Fitting aggregators fold by fold, and asking them about question-days.
-
-# Single precision is enough to pass.
-TOLERANCE = 1e-5
-# In a busy crowd, this share of the question-days bring a new forecast.
-BUSY_SHARE = 0.8
-
-
 class Schedule(Protocol):
-    """The `cases` to ask about, the `examples` to learn from, and the `folds` that divide them."""
+    """What a replay follows: the `cases` to ask about, the `examples` to learn from, and the `folds` of both."""
 
     cases: Cases
     examples: Cases
@@ -103,6 +104,7 @@ class MethodRun:
 
     @contextmanager
     def failing_alone(self) -> Iterator[None]:
+        """Record an error in this run, so that the other methods go on."""
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -110,7 +112,11 @@ class MethodRun:
 
 
 class Replay:
-    """Where the crowd has nothing standing, every method gives even odds."""
+    """A backtest of methods on one crowd: each is fitted fold by fold, and asked for a forecast on every case.
+
+    A method sees only what was known on the day. On a case with no standing forecast it is not asked, and is given even
+    odds.
+    """
 
     def __init__(self, timeline: Timeline, plan: Schedule) -> None:
         self.timeline = timeline
@@ -123,7 +129,7 @@ class Replay:
         return np.flatnonzero(self.plan.cases.days(self.plan.folds[number].test & self.answered))
 
     def history(self, number: int) -> Snapshot:
-        """What this fold's fits are shown. It is made only if some method needs it."""
+        """Return the snapshot that this fold's fits are shown. It is made only if some method needs it."""
         if number not in self._histories:
             plan = self.plan
             fold, waiting = plan.folds[number], self._waiting(number)
@@ -131,7 +137,10 @@ class Replay:
         return self._histories[number]
 
     def _needs(self, run: MethodRun) -> str:
-        """Without times one snapshot serves all methods, unless it would be large."""
+        """Return what a run must be shown: `forecasts`, `records` or a whole `snapshot`.
+
+        Without times, one snapshot serves all methods, unless it would be large.
+        """
         uses_batches = self.timeline.timed or len(self.timeline.probability) > BATCH_SIZE
         return depends_on(run.fits[0]) if uses_batches else "snapshot"
 
@@ -142,16 +151,17 @@ class Replay:
         return bool(days_with_news >= BUSY_SHARE * self.answered.sum())
 
     def _by_need(self, runs: list[MethodRun]) -> dict[str, list[MethodRun]]:
-        """The runs that can share their queries.
+        """Group the runs by what they must be shown, so that each group shares its queries.
 
-        A busy crowd is asked about nearly every day anyway, so the batches with records serve for built-in methods that
-        need none. A user's method is shown only what it says that it needs.
+        Batches without track records save time by skipping the days without a new forecast. A busy crowd has few such
+        days, so there the built-in methods all share the batches with records. A user's method is shown only what it
+        says that it needs.
         """
-        shares_batches = "records" in map(self._needs, runs) and self._is_busy
+        is_shared = "records" in map(self._needs, runs) and self._is_busy
         by_need = defaultdict(list)
         for run in runs:
             needs = self._needs(run)
-            if shares_batches and needs == "forecasts" and is_built_in(run.fits[0]):
+            if is_shared and needs == "forecasts" and is_built_in(run.fits[0]):
                 needs = "records"
             by_need[needs].append(run)
         return by_need
@@ -165,7 +175,7 @@ class Replay:
     def queries(
         self, runs: list[MethodRun], chosen: Array, description: str
     ) -> Iterator[tuple[int, Query, list[MethodRun]]]:
-        """Cover the chosen cases for each run. Yield a fold's number, a query, and the runs that it is for."""
+        """Yield the queries that cover the chosen cases, each with its fold's number and the runs that it is for."""
         by_need = self._by_need(runs)
         for number, fold in enumerate(track(self.plan.folds, description)):
             index = np.flatnonzero(fold.test & chosen & self.answered)
@@ -176,6 +186,7 @@ class Replay:
                     yield number, query, [run for run in alike if not run.error]
 
     def run(self, methods: list[Method], arm: str, chosen: Array) -> None:
+        """Fit the methods in every fold, and put their forecasts on the chosen cases in `runs`."""
         self.runs = [MethodRun(method, self.plan.cases.layout.even_odds()) for method in methods]
         for number in track(range(len(self.plan.folds)), f"{arm}: folds"):
             self._fit(number, arm)
@@ -191,6 +202,7 @@ class Replay:
                     self._check_batches(run, chosen)
 
     def working(self) -> list[MethodRun]:
+        """Return the runs that have not failed."""
         return [run for run in self.runs if not run.error]
 
     def _fit(self, number: int, arm: str) -> None:
@@ -209,7 +221,7 @@ class Replay:
                 run.fits.append(aggregator)
 
     def _check_batches(self, run: MethodRun, chosen: Array) -> None:
-        """A batch shows later days. So a user's claim that they do not matter is tried on a day of each fold."""
+        """Check, on one day of each fold, that a user's method answers alike without the later days of its batch."""
         day = self.plan.cases.day
         for number, fold in enumerate(self.plan.folds):
             index = np.flatnonzero(fold.test & chosen & self.answered)
@@ -222,16 +234,11 @@ class Replay:
                     raise ValueError("its answers change when it is asked about one day alone. Remove its depends_on")
 
 
-# MERGED What a fit has learned, as rows of a table.
-
-# A longer dict is a look-up table, and not a few named numbers.
-MOST_NAMED_NUMBERS = 20
-# This comes before the name of what was learned on numeric questions.
-ON_NUMBERS = "numeric "
-
-
 def learned_values(fit: Any) -> list[dict[str, Any]]:
-    """Its numbers whose names end in `_`, with one row a forecaster where it has one a forecaster."""
+    """Return what a fit has learned, as rows of a table: its numbers whose names end in `_`.
+
+    An array with a number for each forecaster gives a row for each.
+    """
     if isinstance(fit, ByThreshold):
         return learned_values(fit.inner)
     if isinstance(fit, ByType):

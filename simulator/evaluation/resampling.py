@@ -1,4 +1,4 @@
-"""How scores would move with other people in the crowd, or other starting weights."""
+"""How scores would move with other people in the crowd, or other starting weights. New crowds get no refit."""
 
 from collections.abc import Sequence
 
@@ -10,21 +10,95 @@ from simulator._utils.progress import track
 from simulator.aggregators.contract import predict
 from simulator.aggregators.prices import LastPrice
 from simulator.data.layout import Layout
+from simulator.data.splits import random_parts
 from simulator.evaluation.calendar import Cases, item_and_day
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.replay import BATCH_SIZE, MethodRun, Replay
-from simulator.evaluation.statistics import CrowdVariance
+from simulator.evaluation.statistics import CrowdVariance, jackknife_variance
 from simulator.evaluation.timeline import Timeline
-
-# MERGED How a market's score would move with other traders. It cannot be run again, so their price moves are taken out.
 
 # Each later trader makes good this share of a move that is taken out. It was set so that simulated markets' tests hold
 # their level.
 MADE_GOOD = 0.03
 
+# The jackknife leaves out each of this many parts of the crowd, and scores about this many days of a question.
+JACKKNIFE_GROUPS = 20
+DAYS_A_QUESTION = 3
+
+
+class Sample:
+    """A few days of each question, which stand in for all when people are resampled.
+
+    They lie on a common grid, so that few snapshots are needed.
+    """
+
+    def __init__(self, cases: Cases, scored: Array) -> None:
+        questions = np.count_nonzero(cases.days(scored))
+        stride = max(1, scored.sum() // (DAYS_A_QUESTION * questions))
+        on_the_grid = (cases.day - cases.day[scored].max()) % stride == 0
+        self.scored = scored
+        self.chosen = scored & on_the_grid
+        self.rows = cases.rows(np.flatnonzero(self.chosen))
+        self.hit = cases.hit[self.rows]
+
+        question = cases.question[self.chosen]
+        self.layout = Layout(cases.calendar.types[question])
+        weights = cases.question_weights(scored)[question] / np.bincount(question)[question]
+        self.weights = weights / weights.sum()
+        _, self.group = np.unique(cases.calendar.group[question], return_inverse=True)
+
+    def variance(self, forecasts: Array) -> CrowdVariance:
+        """Return the jackknife variance of the mean Brier score, from a row of forecasts for each part left out."""
+        briers = self.layout.briers(forecasts, self.hit)
+        by_group = np.array([np.bincount(self.group, self.weights * brier) for brier in briers])
+        return jackknife_variance(by_group, np.bincount(self.group, self.weights))
+
+    def brier_and_accuracy(self, forecast: Array) -> Array:
+        brier = self.layout.brier(forecast, self.hit)
+        accuracy = self.layout.accuracy(forecast, self.hit)
+        return np.array([self.weights @ brier, _mean_where_defined(accuracy, self.weights)])
+
+
+def _mean_where_defined(values: Array, weights: Array) -> float:
+    """Return the weighted mean without the NaNs, such as the accuracy of numeric questions."""
+    weights = weights * np.isfinite(values)
+    return float(ratio(weights @ np.nan_to_num(values), weights.sum()))
+
+
+def _with_crowds(replay: Replay, runs: list[MethodRun], sample: Sample, crowds: Sequence[Array]) -> list[Array]:
+    """Each run's forecasts on the sample under each crowd. A row that loses everyone keeps its forecast."""
+    results = {run: np.tile(run.forecast[sample.rows], (len(crowds), 1)) for run in runs}
+    for fold, query, alike in replay.queries(runs, sample.chosen, "Resampling forecasters"):
+        places = np.searchsorted(sample.rows, query.rows)
+        standing = query.snapshot.standing
+        # Methods that take many days at once can take many crowds too.
+        at_once = max(1, BATCH_SIZE // (len(standing.entries) + len(standing.names))) if query.is_batch else 1
+        for first in track(range(0, len(crowds), at_once), "Crowds"):
+            together = np.array(crowds[first : first + at_once])
+            redrawn, answered = query.snapshot.with_crowd(together if query.is_batch else together[0])
+            shape = len(together), len(standing)
+            draw, row = np.nonzero(answered.reshape(shape)[:, query.asked])
+            asked = (np.cumsum(answered) - 1).reshape(shape)[draw, query.asked[row]]
+            for run in alike:
+                if answered.any() and not run.error:
+                    with run.failing_alone():
+                        results[run][first + draw, places[row]] = predict(run.fits[fold], redrawn)[asked]
+    return list(results.values())
+
+
+def crowd_variances(replay: Replay, sample: Sample, seed: int) -> dict[str, CrowdVariance]:
+    """Return what the choice of people adds to each method's variance, by label, from a delete-a-group jackknife."""
+    part = random_parts(replay.timeline.units, JACKKNIFE_GROUPS, seed)
+    crowds = [(part != left_out).astype(int) for left_out in np.unique(part)]
+    if len(crowds) < 2:
+        return {}
+    runs = replay.working()
+    redrawn = zip(runs, _with_crowds(replay, runs, sample, crowds), strict=True)
+    return {run.method.label: sample.variance(forecasts) for run, forecasts in redrawn}
+
 
 def end_of_day_prices(prices: Timeline, question: Array, day: Array) -> Array:
-    """At the end of these question-days, option by option; even odds before there is any."""
+    """Return the prices at the end of these question-days, option by option; even odds before there is any."""
     nothing_known = np.zeros(len(prices.calendar), bool)
     panel = prices.many_days(question, day, nothing_known, records=False).standing
     values = Layout(prices.calendar.types, question).even_odds()
@@ -52,7 +126,7 @@ def _shares(orders: Timeline, turns: Array, keys: Array, moves: Array) -> Array:
 
 
 def effects_on_price(prices: Timeline, orders: Timeline, cases: Cases, chosen: Array, part: Array) -> Array:
-    """What each part of the traders added to the price on the chosen cases, as parts by rows.
+    """Return what each part of the traders added to the price on the chosen cases, as parts by rows.
 
     A day's move is shared among those who placed orders that day, and fades as others follow. `part` has a number
     for each trader.
@@ -86,107 +160,20 @@ def effects_on_price(prices: Timeline, orders: Timeline, cases: Cases, chosen: A
     return np.bincount(cell, effect, shape[0] * shape[1]).reshape(shape)
 
 
-# MERGED How scores would move with other people in the crowd, or other starting weights. New crowds get no refit.
-
-JACKKNIFE_GROUPS = 20
-DAYS_A_QUESTION = 3
-
-
-def _mean_where_defined(values: Array, weights: Array) -> float:
-    """Numeric questions have no accuracy."""
-    weights = weights * np.isfinite(values)
-    return float(ratio(weights @ np.nan_to_num(values), weights.sum()))
-
-
-class Sample:
-    """A few days a question stand in for all, on a common grid so that few snapshots are needed."""
-
-    def __init__(self, cases: Cases, scored: Array) -> None:
-        questions = np.count_nonzero(cases.days(scored))
-        stride = max(1, scored.sum() // (DAYS_A_QUESTION * questions))
-        on_the_grid = (cases.day - cases.day[scored].max()) % stride == 0
-        self.scored = scored
-        self.chosen = scored & on_the_grid
-        self.rows = cases.rows(np.flatnonzero(self.chosen))
-        self.hit = cases.hit[self.rows]
-
-        question = cases.question[self.chosen]
-        self.layout = Layout(cases.calendar.types[question])
-        weights = cases.question_weights(scored)[question] / np.bincount(question)[question]
-        self.weights = weights / weights.sum()
-        _, self.group = np.unique(cases.calendar.group[question], return_inverse=True)
-
-    def by_group(self, forecasts: Array) -> Array:
-        """Each group's part of the mean Brier score, for each of several forecasts."""
-        briers = self.layout.briers(forecasts, self.hit)
-        return np.array([np.bincount(self.group, self.weights * brier) for brier in briers])
-
-    def brier_and_accuracy(self, forecast: Array) -> Array:
-        brier = self.layout.brier(forecast, self.hit)
-        accuracy = self.layout.accuracy(forecast, self.hit)
-        return np.array([self.weights @ brier, _mean_where_defined(accuracy, self.weights)])
-
-
-def _with_crowds(replay: Replay, runs: list[MethodRun], sample: Sample, crowds: Sequence[Array]) -> list[Array]:
-    """Each run's forecasts on the sample under each crowd. A row that loses everyone keeps its forecast."""
-    results = {run: np.tile(run.forecast[sample.rows], (len(crowds), 1)) for run in runs}
-    for fold, query, alike in replay.queries(runs, sample.chosen, "Resampling forecasters"):
-        places = np.searchsorted(sample.rows, query.rows)
-        standing = query.snapshot.standing
-        # Methods that take many days at once can take many crowds too.
-        at_once = max(1, BATCH_SIZE // (len(standing.entries) + len(standing.names))) if query.is_batch else 1
-        for first in track(range(0, len(crowds), at_once), "Crowds"):
-            together = np.array(crowds[first : first + at_once])
-            redrawn, answered = query.snapshot.with_crowd(together if query.is_batch else together[0])
-            shape = len(together), len(standing)
-            draw, row = np.nonzero(answered.reshape(shape)[:, query.asked])
-            asked = (np.cumsum(answered) - 1).reshape(shape)[draw, query.asked[row]]
-            for run in alike:
-                if answered.any() and not run.error:
-                    with run.failing_alone():
-                        results[run][first + draw, places[row]] = predict(run.fits[fold], redrawn)[asked]
-    return list(results.values())
-
-
-def _jackknife_parts(timeline: Timeline, seed: int) -> Array:
-    """A random part for each person, numbered from 0. A team is in one part."""
-    distinct, unit = np.unique(timeline.units, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(distinct))[unit] % JACKKNIFE_GROUPS
-
-
-def _jackknife_variance(forecasts: Array, sample: Sample) -> CrowdVariance:
-    shifts = sample.by_group(forecasts)
-    shifts -= shifts.mean(axis=0)
-    parts, groups = shifts.shape
-    total = shifts.sum(axis=1)
-    scatter = shifts - np.outer(total, np.bincount(sample.group, sample.weights))
-    overlap = (scatter**2).sum() * groups / (groups - 1) if groups > 1 else 0.0
-    scale = (parts - 1) / parts
-    return CrowdVariance(scale * total @ total, scale * overlap, parts - 1)
-
-
-def crowd_variances(replay: Replay, sample: Sample, seed: int) -> dict[str, CrowdVariance]:
-    """By label, from a delete-a-group jackknife over people."""
-    part = _jackknife_parts(replay.timeline, seed)
-    crowds = [(part != left_out).astype(int) for left_out in np.unique(part)]
-    if len(crowds) < 2:
-        return {}
-    runs = replay.working()
-    redrawn = zip(runs, _with_crowds(replay, runs, sample, crowds), strict=True)
-    return {run.method.label: _jackknife_variance(forecasts, sample) for run, forecasts in redrawn}
-
-
 def traders_variance(plan: Plan, arm: str, sample: Sample, seed: int) -> CrowdVariance | None:
-    """What the choice of traders adds in a market with orders. It is rough, so none is taken as counted already."""
+    """Return what the choice of traders adds to the variance of a market's score; None if that cannot be told.
+
+    A market cannot be run again, so the jackknife takes out its traders' price moves. That is rough, so none of the
+    variance is taken as counted already.
+    """
     prices, orders = plan.timelines[arm, "prices"], plan.timelines[arm, "forecasts"]
-    part = _jackknife_parts(orders, seed)
+    part = random_parts(orders.units, JACKKNIFE_GROUPS, seed)
     if not part.any() or prices.timed != orders.timed:
         return None
     cases = plan.cases
     price = end_of_day_prices(prices, cases.question[sample.chosen], cases.day[sample.chosen])
     without_each_part = price - effects_on_price(prices, orders, cases, sample.chosen, part)
-    without_each_part = np.where(sample.layout.numeric, without_each_part, without_each_part.clip(0, 1))
-    return _jackknife_variance(without_each_part, sample)._replace(overlap=0.0)
+    return sample.variance(sample.layout.clipped(without_each_part))._replace(overlap=0.0)
 
 
 def _bootstrap(replay: Replay, runs: list[MethodRun], sample: Sample, resamples: int, seed: int) -> list[Array]:
@@ -218,7 +205,7 @@ def _draws(replay: Replay, run: MethodRun, sample: Sample, procedure: str, forec
 
 
 def draws_without_refitting(replay: Replay, sample: Sample, seed: int) -> list[pd.DataFrame]:
-    """Resample forecasters, or retrain a network from other weights."""
+    """Return each method's scores over resampled forecasters or, for a network, over other starting weights."""
     settings = replay.plan.settings
     networks = [run for run in replay.working() if hasattr(run.fits[0], "retrained")]
     others = [run for run in replay.working() if run not in networks]

@@ -9,19 +9,16 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.arrays import Array, ratio, sorted_by, starts_run
+from simulator.data.numeric import UNSTATED, units_of
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Cases, as_dates, in_days, item_and_day
-from simulator.evaluation.leaderboards import STANDINGS
-from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.methods import INDIVIDUALS, Key
 from simulator.evaluation.settings import JUDGE
-from simulator.evaluation.statistics import Comparer, holm, rows_by_method
-
-# MERGED The units of numeric questions' scores. Only scores in the same units can be averaged as they are.
+from simulator.evaluation.skill import STANDINGS
+from simulator.evaluation.statistics import TAILS, Comparer, holm, rows_by_method
 
 IN_UNITS = ["crps", "wis"]
-UNSTATED = "own units"
 SHARE_OF_RANGE = "share of range"
 # Questions that state no unit are taken to differ in it if one range is this many times another.
 DIFFERENT_MAGNITUDE = 300
@@ -31,29 +28,6 @@ ABOUT_RANGES = (
     "A numeric question's Brier score is twice its CRPS over the length of its range, so units do not matter. The "
     "range is its bounds or, without both, comes from its first forecasters. A miss far beyond that can score above 2."
 )
-
-
-def units_of(questions: pd.DataFrame) -> Array:
-    """What each question's CRPS and WIS are in; missing where it is not numeric."""
-    scale = questions["scale"]
-    unit = questions["unit"].fillna(UNSTATED).mask(scale == "date", "days").mask(scale == "log", "natural log")
-    return unit.where(scale.notna()).to_numpy(object)
-
-
-def common_unit(question_scores: pd.DataFrame) -> str | None:
-    """The unit that all the numeric questions share, or else the scale that they are put on."""
-    is_numeric = question_scores["unit"].notna().to_numpy() & question_scores["range"].notna().to_numpy()
-    if not is_numeric.any():
-        return None
-    numeric = question_scores[is_numeric]
-    unit, *others = numeric["unit"].unique()
-    # Where all were sure of the outcome, the range is arbitrary.
-    lengths = numeric["range"][numeric["crps"] > EXACT * numeric["range"]]
-    ranges_differ = lengths.max() > DIFFERENT_MAGNITUDE * lengths.min()
-    return SHARE_OF_RANGE if others or (unit == UNSTATED and ranges_differ) else unit
-
-
-# MERGED The tables that scoring gives, and their summary over questions and replicates.
 
 KEYS = ["arm", "aggregator"]
 RULES = ["brier", "log", "spherical", "absolute", "accuracy"]
@@ -86,7 +60,7 @@ TABLES = {
 
 
 def table_of(name: str, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The parts as one table, which has all its columns even if it has no rows."""
+    """Join the parts of the table of this name, which then has all its columns even if it has no rows."""
     filled = [part for part in parts if len(part)]
     if not filled:
         return pd.DataFrame(np.empty((0, len(TABLES[name]))), columns=TABLES[name])
@@ -104,7 +78,7 @@ class Part(NamedTuple):
         return len(next(iter(self.columns.values())))
 
     def column(self, name: str) -> Array:
-        """NaN if the part lacks it."""
+        """Return a column, or a label as a column; NaN if the part has neither."""
         if name in self.columns:
             return self.columns[name]
         label = self.labels.get(name, np.nan)
@@ -112,12 +86,145 @@ class Part(NamedTuple):
 
 
 def joined(name: str, parts: Sequence[Part]) -> pd.DataFrame:
-    """As `table_of`, from arrays. A frame for each small part would cost more than its scores do."""
+    """Join parts as `table_of` does, but from arrays. A frame for each small part would cost more than its scores."""
     filled = [part for part in parts if part.rows]
     if not filled:
         return table_of(name, [])
     columns = {column: np.concatenate([part.column(column) for part in filled]) for column in TABLES[name]}
     return pd.DataFrame(columns, copy=False)
+
+
+def posterior_path(tournament: Tournament, changes: pd.DataFrame, cases: Cases) -> Array:
+    """Return a posterior's value along the cases' layout, from the table of its changes."""
+    widest = cases.calendar.widths.max()
+    question, option = tournament.locate(changes)
+    day = in_days(changes["time"]) if cases.calendar.timed else 0
+    changed = item_and_day(question * widest + option, day)
+    order = sorted_by(changed)
+
+    case = cases.layout.case
+    wanted = item_and_day(cases.question[case] * widest + cases.layout.option, cases.day[case])
+    latest_change = order[np.searchsorted(changed[order], wanted, "right") - 1]
+    return tournament.flat(changes, question)[latest_change]
+
+
+class _Path(NamedTuple):
+    """Forecasts along the cases' layout, and their Brier score on each case."""
+
+    forecast: Array
+    brier: Array
+
+
+class Scorer:
+    """The scoring of one tournament's daily forecasts against its outcomes and, in a simulation, against its truth."""
+
+    def __init__(
+        self, tournament: Tournament, truth: Truth | None, cases: Cases, scored: Array, log_floor: float
+    ) -> None:
+        self.tournament = tournament
+        self.cases = cases
+        self.scored = scored
+        self.log_floor = log_floor
+        self.question_weights = cases.question_weights(scored)
+        self._hindsight = cases.hindsight(scored)
+        self.oracle: _Path | None = None
+        self._knowledge: dict[str, _Path] = {}
+        self._never_known: dict[str, Array] = {}
+        if truth is not None:
+            self.oracle = self._posterior(truth.oracle)
+            for arm, changes in truth.knowledge.groupby("arm", observed=True):
+                self._knowledge[arm] = self._posterior(changes)
+                self._never_known[arm] = self._excess(self._knowledge[arm], self.oracle)
+
+    def _posterior(self, changes: pd.DataFrame) -> _Path:
+        forecast = posterior_path(self.tournament, changes, self.cases)
+        return _Path(forecast, self.cases.layout.brier(forecast, self.cases.hit))
+
+    def daily(self, arm: str, forecast: Array) -> dict[str, Array]:
+        """Return every score on every case. Regret splits into `never_known`, `lost` and a cross term."""
+        scores = self.cases.layout.scores(forecast, self.cases.hit, self.log_floor)
+        if self.oracle is not None:
+            path = _Path(forecast, scores["brier"])
+            scores["regret"] = self._excess(path, self.oracle)
+            scores["never_known"] = self._never_known[arm]
+            scores["lost"] = self._excess(path, self._knowledge[arm])
+        return scores
+
+    def _excess(self, path: _Path, posterior: _Path) -> Array:
+        """An unbiased estimate of a forecast's Brier score less that of an exact posterior.
+
+        The distance between the two is one that leaves out the luck of the outcome, but only under weights that are
+        known on the day. Whatever weight comes from hindsight goes to the difference in actual scores.
+        """
+        distance = self.cases.layout.brier(path.forecast, posterior.forecast)
+        if not self._hindsight.any():
+            return distance
+        return (1 - self._hindsight) * distance + self._hindsight * (path.brier - posterior.brier)
+
+    def by_question(self, daily: dict[str, Array]) -> dict[str, Array]:
+        """Return the columns of `question_scores`, from one method's daily scores."""
+        cases = self.cases
+        chosen = self.scored & np.isfinite(daily["brier"])
+        days = cases.days(chosen)
+        table = {
+            "question": cases.calendar.ids,
+            "group": cases.calendar.group_names,
+            "days": days,
+            "weight": self.question_weights * ratio(days, cases.days(self.scored), 0),
+        }
+        means = {name: ratio(cases.question_sums(values, chosen), days) for name, values in daily.items()}
+        if "crps" in means:
+            table |= self._units
+            means |= {name: means[name] * table["range"] for name in IN_UNITS}
+        return {name: values[days > 0] for name, values in (table | means).items()}
+
+    @cached_property
+    def _units(self) -> dict[str, Array]:
+        lengths = [kind.length.item() for kind in self.cases.calendar.types]
+        return {"unit": units_of(self.tournament.questions), "range": np.array(lengths)}
+
+    def predictions(self, forecasts: dict[Key, Array]) -> pd.DataFrame:
+        """Return a row for each method, scored question, day and option."""
+        cases, calendar = self.cases, self.cases.calendar
+        rows = cases.rows(np.flatnonzero(self.scored))
+        case = cases.layout.case[rows]
+        question = cases.question[case]
+        oracle = np.full(len(rows), np.nan) if self.oracle is None else self.oracle.forecast[rows]
+        shared = {
+            "question": pd.Categorical.from_codes(question, calendar.ids),
+            "date": as_dates(cases.day[case] if calendar.timed else np.full(len(case), np.nan)),
+            "option": self.tournament.option_names(question, cases.layout.option[rows]),
+            "outcome": self.tournament.in_own_units(cases.hit[rows], question),
+            "weight": cases.weights(self.scored)[case],
+            "oracle": self.tournament.in_own_units(oracle, question),
+        }
+        scored = {key: forecast[rows] for key, forecast in forecasts.items()}
+        table = stack_predictions(pd.DataFrame(shared, copy=False), scored)
+        flat = table["probability"].to_numpy()
+        return table.assign(**self.tournament.unflattened(flat, np.tile(question, len(forecasts))))
+
+
+def stack_predictions(shared: pd.DataFrame, forecasts: dict[Key, Array]) -> pd.DataFrame:
+    """Repeat the rows that all methods share, once with each method's probabilities."""
+    table = shared.iloc[np.tile(np.arange(len(shared)), len(forecasts))].reset_index(drop=True)
+    return table.assign(
+        arm=pd.Categorical([key.arm for key in forecasts]).repeat(len(shared)),
+        aggregator=pd.Categorical([key.aggregator for key in forecasts]).repeat(len(shared)),
+        probability=np.concatenate([np.zeros(0), *forecasts.values()]),
+    )
+
+
+def common_unit(question_scores: pd.DataFrame) -> str | None:
+    """Return the unit that all numeric questions share, or else the scale that their CRPS and WIS are put on."""
+    is_numeric = question_scores["unit"].notna().to_numpy() & question_scores["range"].notna().to_numpy()
+    if not is_numeric.any():
+        return None
+    numeric = question_scores[is_numeric]
+    unit, *others = numeric["unit"].unique()
+    # Where all were sure of the outcome, the range is arbitrary.
+    lengths = numeric["range"][numeric["crps"] > EXACT * numeric["range"]]
+    ranges_differ = lengths.max() > DIFFERENT_MAGNITUDE * lengths.min()
+    return SHARE_OF_RANGE if others or (unit == UNSTATED and ranges_differ) else unit
 
 
 def _mean_of_known(values: Array) -> Array:
@@ -201,8 +308,8 @@ class Evaluation:
             values = by_method[name]
             columns[f"{name}_mean"] = values.mean()
             columns[f"{name}_sd"] = values.std()
-            columns[f"{name}_low"] = values.quantile(0.025)
-            columns[f"{name}_high"] = values.quantile(0.975)
+            columns[f"{name}_low"] = values.quantile(TAILS[0])
+            columns[f"{name}_high"] = values.quantile(TAILS[1])
         return pd.DataFrame(columns).reset_index()
 
     @cached_property
@@ -253,13 +360,13 @@ class Evaluation:
 
 
 def without_details(evaluation: Evaluation) -> Evaluation:
-    """What is kept of a replicate after the first."""
+    """Return what is kept of a replicate after the first: no fits, and no daily predictions."""
     emptied = {name: table_of(name, []) for name, columns in TABLES.items() if "replicate" not in columns}
     return replace(evaluation, fitted={}, **emptied)
 
 
 def _without_occasional_individuals(table: pd.DataFrame) -> pd.DataFrame:
-    """In some replicates nobody qualifies as the best. A mean over the others would flatter them."""
+    """Drop a best individual whom only some replicates have. A mean over those would flatter them."""
     of_the_arm = table.groupby("arm")["replicate"].transform("nunique")
     own = table.groupby(KEYS)["replicate"].transform("nunique")
     is_occasional = table["aggregator"].isin(INDIVIDUALS) & (own < of_the_arm)
@@ -267,132 +374,9 @@ def _without_occasional_individuals(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def combine(evaluations: Sequence[Evaluation]) -> dict[str, pd.DataFrame]:
-    """Each table, over all these replicates."""
+    """Return each table, over all these replicates."""
     tables = {name: table_of(name, [getattr(each, name) for each in evaluations]) for name in TABLES}
     if len(evaluations) > 1:
         for name in ("question_scores", "methods"):
             tables[name] = _without_occasional_individuals(tables[name])
     return tables
-
-
-# MERGED From daily forecasts to tables: scores by question, and the forecasts themselves.
-
-
-def posterior_path(tournament: Tournament, changes: pd.DataFrame, cases: Cases) -> Array:
-    """A table of changes in a posterior, laid out along the cases."""
-    widest = cases.calendar.widths.max()
-    question, option = tournament.locate(changes)
-    day = in_days(changes["time"]) if cases.calendar.timed else 0
-    changed = item_and_day(question * widest + option, day)
-    order = sorted_by(changed)
-
-    case = cases.layout.case
-    wanted = item_and_day(cases.question[case] * widest + cases.layout.option, cases.day[case])
-    latest_change = order[np.searchsorted(changed[order], wanted, "right") - 1]
-    return tournament.flat(changes, question)[latest_change]
-
-
-class _Path(NamedTuple):
-    """Forecasts along the cases' layout, and their Brier score on each case."""
-
-    forecast: Array
-    brier: Array
-
-
-class Scorer:
-    def __init__(
-        self, tournament: Tournament, truth: Truth | None, cases: Cases, scored: Array, log_floor: float
-    ) -> None:
-        self.tournament = tournament
-        self.cases = cases
-        self.scored = scored
-        self.log_floor = log_floor
-        self.question_weights = cases.question_weights(scored)
-        self._hindsight = cases.hindsight(scored)
-        self.oracle: _Path | None = None
-        self._knowledge: dict[str, _Path] = {}
-        self._never_known: dict[str, Array] = {}
-        if truth is not None:
-            self.oracle = self._posterior(truth.oracle)
-            for arm, changes in truth.knowledge.groupby("arm", observed=True):
-                self._knowledge[arm] = self._posterior(changes)
-                self._never_known[arm] = self._excess(self._knowledge[arm], self.oracle)
-
-    def _posterior(self, changes: pd.DataFrame) -> _Path:
-        forecast = posterior_path(self.tournament, changes, self.cases)
-        return _Path(forecast, self.cases.layout.brier(forecast, self.cases.hit))
-
-    def daily(self, arm: str, forecast: Array) -> dict[str, Array]:
-        """Every score on every case. Regret splits into `never_known`, `lost` and a cross term."""
-        scores = self.cases.layout.scores(forecast, self.cases.hit, self.log_floor)
-        if self.oracle is not None:
-            path = _Path(forecast, scores["brier"])
-            scores["regret"] = self._excess(path, self.oracle)
-            scores["never_known"] = self._never_known[arm]
-            scores["lost"] = self._excess(path, self._knowledge[arm])
-        return scores
-
-    def _excess(self, path: _Path, posterior: _Path) -> Array:
-        """An unbiased estimate of a forecast's Brier score less that of an exact posterior.
-
-        The distance between the two is one that leaves out the luck of the outcome, but only under weights that are
-        known on the day. Whatever weight comes from hindsight goes to the difference in actual scores.
-        """
-        distance = self.cases.layout.brier(path.forecast, posterior.forecast)
-        if not self._hindsight.any():
-            return distance
-        return (1 - self._hindsight) * distance + self._hindsight * (path.brier - posterior.brier)
-
-    def by_question(self, daily: dict[str, Array]) -> dict[str, Array]:
-        """The columns of `question_scores`, from one method's daily scores."""
-        cases = self.cases
-        chosen = self.scored & np.isfinite(daily["brier"])
-        days = cases.days(chosen)
-        table = {
-            "question": cases.calendar.ids,
-            "group": cases.calendar.group_names,
-            "days": days,
-            "weight": self.question_weights * ratio(days, cases.days(self.scored), 0),
-        }
-        means = {name: ratio(cases.question_sums(values, chosen), days) for name, values in daily.items()}
-        if "crps" in means:
-            table |= self._units
-            means |= {name: means[name] * table["range"] for name in IN_UNITS}
-        return {name: values[days > 0] for name, values in (table | means).items()}
-
-    @cached_property
-    def _units(self) -> dict[str, Array]:
-        lengths = [kind.length.item() if kind.numeric else np.nan for kind in self.cases.calendar.types]
-        return {"unit": units_of(self.tournament.questions), "range": np.array(lengths)}
-
-    def predictions(self, forecasts: dict[Key, Array]) -> pd.DataFrame:
-        """One row for each method, scored question, day and option."""
-        cases, calendar = self.cases, self.cases.calendar
-        rows = cases.rows(np.flatnonzero(self.scored))
-        case = cases.layout.case[rows]
-        question = cases.question[case]
-        oracle = np.full(len(rows), np.nan) if self.oracle is None else self.oracle.forecast[rows]
-        shared = {
-            "question": pd.Categorical.from_codes(question, calendar.ids),
-            "date": as_dates(cases.day[case] if calendar.timed else np.full(len(case), np.nan)),
-            "option": self.tournament.option_names(question, cases.layout.option[rows]),
-            "outcome": self.tournament.in_own_units(cases.hit[rows], question),
-            "weight": cases.weights(self.scored)[case],
-            "oracle": self.tournament.in_own_units(oracle, question),
-        }
-        scored = {key: forecast[rows] for key, forecast in forecasts.items()}
-        table = stack_predictions(pd.DataFrame(shared, copy=False), scored)
-        if not calendar.numeric.any():
-            return table.assign(value=np.nan)
-        flat = table["probability"].to_numpy()
-        return table.assign(**self.tournament.unflattened(flat, np.tile(question, len(forecasts))))
-
-
-def stack_predictions(shared: pd.DataFrame, forecasts: dict[Key, Array]) -> pd.DataFrame:
-    """Repeat the rows that all methods share, once with each method's probabilities."""
-    table = shared.iloc[np.tile(np.arange(len(shared)), len(forecasts))].reset_index(drop=True)
-    return table.assign(
-        arm=pd.Categorical([key.arm for key in forecasts]).repeat(len(shared)),
-        aggregator=pd.Categorical([key.aggregator for key in forecasts]).repeat(len(shared)),
-        probability=np.concatenate([np.zeros(0), *forecasts.values()]),
-    )

@@ -9,7 +9,7 @@ from pydantic import field_validator
 
 from simulator._utils.errors import InputError, option
 from simulator._utils.sections import Section, key
-from simulator.data.scoring import LOG_FLOOR
+from simulator.data.choices import LOG_FLOOR
 
 Protocol: TypeAlias = Literal["walk-forward", "prior-season", "holdout", "kfold"]
 Silence: TypeAlias = Literal["skip", "even-odds"]
@@ -20,7 +20,7 @@ JUDGE = "mean"
 
 
 def as_of_text(as_of: AsOf | None, name: str = "as_of") -> str | None:
-    """A date, a timestamp or a time before the close, as it would be typed."""
+    """Return a date, a timestamp or a time before the close as it would be typed."""
     if isinstance(as_of, timedelta):
         return f"{as_of / timedelta(days=1):g}d"
     if not isinstance(as_of, date | np.datetime64):

@@ -1,5 +1,6 @@
-"""A person's skill: their gain over the crowd, shrunk toward the average, with its interval."""
+"""Skill: a forecaster's gain over the crowd, shrunk toward the average, and the leaderboards that rank by it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,97 +9,62 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import exprel, ndtri, softmax
 
 from simulator._utils.arrays import Array, ratio, starts_of, starts_run
-from simulator.evaluation.answers import Answers, Crowd, Spans
+from simulator.data.tournament import Tournament
+from simulator.evaluation.answers import Answers, Crowd, Spans, groups_answered, qualified_answers, questions_needed
 from simulator.evaluation.calendar import Cases
+from simulator.evaluation.settings import Settings
+from simulator.evaluation.statistics import NORMAL_MARGIN
 from simulator.evaluation.timeline import Timeline
-
-# MERGED The periods on which skill is measured: days, or parts of days where a question is short.
 
 # A forecast made just before the close counts for one period, and so for at most this share of its question.
 LEAST_PERIODS = 50
-
-
-def _follows_whole_lives(timeline: Timeline, cases: Cases) -> bool:
-    """Whether questions are scored from their openings on, and not as of one later day."""
-    return timeline.timed and bool((cases.first == cases.calendar.first)[cases.has_days].all())
-
-
-def _spans_in_periods(timeline: Timeline, cases: Cases, periods: Array) -> tuple[Array, Array]:
-    """Cut each question's life into this many equal `periods`. A forecast covers those at whose end it stands."""
-    opened = np.fmax(cases.calendar.opened, cases.first)
-    closed = np.fmin(cases.calendar.closed, cases.last + 1)
-    periods_a_day = ratio(periods, np.maximum(closed - opened, 0), 0)
-
-    rows = timeline.forecasts
-    question = timeline.question[rows]
-    passed = (timeline.time[rows] - opened[question]) * periods_a_day[question]
-    is_too_late = timeline.day[rows] > cases.last[question]
-    count = periods[question]
-    made = np.where(is_too_late, count, np.minimum(passed.clip(0).astype(int), count - 1)).clip(0)
-    ended = timeline.ends(made, count)
-    start = starts_of(periods)[question]
-    return start + made, start + ended
-
-
-def in_periods(timeline: Timeline, cases: Cases, weights: Array) -> tuple[Spans, Array]:
-    """When each forecast stood, and the share of its question that had passed by then. `weights` are the cases'."""
-    days = cases.lengths
-    if _follows_whole_lives(timeline, cases):
-        parts = np.ceil(LEAST_PERIODS / np.maximum(days, 1)).astype(int)
-        begin, end = _spans_in_periods(timeline, cases, days * parts)
-    else:
-        parts = np.ones(len(days), int)
-        begin, end = timeline.spans(cases)
-
-    periods = days * parts
-    question = timeline.question[timeline.forecasts]
-    lateness = ratio(begin - starts_of(periods)[question], periods[question], 0)
-    parts_of_case = parts[cases.question]
-    return Spans(begin, end, np.repeat(weights / parts_of_case, parts_of_case)), lateness
-
-
-# MERGED Least squares for score = the period's difficulty + the person + a trend in one further variable.
-
-
-def fit_effects(
-    crowd: Crowd, person: Array, leads: Array, penalty: Array, covariate: Array, tolerance: float
-) -> tuple[Array, float]:
-    """Each person's effect and the covariate's slope, from each span's `leads` over its crowd.
-
-    `penalty` is the ridge penalty on each person and, last, on the slope. Measuring everything against the crowd's
-    mean takes the periods out of the equations, so that no matrix is ever formed.
-    """
-    people = len(penalty) - 1
-
-    def by_unknown(values: Array) -> Array:
-        return np.append(np.bincount(person, values, people), covariate @ values)
-
-    def normal_equations(unknowns: Array) -> Array:
-        fitted = unknowns[person] + unknowns[-1] * covariate
-        return by_unknown(crowd.leads(fitted)) + penalty * unknowns
-
-    diagonal = np.append(np.bincount(person, crowd.weight, people), covariate**2 @ crowd.weight) + penalty
-    scale = ratio(np.ones(people + 1), diagonal, 0)
-    shape = (people + 1, people + 1)
-    equations = LinearOperator(shape, normal_equations, dtype=float)
-    preconditioner = LinearOperator(shape, lambda residuals: scale * residuals, dtype=float)
-    # The absolute tolerance keeps it from fitting rounding error where everyone scored the same.
-    solution, _ = cg(equations, by_unknown(leads), rtol=tolerance, atol=1e-11, M=preconditioner)
-    return solution[:-1], float(solution[-1])
-
-
-# MERGED How much of a lead over the crowd is luck, going by how it varies from question to question.
 
 # A person's own variance of luck is blended with the crowd's, which counts as this many questions.
 POOLED_QUESTIONS = 8
 ROUNDING = 1e-9
 
+# Before the data is seen, this is the chance that everyone is equal.
+CHANCE_OF_EQUALS = 0.5
+# The variance of skill is averaged over a grid of this many values.
+VARIANCES = 30
+# A skewed crowd is cut into classes at these percentiles, counting toward its long tail.
+CLASSES = [30, 60, 80, 95]
+
+ABOUT_SKILL = (
+    "Skill is the Brier score that someone gains on the average qualified forecaster, allowing for their questions, "
+    "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
+)
+# A shorter record is made up to this many questions, or to the longest record, with average ones.
+FULL_RECORD = 20
+# One set of outcomes can hide or swell everyone's differences at once, so the evidence is discounted this much.
+CAUTION = 3
+# The correction for skewness is a first-order one, and is trusted only so far.
+MOST_TILT = 0.5
+
+# Before the data is seen, joining at a question's very end may be worth this many standard deviations of skill.
+WORTH_OF_LATENESS = 5.0
+# No rival gains from a loss beyond the question's median and this, which only a wild number can reach.
+WORST_RIVAL = 2.0
+TOLERANCE = 1e-6
+
+ABOUT_TEAMS = (
+    "On each question, a team has its qualified members' mean skill, and its median member's Brier score. "
+    "A small team has more luck, so its skill is shrunk further."
+)
+_QUESTION_OF_A_TEAM = ["team", "question", "group"]
+
+_SKILL = ["skill", "skill_low", "skill_high"]
+STANDINGS = [*_SKILL, "qualified", "questions", "coverage", "brier", "versus_crowd"]
+# Running sums leave errors far below this, which must not break a tie or win a prize.
+DECIMALS = 9
+_NOBODY = pd.DataFrame(columns=_SKILL, dtype=float)
+
 
 class Luck:
-    """Each entrant's mean lead, and its variance from one group of questions to the next. A group is one draw of luck.
+    """Each entrant's mean lead over the crowd, and how much it varies by luck from one group of questions to the next.
 
-    Each of the `answers` has a `group`, a `weight`, and a `lead` and a `forfeit` that are sums over that weight. The
-    attributes follow `entrants`, and `position` is each answer's entrant among them.
+    A lead is a gain in Brier score. Each of the `answers` has a `group`, a `weight`, and a `lead` and a `forfeit` that
+    are sums over that weight. The attributes follow `entrants`, and `position` is each answer's entrant among them.
     """
 
     def __init__(self, entrant: pd.Series, answers: pd.DataFrame) -> None:
@@ -149,17 +115,8 @@ def _design_effect(group: Array, influence: Array) -> float:
     return max(1.0, float(ratio(together @ together, influence @ influence, 1)))
 
 
-# MERGED How skill might be spread over a crowd, and how likely each such spread is, given the leads.
-
-# Before the data is seen, this is the chance that everyone is equal.
-CHANCE_OF_EQUALS = 0.5
-VARIANCES = 30
-# A skewed crowd is cut into classes at these percentiles, counting toward its long tail.
-CLASSES = [30, 60, 80, 95]
-
-
 class Shape(NamedTuple):
-    """A distribution with a mean of 0 and a variance of 1, as a mixture of normal classes. Each field is a column."""
+    """A distribution of skill with mean 0 and variance 1, as a mixture of normal classes. Each field is a column."""
 
     share: Array
     mean: Array
@@ -170,7 +127,7 @@ NORMAL = Shape(np.ones((1, 1)), np.zeros((1, 1)), np.ones((1, 1)))
 
 
 def lognormal(sigma: float) -> Shape:
-    """A shape with a long tail of the very good or, if `sigma` is negative, of the very bad."""
+    """Return a shape with a long tail of the very good or, if `sigma` is negative, of the very bad."""
     z = ndtri((np.arange(100) + 0.5) / 100)
     values = np.sign(sigma) * np.exp(abs(sigma) * z)
     classes = np.split((values - values.mean()) / values.std(), CLASSES)
@@ -179,7 +136,7 @@ def lognormal(sigma: float) -> Shape:
 
 
 class Belief(NamedTuple):
-    """What is known of each entrant's skill under one spread: a row for each class, and a column for each entrant."""
+    """The posterior of each entrant's skill under one prior: a row for each class, and a column for each entrant."""
 
     log_density: Array
     mean: Array
@@ -187,6 +144,7 @@ class Belief(NamedTuple):
 
 
 def belief(luck: Luck, shape: Shape, variance: float | Array) -> Belief:
+    """Return the posterior of each entrant's skill, if skill has this shape and variance across the crowd."""
     mean = np.sqrt(variance) * shape.mean
     gap = luck.mean_lead - mean
     variance_of_gap = variance * shape.variance + luck.variance_of_mean
@@ -196,9 +154,10 @@ def belief(luck: Luck, shape: Shape, variance: float | Array) -> Belief:
 
 
 class Spread:
-    """The `evidence` for each variance of skill and each shape, as a log-likelihood, and the `chance` of each.
+    """The posterior of how skill is spread across the crowd: its variance, and its shape.
 
-    Both have a row for each of the `variances`, of which the first is 0, and a column for each of the `shapes`.
+    `evidence` is the log-likelihood, and `chance` the posterior probability. Both have a row for each of the
+    `variances`, of which the first is 0, and a column for each of the `shapes`.
     """
 
     def __init__(self, luck: Luck, shapes: list[Shape]) -> None:
@@ -223,26 +182,12 @@ class Spread:
         return float(self.variances @ self.chance.sum(axis=1))
 
 
-# MERGED From leads over the crowd to an estimate of skill, shrunk toward the average person's, and its interval.
-
-ABOUT_SKILL = (
-    "Skill is the Brier score that someone gains on the average qualified forecaster, allowing for their questions, "
-    "their rivals and when they joined. It is shrunk toward 0 where it rests on little, and has a 95% interval."
-)
-Z_95 = 1.959964
-# A shorter record is made up to this many questions, or to the longest record, with average ones.
-FULL_RECORD = 20
-# One set of outcomes can hide or swell everyone's differences at once, so the evidence is discounted this much.
-CAUTION = 3
-# The correction for skewness is a first-order one, and is trusted only so far.
-MOST_TILT = 0.5
-
-
 class Skill:
-    """Each entrant's mean lead, shrunk by a prior weight on which they count as average. Arrays follow `luck`'s.
+    """Each entrant's skill: their mean lead over the crowd, shrunk toward 0 (empirical Bayes). Arrays follow `luck`'s.
 
-    The prior is worth the variance of luck over that of skill, in groups of questions, unless `groups_in_prior` is
-    given. The estimate rises in step with one's own lead, so that honest probabilities are best.
+    The prior counts as some groups of questions on which they were average: the variance of luck over that of skill,
+    unless `groups_in_prior` is given. The estimate rises in step with one's own lead, so that honest probabilities are
+    best.
     """
 
     def __init__(self, luck: Luck, groups_in_prior: Array | None = None) -> None:
@@ -272,7 +217,10 @@ class Skill:
         return self._chances @ values
 
     def _prior_weight(self, groups_in_prior: Array) -> Array:
-        """One bold answer can gain far more than the usual luck, so short records are shrunk further."""
+        """Return the weight on which each entrant counts as average.
+
+        One bold answer can gain far more than the usual luck, so short records are shrunk further.
+        """
         luck = self.luck
         full_record = np.minimum(FULL_RECORD * luck.weight_of_a_group, luck.weight.max())
         return np.maximum(np.maximum(groups_in_prior, 1) * luck.weight_of_a_group, full_record - luck.weight)
@@ -285,7 +233,7 @@ class Skill:
         return self._expected(self._prior_weight(self._groups_in_prior))
 
     def interval(self) -> tuple[Array, Array]:
-        """The ends of each 95% interval. They allow for luck, for shrinking, and for not knowing how far to shrink."""
+        """Return the ends of each 95% interval, allowing for luck, shrinking, and not knowing how far to shrink."""
         luck = self.luck
         if not luck.is_measured:
             return np.full(len(luck.entrants), np.nan), np.full(len(luck.entrants), np.nan)
@@ -301,7 +249,7 @@ class Skill:
         # Johnson's correction for a skewed mean, for the part that is luck.
         tilt = np.clip(2 / 3 * luck.skewness / np.sqrt(luck.draws), -MOST_TILT, MOST_TILT)
         tilt *= np.sqrt(from_luck) / deviation
-        low, high = (centre - self.forfeit + deviation * z * exprel(tilt * z) for z in (-Z_95, Z_95))
+        low, high = (centre - self.forfeit + deviation * z * exprel(tilt * z) for z in (-NORMAL_MARGIN, NORMAL_MARGIN))
         return np.minimum(low, self.estimate), np.maximum(high, self.estimate)
 
     def table(self) -> pd.DataFrame:
@@ -309,13 +257,74 @@ class Skill:
         return pd.DataFrame({"skill": self.estimate, "skill_low": low, "skill_high": high}, self.luck.entrants)
 
 
-# MERGED How much of each answer's lead over the crowd is the person's own doing.
+def _follows_whole_lives(timeline: Timeline, cases: Cases) -> bool:
+    """Whether questions are scored from their openings on, and not as of one later day."""
+    return timeline.timed and bool((cases.first == cases.calendar.first)[cases.has_days].all())
 
-# Before the data is seen, joining at a question's very end may be worth this many standard deviations of skill.
-WORTH_OF_LATENESS = 5.0
-# No rival gains from a loss beyond the question's median and this, which only a wild number can reach.
-WORST_RIVAL = 2.0
-TOLERANCE = 1e-6
+
+def _spans_in_periods(timeline: Timeline, cases: Cases, periods: Array) -> tuple[Array, Array]:
+    """Cut each question's life into this many equal `periods`. A forecast covers those at whose end it stands."""
+    opened = np.fmax(cases.calendar.opened, cases.first)
+    closed = np.fmin(cases.calendar.closed, cases.last + 1)
+    periods_a_day = ratio(periods, np.maximum(closed - opened, 0), 0)
+
+    rows = timeline.forecasts
+    question = timeline.question[rows]
+    passed = (timeline.time[rows] - opened[question]) * periods_a_day[question]
+    is_too_late = timeline.day[rows] > cases.last[question]
+    count = periods[question]
+    made = np.where(is_too_late, count, np.minimum(passed.clip(0).astype(int), count - 1)).clip(0)
+    ended = timeline.ends(made, count)
+    start = starts_of(periods)[question]
+    return start + made, start + ended
+
+
+def in_periods(timeline: Timeline, cases: Cases, weights: Array) -> tuple[Spans, Array]:
+    """Return the periods in which each forecast stood, and the share of its question that had passed by then.
+
+    Periods are days or, where a question is short, parts of days. `weights` are the cases'.
+    """
+    days = cases.lengths
+    if _follows_whole_lives(timeline, cases):
+        parts = np.ceil(LEAST_PERIODS / np.maximum(days, 1)).astype(int)
+        begin, end = _spans_in_periods(timeline, cases, days * parts)
+    else:
+        parts = np.ones(len(days), int)
+        begin, end = timeline.spans(cases)
+
+    periods = days * parts
+    question = timeline.question[timeline.forecasts]
+    lateness = ratio(begin - starts_of(periods)[question], periods[question], 0)
+    parts_of_case = parts[cases.question]
+    return Spans(begin, end, np.repeat(weights / parts_of_case, parts_of_case)), lateness
+
+
+def fit_effects(
+    rivals: Crowd, person: Array, leads: Array, penalty: Array, covariate: Array, tolerance: float
+) -> tuple[Array, float]:
+    """Fit score = period's difficulty + person's effect + slope * covariate, and return the effects and the slope.
+
+    It is ridge regression on each span's `leads` over its rivals, with a `penalty` on each person and, last, on the
+    slope. Measuring everything against the rivals' mean takes the periods out of the equations, so that no matrix is
+    ever formed.
+    """
+    people = len(penalty) - 1
+
+    def by_unknown(values: Array) -> Array:
+        return np.append(np.bincount(person, values, people), covariate @ values)
+
+    def normal_equations(unknowns: Array) -> Array:
+        fitted = unknowns[person] + unknowns[-1] * covariate
+        return by_unknown(rivals.leads(fitted)) + penalty * unknowns
+
+    diagonal = np.append(np.bincount(person, rivals.weight, people), covariate**2 @ rivals.weight) + penalty
+    scale = ratio(np.ones(people + 1), diagonal, 0)
+    shape = (people + 1, people + 1)
+    equations = LinearOperator(shape, normal_equations, dtype=float)
+    preconditioner = LinearOperator(shape, lambda residuals: scale * residuals, dtype=float)
+    # The absolute tolerance keeps it from fitting rounding error where everyone scored the same.
+    solution, _ = cg(equations, by_unknown(leads), rtol=tolerance, atol=1e-11, M=preconditioner)
+    return solution[:-1], float(solution[-1])
 
 
 def _excess_loss(answers: Answers) -> Array:
@@ -363,7 +372,10 @@ def _unbroken_runs(forecasts: Spans, answer: Array) -> tuple[Crowd, Array]:
 
 
 def _adjusted(table: pd.DataFrame, runs: Crowd, answer: Array, leads: Array, lateness: Array) -> Array:
-    """Each answer's lead over rivals of average skill who joined with it. The arrays have an element for each run."""
+    """Return each answer's gain in Brier score, less what its rivals' skill and its own lateness explain.
+
+    The arrays have an element for each unbroken run of forecasts.
+    """
     luck = Luck(table["person"], table)
     person = luck.position[answer]
     prior_weight = Skill(luck).prior_weight
@@ -375,3 +387,129 @@ def _adjusted(table: pd.DataFrame, runs: Crowd, answer: Array, leads: Array, lat
 
     unexplained = np.bincount(answer, leads - runs.leads(skill[person] + slope * lateness), len(table))
     return unexplained + table["weight"].to_numpy() * skill[luck.position]
+
+
+def median_answers(answers: pd.DataFrame) -> pd.DataFrame:
+    """Return each team's answer to each question, with the median scores of its members who answered."""
+    members = answers[answers["team"] >= 0]
+    rates = {name: members[name] / members["weight"] for name in ("loss", "lead")}
+    medians = members.assign(**rates).groupby(_QUESTION_OF_A_TEAM)[["weight", "coverage", "loss", "lead"]].median()
+    return medians.assign(**{name: medians[name] * medians["weight"] for name in rates}).reset_index()
+
+
+def _shared_luck(teams: pd.DataFrame) -> float:
+    """The correlation of teammates' luck on one question, from 0 to 1."""
+    products = (teams["luck"] ** 2 - teams["squared_luck"]).sum()
+    if_all_were_shared = ((teams["members"] - 1) * teams["squared_luck"]).sum()
+    return float(np.clip(ratio(products, if_all_were_shared, 0), 0, 1))
+
+
+def team_skill(answers: pd.DataFrame, people: Skill, needed: int) -> Skill | None:
+    """Return the skill of the teams that answered the `needed` groups of questions; None if none did.
+
+    A team's lead is its members' mean: scores are skewed, so their median would beat the crowd's mean without skill.
+    Its prior weight goes with the deviation of its luck. The more alike people are, the more that weight decides, so
+    that equal teams of any size win as often.
+    """
+    own_luck = answers["lead"] - answers["weight"] * people.luck.mean_lead[people.luck.position]
+    members = answers.assign(luck=own_luck, squared_luck=own_luck**2, members=1)[answers["team"] >= 0]
+    teams = members.drop(columns="person").groupby(_QUESTION_OF_A_TEAM).sum().reset_index()
+    teams = teams[groups_answered(teams["team"].to_numpy(), teams["group"].to_numpy()) >= needed]
+    if teams.empty:
+        return None
+
+    size = teams["members"]
+    means = teams.assign(**{name: teams[name] / size for name in ("weight", "lead", "forfeit")})
+    share_of_luck_left = (1 + (size - 1) * _shared_luck(teams)) / size
+    deviation = np.sqrt(share_of_luck_left.groupby(teams["team"]).mean().to_numpy())
+    prior_of_a_person = people.luck.pooled_variance / people.spread.expected_variance
+    return Skill(Luck(teams["team"], means), prior_of_a_person * deviation)
+
+
+Describe = Callable[[Skill], pd.DataFrame]
+
+
+def _skills(answers: Answers, describe: Describe) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns about skill, for people and for teams, by name."""
+    if answers.table.empty:
+        return _NOBODY, _NOBODY
+    table = adjusted_leads(answers)
+    of_people = Skill(Luck(table["person"], table))
+    people = describe(of_people).set_axis(answers.timeline.names[of_people.luck.entrants])
+    has_teams = len(answers.timeline.team_names) > 0
+    of_teams = team_skill(table, of_people, questions_needed(table)) if has_teams else None
+    if of_teams is None:
+        return people, _NOBODY
+    return people, describe(of_teams).set_axis(np.asarray(answers.timeline.team_names)[of_teams.luck.entrants])
+
+
+def _with_scores(answers: pd.DataFrame, entrant: str, names: Array, skills: pd.DataFrame, heading: str) -> pd.DataFrame:
+    """A row for each entrant who answered, by their number. Their names are under `heading`."""
+    numbers, owner = np.unique(answers[entrant].to_numpy(), return_inverse=True)
+    weight, coverage, loss, lead = (
+        np.bincount(owner, answers[name]) for name in ("weight", "coverage", "loss", "lead")
+    )
+    skills = skills.reindex(names[numbers])
+    table = {
+        heading: pd.array(names[numbers], "str"),
+        **{name: skills[name].to_numpy() for name in skills},
+        "qualified": skills["skill"].notna().to_numpy(),
+        "questions": np.bincount(owner),
+        "coverage": coverage,
+        "brier": loss / weight,
+        "versus_crowd": -lead / weight,
+    }
+    return pd.DataFrame(table, numbers)
+
+
+def standings(
+    everyone: Answers, tournament: Tournament, arm: str, settings: Settings, describe: Describe = Skill.table
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return everyone who was scored, and every team, unranked. `describe` gives the columns about skill."""
+    timeline = everyone.timeline
+    of_people, of_teams = _skills(qualified_answers(everyone, tournament, arm, settings), describe)
+    answers = everyone.table.assign(coverage=everyone.coverage())
+    people = _with_scores(answers, "person", timeline.names, of_people, "forecaster")
+    if not len(timeline.team_names):
+        return people, people.head(0).rename(columns={"forecaster": "team"})
+    return people, _with_scores(median_answers(answers), "team", np.asarray(timeline.team_names), of_teams, "team")
+
+
+def ranked(table: pd.DataFrame, by: str, ascending: bool = True) -> pd.DataFrame:
+    """Return the table in order, with a column `rank`. Ties share the better rank, and missing values come last."""
+    ranks = table[by].round(DECIMALS).rank(method="min", ascending=ascending, na_option="bottom")
+    table = table.copy()
+    table.insert(0, "rank", ranks.astype(int))
+    return table.sort_values("rank", kind="stable", ignore_index=True)
+
+
+def leaderboards(
+    everyone: Answers, tournament: Tournament, arm: str, settings: Settings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a poll's people and its teams, ranked by skill. Those who are not qualified come last."""
+    people, teams = standings(everyone, tournament, arm, settings)
+    return ranked(people, "skill", ascending=False), ranked(teams, "skill", ascending=False)
+
+
+def best_first(tournament: Tournament, arm: str, settings: Settings) -> list[str]:
+    """Return the names of a poll's qualified people, in the order of its leaderboard."""
+    people, _ = leaderboards(Answers.of(tournament, arm, settings), tournament, arm, settings)
+    return people["forecaster"][people["qualified"]].tolist()
+
+
+def traders(tournament: Tournament, arm: str) -> pd.DataFrame:
+    """Return those who traded in a market's last season, ranked by their net worth at its end."""
+    accounts, trades = tournament.accounts, tournament.trades
+    season = accounts["season"].to_numpy()
+    listed = accounts["arm"].array == arm
+    last_season = max(season[listed], default=0)
+    listed &= season == last_season
+    in_arm = trades["arm"].array == arm
+    # Accounts that come with no record of the market cannot say who traded.
+    if in_arm.any() or arm in tournament.orders["arm"].array:
+        questions = tournament.questions["question"][tournament.questions["season"].to_numpy() == last_season]
+        counts = in_arm & trades["question"].array.isin(questions.tolist())
+        names = {name for side in ("buyer", "seller") for name in trades[side].array[counts].unique().tolist()}
+        listed &= accounts["forecaster"].array.isin(names)
+    table = {name: accounts[name].array[listed] for name in ("forecaster", "net_worth")}
+    return ranked(pd.DataFrame(table | {"qualified": True}), "net_worth", ascending=False)

@@ -1,4 +1,4 @@
-"""Which differences are real."""
+"""Intervals and tests: the 95% level, estimates with their errors, and the comparison of two methods."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import betainc, ndtri, stdtr, stdtrit
 
 from simulator._utils.arrays import Array, sorted_by
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import Key
 
 # From this many replicates on, they are the unit of analysis.
 ENOUGH_REPLICATES = 5
@@ -20,16 +20,19 @@ QUESTIONS_FOR_A_CLAIM = 20
 SIGNIFICANCE = 0.05
 # The quantiles between which a 95% interval runs.
 TAILS = (SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2)
+# Half the width of a 95% interval, in standard errors, where those are known.
 NORMAL_MARGIN = float(ndtri(TAILS[1]))
+# A z-score below this passes no test that is made here.
+_FAR_FROM_SIGNIFICANT = 1.5
 
 
 def t_margin(df: Any) -> Any:
-    """Half the width of a 95% interval, in standard errors, at these degrees of freedom."""
+    """Return half the width of a 95% interval, in standard errors, at these degrees of freedom."""
     return stdtrit(df, TAILS[1])
 
 
 def wilson(share: Any, count: Any) -> tuple[Any, Any]:
-    """Wilson's 95% interval for a share of `count` trials. The count may be an effective one, and so not whole."""
+    """Return Wilson's 95% interval for a share of `count` trials. The count may be an effective one, and not whole."""
     pull = NORMAL_MARGIN**2 / count
     centre = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
@@ -37,6 +40,8 @@ def wilson(share: Any, count: Any) -> tuple[Any, Any]:
 
 
 class Estimate(NamedTuple):
+    """A value with its sampling variance and degrees of freedom, which give its 95% interval and its t-test."""
+
     value: float
     variance: float
     df: float
@@ -64,7 +69,7 @@ NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
 
 
 def mean_estimate(values: Array, groups: Array | None = None, weights: Array | None = None) -> Estimate:
-    """A weighted mean with its t-test; with groups, the variance is cluster-robust."""
+    """Estimate a weighted mean. With groups, the variance is cluster-robust."""
     if not len(values):
         return NO_ESTIMATE
     values = np.where(abs(values) < 1e-12, 0, values)
@@ -88,14 +93,35 @@ def _satterthwaite(variance: float, parts: Sequence[tuple[float, float]]) -> flo
 
 
 def welch(first: Array, second: Array) -> Estimate:
-    """The difference between the means of two separate samples, whose variances may differ."""
+    """Estimate the difference between the means of two separate samples, whose variances may differ."""
     parts = [(sample.var(ddof=1) / len(sample), len(sample) - 1) for sample in (first, second)]
     variance = sum(part for part, _ in parts)
     return Estimate(first.mean() - second.mean(), variance, _satterthwaite(variance, parts))
 
 
+def rank_sum_p(values: Array, is_first: Array, alternative: str = "two-sided") -> float:
+    """Return the p-value of Mann and Whitney's test of the marked values against the rest; 1 if plainly large."""
+    if is_first.all() or not is_first.any() or np.ptp(values) == 0:
+        return 1.0
+    # This is the test's own statistic. Where it is small, the slow import can be spared.
+    z = np.corrcoef(pd.Series(values).rank(), is_first)[0, 1] * np.sqrt(len(values) - 1)
+    if abs(z) < _FAR_FROM_SIGNIFICANT:
+        return 1.0
+    from scipy.stats import mannwhitneyu
+
+    return float(mannwhitneyu(values[is_first], values[~is_first], alternative=alternative).pvalue)
+
+
+def correlation_p(first: Array, second: Array) -> float:
+    """Return the two-sided p-value of Pearson's correlation or, on ranks, of Spearman's; 1 if there is none."""
+    if len(first) < 3 or np.ptp(first) == 0 or np.ptp(second) == 0:
+        return 1.0
+    unexplained = 1 - np.corrcoef(first, second)[0, 1] ** 2
+    return float(betainc((len(first) - 2) / 2, 0.5, unexplained))
+
+
 def holm(p_values: Array) -> Array:
-    """Holm's correction for multiple comparisons. Missing values stay missing and do not count."""
+    """Return p-values with Holm's correction for multiple comparisons. Missing ones stay missing and do not count."""
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
@@ -113,8 +139,22 @@ class CrowdVariance(NamedTuple):
     df: float
 
 
+def jackknife_variance(scores: Array, group_weights: Array) -> CrowdVariance:
+    """Return the delete-a-group jackknife variance of a mean score.
+
+    `scores` has a row for each part of the crowd that was left out, with what each group of questions adds to the mean.
+    """
+    shifts = scores - scores.mean(axis=0)
+    parts, groups = shifts.shape
+    total = shifts.sum(axis=1)
+    scatter = shifts - np.outer(total, group_weights)
+    overlap = (scatter**2).sum() * groups / (groups - 1) if groups > 1 else 0.0
+    scale = (parts - 1) / parts
+    return CrowdVariance(scale * total @ total, scale * overlap, parts - 1)
+
+
 def rows_by_method(table: pd.DataFrame) -> dict[Key, Array]:
-    """Each method's positions in a table with an `arm` and an `aggregator`, in the order in which they first come."""
+    """Return each method's positions in a table with an `arm` and an `aggregator`, in order of first appearance."""
     arm, arms = pd.factorize(table["arm"].array)
     label, labels = pd.factorize(table["aggregator"].array)
     method, pairs = pd.factorize(arm * len(labels) + label, size_hint=len(arms) * len(labels))
@@ -124,7 +164,7 @@ def rows_by_method(table: pd.DataFrame) -> dict[Key, Array]:
 
 
 class Comparer:
-    """Differences between any two methods, from the per-question scores of one or more replicates."""
+    """The tests between any two methods, from their scores by question in one or more replicates."""
 
     def __init__(self, question_scores: pd.DataFrame, methods: pd.DataFrame) -> None:
         self._table = question_scores
@@ -162,11 +202,11 @@ class Comparer:
         return estimates
 
     def paired(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
-        """The plain t-test, paired by question. It holds for these particular crowds."""
+        """Estimate `a` less `b` by the plain t-test, paired by question. It holds for these particular crowds."""
         return _averaged(list(self._per_replicate(a, b, rule).values()))
 
     def difference(self, a: Key, b: Key | None, rule: str = "brier") -> Estimate:
-        """`a` less `b`, allowing for who landed in each arm. Without `b`, the level of `a`."""
+        """Estimate `a` less `b`, allowing for who landed in each arm. Without `b`, it is the level of `a`."""
         by_replicate = self._per_replicate(a, b, rule)
         estimates = list(by_replicate.values())
         if len(estimates) >= ENOUGH_REPLICATES:

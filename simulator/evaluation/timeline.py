@@ -1,4 +1,4 @@
-"""One crowd's forecasts, cut as of any moment for aggregators."""
+"""One crowd's forecasts over time, and the snapshots of them that aggregators are shown."""
 
 from dataclasses import replace
 from functools import cache, cached_property
@@ -28,16 +28,14 @@ from simulator.data.scoring import standardised
 from simulator.data.tournament import Tournament
 from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, Cases, in_days, item_and_day
 
-# MERGED The user's own columns, cut as of a day: those of a forecast, and those of its author.
-
 
 def extra_of(name: str, table: pd.DataFrame) -> Array:
-    """The user's own columns in a tournament's table of this name, as a record array."""
+    """Return the user's own columns in a tournament's table of this name, as a record array."""
     return record_array({column: table[column].to_numpy() for column in extra_columns(name, table)}, len(table))
 
 
 class AttributeHistory:
-    """The forecasters table, for the people of one crowd. A row without a time holds from the start."""
+    """What was known of one crowd's people at any time. A row without a time holds from the start."""
 
     def __init__(self, forecasters: pd.DataFrame, names: Array) -> None:
         listed = np.asarray(forecasters["forecaster"], object)
@@ -54,14 +52,14 @@ class AttributeHistory:
         self._keys = keys[self._by_person]
 
     def until(self, day: float) -> Attributes:
-        """The rows that were known by the end of this day."""
+        """Return the rows that were known by the end of this day."""
         return self._rows.take(slice(np.searchsorted(self._rows.time, day + 1)))
 
     def timeless(self) -> Attributes:
         return self.until(ALWAYS)
 
     def of(self, person: Array, day: Array) -> dict[str, Array]:
-        """Each attribute of these people at the end of these days; NaN where nothing is known."""
+        """Return each attribute of these people at the end of these days; NaN where nothing is known."""
         columns = fields_of(self._rows.extra)
         if not columns:
             return {}
@@ -72,20 +70,17 @@ class AttributeHistory:
         return {name: np.append(values, np.nan)[latest] for name, values in columns.items()}
 
 
-# MERGED One crowd's forecasts, indexed by when each of them stood.
-
-
 def count_by(keys: Array, item: Array, day: Array) -> Array:
-    """How many of the sorted keys, from `item_and_day`, these items have up to these days."""
+    """Count the sorted keys, from `item_and_day`, that these items have up to these days."""
     first = np.searchsorted(keys, item_and_day(np.arange(item.max(initial=0) + 1), -NEVER))
     return np.searchsorted(keys, item_and_day(item, day), "right") - first[item]
 
 
 class ForecastIndex:
-    """Arrays here have one element a row of the forecasts table, in its order.
+    """One crowd's forecasts, indexed by when each stood. Arrays have an element for each row of the table.
 
-    A row stands at the end of each day from `day` up to, but not including, `until`. All of one person's rows on
-    one question are one `answer`.
+    A row stands at the end of each day from `day` up to, but not including, `until`. All of one person's rows on one
+    question are one `answer`.
     """
 
     def __init__(self, tournament: Tournament, table: pd.DataFrame, calendar: Calendar) -> None:
@@ -178,21 +173,21 @@ class ForecastIndex:
         return self.calendar.outcomes(self.question, self.option)
 
     def spans(self, cases: Cases) -> tuple[Array, Array]:
-        """The cases on which each forecast stands, as [begin, end)."""
+        """Return the cases on which each forecast stands, as [begin, end)."""
         if cases not in self._spans:
             rows = self.forecasts
             self._spans[cases] = cases.span(self.question[rows], self.day[rows], self.until[rows])
         return self._spans[cases]
 
     def ends(self, made: Array, closed: Array) -> Array:
-        """When each forecast stopped standing, from when each was `made` and its question `closed`, in any unit."""
+        """Return when each forecast stopped standing, from when it was `made` and its question `closed`."""
         rows = self.forecasts
         is_replaced = np.diff(self.answer[rows], append=-1) == 0
         replaced = np.where(is_replaced, np.roll(made, -1), closed)
         return np.where(self.withdrawn[rows], made, replaced)
 
     def totals(self, cases: Cases, values: Array | None = None) -> Array:
-        """For each case, the sum of one value a standing forecast; by default their number."""
+        """Return, for each case, the sum of one value a standing forecast; by default their number."""
         if values is not None:
             return totals_over_spans(*self.spans(cases), len(cases), values)
         if cases not in self._sizes:
@@ -204,7 +199,7 @@ class ForecastIndex:
         return np.sort(item_and_day(self.question, self.day))
 
     def rows_so_far(self, question: Array, day: Array) -> Array:
-        """How many of the table's rows these questions had by the end of these days."""
+        """Count the rows that these questions had by the end of these days."""
         return count_by(self._days_by_question, question, day)
 
     def _standing(self, question: Array, option: Array, day: Array) -> tuple[Array, Array]:
@@ -219,9 +214,6 @@ class ForecastIndex:
         return rows[made[stands]], np.repeat(np.arange(len(item)), sizes)
 
 
-# MERGED Each forecaster's record on resolved questions, as it stood at any time.
-
-
 class Records(NamedTuple):
     """Mean standardised scores, the number of questions behind each, and each answer's `position` among them."""
 
@@ -231,10 +223,10 @@ class Records(NamedTuple):
 
 
 class TrackRecords:
-    """Arrays here have one element an answer: all that one person said on one question.
+    """Each forecaster's mean standardised score on resolved questions, as it stood on any day.
 
-    `brier` is the answer's mean daily score, or NaN if it stood on no day. It counts from its question's day in
-    `known_from`.
+    The arrays have an element for each answer. `brier` is its mean daily score, or NaN if it stood on no day. It counts
+    from its question's day in `known_from`.
     """
 
     def __init__(self, calendar: Calendar, person: Array, question: Array, brier: Array, known_from: Array) -> None:
@@ -265,7 +257,7 @@ class TrackRecords:
         return np.where(count > 0, self._totals[end], 0), count
 
     def of_authors(self, answers: Array, row: Array, question: Array, day: Array) -> Records:
-        """The records of these answers' authors. Each answer is on a `row`, which has a `question` and a `day`."""
+        """Return the records of these answers' authors. Each answer is on a `row`, with a `question` and a `day`."""
         person = self._person[answers]
         people = len(self._first)
         days, which_day = np.unique(day, return_inverse=True)
@@ -284,10 +276,12 @@ class TrackRecords:
         return Records(ratio(total, count, 0), count, slice(None))
 
 
-# MERGED Cutting one crowd's forecasts as of any moment, for aggregators.
-
-
 class Timeline(ForecastIndex):
+    """One crowd's forecasts over time, which it cuts into the panels and snapshots that aggregators are shown.
+
+    `allowed` always marks the questions whose outcomes may be shown once they are known.
+    """
+
     def __init__(self, tournament: Tournament, table: pd.DataFrame, calendar: Calendar) -> None:
         super().__init__(tournament, table, calendar)
         self._attributes = AttributeHistory(tournament.forecasters, self.names)
@@ -341,7 +335,7 @@ class Timeline(ForecastIndex):
         return np.where(allowed & self.calendar.is_resolved, day, np.inf)
 
     def known(self, allowed: Array, day: float) -> Array:
-        """The questions whose outcome may be shown on this day."""
+        """Mark the questions whose outcome may be shown on this day."""
         return self._known_from(allowed) <= max(day, ALWAYS)
 
     def _season_resolved(self, question: Array, day: Array, allowed: Array) -> Array:
@@ -353,7 +347,7 @@ class Timeline(ForecastIndex):
         return count_by(keys, season[question], day)
 
     def news_so_far(self, day: Array, allowed: Array, records: bool) -> Array:
-        """How often people's attributes, and if asked their track `records`, may have changed by these days."""
+        """Count how often people's attributes, and if asked their track `records`, may have changed by these days."""
         news = self._attributes.days
         if records:
             news = np.append(news, self._known_from(allowed))
@@ -431,7 +425,7 @@ class Timeline(ForecastIndex):
     def panel(
         self, question: Array, day: Array, allowed: Array, learned_by: float | None = None, weights: Array | None = None
     ) -> Panel:
-        """What stood on these question-days.
+        """Return the forecasts that stood on these question-days.
 
         With `learned_by` it is a training panel, with outcomes and with maturity as of that moment.
         `weights` has one for each of the calendar's questions.
@@ -448,12 +442,12 @@ class Timeline(ForecastIndex):
         return self.names[: self._people_so_far[self._logged_by(day)]]
 
     def snapshot(self, question: Array, day: Array, allowed: Array, training: Panel) -> Snapshot:
-        """The view at the end of one day, for these open questions. Untimed data has one view for all days."""
+        """Return the snapshot at the end of one day, for these open questions. Untimed data has one for all days."""
         today = day.max(initial=-NEVER)
         return self.view(today, self.panel(question, day, allowed), training, self.known(allowed, today))
 
     def many_days(self, question: Array, day: Array, allowed: Array, records: bool) -> Snapshot:
-        """These question-days in one view, which belongs to no moment and so shows nothing else."""
+        """Return these question-days in one snapshot, which belongs to no moment and so shows nothing else."""
         question, option, day = self._by_row(question, day)
         entries = self._entries(question, option, day, allowed if records else None)
         rows = self._rows(question, option, day, allowed, learned_by=None, weights=None)
@@ -472,6 +466,7 @@ class Timeline(ForecastIndex):
         )
 
     def view(self, today: float, standing: Panel, training: Panel, known: Array) -> Snapshot:
+        """Return a snapshot of these panels, with all else that was known at the end of `today`."""
         shown = self.calendar.first <= today if self.timed else np.ones(len(known), bool)
         return Snapshot(
             now=today + 1.0,
@@ -486,7 +481,7 @@ class Timeline(ForecastIndex):
         )
 
     def hindsight(self, training: Panel, known: Array) -> Snapshot:
-        """For fits that ignore time: the known questions whole, and nothing of the others.
+        """Return the snapshot for fits that ignore time: the known questions whole, and nothing of the others.
 
         Late forecasts on a test question would give its outcome away, and so might late attributes.
         """

@@ -1,4 +1,4 @@
-"""The finding, in plain sentences: which institution won, and then which method."""
+"""The finding in plain sentences (which institution won, and then which method), and what it calls each."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -9,35 +9,144 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from simulator._utils.errors import counted
 from simulator._utils.formatting import corrected_p_in_words, in_words, with_interval_in_words
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, PUBLISHED, Key
 from simulator.evaluation.scores import KEYS, Evaluation
 from simulator.evaluation.settings import Silence
-from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate, holm
-from simulator.evaluation.titles import arm_kind, capitalised, the_arm, the_label, the_method
+from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate, correlation_p, holm
 
-# MERGED The one method by which each arm is judged. It depends neither on the scores nor on which methods were listed.
-# MERGED
-# MERGED An arm's best method, picked in hindsight, would flatter the arms on which many were tried.
+_MEANS = {"mean": "mean", "geometric": "geometric mean", "harmonic": "harmonic mean", "logodds": "log-odds mean"}
+_PROTOCOLS = {
+    "walk-forward": "questions that had already resolved",
+    "prior-season": "earlier seasons",
+    "holdout": "questions that were set aside for that",
+    "kfold": "other questions than those that they are scored on",
+}
+METHODS = {
+    **_MEANS,
+    **{f"weighted-{variant}": f"weighted {title}" for variant, title in _MEANS.items()},
+    **{f"mhk-{variant}": f"opinion dynamics ({variant})" for variant in _MEANS},
+    "mean": "simple mean",
+    "median": "median",
+    "team-median": "mean of team medians",
+    "trimmed": "trimmed mean",
+    "hd-trimmed": "densest-window mean",
+    "recency-median": "recency-weighted median",
+    "neyman": "Neyman pool",
+    "gjp-decay": "Good Judgment decay",
+    "gjp-weights": "Good Judgment weights",
+    "gjp-extremize": "Good Judgment extremizing",
+    "gjp": "Good Judgment algorithm",
+    "extremized-logodds": "extremized log-odds mean",
+    "platt": "Platt-scaled pool",
+    "beta-pool": "beta pool",
+    "contribution": "contribution-weighted mean",
+    "select-crowd": "select crowd",
+    "ridge": "ridge regression",
+    "irt": "item-response pool",
+    "revealed": "revealed aggregator",
+    "pivot": "pivoted mean",
+    "meta-weighted": "meta-weighted mean",
+    "knowledge-weighted": "knowledge-weighted mean",
+    "hk": "classic opinion dynamics",
+    "mlp": "neural network",
+    "lstm": "recurrent network",
+    "pretrained": "pretrained network",
+    "auto": "automatic pool",
+    "quantile-mean": "quantile mean",
+    "quantile-median": "quantile median",
+    "widened": "widened quantile mean",
+    "cooke": "Cooke model",
+    "last-price": "last price",
+    "smoothed-price": "smoothed price",
+    "extremized-price": "extremized price",
+    PUBLISHED.label: "published forecast",
+    AVERAGE: "average person",
+    BEST: "best person, in hindsight",
+    BEST_ON_TRAINING: "best person on past questions",
+}
 
 # The median question needs this many scored days to have a beginning, a middle and an end.
 DAYS_FOR_A_LIFE = 3
 
+FEWEST_WORLDS = 10
+
+MOST_RIVALS_NAMED = 3
+_TREATMENTS = {
+    "skip": "counting only where every arm had a forecast",
+    "even-odds": "scoring an arm at even odds where it had no forecast",
+}
+
+Naming = Callable[[Key], str]
+
+
+def label_title(label: str) -> str:
+    """Return a built-in method's name for a reader. Any other label stays as it is, as all do in tables and files."""
+    return METHODS.get(label, label)
+
+
+def method_title(result: Evaluation, label: str) -> str:
+    """Return `label_title`, unless the user gave a built-in method's label to another."""
+    return label_title(label) if result.names.get(label, label) == label else label
+
+
+def key_title(result: Evaluation, key: Key) -> str:
+    """Return a method's name for a reader, after its arm if there are several."""
+    title = method_title(result, key.aggregator)
+    return f"{key.arm}: {title}" if result.methods["arm"].nunique() > 1 else title
+
+
+def arm_kind(result: Evaluation, arm: str) -> str:
+    """Return whether an arm is a market, a platform, teams or a poll."""
+    reads = set(result.methods["reads"][result.methods["arm"] == arm])
+    if "prices" in reads:
+        return "market"
+    if "aggregates" in reads:
+        return "platform"
+    return "teams" if (result.teams["arm"] == arm).any() else "poll"
+
+
+def the_arm(result: Evaluation, arm: str) -> str:
+    """Name an arm within a sentence: the market, or the poll "trained"."""
+    kind = arm_kind(result, arm)
+    return f"the {kind}" if arm in (kind, kind.removesuffix("s")) else f'the {kind} "{arm}"'
+
+
+def the_label(label: str) -> str:
+    """Name a method within a sentence: the median, or "mine"."""
+    return f"the {METHODS[label]}" if label in METHODS else f'"{label}"'
+
+
+def the_method(result: Evaluation, key: Key) -> str:
+    """Name a method within a sentence, with its arm if there are several."""
+    label = key.aggregator
+    method = the_label(label) if result.names.get(label) == label else f'"{label}"'
+    return f"{method} ({key.arm})" if result.methods["arm"].nunique() > 1 else method
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def about_protocol(protocol: str) -> str:
+    """Return the sentence that says what a protocol lets methods learn from."""
+    return f"Methods that learn do so only from {_PROTOCOLS[protocol]} ({protocol})."
+
 
 def standard_label(names: Mapping[str, str], daily: bool) -> str:
-    """Of the labels that ran on an arm, with the aggregator behind each. Failing a usual one, it is the first."""
+    """Return the usual one of the labels that ran on an arm, or else the first. `names` has each one's aggregator."""
     pools = ("gjp", "auto", "mean") if daily else ("auto", "gjp", "mean")
     usual = [name for name in ("last-price", *pools) if names.get(name) == name]
     return [*usual, *names][0]
 
 
 def standard_methods(result: Evaluation) -> list[Key]:
-    """One for each arm that has a score: a market's last price, and a poll's judge.
+    """Return the one method that stands for each arm: a market's last price, and a poll's judge.
 
-    A lone poll is in no contest, so it has the usual method. So has one on which the judge did not run.
+    It does not depend on the scores, since a best method would flatter the arms on which many were tried. A lone poll
+    is in no contest, so it has the usual method. So has one on which the judge did not run.
     """
     daily = bool(result.question_scores["days"].median() >= DAYS_FOR_A_LIFE)
     by_arm = result.aggregator_scores.groupby("arm", sort=False)["aggregator"]
@@ -50,12 +159,9 @@ def standard_methods(result: Evaluation) -> list[Key]:
 
 
 def institutions_baseline(result: Evaluation) -> Key:
-    """What the other arms are set against: the standard method of the baseline's arm."""
+    """Return what the other arms are set against: the standard method of the baseline's arm."""
     own = [key for key in standard_methods(result) if key.arm == result.baseline.arm]
     return own[0] if own else result.baseline
-
-
-# MERGED Which differences between a result's methods may be claimed: those that neither luck nor silence explains.
 
 
 class Contrasts:
@@ -91,13 +197,13 @@ class Contrasts:
         return key in self._institutions and other in self._institutions
 
     def comparisons(self, key: Key, other: Key) -> int:
-        """The size of the family that this pair is in."""
+        """Count the comparisons in the family that this pair is in."""
         if self._are_institutions(key, other):
             return comb(len(self._institutions), 2)
         return max(1, len(self._methods) - 1)
 
     def corrected_p(self, key: Key, other: Key) -> float:
-        """Holm's between institutions and against the baseline, and otherwise Bonferroni's."""
+        """Return a pair's p-value: Holm's between institutions and against the baseline, else Bonferroni's."""
         pair = frozenset((key, other))
         if self._are_institutions(key, other):
             return self._between_institutions[pair]
@@ -113,7 +219,7 @@ class Contrasts:
 
 
 class Contest:
-    """A result's contrasts `as_scored`, and under each treatment of silence."""
+    """The tests that a lead must pass to be claimed: its contrasts `as_scored`, and under each treatment of silence."""
 
     def __init__(self, result: Evaluation) -> None:
         self.result = result
@@ -128,34 +234,29 @@ class Contest:
 
     @cached_property
     def by_silence(self) -> dict[str, Contrasts]:
-        """Empty for a folder from before these scores were stored."""
+        """The contrasts under each treatment of silence; none if the result has no `silence_scores`."""
         table = self.result.silence_scores
         treatments = get_args(Silence) if len(table) else ()
         return {name: Contrasts(self.result, table[table["silence"] == name]) for name in treatments}
 
     def is_unchecked(self, key: Key, other: Key) -> bool:
-        """Whether silence could explain their difference, and nothing is stored by which to tell."""
+        """Return whether silence could explain their difference, and the result has no scores by which to tell."""
         return key.arm != other.arm and not self.by_silence
 
     def failing_treatment(self, key: Key, rival: Key) -> str | None:
-        """A treatment of silence under which it does not beat the rival. Methods on one arm fall silent together."""
+        """Return a treatment of silence under which it does not beat the rival. Within an arm there is none."""
         if key.arm == rival.arm:
             return None
         return next((name for name, contrasts in self.by_silence.items() if not contrasts.beats(key, rival)), None)
 
     def corrected_p(self, key: Key, other: Key) -> float:
-        """Between arms, the largest under any treatment of silence, and 1 if they disagree on who is ahead."""
+        """Return a pair's largest corrected p under any treatment of silence, or 1 if those disagree on the lead."""
         if key.arm == other.arm:
             return self.as_scored.corrected_p(key, other)
         every = [self.as_scored, *self.by_silence.values()]
         gaps = [contrasts.gap(key, other).value for contrasts in every]
         largest = float(np.max([contrasts.corrected_p(key, other) for contrasts in every]))
         return 1.0 if min(gaps) < 0 < max(gaps) and np.isfinite(largest) else largest
-
-
-# MERGED The finding across plausible worlds: how often each rival won, and on which parameter that depends.
-
-FEWEST_WORLDS = 10
 
 
 def _briers(result: Evaluation, rivals: list[Key]) -> pd.DataFrame:
@@ -177,10 +278,9 @@ def _decider(result: Evaluation, lead: pd.Series, the_lead: str) -> str:
     parameters = parameters.loc[:, parameters.nunique() > 1]
     if parameters.empty or lead.nunique() == 1:
         return ""
-    correlations = parameters.rank().corrwith(lead.rank())
-    df = len(lead) - 2
-    t = abs(correlations) * (df / (1 - correlations**2).clip(1e-12)) ** 0.5
-    p = holm(2 * stdtr(df, -t.to_numpy())).min()
+    ranks, lead_ranks = parameters.rank(), lead.rank()
+    correlations = ranks.corrwith(lead_ranks)
+    p = holm(np.array([correlation_p(ranks[key], lead_ranks) for key in ranks])).min()
     key = abs(correlations).idxmax()
     trend = f"{the_lead} {'grows' if correlations[key] > 0 else 'shrinks'} as it rises"
     strength = f"rank correlation {correlations[key]:.2f}, {corrected_p_in_words(p)}"
@@ -189,8 +289,11 @@ def _decider(result: Evaluation, lead: pd.Series, the_lead: str) -> str:
     return f"No parameter clearly decides it. The likeliest is {key}: {trend}, which could be luck ({strength})."
 
 
-def across_worlds(result: Evaluation, ranked: list[Key], name: Callable[[Key], str]) -> list[str]:
-    """Nothing, unless each replicate drew a plausible world. The rivals come best first."""
+def across_worlds(result: Evaluation, ranked: list[Key], name: Naming) -> list[str]:
+    """Say how often each rival won across plausible worlds, and on which parameter that depends.
+
+    The rivals come best first. There is nothing to say unless each replicate drew a world.
+    """
     if result.worlds.empty or len(ranked) < 2:
         return []
     briers = _briers(result, ranked)
@@ -208,20 +311,6 @@ def across_worlds(result: Evaluation, ranked: list[Key], name: Callable[[Key], s
         _decider(result, briers[rival] - briers[0], the_lead),
     ]
     return [" ".join(filter(None, sentences))]
-
-
-# MERGED The finding, in plain sentences: which institution won, and then which method.
-# MERGED
-# MERGED A difference is always one score less another's, and less the baseline's wherever that is one of the two. So it has
-# MERGED the same sign here as in the tables.
-
-MOST_RIVALS_NAMED = 3
-_TREATMENTS = {
-    "skip": "counting only where every arm had a forecast",
-    "even-odds": "scoring an arm at even odds where it had no forecast",
-}
-
-Naming = Callable[[Key], str]
 
 
 def _in_words(gap: Estimate) -> str:
@@ -281,7 +370,7 @@ def _objection(contest: Contest, best: Key, rival: Key) -> str:
     if not contest.as_scored.beats(best, rival):
         return "could be luck"
     if contest.is_unchecked(best, rival):
-        return "cannot be checked against silent days until this folder is compared again"
+        return "cannot be checked against silent days, of which this result has no record"
     if contest.failing_treatment(best, rival):
         return "depends on how silence is scored"
     return ""
@@ -342,7 +431,11 @@ def _on_institutions(result: Evaluation, contest: Contest, ranked: list[Key]) ->
 
 
 def verdict(result: Evaluation) -> list[str]:
-    """Which institution and which method won, by how much, and how sure that is."""
+    """Say which institution and which method won, by how much, and how sure that is.
+
+    A difference is always one score less another's, and less the baseline's wherever that is one of the two. So it has
+    the same sign here as in the tables.
+    """
     scores = result.aggregator_scores
     if scores.empty:
         return ["No aggregator could be scored."]

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import brier_score_loss, log_loss
 
-from simulator.data import scoring
+from simulator.data.choices import brier_score, log_score, question_type
 from simulator.data.layout import Layout
-from simulator.data.question_types import question_type
 from simulator.data.splits import holdout, kfold
 
 
@@ -48,8 +47,8 @@ def test_they_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     p, y = rng.uniform(0.01, 0.99, 50), rng.integers(2, size=50)
     f, hit = np.c_[p, 1 - p], np.c_[y, 1 - y]
-    assert scoring.brier(f, hit).mean() == pytest.approx(2 * brier_score_loss(y, p))
-    assert scoring.log(f, hit).mean() == pytest.approx(-log_loss(y, p))
+    assert brier_score(f, hit).mean() == pytest.approx(2 * brier_score_loss(y, p))
+    assert log_score(f, hit).mean() == pytest.approx(-log_loss(y, p))
 
 
 @given(st.lists(st.integers(0, 12), min_size=2), st.integers(0, 99))

@@ -174,3 +174,12 @@ def test_scoring_can_end_with_the_data():
     cut, whole = (simulator.compare(**files, aggregators="mean", end=end) for end in ("data", None))
     assert (daily(cut, "poll", "mean"), daily(whole, "poll", "mean")) == ([0.2], [0.2] * 3)
     assert any("leaving out 2 question-days" in note for note in cut.notes)
+
+
+@pytest.mark.parametrize(("origin", "is_advised"), [("", True), ("seed 1, replicate 1", False)])
+def test_only_real_data_is_suspected_of_being_cut_short(origin, is_advised):
+    questions = pd.DataFrame({"question": ["q"], "outcome": "yes", "closed": pd.Timestamp("2024-01-09")})
+    forecasts = pd.DataFrame({"forecaster": ["ann"], "question": "q", "probability": 0.7})
+    tournament = Tournament(questions, forecasts.assign(time=pd.Timestamp("2024-01-01")), origin=origin)
+    notes = simulator.compare(tournament, "mean").caveats()
+    assert any("cut short" in note for note in notes) == is_advised

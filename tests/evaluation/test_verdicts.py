@@ -11,8 +11,8 @@ from statsmodels.stats.multitest import multipletests
 
 import simulator
 from simulator import InputError, Tournament
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.methods import Key
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.verdict import Contest, verdict
 from simulator.report.sections.comparison import institutions

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import Key
 from simulator.report.sections.calibration import shares_below
 from tests.numeric.crowds import crowd, normals, timed_and_mixed, tournament_of
 

@@ -10,8 +10,8 @@ from scipy import stats
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.methods import Key
 from simulator.report.views import scored_days
 from tests.numeric.crowds import LEVELS, START, crowd, forecasts_of, normals, tournament_of
 

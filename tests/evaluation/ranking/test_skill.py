@@ -10,9 +10,8 @@ from scipy.stats import cauchy, norm
 import simulator
 from simulator import Tournament
 from simulator.evaluation.answers import Answers, Crowd, Spans
-from simulator.evaluation.leaderboards import leaderboards
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.skill import Luck, Skill, fit_effects
+from simulator.evaluation.skill import Luck, Skill, fit_effects, leaderboards
 from tests.helpers import from_matrix
 
 GAP = np.nan
