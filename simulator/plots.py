@@ -2,13 +2,12 @@
 
 from simulator.report.sections.betting import plot_betting
 from simulator.report.sections.calibration import plot_calibration, plot_quantile_calibration, plot_roc
-from simulator.report.sections.comparison import plot_gjp_steps, plot_scores, plot_stages
+from simulator.report.sections.comparison import plot_gjp_steps, plot_regret, plot_scores
 from simulator.report.sections.markets import plot_profits
-from simulator.report.sections.people import plot_activity
+from simulator.report.sections.people import plot_activity, plot_skill_recovery
 from simulator.report.sections.sensitivity import plot_crowd_size, plot_sensitivity
-from simulator.report.sections.stages import plot_fitted_parameters, plot_trajectories
+from simulator.report.sections.stages import plot_fitted_parameters, plot_stages, plot_trajectories
 from simulator.report.sections.timing import plot_over_time, plot_story
-from simulator.report.sections.truth import plot_regret, plot_skill_recovery
 from simulator.studies.benchmark.result import plot_benchmark
 from simulator.studies.power import plot_power
 from simulator.studies.rank.result import plot_ranking

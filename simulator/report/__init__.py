@@ -1,1 +1,1 @@
-"""The HTML page, built from the plots and the diagnostics' tables."""
+"""The HTML report: its page, its sections, and what their figures and tables share."""

@@ -6,12 +6,13 @@ the top: take `Axes` and `Figure` for annotations from here, and import anything
 
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from simulator._utils.errors import InputError
@@ -38,29 +39,31 @@ REGRET = "Regret (Brier scale, 0 to 2)"
 
 LONGEST_LABEL = 44
 MOST_ENTRIES_BELOW = 4
+POINTS_PER_INCH = 72
+# Inches.
+WIDTH = 8.0
+_LARGEST_SQUARE = 4.0
 # The ticks and the axis's label take this much.
 _LINES_UNDER_THE_AXES = 3.4
-POINTS_PER_INCH = 72
 # A logarithmic axis that spans less than this factor needs ticks between the powers of ten.
 _FEW_DECADES = 150
+# About this many characters fit in an inch, and a legend's handle takes this many.
+_CHARACTERS_PER_INCH = 13
+_HANDLE_LENGTH = 8
+_LEGEND_ROW_INCHES = 0.2
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ptsim",
+}
 
 
-def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
-    """The given axes, or those of a new pyplot figure of this size in inches."""
-    from matplotlib import axes
-
-    if ax is None:
-        from matplotlib import pyplot  # A report always gives its axes, and must not need a display.
-
-        return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
-    if not isinstance(ax, axes.Axes):
-        raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
-    return ax
-
-
-def height_for(rows: int) -> float:
-    """Inches for a figure with one labelled row after another."""
-    return 1.1 + 0.22 * rows
+# Colours and labels
 
 
 def nth(choices: Sequence[Any], number: int) -> Any:
@@ -72,7 +75,7 @@ def colours(arms: Iterable[str]) -> dict[str, str]:
 
 
 def arm_colour(result: Result, arm: str) -> str:
-    """An arm has the same colour in all figures."""
+    """An arm's colour, which is the same in all figures."""
     tournament = result.tournament
     return colours([*tournament.polls, *tournament.markets, *tournament.published])[arm]
 
@@ -110,6 +113,27 @@ def wrapped(text: str, width: int) -> str:
 
 def key_label(result: Result, key: Key) -> str:
     return short(key_title(result, key))
+
+
+# One panel
+
+
+def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
+    """The given axes, or those of a new pyplot figure of this size in inches."""
+    from matplotlib import axes
+
+    if ax is None:
+        from matplotlib import pyplot  # A report always gives its axes, and must not need a display.
+
+        return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+    if not isinstance(ax, axes.Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
+    return ax
+
+
+def height_for(rows: int) -> float:
+    """Inches for a figure with one labelled row after another."""
+    return 1.1 + 0.22 * rows
 
 
 def add_legend(ax: Axes, *, beside: bool = False) -> None:
@@ -161,24 +185,17 @@ def intervals(ax: Axes, low: ArrayLike, high: ArrayLike, colour: Sequence[str]) 
     ax.hlines(range(len(colour)), np.asarray(low, float), np.asarray(high, float), colors=list(colour), linewidth=1.5)
 
 
-# MERGED The page's figures: their style, and their layout in panels. Nothing here uses pyplot.
+def estimates(ax: Axes | None, labels: Iterable[object], table: pd.DataFrame, colour: Sequence[str]) -> Axes:
+    """Draw a labelled row for each estimate, against a line at 0. The table has a value, a low end and a high end."""
+    value, low, high = table.to_numpy(float).T
+    ax = axes_for(ax, height=height_for(len(table)))
+    dots(ax, labels, value, colour)
+    intervals(ax, low, high, colour)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    return ax
 
-WIDTH = 8.0
-_LARGEST_SQUARE = 4.0
-# About this many characters fit in an inch, and a legend's handle takes this many.
-_CHARACTERS_PER_INCH = 13
-_HANDLE_LENGTH = 8
-_LEGEND_ROW_INCHES = 0.2
-_STYLE: Any = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "ptsim",
-}
+
+# A page's figures, which never use pyplot
 
 
 @contextmanager
@@ -204,8 +221,26 @@ def panels(count: int, height: float = 3.0, columns: int = 3, *, sharey: bool = 
     return figure, axes[:count]
 
 
+def draw_panels(
+    plot: Callable[..., Axes],
+    result: object,
+    height: float = 3.0,
+    columns: int = 3,
+    *,
+    sharey: bool = False,
+    **values: Iterable[object],
+) -> Figure:
+    """Draw a figure with one legend, and a panel for each value of the plot's keywords. With none it has one panel."""
+    keywords = [dict(zip(values, chosen, strict=True)) for chosen in zip(*values.values(), strict=True)] or [{}]
+    figure, axes = panels(len(keywords), height, columns, sharey=sharey)
+    for ax, chosen in zip(axes, keywords, strict=True):
+        plot(result, ax, **chosen)
+    share_legend(figure)
+    return figure
+
+
 def square_panels(count: int, extra_height: float = 0, *, sharey: bool = False) -> tuple[Figure, list[Axes]]:
-    """For curves that are read against a diagonal. One such panel does not fill the page's width."""
+    """A figure of square panels, for curves that are read against a diagonal. One does not fill the page's width."""
     columns = min(count, 3)
     side = min(WIDTH / columns, _LARGEST_SQUARE)
     figure, axes = panels(count, side + extra_height, columns, sharey=sharey)

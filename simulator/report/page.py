@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
 from simulator._utils.progress import track
 from simulator.evaluation.result import Result
@@ -9,58 +10,38 @@ from simulator.evaluation.titles import method_title
 from simulator.evaluation.verdict import verdict
 from simulator.report.drawing import house_style
 from simulator.report.section import Section
-from simulator.report.sections import (
-    betting,
-    calibration,
-    comparison,
-    facts,
-    markets,
-    people,
-    sensitivity,
-    stages,
-    timing,
-    truth,
-)
+from simulator.report.sections.comparison import ranking_section
 from simulator.report.views import Unsupported
 from simulator.report.writing import Front, write_page
 
-_ANALYSES = (
-    comparison.institutions_section,
-    comparison.ranking_section,
-    betting.pool_against_price,
-    comparison.gjp_steps_section,
-    comparison.published,
-    stages.stages,
-    comparison.spreads_section,
-    comparison.scoring_rules_section,
-    calibration.numbers,
-    calibration.calibration,
-    calibration.murphy_section,
-    calibration.discrimination,
-    timing.over_time,
-    sensitivity.to_parameters,
-    sensitivity.to_crowd_size,
-    people.participation,
-    markets.markets,
-    facts.facts,
-    stages.fitted_parameters,
-    stages.trajectories,
-    truth.regret,
-    truth.skill,
-    timing.one_question,
-    people.leaderboards,
-    people.questions,
-)
-_OF_EVERY_REPLICATE = (
-    comparison.institutions_section,
-    comparison.ranking_section,
-    comparison.gjp_steps_section,
-    comparison.published,
-    stages.stages,
-    comparison.scoring_rules_section,
-    calibration.numbers,
-    calibration.calibration,
-    truth.regret,
+# In the page's order, each as `module:function` in `sections/`. The function takes a Result and returns a Section,
+# or raises Unsupported to be left out.
+SECTIONS = (
+    "comparison:institutions_section",
+    "comparison:ranking_section",
+    "betting:betting_section",
+    "comparison:gjp_steps_section",
+    "published:published_section",
+    "stages:stages_section",
+    "comparison:spreads_section",
+    "comparison:scoring_rules_section",
+    "calibration:numbers_section",
+    "calibration:calibration_section",
+    "calibration:murphy_section",
+    "calibration:discrimination_section",
+    "timing:over_time_section",
+    "sensitivity:tuning_section",
+    "sensitivity:crowd_size_section",
+    "people:participation_section",
+    "markets:markets_section",
+    "facts:facts_section",
+    "stages:fitted_parameters_section",
+    "stages:trajectories_section",
+    "comparison:regret_section",
+    "people:skill_section",
+    "timing:story_section",
+    "people:leaderboards_section",
+    "people:questions_section",
 )
 
 
@@ -86,12 +67,13 @@ def report_sections(result: Result) -> list[Section]:
     """
     with house_style():
         if result.aggregator_scores.empty:
-            return [comparison.ranking_section(result)]
+            return [ranking_section(result)]
         sections = []
-        for build in track(_ANALYSES, "Report"):
+        for name in track(SECTIONS, "Report"):
+            build = resolve_name(f"simulator.report.sections.{name}")
             with suppress(Unsupported):
                 section = build(result)
-                if result.replicates > 1 and build not in _OF_EVERY_REPLICATE:
+                if result.replicates > 1 and not section.every_replicate:
                     section.text += "\nThis section shows the first replicate alone."
                 sections.append(section)
     return sections

@@ -6,6 +6,7 @@ import pandas as pd
 
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.report.drawing import Figure
+from simulator.report.headings import PLAIN, TableStyle
 
 
 @dataclass(eq=False)
@@ -22,6 +23,10 @@ class Section:
         By the names of their SVG files.
     parts : dict of Series
         For a table that the page shows as several, the title of the one that each row belongs to.
+    style : TableStyle
+        Its tables' own titles, headings and definitions.
+    every_replicate : bool
+        Whether it covers every replicate of a result. If not, the report says that it shows the first.
     """
 
     title: str
@@ -29,6 +34,8 @@ class Section:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
     parts: dict[str, pd.Series] = field(default_factory=dict)
+    style: TableStyle = PLAIN
+    every_replicate: bool = False
 
     def __post_init__(self) -> None:
         # Later figures are drawn from the same tables, and must not see a user's changes.
@@ -36,6 +43,6 @@ class Section:
 
 
 def people_apart(scores: pd.DataFrame) -> pd.Series:
-    """The parts of a table of scores."""
+    """The `parts` of a table of scores, which set single people apart from methods."""
     is_person = scores["aggregator"].isin(INDIVIDUALS).rename(None)
     return is_person.map({False: "Methods, best first", True: "Single people, for comparison"})

@@ -14,6 +14,7 @@ from simulator.aggregators.gjp import UNFITTED
 from simulator.aggregators.panel import Panel
 from simulator.data.layout import Events, Layout
 from simulator.data.tournament import Tournament
+from simulator.data.truth import Truth
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, in_days
 from simulator.evaluation.methods import INDIVIDUALS
@@ -24,7 +25,8 @@ from simulator.evaluation.statistics import rows_by_method
 from simulator.evaluation.timeline import Timeline
 from simulator.evaluation.verdict import DAYS_FOR_A_LIFE, standard_methods
 
-# MERGED What all views of a result share. Each is computed once, and only if the result can support it.
+THIRDS = ("first", "middle", "last")
+DAYS_SAMPLED = 4
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -39,6 +41,12 @@ def require_result(result: object, kind: type, *studies: str) -> None:
         raise InputError(
             f"This needs what {' or '.join(map(command, studies))} returns, not a {type(result).__name__}."
         )
+
+
+def require_result_of(study: str, result: object, attribute: str) -> None:
+    """Refuse another study's result, by an attribute. Use `require_result` instead: this goes with its last caller."""
+    if not hasattr(result, attribute):
+        raise InputError(f"This needs what {command(study)} returns, not a {type(result).__name__}.")
 
 
 def view(compute: View) -> View:
@@ -67,13 +75,13 @@ def first_replicate(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["replicate"] == 1].drop(columns="replicate")
 
 
-def require_result_of(study: str, result: object, attribute: str) -> None:
-    """Refuse another study's result, by an attribute. Use `require_result` instead: this goes with its last caller."""
-    if not hasattr(result, attribute):
-        raise InputError(f"This needs what {command(study)} returns, not a {type(result).__name__}.")
+def truth_of(result: Result) -> Truth:
+    if result.truth is None:
+        raise Unsupported("This needs a simulation: real data has no oracle and no true skills.")
+    return result.truth
 
 
-# MERGED The first replicate's forecasts, day by day.
+# The first replicate's forecasts, day by day
 
 
 class ScoredDays:
@@ -136,23 +144,18 @@ class ScoredDays:
 
     def events(self, forecast: Array) -> Events:
         """Yes/no events, weighted so that their squared errors add up to the Brier score on questions with options."""
+        self.require_options()
         events = self.layout.events(forecast, self.outcome)
-        if not len(events.case):
-            raise Unsupported("This needs questions with options, and these are all numeric.")
         share_with_options = self.weight[~self.numeric].sum()
         return events._replace(weight=events.weight * self.weight[events.case] / share_with_options)
 
-    def option_events(self, forecast: Array) -> Events:
-        """An event for every option, no among them, with no regard to their order: Murphy's own convention."""
+    def in_third(self, third: str) -> Array:
+        """Marks the cases in one of the THIRDS of their question's life."""
+        return (self.cases["life"].to_numpy() * len(THIRDS)).astype(int) == THIRDS.index(third)
+
+    def require_options(self) -> None:
         if self.numeric.all():
             raise Unsupported("This needs questions with options, and these are all numeric.")
-        layout = self.layout
-        rows = np.flatnonzero(~layout.numeric)
-        yes = rows[layout.widths[layout.case[rows]] == 1]
-        case = layout.case[np.append(rows, yes)]
-        probability = np.append(forecast[rows], 1 - forecast[yes])
-        outcome = np.append(self.outcome[rows], 1 - self.outcome[yes])
-        return Events(probability, outcome, self.weight[case] / self.weight[~self.numeric].sum(), case)
 
     def require_daily(self) -> None:
         if not self.daily:
@@ -166,16 +169,37 @@ def scored_days(result: Result) -> ScoredDays:
     return ScoredDays(result.predictions, result.tournament, result.settings.as_of)
 
 
-# MERGED Which arms and methods a result has, and which of them to show.
+@view
+def scored_questions(result: Result) -> Array:
+    """Marks the tournament's questions that were scored."""
+    return np.isin(calendar_of(result).ids, scored_days(result).questions)
+
+
+# Which arms and methods a result has, and which of them to show
+
+
+def keys_of(table: pd.DataFrame) -> list[Key]:
+    return list(map(Key, table["arm"], table["aggregator"]))
+
+
+def rows_of(table: pd.DataFrame, key: Key) -> pd.DataFrame:
+    return table[(table["arm"] == key.arm) & (table["aggregator"] == key.aggregator)]
+
+
+def people_last(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores.sort_values("aggregator", key=lambda labels: labels.isin(INDIVIDUALS), kind="stable")
+
+
+def method_scores(result: Result) -> pd.DataFrame:
+    """The scores of the aggregators that ran, without the individuals."""
+    if result.aggregator_scores.empty:
+        raise Unsupported("No aggregator could be scored.")
+    return result.aggregator_scores
 
 
 @view
 def scored_keys(result: Result) -> list[Key]:
-    """The aggregators that ran, without the individuals."""
-    scores = result.aggregator_scores
-    if scores.empty:
-        raise Unsupported("No aggregator could be scored.")
-    return list(map(Key, scores["arm"], scores["aggregator"]))
+    return keys_of(method_scores(result))
 
 
 def scored_arms(result: Result) -> list[str]:
@@ -208,17 +232,7 @@ def featured(result: Result, aggregator: str | None = None) -> list[Key]:
     return [keys[result.aggregator_scores["brier"].argmin()]]
 
 
-def people_last(scores: pd.DataFrame) -> pd.DataFrame:
-    return scores.sort_values("aggregator", key=lambda labels: labels.isin(INDIVIDUALS), kind="stable")
-
-
-def rows_of(table: pd.DataFrame, key: Key) -> pd.DataFrame:
-    return table[(table["arm"] == key.arm) & (table["aggregator"] == key.aggregator)]
-
-
-# MERGED The forecasts that stood in each arm, for analyses that pool them again in hindsight.
-
-DAYS_SAMPLED = 4
+# The forecasts that stood in each arm, for sections that pool them again in hindsight
 
 
 @view
@@ -269,9 +283,8 @@ def sampled_panels(result: Result) -> dict[str, Panel]:
 
 
 def sampled_choices(result: Result) -> dict[str, Panel]:
-    """The same, on the questions with options."""
-    if scored_days(result).numeric.all():
-        raise Unsupported("This needs questions with options, and these are all numeric.")
+    """The sampled panels, on the questions with options alone."""
+    scored_days(result).require_options()
     panels = {arm: panel.where(~panel.layout.numeric) for arm, panel in sampled_panels(result).items()}
     return {arm: panel for arm, panel in panels.items() if len(panel)}
 

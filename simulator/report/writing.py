@@ -1,4 +1,4 @@
-"""report.html: one file that needs no network, with each table also as CSV and each figure as SVG."""
+"""Writing report.html: one file that needs no network, with each table also as CSV and each figure as SVG."""
 
 import base64
 import hashlib
@@ -31,21 +31,35 @@ from simulator.report.drawing import (
     remove_shared_legend,
     share_legend,
 )
-from simulator.report.headings import ONLY_IN_FILES, TERMS, heading, table_title
+from simulator.report.headings import DECIMALS, NEVER_FOLDED, PLAIN, SIGNED, TERMS, TableStyle
 from simulator.report.section import Section
 
-# MERGED A figure as SVG: as wide as the page, or with its panels in one column for a phone.
+# The page holds every row, and shows this many until more are asked for.
+FIRST_ROWS = 25
+# A longer table is folded away if a figure shows the same.
+OPEN_ROWS = 12
+INTERVAL = "95% interval"
+LONGEST_NAME = 44
+_LONG_DECIMAL = r"^-?\d+\.\d{8,}$"
+_OF_METHODS = ("aggregator", "Aggregator", "method", "winner", "next")
 
 # Inches. On a phone, a point of this figure is a little over a pixel.
 NARROW_WIDTH = 4.3
 _BESIDE_CELLS = 1.2
+_INCHES_A_LINE = 0.165
 # Points.
 _LEAST_TICK_GAP = 3
 # Characters in a line of a narrow figure.
 _ROW_LABEL = 20
 _BESIDE_ROW_LABELS = 34
 _ACROSS = 46
-_INCHES_A_LINE = 0.165
+
+# A folder's name may hold spaces, but does not end in one, or run on past a file's name.
+_FOLDER = r"(?:(?!\.\w+\W?\s)[^/\\:;\n])*[^\s/\\:;][/\\]+"
+_FOLDERS = re.compile(rf"(?<![^\s'\"(\[=])(?:/(?!\s)|~/|[A-Za-z]:[/\\]+|\\\\)(?:{_FOLDER})+")
+
+
+# A figure as SVG: as wide as the page, or with its panels in one column for a phone
 
 
 def _ticks_collide(ax: Axes) -> bool:
@@ -122,7 +136,7 @@ def _width_for_cells(ax: Axes) -> float:
 
 
 def as_narrow_svg(figure: Figure) -> str:
-    """Of a figure that has been through `as_svg`. This changes it."""
+    """The SVG for a phone, of a figure that has been through `as_svg`. This changes the figure."""
     places = {ax: place for ax in figure.axes if (place := ax.get_subplotspec())}
     has_legend = bool(figure.legends)
     with house_style():
@@ -138,48 +152,7 @@ def as_narrow_svg(figure: Figure) -> str:
     return as_svg(figure)
 
 
-# MERGED A page is passed on, and must not show where its author keeps their files.
-
-# A folder's name may hold spaces, but does not end in one, or run on past a file's name.
-_FOLDER = r"(?:(?!\.\w+\W?\s)[^/\\:;\n])*[^\s/\\:;][/\\]+"
-_FOLDERS = re.compile(rf"(?<![^\s'\"(\[=])(?:/(?!\s)|~/|[A-Za-z]:[/\\]+|\\\\)(?:{_FOLDER})+")
-
-
-def without_folders(text: str) -> str:
-    r"""Cut each absolute path down to its last part.
-
-    >>> without_folders("/home/ann/My data/a b.csv and C:\\Users\\ann\\c.csv have yes/no columns.")
-    'a b.csv and c.csv have yes/no columns.'
-    """
-    return _FOLDERS.sub("", text)
-
-
-# MERGED Filling the pages' templates. Users' text is escaped.
-
-
-def render(template: str, **values: Any) -> str:
-    from jinja2 import Environment, PackageLoader
-
-    templates = Environment(loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True)
-    templates.filters["without_folders"] = without_folders
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates.get_template(template).render(**values)
-
-
-def asset(name: str) -> str:
-    """The text of a script or a style sheet, to be inlined."""
-    return files("simulator.report").joinpath(name).read_text("utf-8")
-
-
-# MERGED Tables as a page shows them: with readable headings and names, and each interval in one column.
-
-INTERVAL = "95% interval"
-LONGEST_NAME = 44
-_LONG_DECIMAL = r"^-?\d+\.\d{8,}$"
-_OF_METHODS = ("aggregator", "Aggregator", "method", "winner", "next")
-_SIGNED = ("difference", "gain", "gain_recalibrated", "skill", "interaction", "versus_crowd")
-_MONEY = ("staked", "profit", "profit_without_poll", "net_worth")
-_DECIMALS = {"gain": 4, "gain_recalibrated": 4, "return_on_stakes": 1, "growth": 2} | dict.fromkeys(_MONEY, 2)
+# A table as a page shows it
 
 
 @dataclass(frozen=True)
@@ -201,29 +174,32 @@ def _with_plus(texts: pd.Series) -> pd.Series:
     return texts.mask(is_positive, "+" + texts)
 
 
-def _texts(name: str, values: pd.Series, method_titles: Mapping[str, str]) -> pd.Series:
+def _texts(name: str, values: pd.Series, method_titles: Mapping[str, str], style: TableStyle) -> pd.Series:
     if pd.api.types.is_bool_dtype(values):
         return values.map({True: "yes", False: "no"})
     if pd.api.types.is_datetime64_dtype(values):
         return values.dt.strftime("%Y-%m-%d").fillna("")
-    texts = cells(values.to_frame(name), _DECIMALS.get(name, 3))[name]
+    texts = cells(values.to_frame(name), {**DECIMALS, **style.decimals}.get(name, 3))[name]
     if name == "outcome":
         return texts.str.replace(_LONG_DECIMAL, lambda number: as_quantity(float(number[0])), regex=True)
     if name in _OF_METHODS:
         return texts.map(lambda label: method_titles.get(label, label))
-    return _with_plus(texts) if name in _SIGNED else texts
+    return _with_plus(texts) if name in (*SIGNED, *style.signed) else texts
 
 
-def _interval(table: pd.DataFrame, prefix: str) -> pd.Series:
-    """Both ends are written together, so that they have the same decimals."""
+def _interval(table: pd.DataFrame, prefix: str, style: TableStyle) -> pd.Series:
+    """An interval as one column. Both ends are written together, so that they have the same decimals."""
     ends = pd.concat([table[f"{prefix}low"], table[f"{prefix}high"]], keys=["low", "high"])
-    texts = _texts(prefix.removesuffix("_"), ends, {})
+    texts = _texts(prefix.removesuffix("_"), ends, {}, style)
     is_own_reference = (ends["low"] == 0) & (ends["high"] == 0)
     return (texts["low"] + " to " + texts["high"]).mask(ends["low"].isna() | is_own_reference, "")
 
 
-def readable_columns(name: str, table: pd.DataFrame, method_titles: Mapping[str, str]) -> list[Column]:
-    table = table.drop(columns=ONLY_IN_FILES.get(name, []), errors="ignore")
+def readable_columns(
+    name: str, table: pd.DataFrame, method_titles: Mapping[str, str], style: TableStyle = PLAIN
+) -> list[Column]:
+    """A table's columns with readable headings and names, and with each interval in one column."""
+    table = table.drop(columns=list(style.only_in_files), errors="ignore")
     table = table.dropna(axis=1, how="all").rename(columns=str).reset_index(drop=True)
     prefixes = [column.removesuffix("low") for column in table if column == "low" or column.endswith("_low")]
     intervals = {f"{prefix}low": prefix for prefix in prefixes if f"{prefix}high" in table}
@@ -233,11 +209,11 @@ def readable_columns(name: str, table: pd.DataFrame, method_titles: Mapping[str,
     for label, values in table.items():
         column = str(label)
         if column in intervals:
-            texts = _interval(table, intervals[column]).tolist()
-            columns.append(Column(heading(name, column, INTERVAL), texts, numeric=True))
+            texts = _interval(table, intervals[column], style).tolist()
+            columns.append(Column(style.heading(name, column, INTERVAL), texts, numeric=True))
         elif column not in upper_ends:
-            texts = _texts(column, values, method_titles).tolist()
-            columns.append(Column(heading(name, column), texts, pd.api.types.is_any_real_numeric_dtype(values)))
+            texts = _texts(column, values, method_titles, style).tolist()
+            columns.append(Column(style.heading(name, column), texts, pd.api.types.is_any_real_numeric_dtype(values)))
     return columns
 
 
@@ -245,13 +221,7 @@ def rows_of(columns: list[Column]) -> list[tuple[str, ...]]:
     return list(zip(*(column.cells for column in columns), strict=True))
 
 
-# MERGED report.html: one file that needs no network, with each table also as CSV and each figure as SVG.
-
-# The page holds every row, and shows this many until more are asked for.
-FIRST_ROWS = 25
-# A longer table is folded away if a figure shows the same.
-OPEN_ROWS = 12
-NEVER_FOLDED = ("ranking", "settings", "averages", "numeric_scores")
+# The page
 
 
 @dataclass(frozen=True)
@@ -264,6 +234,30 @@ class Front:
     about: str = ""
     simulated: bool = False
     reading_log: list[str] = field(default_factory=list)
+
+
+def without_folders(text: str) -> str:
+    r"""Cut each absolute path down to its last part, so that a page does not show where its author keeps files.
+
+    >>> without_folders("/home/ann/My data/a b.csv and C:\\Users\\ann\\c.csv have yes/no columns.")
+    'a b.csv and c.csv have yes/no columns.'
+    """
+    return _FOLDERS.sub("", text)
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a page's template. Users' text is escaped."""
+    from jinja2 import Environment, PackageLoader
+
+    templates = Environment(loader=PackageLoader("simulator.report", "."), autoescape=True, trim_blocks=True)
+    templates.filters["without_folders"] = without_folders
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates.get_template(template).render(**values)
+
+
+def asset(name: str) -> str:
+    """The text of a script or a style sheet, to be inlined."""
+    return files("simulator.report").joinpath(name).read_text("utf-8")
 
 
 def _base64(content: bytes) -> str:
@@ -282,22 +276,25 @@ def _parts(section: Section, name: str) -> Iterator[tuple[str, str, pd.DataFrame
     """The name, the title and the rows of each table that the page makes of this one."""
     table = section.tables[name]
     if name not in section.parts:
-        yield name, table_title(name), table
+        yield name, section.style.title(name), table
         return
     for number, (title, rows) in enumerate(table.groupby(section.parts[name].to_numpy(), sort=False), 1):
         yield f"{name}-{number}", str(title), rows
 
 
 def _table_views(section: Section, name: str, method_titles: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+    style = section.style
+    meanings = {**TERMS, **style.terms}
     said_by_the_title = [section.parts[name].name] if name in section.parts else []
     for part, title, table in _parts(section, name):
-        columns = readable_columns(name, table.drop(columns=said_by_the_title, errors="ignore"), method_titles)
+        columns = readable_columns(name, table.drop(columns=said_by_the_title, errors="ignore"), method_titles, style)
         rows = rows_of(columns)
         yield {
             "name": part,
             "title": title,
             "count": counted(len(rows), "row"),
-            "open": len(rows) <= OPEN_ROWS or not section.figures or name in NEVER_FOLDED,
+            "open": len(rows) <= OPEN_ROWS or not section.figures or name in (*NEVER_FOLDED, *style.never_folded),
+            "terms": {column.heading: meanings[column.heading] for column in columns if column.heading in meanings},
             "columns": columns,
             "first_rows": rows[:FIRST_ROWS],
             "data": {"rows": rows, "file": f"{part}.csv", "csv": as_csv(table)},
@@ -315,20 +312,19 @@ def _write_section(folder: Path, section: Section, method_titles: Mapping[str, s
     return {"title": section.title, "text": section.text, "images": images, "tables": tables}
 
 
-def _define_terms(tables: list[dict[str, Any]]) -> None:
-    """Each term goes under the first table that has it, and under the first open one too if that is folded."""
+def _define_once(tables: list[dict[str, Any]]) -> None:
+    """Keep each term under the first table that has it, and under the first open one too if that is folded."""
     defined: set[str] = set()
     for table in tables:
-        headings = [column.heading for column in table["columns"]]
-        table["terms"] = {term: TERMS[term] for term in headings if term in TERMS and term not in defined}
+        table["terms"] = {term: meaning for term, meaning in table["terms"].items() if term not in defined}
         if table["open"]:
             defined.update(table["terms"])
 
 
 def write_page(folder: Path, front: Front, sections: list[Section], method_titles: Mapping[str, str] = METHODS) -> Path:
-    """The sections' figures are used up: each is left laid out for a narrow screen."""
+    """Write the page, with its tables and figures. This uses up the figures: each is left laid out for a phone."""
     views = [_write_section(folder, section, method_titles) for section in track(sections, "Figures")]
-    _define_terms([table for view in views for table in view["tables"]])
+    _define_once([table for view in views for table in view["tables"]])
     script = asset("page.js")
     page = render(
         "page.html",

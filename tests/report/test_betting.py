@@ -10,8 +10,8 @@ import simulator
 from simulator import InputError, Tournament
 from simulator.data.numeric_questions import bin_names
 from simulator.evaluation.plan import Plan
-from simulator.report.betting.bets import Terms, costs, kelly_stakes
-from simulator.report.betting.pairing import training_for
+from simulator.report.pairing import training_for
+from simulator.report.sections.betting import Terms, costs, kelly_stakes
 from tests.helpers import SMALL
 
 FREE = {"kelly": 1, "spread": 0}
@@ -211,7 +211,7 @@ def test_a_group_is_in_one_fold_and_is_one_observation():
     once = betting(one_shot(*columns))
     copies = one_shot(*(np.repeat(each, 5) for each in columns), group=[f"q{n // 5:04d}" for n in range(200)])
     result = simulator.compare(copies, "mean")
-    assert np.ptp(training_for(result, "poll", "market").fold.reshape(40, 5), axis=1).max() == 0
+    assert np.ptp(training_for(result, "poll", "market").fit.reshape(40, 5), axis=1).max() == 0
     for table, bounds in (("blends", ["gain_low", "gain_high"]), ("returns", ["profit_low", "profit_high"])):
         assert getattr(simulator.bet(result), table)[bounds].values == pytest.approx(
             getattr(once, table)[bounds].values

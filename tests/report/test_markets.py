@@ -8,8 +8,8 @@ from pytest import approx
 import simulator
 from simulator import InputError, Tournament
 from simulator.model.markets.exchange import MAKER
-from simulator.report.sections.facts import facts
-from simulator.report.sections.markets import liquidity, markets, profits
+from simulator.report.sections.facts import facts_section
+from simulator.report.sections.markets import liquidity, markets_section, profits
 from tests.helpers import ROOT, from_matrix, small
 
 
@@ -62,7 +62,7 @@ def test_profit_by_hand():
 def test_trades_that_do_not_explain_the_accounts_give_no_profit():
     def with_net_worth(ann, bob):
         accounts = pd.DataFrame({"forecaster": ["ann", "bob"], "net_worth": [ann, bob]})
-        return markets(scored(replace(four_days(), accounts=accounts))).tables
+        return markets_section(scored(replace(four_days(), accounts=accounts))).tables
 
     assert "profits" in with_net_worth(106, 98)
     tables = with_net_worth(102, 98)
@@ -99,7 +99,7 @@ def test_without_a_truth_there_are_no_types_or_skills():
 
 def test_prices_alone_give_only_how_often_they_moved():
     data = four_days()
-    section = markets(scored(Tournament(data.questions, prices=data.prices.drop(columns=["bid", "ask"]))))
+    section = markets_section(scored(Tournament(data.questions, prices=data.prices.drop(columns=["bid", "ask"]))))
     assert list(section.tables) == ["liquidity"]
     assert list(section.tables["liquidity"]) == ["arm", "days_price_moved"]
     assert "Depth" not in section.text
@@ -110,22 +110,22 @@ def test_a_poll_or_a_single_price_has_no_section():
     one_price = Tournament(poll.questions, prices=poll.questions[["question"]].assign(price=0.5))
     for result in (simulator.compare(poll, "mean"), scored(one_price)):
         with pytest.raises(InputError, match="needs a market"):
-            markets(result)
+            markets_section(result)
 
 
 def test_a_stored_version_1_run_has_both_sections():
     result = simulator.load_result(ROOT / "tests/stored/version1/run")
-    section = markets(result)
+    section = markets_section(result)
     assert section.tables["profits"].groupby("by")["total"].sum()["skill"] == approx(0, abs=1e-9)
     assert section.tables["liquidity"]["spread_in_cents"][0] > 0
-    assert set(facts(result).tables["facts"]["arm"].dropna()) == {"poll", "team", "market"}
+    assert set(facts_section(result).tables["facts"]["arm"].dropna()) == {"poll", "team", "market"}
 
 
 def test_a_pool_has_wealth_in_place_of_profit_and_depth():
     scenario = small().model_dump(include={"questions", "population"})
     scenario |= {"arms": {"pool": {"kind": "parimutuel", "size": 12}}, "manipulators": {"count": 1}}
     result = simulator.run(scenario, aggregators="last-price")
-    tables = markets(result).tables
+    tables = markets_section(result).tables
     assert list(tables) == ["liquidity", "final_wealth"]
     assert list(tables["liquidity"]) == ["arm", "days_price_moved", "orders_per_question", "trades_per_question"]
     net_worth = result.tournament.accounts.set_index("forecaster")["net_worth"]

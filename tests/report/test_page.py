@@ -6,7 +6,7 @@ import matplotlib
 import pytest
 
 import simulator
-from simulator.report.sections.people import leaderboards
+from simulator.report.sections.people import leaderboards_section
 from tests.helpers import ROOT, from_matrix, small
 from tests.report.results import full_result
 
@@ -48,11 +48,13 @@ def test_a_sweep_gets_a_report(design):
     assert {path.stem for path in Path("out/figures").iterdir()} == expected
 
 
-def test_the_leaderboard_caption_says_how_a_stored_result_was_ranked():
-    old = leaderboards(simulator.load_result(ROOT / "tests/stored/version1/run"))
+def test_a_report_says_how_a_stored_result_was_ranked():
+    stored = simulator.load_result(ROOT / "tests/stored/version1/run")
+    old = leaderboards_section(stored)
+    assert "ranked people by their own Brier score" in " ".join(stored.caveats())
     assert "skill" not in old.text
     assert "skill" not in old.tables["leaderboard"]
-    assert "Skill is" in leaderboards(full_result()).text
+    assert "Skill is" in leaderboards_section(full_result()).text
 
 
 def test_a_report_needs_no_pyplot(monkeypatch):

@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import simulator
 from simulator.data.layout import Events
-from simulator.report.sections.calibration import murphy, reliability
+from simulator.evaluation.baseline import Key
+from simulator.report.sections.calibration import murphy, reliability_curve
 from simulator.report.sections.timing import fit_random_intercepts, interaction
 from tests.helpers import from_matrix
 from tests.report.results import full_result
@@ -38,7 +39,8 @@ def test_calibration_agrees_with_scikit_learn():
     y = 1.0 * (rng.random(500) < p**2)
     events = Events(p, y, np.full(500, 1 / 500), np.arange(500))
     observed, forecast = calibration_curve(y, p, n_bins=10)
-    assert reliability(events)[["observed", "forecast"]].to_numpy() == pytest.approx(np.c_[observed, forecast])
+    curve = reliability_curve(simulator.compare(from_matrix([p], y), "mean"), Key("poll", "mean"), False)
+    assert curve[["observed", "forecast"]].to_numpy() == pytest.approx(np.c_[observed, forecast])
     recalibrated = IsotonicRegression().fit_transform(p, y)
     assert murphy(events)["calibration"] == pytest.approx(((p - y) ** 2).mean() - ((recalibrated - y) ** 2).mean())
 

@@ -20,7 +20,7 @@ from simulator.report import page
 from simulator.report.drawing import panels
 from simulator.report.sections.calibration import reliability_curve
 from simulator.report.sections.comparison import institutions, scoring_rules
-from simulator.report.sections.timing import over_time
+from simulator.report.sections.timing import over_time_section
 from simulator.report.writing import as_narrow_svg, as_svg, readable_columns, without_folders
 from tests.helpers import from_matrix
 from tests.report.pages import text_of
@@ -206,7 +206,7 @@ def test_questions_of_one_length_are_not_split_into_long_and_short():
     questions = questions.assign(opened=pd.Timestamp("2024-01-01"), closed=pd.Timestamp("2024-02-10"))
     first_forecasts = pd.date_range("2024-01-01", periods=2).repeat(4)
     forecasts = questions[["question"]].assign(forecaster="ann", probability=0.6, time=first_forecasts)
-    section = over_time(simulator.compare(Tournament(questions, forecasts), "mean"))
+    section = over_time_section(simulator.compare(Tournament(questions, forecasts), "mean"))
     assert [ax.get_title() for ax in section.figures["over_time"].axes] == ["All questions"]
 
 

@@ -1,4 +1,7 @@
-"""Calibration and discrimination."""
+"""Calibration and discrimination: do forecasts come true as often as they say, and do they tell events apart?
+
+Daily forecasts are kept for the first replicate alone, so each replicate is summed into bins as it is scored.
+"""
 
 from collections.abc import Iterator
 
@@ -13,6 +16,7 @@ from simulator.data.layout import Events
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.scores import BIN_SUMS, NUMERIC_RULES, Part, joined
+from simulator.evaluation.statistics import wilson
 from simulator.evaluation.titles import key_title, method_title
 from simulator.report.drawing import (
     GREY,
@@ -27,13 +31,16 @@ from simulator.report.drawing import (
     square_panels,
     wrapped,
 )
+from simulator.report.headings import TableStyle
 from simulator.report.section import Section, people_apart
 from simulator.report.views import (
+    THIRDS,
     ScoredDays,
     Unsupported,
     choose,
     featured,
     find,
+    keys_of,
     people_last,
     rows_of,
     scored_days,
@@ -41,13 +48,42 @@ from simulator.report.views import (
     view,
 )
 
-# MERGED How often forecasts came true, over every replicate, with intervals.
-# MERGED
-# MERGED Daily forecasts are kept for the first replicate alone. So each replicate is summed into bins as it is scored.
-
 BINS = 10
 LEVELS = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
-Z_95 = 1.96
+PERIODS = {"all": "All forecasts"} | {third: f"{third.capitalize()} third" for third in THIRDS}
+MOST_PANELS = 6
+_SHARES = (-0.03, 1.03)
+# As shares of the height of the axes.
+_COUNTS_BOTTOM = 1.05
+_COUNTS_HEIGHT = 0.2
+
+STYLE = TableStyle(
+    titles={
+        "numeric_scores": "Scores on numeric questions",
+        "quantile_calibration": "Calibration of quantiles",
+        "decomposition": "Parts of the Brier score",
+        "auc": "Areas under the curves",
+    },
+    headings={
+        "n_numeric": "Questions",
+        "choice_brier": "Brier on questions with options",
+        "forecast": "Mean forecast",
+        "observed": "Came true",
+        "share": "Share of forecasts",
+        "auc": "Area",
+        "calibration": "Calibration error",
+    },
+    terms={
+        "Bin": "The tenth of the scale in which the forecasts fell, from 0 (under 10%) to 9.",
+        "Calibration error": "What is lost because the probabilities do not match how often things happen.",
+        "Discrimination": "What is gained by telling the things that happen from those that do not.",
+        "Variability": "The score of always giving the base rate. It belongs to the questions.",
+    },
+    never_folded=("numeric_scores",),
+)
+
+
+# Reliability curves
 
 
 def bin_of(probability: Array) -> Array:
@@ -101,34 +137,26 @@ def calibration_sums(days: ScoredDays, replicate: int) -> pd.DataFrame:
     return joined("calibration_sums", [part for key in days.keys for part in _sums_of_method(days, key, replicate)])
 
 
-def replicates_covered(result: Result) -> int:
-    """A result that ptsim 0.1.0 stored has no sums, and so shows its first replicate alone."""
-    return max(1, result.calibration_sums["replicate"].nunique())
-
-
-def _wilson(share: pd.Series, count: pd.Series) -> tuple[pd.Series, pd.Series]:
-    centre = (share + Z_95**2 / (2 * count)) / (1 + Z_95**2 / count)
-    margin = Z_95 * np.sqrt(share * (1 - share) / count + Z_95**2 / (4 * count**2)) / (1 + Z_95**2 / count)
-    return (centre - margin).clip(0, share), (centre + margin).clip(share, 1)
+@view
+def _bin_sums(result: Result) -> pd.DataFrame:
+    """The sums that the result kept, as one of several replicates does, or else those of its daily forecasts."""
+    return result.calibration_sums if len(result.calibration_sums) else calibration_sums(scored_days(result), 1)
 
 
 @view
 def reliability_curve(result: Result, key: Key, numeric: bool) -> pd.DataFrame:
-    """By `bin`: the mean `forecast`, how often it came true, its `share` of the weight, and its `questions`.
+    """How often forecasts came true, by `bin`, with their mean, their `share` of the weight and their `questions`.
 
     The 95% interval is Wilson's, for Kish's effective number of groups of questions. It takes all the days of a
     question for one outcome, and so errs on the wide side.
     """
-    if result.calibration_sums.empty:
-        sums = joined("calibration_sums", list(_sums_of_method(scored_days(result), key, 1)))
-    else:
-        sums = rows_of(result.calibration_sums, key)
+    sums = rows_of(_bin_sums(result), key)
     sums = sums[sums["numeric"] == numeric].groupby("bin")[BIN_SUMS].sum()
     if sums.empty:
         raise Unsupported("This needs numeric questions." if numeric else "This needs questions with options.")
 
     observed = (sums["observed"] / sums["weight"]).clip(0, 1)
-    low, high = _wilson(observed, sums["weight"] ** 2 / sums["squared_weights"])
+    low, high = wilson(observed, sums["weight"] ** 2 / sums["squared_weights"])
     curve = {
         "forecast": sums["forecast"] / sums["weight"],
         "observed": observed,
@@ -140,95 +168,17 @@ def reliability_curve(result: Result, key: Key, numeric: bool) -> pd.DataFrame:
     return pd.DataFrame(curve).reset_index()
 
 
-# MERGED Calibration and discrimination.
-
-THIRDS = ("first", "middle", "last")
-PERIODS = {"all": "All forecasts"} | {third: f"{third.capitalize()} third" for third in THIRDS}
-
-
-def murphy(events: Events) -> dict[str, float]:
-    """`brier = calibration - discrimination + variability`, exactly, by isotonic regression."""
-    probability, outcome, weight, _ = events
-
-    def score(forecast: Array | float) -> float:
-        return float(weight @ (forecast - outcome) ** 2)
-
-    _, level = np.unique(probability, return_inverse=True)
-    mass = np.bincount(level, weight)
-    observed = np.bincount(level, weight * outcome) / mass
-    recalibrated = isotonic_regression(observed, weights=mass).x[level]
-    base_rate = np.average(outcome, weights=weight)
-    return {
-        "brier": score(probability),
-        "calibration": score(probability) - score(recalibrated),
-        "discrimination": score(base_rate) - score(recalibrated),
-        "variability": score(base_rate),
-    }
+def _featured_in(result: Result, arm: str | None, aggregator: str | None) -> Key:
+    by_arm = {key.arm: key for key in featured(result, aggregator)}
+    return by_arm[choose("arm", arm, by_arm)]
 
 
-def decomposition(result: Result) -> pd.DataFrame:
-    days = scored_days(result)
-    return pd.DataFrame([key._asdict() | murphy(days.events(days.forecast(key))) for key in scored_keys(result)])
+def _in_which_replicates(result: Result) -> str:
+    covered = _bin_sums(result)["replicate"].nunique()
+    return f", over all {covered:,} replicates" if covered > 1 else ""
 
 
-def reliability(events: Events) -> pd.DataFrame:
-    """The mean forecast, the observed frequency and the share of the weight, in ten bins of forecast probability."""
-    probability, outcome, weight, _ = events
-    weighted = pd.DataFrame({"forecast": weight * probability, "observed": weight * outcome, "weight": weight})
-    sums = weighted.groupby(bin_of(probability)).sum()
-    means = sums[["forecast", "observed"]].div(sums["weight"], axis=0)
-    return means.assign(share=sums["weight"] / weight.sum())
-
-
-def binned_decomposition(events: Events) -> dict[str, float]:
-    """The parts of the Brier score in ten bins. They sum to it only roughly."""
-    bins = reliability(events)
-    weights = events.weight.sum() * bins["share"]
-    base_rate = np.average(events.outcome, weights=events.weight)
-    return {
-        "calibration": weights @ (bins["forecast"] - bins["observed"]) ** 2,
-        "discrimination": weights @ (bins["observed"] - base_rate) ** 2,
-        "variability": events.weight @ (events.outcome - base_rate) ** 2,
-    }
-
-
-def beside_the_plain_method(result: Result, key: Key) -> pd.DataFrame:
-    """The reliability curve of the arm's price or mean, if that is another method, and then of this one."""
-    plain = find(result, key.arm, "last-price", "mean") or key
-    curves = [
-        reliability_curve(result, each, False).assign(arm=each.arm, method=each.aggregator)
-        for each in dict.fromkeys([plain, key])
-    ]
-    columns = ["arm", "method", "bin", "forecast", "observed", "low", "high", "share", "questions"]
-    return pd.concat(curves, ignore_index=True)[columns]
-
-
-@view
-def roc(result: Result, key: Key, period: str) -> tuple[Array, Array]:
-    """The false and the true positive rate in one of the PERIODS, as the threshold falls."""
-    days = scored_days(result)
-    events = days.events(days.forecast(key))
-    if period in THIRDS:
-        days.require_daily()
-        third = (days.cases["life"].to_numpy() * len(THIRDS)).astype(int)
-        in_period = third[events.case] == THIRDS.index(period)
-        events = Events(*(column[in_period] for column in events))
-    if len(np.unique(events.outcome)) < 2:
-        raise Unsupported("An ROC curve needs both events that happened and events that did not.")
-
-    _, level = np.unique(-events.probability, return_inverse=True)
-    false_positives = np.bincount(level, events.weight * (1 - events.outcome)).cumsum()
-    true_positives = np.bincount(level, events.weight * events.outcome).cumsum()
-    return np.append(0, false_positives / false_positives[-1]), np.append(0, true_positives / true_positives[-1])
-
-
-def auc(result: Result, key: Key, period: str) -> float:
-    """The area under the ROC curve."""
-    false_rate, true_rate = roc(result, key, period)
-    return float(np.trapezoid(true_rate, false_rate))
-
-
-# MERGED How well forecasts of numbers and dates were calibrated.
+# Numbers and dates
 
 
 @view
@@ -247,16 +197,84 @@ def shares_below(result: Result, key: Key) -> pd.DataFrame:
     return shares[["arm", "aggregator", "level", "share_below", "low", "high", "questions"]]
 
 
-def quantile_calibration(result: Result) -> pd.DataFrame:
-    return pd.concat([shares_below(result, key) for key in scored_keys(result)], ignore_index=True)
+def plot_quantile_calibration(
+    result: Result, ax: Axes | None = None, *, arm: str | None = None, aggregator: str | None = None
+) -> Axes:
+    """Set the level of a method's quantiles against how often the outcome fell below them, with 95% intervals.
+
+    A curve flatter than the diagonal has intervals that are too narrow. One below it forecasts too low.
+
+    Parameters
+    ----------
+    result : Result
+        With numeric questions.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    arm : str, optional
+        By default, the first that has the aggregator.
+    aggregator : str, optional
+        By default, the one that the report shows.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> forecasts = pd.DataFrame({"forecaster": "ann", "question": "rain", "quantile": [0.1, 0.9], "value": [2, 30]})
+    >>> tournament = simulator.Tournament(pd.DataFrame({"question": ["rain"], "outcome": [12]}), forecasts)
+    >>> simulator.plots.plot_quantile_calibration(simulator.compare(tournament, "mean")).get_title()
+    'simple mean\\n1 question'
+    """
+    key = _featured_in(result, arm, aggregator)
+    shares = shares_below(result, key)
+    colour = arm_colour(result, key.arm)
+
+    ax = axes_for(ax, width=4.4, height=4.4)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
+    ax.plot(shares["level"], shares["share_below"], color=colour, marker="o", markersize=4)
+    ax.vlines(shares["level"], shares["low"], shares["high"], color=colour, linewidth=1)
+    title = f"{wrapped(key_title(result, key), 28)}\n{counted(shares['questions'].max(), 'question')}"
+    ax.set(title=title, xlabel="Level of the quantile", ylabel="Share of outcomes below it")
+    return ax
 
 
-# MERGED Figures of calibration and discrimination.
+def numbers_section(result: Result) -> Section:
+    scores = numeric_scores(result)
+    best_first = [key for key in keys_of(scores) if key in scored_keys(result)]
+    keys = list(dict.fromkeys([*featured(result), *best_first]))[:MOST_PANELS]
+    figure, axes = square_panels(len(keys), 0.45, sharey=True)
+    for key, ax in zip(keys, axes, strict=True):
+        plot_quantile_calibration(result, ax, arm=key.arm, aggregator=key.aggregator)
+    text = (
+        f"Scores on the numeric questions alone, in this unit: {result.unit}. The figure shows how often the outcome "
+        f"fell below each forecast quantile{_in_which_replicates(result)}, with 95% intervals. A well calibrated "
+        "method follows the diagonal, and a flatter curve has ranges that are too narrow."
+    )
+    if "choice_brier" in scores:
+        text += " The sections on calibration and discrimination below leave these questions out."
+    shares = pd.concat([shares_below(result, key) for key in scored_keys(result)], ignore_index=True)
+    tables = {"numeric_scores": scores, "quantile_calibration": shares}
+    parts = {"numeric_scores": people_apart(scores)}
+    return Section(
+        "Numbers and dates", text, tables, {"quantile_calibration": figure}, parts, STYLE, every_replicate=True
+    )
 
-_SHARES = (-0.03, 1.03)
-# As shares of the height of the axes.
-_COUNTS_BOTTOM = 1.05
-_COUNTS_HEIGHT = 0.2
+
+# Calibration of probabilities
+
+
+def beside_the_plain_method(result: Result, key: Key) -> pd.DataFrame:
+    """The reliability curve of the arm's price or mean, if that is another method, and then of this one."""
+    plain = find(result, key.arm, "last-price", "mean") or key
+    curves = [
+        reliability_curve(result, each, False).assign(arm=each.arm, method=each.aggregator)
+        for each in dict.fromkeys([plain, key])
+    ]
+    columns = ["arm", "method", "bin", "forecast", "observed", "low", "high", "share", "questions"]
+    return pd.concat(curves, ignore_index=True)[columns]
 
 
 def _draw_counts(ax: Axes, bins: pd.DataFrame, colour: str) -> None:
@@ -298,8 +316,7 @@ def plot_calibration(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['simple mean', 'boldest']
     """
-    by_arm = {key.arm: key for key in featured(result, aggregator)}
-    key = by_arm[choose("arm", arm, by_arm)]
+    key = _featured_in(result, arm, aggregator)
     colour = arm_colour(result, key.arm)
     curves = beside_the_plain_method(result, key)
 
@@ -319,49 +336,83 @@ def plot_calibration(
     return ax
 
 
-def plot_quantile_calibration(
-    result: Result, ax: Axes | None = None, *, arm: str | None = None, aggregator: str | None = None
-) -> Axes:
-    """Set the level of a method's quantiles against how often the outcome fell below them, with 95% intervals.
+def calibration_section(result: Result) -> Section:
+    keys = featured(result)
+    table = pd.concat([beside_the_plain_method(result, key) for key in keys], ignore_index=True)
+    figure, axes = square_panels(len(keys), 1.2)
+    for key, ax in zip(keys, axes, strict=True):
+        plot_calibration(result, ax, arm=key.arm)
+    text = (
+        "Do things that are given 70% happen 70% of the time? If so, the curve follows the diagonal; a steeper one "
+        f"is too timid. Forecasts are sorted into ten bins{_in_which_replicates(result)}. Bars are 95% intervals, and "
+        "the histogram counts the questions that had a forecast in each bin."
+    )
+    if len(table.drop_duplicates(["arm", "method"])) > len(keys):
+        text += " The dashed curve is the same arm's plainest method."
+    is_of_all = _bin_sums(result)["replicate"].nunique() == result.replicates
+    tables = {"calibration": table}
+    return Section("Calibration", text, tables, {"calibration": figure}, style=STYLE, every_replicate=is_of_all)
 
-    A curve flatter than the diagonal has intervals that are too narrow. One below it forecasts too low.
 
-    Parameters
-    ----------
-    result : Result
-        With numeric questions.
-    ax : Axes, optional
-        Where to draw. By default, a new pyplot figure.
-    arm : str, optional
-        By default, the first that has the aggregator.
-    aggregator : str, optional
-        By default, the one that the report shows.
+# Murphy's decomposition
 
-    Returns
-    -------
-    Axes
 
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> import simulator
-    >>> forecasts = pd.DataFrame({"forecaster": "ann", "question": "rain", "quantile": [0.1, 0.9], "value": [2, 30]})
-    >>> tournament = simulator.Tournament(pd.DataFrame({"question": ["rain"], "outcome": [12]}), forecasts)
-    >>> simulator.plots.plot_quantile_calibration(simulator.compare(tournament, "mean")).get_title()
-    'simple mean\\n1 question'
-    """
-    by_arm = {key.arm: key for key in featured(result, aggregator)}
-    key = by_arm[choose("arm", arm, by_arm)]
-    shares = shares_below(result, key)
-    colour = arm_colour(result, key.arm)
+def murphy(events: Events) -> dict[str, float]:
+    """Murphy's decomposition, by isotonic regression: `brier = calibration - discrimination + variability`, exactly."""
+    probability, outcome, weight, _ = events
 
-    ax = axes_for(ax, width=4.4, height=4.4)
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
-    ax.plot(shares["level"], shares["share_below"], color=colour, marker="o", markersize=4)
-    ax.vlines(shares["level"], shares["low"], shares["high"], color=colour, linewidth=1)
-    title = f"{wrapped(key_title(result, key), 28)}\n{counted(shares['questions'].max(), 'question')}"
-    ax.set(title=title, xlabel="Level of the quantile", ylabel="Share of outcomes below it")
-    return ax
+    def score(forecast: Array | float) -> float:
+        return float(weight @ (forecast - outcome) ** 2)
+
+    _, level = np.unique(probability, return_inverse=True)
+    mass = np.bincount(level, weight)
+    observed = np.bincount(level, weight * outcome) / mass
+    recalibrated = isotonic_regression(observed, weights=mass).x[level]
+    base_rate = np.average(outcome, weights=weight)
+    return {
+        "brier": score(probability),
+        "calibration": score(probability) - score(recalibrated),
+        "discrimination": score(base_rate) - score(recalibrated),
+        "variability": score(base_rate),
+    }
+
+
+def murphy_section(result: Result) -> Section:
+    days = scored_days(result)
+    table = pd.DataFrame([key._asdict() | murphy(days.events(days.forecast(key))) for key in scored_keys(result)])
+    text = (
+        "A Brier score is exactly its calibration error, less its discrimination, plus the outcomes' variability. "
+        "The parts are measured in hindsight, by isotonic regression, "
+        "so with few questions even a calibrated forecast shows some calibration error."
+    )
+    return Section("Murphy decomposition", text, {"decomposition": table}, style=STYLE)
+
+
+# Discrimination
+
+
+@view
+def roc(result: Result, key: Key, period: str) -> tuple[Array, Array]:
+    """The false and the true positive rate in one of the PERIODS, as the threshold falls."""
+    days = scored_days(result)
+    events = days.events(days.forecast(key))
+    if period in THIRDS:
+        days.require_daily()
+        in_period = days.in_third(period)[events.case]
+        events = Events(*(column[in_period] for column in events))
+    if len(np.unique(events.outcome)) < 2:
+        raise Unsupported("An ROC curve needs both events that happened and events that did not.")
+
+    _, level = np.unique(-events.probability, return_inverse=True)
+    false_positives = np.bincount(level, events.weight * (1 - events.outcome)).cumsum()
+    true_positives = np.bincount(level, events.weight * events.outcome).cumsum()
+    return np.append(0, false_positives / false_positives[-1]), np.append(0, true_positives / true_positives[-1])
+
+
+def auc(result: Result, key: Key, period: str) -> float:
+    """The area under the ROC curve."""
+    false_rate, true_rate = roc(result, key, period)
+    return float(np.trapezoid(true_rate, false_rate))
 
 
 def plot_roc(result: Result, ax: Axes | None = None, *, period: str = "all", aggregator: str | None = None) -> Axes:
@@ -400,63 +451,7 @@ def plot_roc(result: Result, ax: Axes | None = None, *, period: str = "all", agg
     return ax
 
 
-# MERGED Sections on calibration and discrimination.
-
-MOST_PANELS = 6
-
-
-def _in_which_replicates(result: Result) -> str:
-    if result.replicates == 1:
-        return ""
-    covered = replicates_covered(result)
-    return f", over all {covered:,} replicates" if covered > 1 else ", in the first replicate"
-
-
-def numbers(result: Result) -> Section:
-    scores = numeric_scores(result)
-    best_first = [key for key in map(Key, scores["arm"], scores["aggregator"]) if key in scored_keys(result)]
-    keys = list(dict.fromkeys([*featured(result), *best_first]))[:MOST_PANELS]
-    figure, axes = square_panels(len(keys), 0.45, sharey=True)
-    for key, ax in zip(keys, axes, strict=True):
-        plot_quantile_calibration(result, ax, arm=key.arm, aggregator=key.aggregator)
-    text = (
-        f"Scores on the numeric questions alone, in this unit: {result.unit}. The figure shows how often the outcome "
-        f"fell below each forecast quantile{_in_which_replicates(result)}, with 95% intervals. A well calibrated "
-        "method follows the diagonal, and a flatter curve has ranges that are too narrow."
-    )
-    if "choice_brier" in scores:
-        text += " The sections on calibration and discrimination below leave these questions out."
-    tables = {"numeric_scores": scores, "quantile_calibration": quantile_calibration(result)}
-    parts = {"numeric_scores": people_apart(scores)}
-    return Section("Numbers and dates", text, tables, {"quantile_calibration": figure}, parts)
-
-
-def calibration(result: Result) -> Section:
-    keys = featured(result)
-    table = pd.concat([beside_the_plain_method(result, key) for key in keys], ignore_index=True)
-    figure, axes = square_panels(len(keys), 1.2)
-    for key, ax in zip(keys, axes, strict=True):
-        plot_calibration(result, ax, arm=key.arm)
-    text = (
-        "Do things that are given 70% happen 70% of the time? If so, the curve follows the diagonal; a steeper one "
-        f"is too timid. Forecasts are sorted into ten bins{_in_which_replicates(result)}. Bars are 95% intervals, and "
-        "the histogram counts the questions that had a forecast in each bin."
-    )
-    if len(table.drop_duplicates(["arm", "method"])) > len(keys):
-        text += " The dashed curve is the same arm's plainest method."
-    return Section("Calibration", text, {"calibration": table}, {"calibration": figure})
-
-
-def murphy_section(result: Result) -> Section:
-    text = (
-        "A Brier score is exactly its calibration error, less its discrimination, plus the outcomes' variability. "
-        "The parts are measured in hindsight, by isotonic regression, "
-        "so with few questions even a calibrated forecast shows some calibration error."
-    )
-    return Section("Murphy decomposition", text, {"decomposition": decomposition(result)})
-
-
-def discrimination(result: Result) -> Section:
+def discrimination_section(result: Result) -> Section:
     daily = scored_days(result).daily
     periods = THIRDS if daily else ("all",)
     rows = [(*key, PERIODS[period], auc(result, key, period)) for key in featured(result) for period in periods]
@@ -471,4 +466,4 @@ def discrimination(result: Result) -> Section:
         f"Do things that happen get higher forecasts than things that do not? These are {curves}. "
         "The area under one is 0.5 for guessing, which is the diagonal, and 1 for a perfect ordering."
     )
-    return Section("Discrimination", text, {"auc": table}, {"roc": figure})
+    return Section("Discrimination", text, {"auc": table}, {"roc": figure}, style=STYLE)

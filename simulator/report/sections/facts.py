@@ -1,4 +1,7 @@
-"""How a tournament unfolded, in a few statistics that real and simulated ones share."""
+"""How a tournament unfolded, in a few statistics that real and simulated ones share.
+
+They cover the resolved yes/no questions, each counting alike. Brier scores here run from 0 to 1.
+"""
 
 import numpy as np
 import pandas as pd
@@ -13,10 +16,6 @@ from simulator.evaluation.result import Result
 from simulator.report.section import Section
 from simulator.report.sections.markets import CONTRACT, daily_change, daily_quotes, rows_while_open
 from simulator.report.views import Unsupported
-
-# MERGED How a tournament unfolded, in a few statistics that real and simulated ones share.
-# MERGED
-# MERGED They cover the resolved yes/no questions, each counting alike. Brier scores here run from 0 to 1.
 
 FACTS = {
     "share_true": "Share of questions that come true",
@@ -51,7 +50,7 @@ def _known(found: dict[str, float]) -> dict[str, float]:
 
 
 def _move_correlation(daily: pd.DataFrame) -> float:
-    """Within each question and market, over the days on which the price changed; then the mean."""
+    """The mean over contracts of the correlation of one price move with the next, on days when the price changed."""
     moves = daily[CONTRACT].assign(move=daily_change(daily, "price"))
     moves = moves[moves["move"].abs() > 0]
     pairs = moves.assign(previous=moves.groupby(CONTRACT, observed=True)["move"].shift()).dropna()
@@ -75,7 +74,7 @@ def _brier_by_thirds(question: Array, brier: Array, days: Array) -> dict[str, fl
 
 
 def _logistic_fit(price: Array, came_true: Array) -> dict[str, float]:
-    """Nothing, where one threshold parts the outcomes: the best slope is then infinite."""
+    """Regress the outcome on the price's log-odds. If one threshold parts the outcomes, there is no finite fit."""
     log_odds = logit(price.clip(CLIP, 1 - CLIP))
     yes = log_odds[came_true]
     no = log_odds[~came_true]
@@ -93,7 +92,7 @@ def _logistic_fit(price: Array, came_true: Array) -> dict[str, float]:
 
 
 class Facts:
-    """Each method leaves out what the data cannot give. `among` marks the questions to use; by default, all."""
+    """A tournament's FACTS, without those that its data cannot give. `among` marks the questions to use."""
 
     def __init__(self, tournament: Tournament, among: Array | bool = True) -> None:
         self.tournament = tournament
@@ -176,10 +175,7 @@ def facts_of(tournament: Tournament) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["arm", "fact", "value"]).astype({"arm": "str", "value": float})
 
 
-# MERGED The section on how the tournament unfolded.
-
-
-def facts(result: Result) -> Section:
+def facts_section(result: Result) -> Section:
     table = facts_of(result.tournament)
     if table.empty:
         raise Unsupported("This needs resolved yes/no questions.")

@@ -1,4 +1,4 @@
-"""How easy each market was to trade in, and who profited."""
+"""The markets: their daily prices, who profited in them, and how easy they were to trade in."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,24 +13,69 @@ from simulator.evaluation.result import Result
 from simulator.evaluation.statistics import ENOUGH_QUESTIONS, mean_estimate
 from simulator.model.markets.exchange import MAKER
 from simulator.report.drawing import (
-    GREY,
     Axes,
-    Figure,
     arm_colour,
-    axes_for,
-    dots,
+    draw_panels,
+    estimates,
     height_for,
-    intervals,
-    panels,
     short,
 )
+from simulator.report.headings import TableStyle
 from simulator.report.section import Section
-from simulator.report.views import Unsupported, choose, scored_arms, scored_days, traded_calendar, view
-
-# MERGED A market's prices and quotes, day by day.
+from simulator.report.views import (
+    Unsupported,
+    choose,
+    scored_arms,
+    scored_questions,
+    traded_calendar,
+    view,
+)
 
 # A contract is one option of one question, in one of an arm's parallel markets.
 CONTRACT = ["question", "market", "option"]
+CENTS = 100
+HALF_A_CENT = 0.005
+BUSIEST_SHARE = 0.05
+SKILL_THIRDS = ("lowest third", "middle third", "highest third")
+MANIPULATOR = "manipulator"
+# Depth is a ratio of two sums, which fewer days leave too noisy.
+DAYS_FOR_DEPTH = 30
+COLUMNS = [
+    "arm",
+    "spread_in_cents",
+    "days_with_both_quotes",
+    "days_price_moved",
+    "orders_per_question",
+    "trades_per_question",
+    "contracts_per_question",
+    "contracts_per_cent",
+]
+_CAPTIONS = {
+    "spread_in_cents": "The spread is the median gap from bid to ask, over the days that ended with both.",
+    "days_price_moved": "Days are given as shares of those from a contract's first record to its close.",
+    "contracts_per_cent": (
+        "Contracts per cent is the market's depth: how much net buying it took to move the midpoint of the quotes by "
+        "a cent, on yes/no questions. It comes from the trades, and is no count of the orders that rested in the book."
+    ),
+    "profit": (
+        "Profit is in dollars a trader, among those who traded. "
+        "Its interval allows for the luck of the questions, and not for who took part."
+    ),
+    "net_worth": (
+        "Where trades do not settle what people are paid, as in a pool, there is only the mean net worth in dollars, "
+        "which includes what they were given."
+    ),
+}
+
+STYLE = TableStyle(
+    titles={"liquidity": "Trading"},
+    headings={"by": "Grouped by"},
+    terms={"Traders": "Those whose orders led to a trade."},
+    decimals={"profit": 2},
+)
+
+
+# Prices and quotes, day by day
 
 
 def rows_while_open(tournament: Tournament, table: str, arm: str, calendar: Calendar, among: Array) -> pd.DataFrame:
@@ -69,21 +114,11 @@ def daily_quotes(prices: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
 
 
 def daily_change(daily: pd.DataFrame, column: str) -> pd.Series:
-    """From each contract's previous row."""
+    """The change in a column since each contract's previous row."""
     return daily.groupby(CONTRACT, observed=True)[column].diff()
 
 
-# MERGED Who gains and who loses in a market.
-
-BUSIEST_SHARE = 0.05
-SKILL_THIRDS = ("lowest third", "middle third", "highest third")
-HALF_A_CENT = 0.005
-MANIPULATOR = "manipulator"
-
-
-@view
-def scored_questions(result: Result) -> Array:
-    return np.isin(traded_calendar(result).ids, scored_days(result).questions)
+# Who gains and who loses
 
 
 @view
@@ -106,7 +141,7 @@ def _accounts(result: Result, arm: str) -> pd.DataFrame:
 
 
 def _traits(result: Result, arm: str) -> pd.DataFrame:
-    """No rows, for real data."""
+    """The traders' true traits. Real data has no rows."""
     if result.truth is None:
         return pd.DataFrame(columns=["type", "skill"])
     traits = result.truth.traits
@@ -115,9 +150,9 @@ def _traits(result: Result, arm: str) -> pd.DataFrame:
 
 @view
 def trades_dollar_contracts(result: Result, arm: str) -> bool:
-    """Whether there are trades, and they explain any accounts. In a pool, or with fees, they do not.
+    """Whether the market's trades are in contracts that pay a dollar. In a pool, or with fees, they are not.
 
-    Net worth less the profit from trades is what a trader was given, and all of one type are given the same.
+    If so, net worth less the profit from trades is what a trader was given, which is the same for all of one type.
     """
     gains = _gains(result, arm)
     profit = gains.groupby(["forecaster", "season"])["profit"].sum()
@@ -173,24 +208,19 @@ def _groups(result: Result, arm: str, sides: pd.DataFrame) -> Iterator[tuple[dic
             yield {"arm": arm, "by": by, "group": str(group)}, members.index
 
 
-def _profits_in(result: Result, arm: str) -> list[dict[str, object]]:
-    gains = _gains(result, arm)
-    gains = gains[scored_questions(result)[gains["question"]]]
-    questions = np.unique(gains["question"])
-    rows: list[dict[str, object]] = []
-    for labels, members in _groups(result, arm, gains):
-        theirs = gains[gains["forecaster"].isin(members)]
-        rows.append({**labels, **_of_group(theirs, questions)})
-    return rows
-
-
 @view
 def profits(result: Result) -> pd.DataFrame:
     """Each group's dollars on the scored questions: in `total`, and a trader, with a 95% interval over questions."""
     rows = []
     for arm in result.tournament.markets:
-        if trades_dollar_contracts(result, arm):
-            rows += _profits_in(result, arm)
+        if not trades_dollar_contracts(result, arm):
+            continue
+        gains = _gains(result, arm)
+        gains = gains[scored_questions(result)[gains["question"]]]
+        questions = np.unique(gains["question"])
+        for labels, members in _groups(result, arm, gains):
+            theirs = gains[gains["forecaster"].isin(members)]
+            rows.append({**labels, **_of_group(theirs, questions)})
     if not rows:
         raise Unsupported("This needs a market's trades, with buyers and sellers, in contracts that pay a dollar.")
     return pd.DataFrame(rows)
@@ -214,21 +244,7 @@ def final_wealth(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-# MERGED How easy each market is to trade in: its spread, volume and depth.
-
-CENTS = 100
-# Depth is a ratio of two sums, which fewer days leave too noisy.
-DAYS_FOR_DEPTH = 30
-COLUMNS = [
-    "arm",
-    "spread_in_cents",
-    "days_with_both_quotes",
-    "days_price_moved",
-    "orders_per_question",
-    "trades_per_question",
-    "contracts_per_question",
-    "contracts_per_cent",
-]
+# Spread, volume and depth
 
 
 def _rows(result: Result, table: str, arm: str) -> pd.DataFrame:
@@ -236,7 +252,7 @@ def _rows(result: Result, table: str, arm: str) -> pd.DataFrame:
 
 
 def _spread(daily: pd.DataFrame) -> dict[str, float]:
-    """A maker who buys and sells at one price has none."""
+    """The median gap from bid to ask. A maker who buys and sells at one price has none."""
     spread = daily["ask"] - daily["bid"]
     if not (spread > 0).any():
         return {}
@@ -299,7 +315,7 @@ def liquidity(result: Result) -> pd.DataFrame:
     return table
 
 
-# MERGED The figure of who profits in a market.
+# The figure and the section
 
 
 def plot_profits(result: Result, ax: Axes | None = None, *, arm: str | None = None) -> Axes:
@@ -330,51 +346,21 @@ def plot_profits(result: Result, ax: Axes | None = None, *, arm: str | None = No
     # A maker's loss is all the traders' gains together, and would dwarf them.
     table = table[(table["arm"] == arm) & (table["group"] != MAKER)]
     colour = [arm_colour(result, arm)] * len(table)
-
-    ax = axes_for(ax, height=height_for(len(table)))
-    dots(ax, table["by"] + ": " + table["group"], table["profit"], colour)
-    intervals(ax, table["profit_low"], table["profit_high"], colour)
-    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax = estimates(ax, table["by"] + ": " + table["group"], table[["profit", "profit_low", "profit_high"]], colour)
     ax.set(title=short(arm), xlabel="Dollars gained by the average trader (95% interval)")
     return ax
 
 
-# MERGED The section on markets: how easy they were to trade in, and who profited.
-
-_CAPTIONS = {
-    "spread_in_cents": "The spread is the median gap from bid to ask, over the days that ended with both.",
-    "days_price_moved": "Days are given as shares of those from a contract's first record to its close.",
-    "contracts_per_cent": (
-        "Contracts per cent is the market's depth: how much net buying it took to move the midpoint of the quotes by "
-        "a cent, on yes/no questions. It comes from the trades, and is no count of the orders that rested in the book."
-    ),
-    "profit": (
-        "Profit is in dollars a trader, among those who traded. "
-        "Its interval allows for the luck of the questions, and not for who took part."
-    ),
-    "net_worth": (
-        "Where trades do not settle what people are paid, as in a pool, there is only the mean net worth in dollars, "
-        "which includes what they were given."
-    ),
-}
-
-
-def _profit_figure(result: Result) -> Figure:
-    rows_by_arm = profits(result).groupby("arm", sort=False).size()
-    figure, axes = panels(len(rows_by_arm), height_for(rows_by_arm.max()), columns=1)
-    for arm, ax in zip(rows_by_arm.index, axes, strict=True):
-        plot_profits(result, ax, arm=arm)
-    return figure
-
-
-def markets(result: Result) -> Section:
+def markets_section(result: Result) -> Section:
     tables = {"liquidity": liquidity(result)}
     figures = {}
     with suppress(Unsupported):
         tables["profits"] = profits(result)
-        figures["profits"] = _profit_figure(result)
+        rows_by_arm = tables["profits"].groupby("arm", sort=False).size()
+        height = height_for(rows_by_arm.max())
+        figures["profits"] = draw_panels(plot_profits, result, height, columns=1, arm=rows_by_arm.index)
     if len(final_wealth(result)):
         tables["final_wealth"] = final_wealth(result)
     shown = {column for table in tables.values() for column in table}
     text = " ".join(caption for column, caption in _CAPTIONS.items() if column in shown)
-    return Section("Markets", text, tables, figures)
+    return Section("Markets", text, tables, figures, style=STYLE)

@@ -1,4 +1,4 @@
-"""Who took part, who had influence and who did best, and which questions were hard."""
+"""The people: who took part, who had influence, who is skilled and who did best, and which questions were hard."""
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,61 @@ from simulator.evaluation.answers import ABOUT_QUALIFYING
 from simulator.evaluation.leaderboards import ABOUT_TEAMS
 from simulator.evaluation.result import Result
 from simulator.evaluation.skill import ABOUT_SKILL
-from simulator.report.drawing import DASHES, Axes, add_legend, arm_colour, axes_for, nth, panels, share_legend, short
+from simulator.evaluation.statistics import NORMAL_MARGIN
+from simulator.report.drawing import (
+    DASHES,
+    Axes,
+    add_legend,
+    arm_colour,
+    axes_for,
+    draw_panels,
+    estimates,
+    height_for,
+    nth,
+    short,
+)
+from simulator.report.headings import TableStyle
 from simulator.report.section import Section
 from simulator.report.views import (
     Unsupported,
-    calendar_of,
     choose,
     featured,
     first_replicate,
     gjp_values,
     sampled_panels,
+    scored_arms,
     scored_days,
+    scored_questions,
+    truth_of,
     view,
 )
 
-# MERGED Who took part, and who had influence.
+MIN_PEOPLE = 4
+_AXIS_LABELS = {
+    "activity": {"xlabel": "Share of people, from the top", "ylabel": "Share of activity"},
+    "influence": {"xlabel": "Share of people, from the top", "ylabel": "Share of influence"},
+    "attrition": {"xlabel": "Days since the first move", "ylabel": "Share yet to make their last move"},
+}
+_WHO = {"leaderboard": "People", "teams": "Teams"}
+
+STYLE = TableStyle(
+    titles={"skill_recovery": "Agreement with true skill"},
+    headings={
+        "forecasters_per_question": "People a question",
+        "actions_per_question": "Actions a question",
+        "top_5_percent_share": "Busiest 5%'s share",
+        "top_20_influence": "Top 20's influence",
+        "scheme": "Sign of skill",
+    },
+    terms={
+        "Busiest 5%'s share": "Their share of all the actions.",
+        "Silent in last third": "The share of people who did nothing in the last third of the tournament.",
+        "Top 20's influence": "The share of all influence that the 20 people with the most have.",
+    },
+)
+
+
+# Participation
 
 
 @view
@@ -36,26 +76,6 @@ def activity(result: Result) -> pd.DataFrame:
     if table.empty:
         raise Unsupported("This needs the forecasts or the orders of two people or more.")
     return table
-
-
-@view
-def _scored_actions(result: Result, arm: str) -> pd.DataFrame:
-    is_scored = np.isin(calendar_of(result).ids, scored_days(result).questions)
-    return actions(result.tournament, arm, is_scored)
-
-
-def actions_by_person(result: Result, arm: str) -> pd.Series:
-    """How many forecasts or orders each person made, most first."""
-    counts = _scored_actions(result, arm)["forecaster"].value_counts()
-    return counts[counts > 0]
-
-
-def days_until_last_action(result: Result, arm: str) -> pd.Series:
-    """From the arm's first action to each person's last, shortest first."""
-    scored_days(result).require_daily()
-    made = _scored_actions(result, arm)
-    last_day = made.groupby("forecaster", observed=True)["day"].max()
-    return last_day.sort_values() - made["day"].min()
 
 
 def _gjp_weights(panel: Panel, values: dict[str, float]) -> pd.Series:
@@ -84,44 +104,21 @@ def influence(result: Result, arm: str) -> pd.Series:
     return (amounts / amounts.sum()).sort_values(ascending=False)
 
 
-# MERGED Which questions were hard.
-
-
-def hardest_questions(result: Result) -> pd.DataFrame:
-    """Each featured method's mean Brier score on each question, with the questions that they found hardest first."""
-    days = scored_days(result)
-    tables = []
-    for key in featured(result):
-        by_question = days.cases.assign(brier=days.brier(key)).groupby("question")["brier"].mean()
-        tables.append(by_question.reset_index().assign(**key._asdict()))
-    scores = pd.concat(tables)[["question", "arm", "aggregator", "brier"]]
-
-    difficulty = scores.groupby("question")["brier"].mean().sort_values(ascending=False)
-    facts = result.tournament.questions.set_index("question")[["text", "outcome"]].dropna(axis=1, how="all")
-    return facts.loc[difficulty.index].reset_index().merge(scores, on="question")
-
-
-# MERGED The figure of who took part.
-
-_AXIS_LABELS = {
-    "activity": {"xlabel": "Share of people, from the top", "ylabel": "Share of activity"},
-    "influence": {"xlabel": "Share of people, from the top", "ylabel": "Share of influence"},
-    "attrition": {"xlabel": "Days since the first move", "ylabel": "Share yet to make their last move"},
-}
-
-
 def _concentration(amounts: pd.Series) -> tuple[Array, Array]:
     """The share of people, and the share of the total that they hold."""
     return np.linspace(0, 1, len(amounts) + 1), np.append(0, amounts.cumsum() / amounts.sum())
 
 
 def _curve(result: Result, arm: str, measure: str) -> tuple[Array, Array]:
-    if measure == "activity":
-        return _concentration(actions_by_person(result, arm))
     if measure == "influence":
         return _concentration(influence(result, arm))
-    days = days_until_last_action(result, arm)
-    return np.append(0, days), np.linspace(1, 0, len(days) + 1)
+    made = actions(result.tournament, arm, scored_questions(result))
+    if measure == "activity":
+        counts = made["forecaster"].value_counts()
+        return _concentration(counts[counts > 0])
+    scored_days(result).require_daily()
+    last_days = made.groupby("forecaster", observed=True)["day"].max().sort_values() - made["day"].min()
+    return np.append(0, last_days), np.linspace(1, 0, len(last_days) + 1)
 
 
 def plot_activity(result: Result, ax: Axes | None = None, *, measure: str = "activity") -> Axes:
@@ -160,14 +157,7 @@ def plot_activity(result: Result, ax: Axes | None = None, *, measure: str = "act
     return ax
 
 
-# MERGED Sections on who took part, who had influence and who did best, and on which questions were hard.
-
-_WHO = {"leaderboard": "People", "teams": "Teams"}
-# Results that ptsim 0.1.0 stored were ranked in this way.
-_BY_OWN_BRIER = "Poll members go by their own mean Brier score (0 to 2), and teams by their median member's."
-
-
-def participation(result: Result) -> Section:
+def participation_section(result: Result) -> Section:
     table = activity(result)
     top_shares = [influence(result, arm).head(20).sum(min_count=1) for arm in table["arm"]]
     table = table.assign(top_20_influence=top_shares).dropna(axis=1, how="all")
@@ -175,10 +165,7 @@ def participation(result: Result) -> Section:
     measures = ["activity", "influence"]
     if scored_days(result).daily:
         measures.append("attrition")
-    figure, axes = panels(len(measures), 2.8)
-    for measure, ax in zip(measures, axes, strict=True):
-        plot_activity(result, ax, measure=measure)
-    share_legend(figure)
+    figure = draw_panels(plot_activity, result, 2.8, measure=measures)
     text = (
         "Actions are forecasts or orders, one a person a question a day. "
         "Influence is the Good Judgment algorithm's weight in a poll, and money put up in a market. "
@@ -186,7 +173,98 @@ def participation(result: Result) -> Section:
     )
     if "attrition" in measures:
         text += " The last panel shows how soon people drop out."
-    return Section("Who took part", text, {"activity": table}, {"activity": figure})
+    return Section("Who took part", text, {"activity": table}, {"activity": figure}, style=STYLE)
+
+
+# Signs of skill, against the true skill that a simulation knows
+
+
+def _signs_of_skill(result: Result, arm: str) -> dict[str, pd.Series]:
+    """Each way of telling who is good, with one value a person."""
+    board = first_replicate(result.leaderboard)
+    board = board[(board["arm"] == arm) & board["qualified"]].set_index("forecaster")
+    if arm in result.tournament.polls:
+        signs = {
+            "Good Judgment weight": influence(result, arm),
+            "track record": -board["versus_crowd"],
+            "estimated skill": board["skill"],
+        }
+    else:
+        signs = {"money staked": influence(result, arm), "wealth": board["net_worth"]}
+
+    fitted = result.parameters
+    says_nothing_of_skill = fitted["parameter"].astype("str").str.endswith(("eps", "usual_gap"))
+    fitted = fitted[(fitted["arm"] == arm) & fitted["forecaster"].notna() & ~says_nothing_of_skill]
+    for (label, parameter), rows in fitted.groupby(["aggregator", "parameter"], sort=False):
+        signs[f"{label} {parameter}"] = rows.set_index("forecaster")["value"]
+    return signs
+
+
+def _rank_correlation(pairs: pd.DataFrame) -> dict[str, float]:
+    """Spearman's correlation, with a 95% interval by Fisher's transform and Fieller's variance."""
+    correlation = pairs.corr("spearman").iloc[0, 1]
+    centre = np.arctanh(np.clip(correlation, -0.9999, 0.9999))
+    margin = NORMAL_MARGIN * np.sqrt(1.06 / (len(pairs) - 3))
+    return {"correlation": correlation, "low": np.tanh(centre - margin), "high": np.tanh(centre + margin)}
+
+
+@view
+def skill_recovery(result: Result) -> pd.DataFrame:
+    """How well each way of telling who is good agrees with people's true skill."""
+    rows = []
+    for arm, people in truth_of(result).traits.groupby("arm", sort=False):
+        if arm not in scored_arms(result):
+            continue
+        skill = people.set_index("forecaster")["skill"]
+        for scheme, values in _signs_of_skill(result, arm).items():
+            pairs = pd.concat([values, skill], axis=1, join="inner")
+            if len(pairs) >= MIN_PEOPLE and pairs.nunique().min() > 1:
+                rows.append({"arm": arm, "scheme": scheme, "people": len(pairs)} | _rank_correlation(pairs))
+    if not rows:
+        raise Unsupported(f"This needs an arm with {MIN_PEOPLE} people or more, who differ in skill.")
+    return pd.DataFrame(rows)
+
+
+def plot_skill_recovery(result: Result, ax: Axes | None = None) -> Axes:
+    """Show how well weights, track records and wealth agree with people's true skill.
+
+    Parameters
+    ----------
+    result : Result
+        Of a simulation.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> simulator.plots.plot_skill_recovery(simulator.run(scenario, aggregators="mean")).get_xlabel()
+    'Rank correlation with true skill (95% interval)'
+    """
+    table = skill_recovery(result)
+    colour = [arm_colour(result, arm) for arm in table["arm"]]
+    ax = estimates(ax, table["arm"] + ": " + table["scheme"], table[["correlation", "low", "high"]], colour)
+    ax.set_xlabel("Rank correlation with true skill (95% interval)")
+    return ax
+
+
+def skill_section(result: Result) -> Section:
+    table = skill_recovery(result)
+    figure = draw_panels(plot_skill_recovery, result, height_for(len(table)))
+    text = (
+        "A simulation knows each person's true skill, which is their chance of finding evidence. "
+        "At 1, a sign of skill would put people in exactly the right order. "
+        "Weights may also reward low noise or activity, so none need reach 1."
+    )
+    return Section("Who is really skilled", text, {"skill_recovery": table}, {"skill_recovery": figure}, style=STYLE)
+
+
+# Leaderboards
 
 
 def _how_ranked(tables: dict[str, pd.DataFrame]) -> str:
@@ -196,14 +274,12 @@ def _how_ranked(tables: dict[str, pd.DataFrame]) -> str:
         sentences.append(f"{ABOUT_SKILL} Higher is better. {ABOUT_QUALIFYING}")
         if "teams" in tables:
             sentences.append(ABOUT_TEAMS)
-    elif "brier" in columns:
-        sentences.append(_BY_OWN_BRIER)
     if "net_worth" in columns:
         sentences.append("Traders go by net worth in dollars.")
     return " ".join([*sentences, "Each arm is ranked apart."])
 
 
-def leaderboards(result: Result) -> Section:
+def leaderboards_section(result: Result) -> Section:
     boards = {"leaderboard": first_replicate(result.leaderboard), "teams": first_replicate(result.teams)}
     tables = {
         name: board.sort_values("rank", kind="stable").dropna(axis=1, how="all")
@@ -216,6 +292,23 @@ def leaderboards(result: Result) -> Section:
     return Section("Leaderboards", _how_ranked(tables), tables, parts=parts)
 
 
-def questions(result: Result) -> Section:
+# The hardest questions
+
+
+def hardest_questions(result: Result) -> pd.DataFrame:
+    """Each featured method's mean Brier score on each question, with the questions that they found hardest first."""
+    days = scored_days(result)
+    tables = []
+    for key in featured(result):
+        by_question = days.cases.assign(brier=days.brier(key)).groupby("question")["brier"].mean()
+        tables.append(by_question.reset_index().assign(**key._asdict()))
+    scores = pd.concat(tables)[["question", "arm", "aggregator", "brier"]]
+
+    difficulty = scores.groupby("question")["brier"].mean().sort_values(ascending=False)
+    facts = result.tournament.questions.set_index("question")[["text", "outcome"]].dropna(axis=1, how="all")
+    return facts.loc[difficulty.index].reset_index().merge(scores, on="question")
+
+
+def questions_section(result: Result) -> Section:
     text = "Each arm's mean Brier score (0 to 2) on each question. Those with the most error come first."
     return Section("Questions, hardest first", text, {"questions": hardest_questions(result)})

@@ -1,4 +1,4 @@
-"""Measuring in a simulation what a publication reported of a real tournament."""
+"""Published figures of a real tournament, beside the same measures of a simulation."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -14,13 +14,18 @@ from simulator.data.scoring import standardised
 from simulator.data.tournament import Tournament
 from simulator.evaluation.answers import Answers
 from simulator.evaluation.baseline import Key
+from simulator.evaluation.result import Result, for_reading
 from simulator.evaluation.scores import Evaluation, table_of
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.statistics import rows_by_method
 from simulator.model.scenario.schema import ACTIVITY, OF_QUESTIONS, RULES, Figure, Scenario
-from simulator.report.sections.calibration import THIRDS, binned_decomposition
+from simulator.report.section import Section
+from simulator.report.sections.calibration import bin_of
 from simulator.report.sections.facts import Facts
-from simulator.report.views import ScoredDays, Unsupported
+from simulator.report.views import (
+    ScoredDays,
+    Unsupported,
+)
 
 EXPONENTS = (0.2, 8)
 # A person's skill in a season is measured on at least this many questions.
@@ -39,8 +44,33 @@ def skill_persistence(tournament: Tournament, arm: str, settings: Settings) -> f
     return by_season.iloc[:, -1].corr(by_season.iloc[:, -2], "spearman")
 
 
+def binned_decomposition(days: ScoredDays, forecast: Array) -> dict[str, float]:
+    """Murphy's parts of the Brier score in ten bins, as papers give them. They sum to it only roughly.
+
+    Every option is an event, no among them, with no regard to their order.
+    """
+    days.require_options()
+    layout = days.layout
+    rows = np.flatnonzero(~layout.numeric)
+    yes = rows[layout.widths[layout.case[rows]] == 1]
+    probability = np.append(forecast[rows], 1 - forecast[yes])
+    outcome = np.append(days.outcome[rows], 1 - days.outcome[yes])
+    weight = days.weight[layout.case[np.append(rows, yes)]] / days.weight[~days.numeric].sum()
+
+    bins = bin_of(probability)
+    mass = np.bincount(bins, weight)
+    mean_forecast = ratio(np.bincount(bins, weight * probability), mass, 0)
+    observed = ratio(np.bincount(bins, weight * outcome), mass, 0)
+    base_rate = np.average(outcome, weights=weight)
+    return {
+        "calibration": mass @ (mean_forecast - observed) ** 2,
+        "discrimination": mass @ (observed - base_rate) ** 2,
+        "variability": weight @ (outcome - base_rate) ** 2,
+    }
+
+
 class Measurer:
-    """One scored replicate, on which figures are measured. One that it cannot give is NaN."""
+    """Measures published figures on one scored replicate. A figure that it cannot give is NaN."""
 
     def __init__(self, tournament: Tournament, evaluation: Evaluation, settings: Settings) -> None:
         self.tournament = tournament
@@ -93,16 +123,15 @@ class Measurer:
             self._facts_by_arm[arm] = Facts(self.tournament).of(arm or None)
         return self._facts_by_arm[arm]
 
-    def _forecast(self, key: Key) -> Array:
-        if key not in self.days.keys:
-            raise Unsupported(f"{key} made no forecasts.")
-        return self.days.forecast(key)
-
     def _of_forecasts(self, measure: str, key: Key) -> float:
         days = self.days
-        forecast = self._forecast(days.keys[0] if measure in OF_QUESTIONS else key)
+        if measure in OF_QUESTIONS:
+            key = days.keys[0]
+        if key not in days.keys:
+            return np.nan
+        forecast = days.forecast(key)
         if measure != "best_exponent":
-            return binned_decomposition(days.option_events(forecast))[measure]
+            return binned_decomposition(days, forecast)[measure]
 
         def brier(exponent: float) -> float:
             extremized = days.layout.normalise(np.where(days.layout.numeric, forecast, extremize(forecast, exponent)))
@@ -124,8 +153,7 @@ class Measurer:
         if key not in days.keys:
             return pd.Series(dtype=float)
         daily = days.layout.scores(days.forecast(key), days.outcome, self.settings.log_floor)[rule]
-        in_third = (days.cases["life"] * len(THIRDS)).astype(int) == THIRDS.index(third)
-        return pd.Series(daily)[in_third].groupby(days.cases["question"]).mean()
+        return pd.Series(daily)[days.in_third(third)].groupby(days.cases["question"]).mean()
 
     def _score(self, figure: Figure, key: Key) -> float:
         scores = self.evaluation.question_scores.iloc[self._rows_of[key]]
@@ -134,3 +162,17 @@ class Measurer:
             values = self._in_third(figure.measure, figure.third, key).reindex(scores["question"])
         weights = scores["weight"].to_numpy() * self._chosen(figure.questions, scores) * values.notna().to_numpy()
         return float(ratio(weights @ values.fillna(0).to_numpy(), weights.sum()))
+
+
+def published_section(result: Result) -> Section:
+    table = result.published
+    if table.empty:
+        raise Unsupported("This needs a scenario with published figures.")
+    text = (
+        "What a real tournament showed, beside the same measure of this simulation. A figure with a tolerance is one "
+        "that a model may be fitted to, so only those without one test it."
+    )
+    shown = for_reading(table)
+    shown.insert(0, "Source", table["source"])
+    parts = {"published": shown["Source"]}
+    return Section("Beside the published figures", text, {"published": shown}, parts=parts, every_replicate=True)

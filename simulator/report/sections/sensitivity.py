@@ -1,4 +1,4 @@
-"""Varying one thing in hindsight: a parameter, or the size of the crowd."""
+"""Sensitivity of the Brier score to a method's parameters and to the size of the crowd, in hindsight."""
 
 from collections.abc import Iterator
 
@@ -18,12 +18,12 @@ from simulator.report.drawing import (
     add_legend,
     arm_markers,
     axes_for,
+    draw_panels,
     key_label,
     log_x,
-    panels,
-    share_legend,
     short,
 )
+from simulator.report.headings import TableStyle
 from simulator.report.section import Section
 from simulator.report.views import (
     Unsupported,
@@ -37,8 +37,6 @@ from simulator.report.views import (
     view,
 )
 
-# MERGED Varying one thing in hindsight: a parameter, or the size of the crowd.
-
 PARAMETERS = {
     "extremizing": "Extremizing exponent a",
     "decay": "Share of recent forecasts kept",
@@ -47,13 +45,28 @@ PARAMETERS = {
 EXPONENTS = (0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3)
 SHARES_KEPT = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)
 SMOOTHINGS = (0, 0.2, 0.4, 0.6, 0.8, 1)
-
 CROWD_SIZES = 7
 SUBSAMPLES = 12
 MIN_PEOPLE = 4
 
 # A parameter, its value, and the forecast that this gives.
 Variant = tuple[str, float, Array]
+
+STYLE = TableStyle(
+    titles={"crowd_size": "Scores by crowd size"},
+    headings={"sd": "Standard deviation"},
+)
+
+
+def _which_questions(result: Result) -> str:
+    return " Numeric questions are left out." if result.unit else ""
+
+
+def _hindsight(result: Result) -> str:
+    return "in hindsight, on four days of each question" if scored_days(result).daily else "in hindsight"
+
+
+# Parameters
 
 
 def _extremized(forecast: Array) -> Iterator[Variant]:
@@ -92,6 +105,57 @@ def sensitivity(result: Result) -> pd.DataFrame:
     if not rows:
         raise Unsupported("No forecast or price stood on the sampled days.")
     return pd.DataFrame(rows, columns=["arm", "parameter", "value", "brier"])
+
+
+def plot_sensitivity(result: Result, ax: Axes | None = None, *, parameter: str = "extremizing") -> Axes:
+    """Vary one parameter of each poll's gjp, or of each market's price.
+
+    The curves are in hindsight, on four days of each question: their lowest points are not out-of-sample scores.
+
+    Parameters
+    ----------
+    result : Result
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    parameter : {"extremizing", "decay", "smoothing"}
+        The last two need times: `decay` in a poll, and `smoothing` in a market.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> simulator.plots.plot_sensitivity(simulator.run(scenario, aggregators="mean")).get_xlabel()
+    'Extremizing exponent a'
+    """
+    table = sensitivity(result)
+    choose("parameter", parameter, table["parameter"].unique())
+
+    ax = axes_for(ax)
+    for arm, curve in table[table["parameter"] == parameter].groupby("arm", sort=False):
+        ax.plot(curve["value"], curve["brier"], label=short(arm), **arm_markers(result, arm))
+    ax.set(xlabel=PARAMETERS[parameter], ylabel=BRIER)
+    add_legend(ax)
+    return ax
+
+
+def tuning_section(result: Result) -> Section:
+    table = sensitivity(result)
+    figure = draw_panels(plot_sensitivity, result, 2.8, parameter=table["parameter"].unique())
+    text = (
+        "How much does a method's tuning matter? A poll has the Good Judgment algorithm, with one parameter varied and "
+        "the rest as last fitted, or at their defaults. A market has its price. Extremizing pushes a forecast away "
+        "from even odds, and at 1 does nothing. "
+        f"These curves are {_hindsight(result)}: their lowest points are no fair scores.{_which_questions(result)}"
+    )
+    table = table.assign(parameter=table["parameter"].map(PARAMETERS))
+    return Section("Sensitivity to tuning", text, {"sensitivity": table}, {"sensitivity": figure})
+
+
+# The size of the crowd
 
 
 def _subsamples(people: Array, rng: np.random.Generator) -> Iterator[Array]:
@@ -134,44 +198,6 @@ def crowd_size(result: Result) -> pd.DataFrame:
     return draws.groupby(by, sort=False)["brier"].agg(brier="mean", sd="std").reset_index()
 
 
-# MERGED Figures that vary one thing in hindsight: a parameter, or the size of the crowd.
-
-
-def plot_sensitivity(result: Result, ax: Axes | None = None, *, parameter: str = "extremizing") -> Axes:
-    """Vary one parameter of each poll's gjp, or of each market's price.
-
-    The curves are in hindsight, on four days of each question: their lowest points are not out-of-sample scores.
-
-    Parameters
-    ----------
-    result : Result
-    ax : Axes, optional
-        Where to draw. By default, a new pyplot figure.
-    parameter : {"extremizing", "decay", "smoothing"}
-        The last two need times: `decay` in a poll, and `smoothing` in a market.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> import simulator
-    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
-    >>> simulator.plots.plot_sensitivity(simulator.run(scenario, aggregators="mean")).get_xlabel()
-    'Extremizing exponent a'
-    """
-    table = sensitivity(result)
-    choose("parameter", parameter, table["parameter"].unique())
-
-    ax = axes_for(ax)
-    for arm, curve in table[table["parameter"] == parameter].groupby("arm", sort=False):
-        ax.plot(curve["value"], curve["brier"], label=short(arm), **arm_markers(result, arm))
-    ax.set(xlabel=PARAMETERS[parameter], ylabel=BRIER)
-    add_legend(ax)
-    return ax
-
-
 def plot_crowd_size(result: Result, ax: Axes | None = None) -> Axes:
     """Score random subsamples of each poll, by their mean and, where it ran, by gjp as last fitted.
 
@@ -209,51 +235,13 @@ def plot_crowd_size(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
-# MERGED Sections that vary one thing in hindsight: a parameter, or the size of the crowd.
-
-
-def _which_questions(result: Result) -> str:
-    return " Numeric questions are left out." if result.unit else ""
-
-
-def _hindsight(result: Result) -> str:
-    return "in hindsight, on four days of each question" if scored_days(result).daily else "in hindsight"
-
-
-def to_parameters(result: Result) -> Section:
-    table = sensitivity(result)
-    parameters = table["parameter"].unique()
-    figure, axes = panels(len(parameters), 2.8)
-    for parameter, ax in zip(parameters, axes, strict=True):
-        plot_sensitivity(result, ax, parameter=parameter)
-    share_legend(figure)
-
-    text = (
-        "How much does a method's tuning matter? A poll has the Good Judgment algorithm, with one parameter varied and "
-        "the rest as last fitted, or at their defaults. A market has its price. Extremizing pushes a forecast away "
-        f"from even odds, and at 1 does nothing. "
-        f"These curves are {_hindsight(result)}: their lowest points are no fair scores."
-    )
-    table = table.assign(parameter=table["parameter"].map(PARAMETERS))
-    return Section(
-        "Sensitivity to tuning",
-        text + _which_questions(result),
-        {"sensitivity": table},
-        {"sensitivity": figure},
-    )
-
-
-def to_crowd_size(result: Result) -> Section:
+def crowd_size_section(result: Result) -> Section:
     table = crowd_size(result)
-    figure, (ax,) = panels(1)
-    plot_crowd_size(result, ax)
-    share_legend(figure)
+    figure = draw_panels(plot_crowd_size, result)
     text = (
         f"Each point averages {SUBSAMPLES} random subsamples of a poll, and nothing is fitted again. "
         "A question that nobody in a subsample answered gets even odds. "
         f"These curves are {_hindsight(result)}, so read their shape: their level flatters a method that learns, "
-        "and is not that of the scores above."
+        f"and is not that of the scores above.{_which_questions(result)}"
     )
-    return Section(
-        "Accuracy against crowd size", text + _which_questions(result), {"crowd_size": table}, {"crowd_size": figure}
-    )
+    return Section("Accuracy against crowd size", text, {"crowd_size": table}, {"crowd_size": figure}, style=STYLE)

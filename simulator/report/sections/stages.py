@@ -1,6 +1,7 @@
-"""The stages of crowd wisdom, and what their fits learned about each person."""
+"""The stages of crowd wisdom: simple means, weighted means, opinion dynamics and networks, and what they learned."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,26 @@ from simulator.aggregators.mhk import Mhk
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.registry import BUILT_IN
 from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING
 from simulator.evaluation.result import Result
-from simulator.evaluation.statistics import ENOUGH_REPLICATES
-from simulator.evaluation.titles import method_title, the_arm, the_method
-from simulator.report.drawing import Axes, add_legend, arm_colour, axes_for, height_for, panels, share_legend, wrapped
+from simulator.evaluation.scores import KEYS
+from simulator.evaluation.statistics import ENOUGH_REPLICATES, Comparer
+from simulator.evaluation.titles import label_title, method_title, the_arm, the_method
+from simulator.report.drawing import (
+    GREY,
+    HALF_BRIER,
+    Axes,
+    add_legend,
+    arm_colour,
+    axes_for,
+    dots,
+    draw_panels,
+    height_for,
+    intervals,
+    wrapped,
+)
+from simulator.report.headings import TableStyle
 from simulator.report.section import Section
-from simulator.report.sections.comparison import plot_stages, stage_differences, stage_scores, staged_arms
 from simulator.report.sections.timing import title_of
 from simulator.report.views import (
     Unsupported,
@@ -25,17 +40,150 @@ from simulator.report.views import (
     first_replicate,
     rows_of,
     scored_days,
+    scored_keys,
     scored_polls,
     timelines,
     view,
 )
 
-# MERGED What the last fits learned about each person, and how opinions move under it.
-
+STAGES = ("simple", "weighted", "dynamic", "neural")
 PERSONAL_PARAMETERS = ("weight", "alpha", "eps")
 DYNAMICS = ("mhk-logodds", "mhk-geometric", "mhk-mean", "mhk-harmonic")
 ITERATIONS_SHOWN = 100
 QUESTIONS_SHOWN = 3
+MOST_PATHS = 120
+MOST_SCATTERS = 12
+_STAGE_MEASURES = {"brier_half": HALF_BRIER, "accuracy": "Accuracy"}
+_INDIVIDUAL_LINES: dict[str, dict[str, Any]] = {
+    AVERAGE: {"linestyle": "--", "linewidth": 1},
+    BEST: {"linestyle": ":", "linewidth": 3},
+    BEST_ON_TRAINING: {"linestyle": "-", "linewidth": 0.7},
+}
+
+STYLE = TableStyle(
+    titles={"stages": "Scores by stage", "stage_differences": "Each stage against the one before"},
+    headings={
+        "correlation_with_brier": "Correlation with own Brier",
+        "difference": "Difference in Brier (0 to 1)",
+    },
+)
+
+
+# Scores by stage
+
+
+def _labels_by_stage(result: Result, arm: str) -> dict[str, list[str]]:
+    by_stage: dict[str, list[str]] = {stage: [] for stage in STAGES}
+    for key in scored_keys(result):
+        entry = BUILT_IN.get(result.names[key.aggregator])
+        if key.arm == arm and entry and entry.stage in STAGES:
+            by_stage[entry.stage].append(key.aggregator)
+    return {stage: labels for stage, labels in by_stage.items() if labels}
+
+
+def staged_arms(result: Result) -> list[str]:
+    """The polls that have more than simple means."""
+    arms = [arm for arm in scored_polls(result) if set(_labels_by_stage(result, arm)) - {"simple"}]
+    if not arms:
+        raise Unsupported("This needs a poll that was scored with a weighted-*, mhk-*, mlp or lstm aggregator.")
+    return arms
+
+
+@view
+def stage_scores(result: Result, arm: str) -> pd.DataFrame:
+    """Each method's Brier score (0 to 1) and accuracy, in order of stage. Bounds are over questions or replicates."""
+    members = [(stage, label) for stage, labels in _labels_by_stage(result, arm).items() for label in labels]
+    ridge = find(result, arm, "ridge")
+    if ridge:
+        members.append(("regression", ridge.aggregator))
+    table = pd.DataFrame(members, columns=["stage", "aggregator"])
+    for name, rule, scale in (("brier_half", "brier", 0.5), ("accuracy", "accuracy", 1)):
+        levels = [result.comparer.difference(Key(arm, label), None, rule) for label in table["aggregator"]]
+        bounds = [(level.value, level.low, level.high) for level in levels]
+        table[[name, f"{name}_low", f"{name}_high"]] = scale * np.array(bounds)
+    return table
+
+
+def stage_differences(result: Result, arm: str) -> pd.DataFrame:
+    """Each stage's mean Brier score (0 to 1) less that of the one before, with a 95% interval, paired by question."""
+    by_stage = _labels_by_stage(result, arm)
+    stage_of = {label: stage for stage, labels in by_stage.items() for label in labels}
+    scores = result.question_scores[result.question_scores["arm"] == arm]
+    scores = scores.assign(aggregator=scores["aggregator"].map(stage_of), brier=scores["brier"] / 2)
+    by_question = scores.groupby(["replicate", *KEYS, "question", "group"], as_index=False)
+    comparer = Comparer(by_question[["weight", "brier"]].mean(), result.methods)
+
+    rows = []
+    for earlier, later in pairwise(by_stage):
+        gap = comparer.difference(Key(arm, later), Key(arm, earlier))
+        rows.append((later, earlier, gap.value, gap.low, gap.high))
+    return pd.DataFrame(rows, columns=["stage", "against", "difference", "difference_low", "difference_high"])
+
+
+def plot_stages(result: Result, ax: Axes | None = None, *, arm: str | None = None, measure: str = "brier_half") -> Axes:
+    """Set simple means, weighted means, opinion dynamics and networks beside single forecasters.
+
+    Bars are 95% intervals over questions or, from five on, over replicates.
+
+    Parameters
+    ----------
+    result : Result
+        With a poll that has a weighted-*, mhk-*, mlp or lstm aggregator.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    arm : str, optional
+        By default, the first such poll.
+    measure : {"brier_half", "accuracy"}
+        The Brier score from 0 to 1, or the share of right calls.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> result = simulator.run(scenario, aggregators=["mean", "weighted-mean"])
+    >>> simulator.plots.plot_stages(result, measure="accuracy").get_xlabel()
+    'Accuracy'
+    """
+    choose("measure", measure, _STAGE_MEASURES)
+    arm = choose("arm", arm, staged_arms(result))
+    table = stage_scores(result, arm)
+    colour = [arm_colour(result, arm)] * len(table)
+
+    ax = axes_for(ax, width=7.5, height=height_for(len(table)))
+    dots(ax, [method_title(result, label) for label in table["aggregator"]], table[measure], colour)
+    intervals(ax, table[f"{measure}_low"], table[f"{measure}_high"], colour)
+    first_rows = np.flatnonzero(table["stage"] != table["stage"].shift())
+    for row in first_rows[1:]:
+        ax.axhline(row - 0.5, color="#bbbbbb", linewidth=0.6)
+    scores = result.scores[result.scores["arm"] == arm].set_index("aggregator")[measure]
+    for label, style in _INDIVIDUAL_LINES.items():
+        if label in scores:
+            ax.axvline(scores[label], color=GREY, label=label_title(label), **style)
+    ax.set_xlabel(_STAGE_MEASURES[measure])
+    add_legend(ax, beside=True)
+    return ax
+
+
+def stages_section(result: Result) -> Section:
+    arm = staged_arms(result)[0]
+    tables = {"stage_differences": stage_differences(result, arm), "stages": stage_scores(result, arm)}
+    height = height_for(len(tables["stages"]))
+    figure = draw_panels(plot_stages, result, height, sharey=True, measure=_STAGE_MEASURES)
+    units = "replicates" if result.replicates >= ENOUGH_REPLICATES else "questions"
+    text = (
+        f"Ever richer ways to combine the forecasts of {the_arm(result, arm)}, from simple means upward. "
+        "A stage's score is the mean of its methods', so none is picked in hindsight. "
+        f"Bars and intervals are 95%, over {units}, and are not corrected for the number of comparisons. "
+        "Differences between stages (0 to 1 scale) are paired. They do not refit; ptsim bootstrap does."
+    )
+    return Section("Stages of crowd wisdom", text, tables, {"stages": figure}, style=STYLE, every_replicate=True)
+
+
+# What the last fits learned about each person
 
 
 @view
@@ -66,6 +214,71 @@ def parameter_summary(result: Result, arm: str) -> pd.DataFrame:
         correlation = people["value"].corr(people["brier"]) if name in varying else np.nan
         rows.append((*name, people["value"].median(), correlation))
     return pd.DataFrame(rows, columns=["aggregator", "parameter", "median", "correlation_with_brier"])
+
+
+def plot_fitted_parameters(
+    result: Result,
+    ax: Axes | None = None,
+    *,
+    arm: str | None = None,
+    aggregator: str | None = None,
+    parameter: str | None = None,
+) -> Axes:
+    """Set each person's parameter in the last fit against their own Brier score.
+
+    Parameters
+    ----------
+    result : Result
+        With a poll that has a weighted-* or mhk-* aggregator.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    arm, aggregator : str, optional
+        By default, the first such poll and its first such aggregator.
+    parameter : {"weight", "alpha", "eps"}, optional
+        By default, the aggregator's first. One that came out the same for everyone cannot be drawn.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 60, "one_shot": True}, "arms": {"crowd": {"size": 15}}}
+    >>> simulator.plots.plot_fitted_parameters(simulator.run(scenario, aggregators="weighted-mean")).get_ylabel()
+    'weight'
+    """
+    arm = choose("arm", arm, staged_arms(result))
+    varying = varying_parameters(result, arm)
+    labels = [label for label, name in varying if name == parameter] or [label for label, _ in varying]
+    aggregator = choose("aggregator", aggregator, dict.fromkeys(labels))
+    parameter = choose("parameter", parameter, [name for label, name in varying if label == aggregator])
+    people = varying[aggregator, parameter]
+
+    ax = axes_for(ax)
+    ax.plot(people["brier"], people["value"], ".", markersize=4, alpha=0.6, color=arm_colour(result, arm))
+    ax.set(title=wrapped(method_title(result, aggregator), 18), xlabel="Own Brier (0 to 2)", ylabel=parameter)
+    return ax
+
+
+def fitted_parameters_section(result: Result) -> Section:
+    arm = staged_arms(result)[0]
+    varying = list(varying_parameters(result, arm))
+    labels, parameters = zip(*varying[:MOST_SCATTERS], strict=True)
+    figure = draw_panels(plot_fitted_parameters, result, 1.9, columns=4, aggregator=labels, parameter=parameters)
+    text = (
+        "Each person's parameter in the last fit, against their own Brier score. "
+        "A parameter that came out the same for everyone is not drawn."
+    )
+    if len(varying) > MOST_SCATTERS:
+        text += f" Of the rest, the first {MOST_SCATTERS} are."
+    tables = {"fitted_parameters": parameter_summary(result, arm)}
+    return Section(
+        "What the methods learned about each person", text, tables, {"fitted_parameters": figure}, style=STYLE
+    )
+
+
+# How opinions move under the last fit
 
 
 class Trajectory(NamedTuple):
@@ -153,56 +366,6 @@ def trajectory(result: Result, key: Key, question: str) -> Trajectory:
     return _follow(_as_last_fitted(result, key), panel, own_row)[question]
 
 
-# MERGED Figures of what a fit learned about each person.
-
-MOST_PATHS = 120
-
-
-def plot_fitted_parameters(
-    result: Result,
-    ax: Axes | None = None,
-    *,
-    arm: str | None = None,
-    aggregator: str | None = None,
-    parameter: str | None = None,
-) -> Axes:
-    """Set each person's parameter in the last fit against their own Brier score.
-
-    Parameters
-    ----------
-    result : Result
-        With a poll that has a weighted-* or mhk-* aggregator.
-    ax : Axes, optional
-        Where to draw. By default, a new pyplot figure.
-    arm, aggregator : str, optional
-        By default, the first such poll and its first such aggregator.
-    parameter : {"weight", "alpha", "eps"}, optional
-        By default, the aggregator's first. One that came out the same for everyone cannot be drawn.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> import simulator
-    >>> scenario = {"questions": {"count": 60, "one_shot": True}, "arms": {"crowd": {"size": 15}}}
-    >>> simulator.plots.plot_fitted_parameters(simulator.run(scenario, aggregators="weighted-mean")).get_ylabel()
-    'weight'
-    """
-    arm = choose("arm", arm, staged_arms(result))
-    varying = varying_parameters(result, arm)
-    labels = [label for label, name in varying if name == parameter] or [label for label, _ in varying]
-    aggregator = choose("aggregator", aggregator, dict.fromkeys(labels))
-    parameter = choose("parameter", parameter, [name for label, name in varying if label == aggregator])
-    people = varying[aggregator, parameter]
-
-    ax = axes_for(ax)
-    ax.plot(people["brier"], people["value"], ".", markersize=4, alpha=0.6, color=arm_colour(result, arm))
-    ax.set(title=wrapped(method_title(result, aggregator), 18), xlabel="Own Brier (0 to 2)", ylabel=parameter)
-    return ax
-
-
 def plot_trajectories(
     result: Result, ax: Axes | None = None, *, arm: str | None = None, question: str | None = None
 ) -> Axes:
@@ -247,55 +410,10 @@ def plot_trajectories(
     return ax
 
 
-# MERGED Sections on the stages of crowd wisdom: simple means, weighted means, opinion dynamics and networks.
-
-MOST_SCATTERS = 12
-
-
-def _stages_text(result: Result, arm: str) -> str:
-    units = "replicates" if result.replicates >= ENOUGH_REPLICATES else "questions"
-    return (
-        f"Ever richer ways to combine the forecasts of {the_arm(result, arm)}, from simple means upward. "
-        "A stage's score is the mean of its methods', so none is picked in hindsight. "
-        f"Bars and intervals are 95%, over {units}, and are not corrected for the number of comparisons. "
-        "Differences between stages (0 to 1 scale) are paired. They do not refit; ptsim bootstrap does."
-    )
-
-
-def stages(result: Result) -> Section:
-    arm = staged_arms(result)[0]
-    tables = {"stage_differences": stage_differences(result, arm), "stages": stage_scores(result, arm)}
-    figure, axes = panels(2, height_for(len(tables["stages"])), sharey=True)
-    for measure, ax in zip(("brier_half", "accuracy"), axes, strict=True):
-        plot_stages(result, ax, arm=arm, measure=measure)
-    share_legend(figure)
-    return Section("Stages of crowd wisdom", _stages_text(result, arm), tables, {"stages": figure})
-
-
-def fitted_parameters(result: Result) -> Section:
-    arm = staged_arms(result)[0]
-    drawn = list(varying_parameters(result, arm))[:MOST_SCATTERS]
-    figure, axes = panels(len(drawn), 1.9, columns=4)
-    for (aggregator, parameter), ax in zip(drawn, axes, strict=True):
-        plot_fitted_parameters(result, ax, arm=arm, aggregator=aggregator, parameter=parameter)
-    text = (
-        "Each person's parameter in the last fit, against their own Brier score. "
-        "A parameter that came out the same for everyone is not drawn."
-    )
-    if len(drawn) < len(varying_parameters(result, arm)):
-        text += f" Of the rest, the first {MOST_SCATTERS} are."
-    tables = {"fitted_parameters": parameter_summary(result, arm)}
-    return Section("What the methods learned about each person", text, tables, {"fitted_parameters": figure})
-
-
-def trajectories(result: Result) -> Section:
+def trajectories_section(result: Result) -> Section:
     key = dynamics_key(result)
     by_question = first_trajectories(result, key)
-    figure, axes = panels(len(by_question), sharey=True)
-    for question, ax in zip(by_question, axes, strict=True):
-        plot_trajectories(result, ax, arm=key.arm, question=question)
-    share_legend(figure)
-
+    figure = draw_panels(plot_trajectories, result, sharey=True, question=by_question)
     means = {question: pd.Series(paths.mean) for question, paths in by_question.items()}
     table = pd.concat(means, names=["question", "iteration"]).reset_index(name="mean_opinion")
     text = (

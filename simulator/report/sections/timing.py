@@ -1,4 +1,4 @@
-"""How forecasts move over a question's life."""
+"""Forecasts over a question's life: how their accuracy changes, and one question day by day."""
 
 import warnings
 from typing import Any
@@ -23,23 +23,96 @@ from simulator.report.drawing import (
     arm_colour,
     arm_line,
     axes_for,
+    draw_panels,
     key_label,
-    panels,
-    share_legend,
     short,
     wrapped,
 )
+from simulator.report.headings import TableStyle
 from simulator.report.section import Section
 from simulator.report.views import Unsupported, choose, featured, rows_of, scored_days, view
 
-# MERGED A linear model with a random intercept for each group.
-
-# The groups' variance is sought between these multiples of the residual variance.
+MIN_QUESTIONS = 3
+# Long questions must be this many times as long as short ones. A day or two may only be a late first forecast.
+MIN_LENGTH_RATIO = 1.2
+MAX_MODEL_DAYS = 30_000
+# In the mixed model, the log of the groups' variance over the residual variance is sought between these.
 _LOG_RATIO_BOUNDS = (-15, 15)
+_LENGTHS = {"all": "All questions", "short": "Short: up to {:g} days", "long": "Long: over {:g} days"}
+# Marks a closed market's quotes, so that its last real ones are not carried forward.
+_CLOSED = -1
+_NUMERIC_PATHS = {"low": 0.05, "median": 0.5, "high": 0.95}
+
+STYLE = TableStyle(
+    titles={
+        "interaction": "Long questions against short ones",
+        "over_time": "Scores through a question's life",
+        "story": "The question day by day",
+    },
+    headings={"t": "t", "long": "Long questions", "life": "Share of life"},
+    terms={"Interaction": "The difference on long questions less that on short ones."},
+    signed=("interaction",),
+)
+
+
+# Accuracy over time
+
+
+@view
+def median_days(result: Result) -> float:
+    return scored_days(result).cases.groupby("question")["days"].first().median()
+
+
+@view
+def cases_by_length(result: Result) -> pd.DataFrame:
+    """The scored cases, with `long` true where the question ran for more than the median."""
+    days = scored_days(result)
+    days.require_daily()
+    cases = days.cases.assign(long=days.cases["days"] > median_days(result))
+    counts = cases.groupby("long")["question"].nunique()
+    if len(counts) < 2 or counts.min() < MIN_QUESTIONS:
+        raise Unsupported(f"This needs {MIN_QUESTIONS} questions longer than the median, and {MIN_QUESTIONS} others.")
+    short_days, long_days = cases.drop_duplicates("question").groupby("long")["days"].mean()
+    if long_days < MIN_LENGTH_RATIO * short_days:
+        raise Unsupported("This needs questions that differ in length.")
+    return cases
+
+
+def _lengths(result: Result) -> tuple[str, ...]:
+    try:
+        cases_by_length(result)
+    except Unsupported:
+        return ("all",)
+    return ("short", "long")
+
+
+@view
+def brier_by_tenths(result: Result, key: Key, length: str) -> pd.DataFrame:
+    """The mean Brier score in each tenth of the life of `all`, `short` or `long` questions."""
+    days = scored_days(result)
+    days.require_daily()
+    middle_of_tenth = (np.floor(days.cases["life"] * 10) + 0.5) / 10
+    cases = days.cases.assign(brier=days.brier(key), life=middle_of_tenth)
+    if length != "all":
+        is_long = cases_by_length(result)["long"]
+        cases = cases[is_long if length == "long" else ~is_long]
+    by_question = cases.groupby(["life", "question"])["brier"].mean()
+    return by_question.groupby("life").mean().reset_index()
+
+
+def _curves(result: Result, lengths: tuple[str, ...]) -> pd.DataFrame:
+    curves = []
+    for key in featured(result):
+        for length in lengths:
+            curves.append(brier_by_tenths(result, key, length).assign(long=length == "long", **key._asdict()))
+    return pd.concat(curves, ignore_index=True)[["arm", "aggregator", "long", "life", "brier"]]
 
 
 def fit_random_intercepts(response: Array, terms: Array, group: Array) -> tuple[Array, Array]:
-    """The terms' coefficients and their standard errors, by restricted maximum likelihood. Groups count from 0."""
+    """Fit a linear model with a random intercept for each group, by restricted maximum likelihood.
+
+    Returns the terms' coefficients and their standard errors. Groups count from 0.
+    """
     sizes = np.bincount(group)
     degrees_of_freedom = len(response) - terms.shape[1]
     columns = np.column_stack([terms, response])
@@ -66,48 +139,6 @@ def fit_random_intercepts(response: Array, terms: Array, group: Array) -> tuple[
     return coefficients, np.sqrt(variance * np.linalg.pinv(information).diagonal())
 
 
-# MERGED How accuracy changes over a question's life.
-
-MIN_QUESTIONS = 3
-# Long questions must be this many times as long as short ones. A day or two may only be a late first forecast.
-MIN_LENGTH_RATIO = 1.2
-MAX_MODEL_DAYS = 30_000
-
-
-@view
-def median_days(result: Result) -> float:
-    return scored_days(result).cases.groupby("question")["days"].first().median()
-
-
-@view
-def cases_by_length(result: Result) -> pd.DataFrame:
-    """The scored cases, with `long` true where the question ran for more than the median."""
-    days = scored_days(result)
-    days.require_daily()
-    cases = days.cases.assign(long=days.cases["days"] > median_days(result))
-    counts = cases.groupby("long")["question"].nunique()
-    if len(counts) < 2 or counts.min() < MIN_QUESTIONS:
-        raise Unsupported(f"This needs {MIN_QUESTIONS} questions longer than the median, and {MIN_QUESTIONS} others.")
-    short_days, long_days = cases.drop_duplicates("question").groupby("long")["days"].mean()
-    if long_days < MIN_LENGTH_RATIO * short_days:
-        raise Unsupported("This needs questions that differ in length.")
-    return cases
-
-
-@view
-def brier_by_tenths(result: Result, key: Key, length: str) -> pd.DataFrame:
-    """The mean Brier score in each tenth of the life of `all`, `short` or `long` questions."""
-    days = scored_days(result)
-    days.require_daily()
-    middle_of_tenth = (np.floor(days.cases["life"] * 10) + 0.5) / 10
-    cases = days.cases.assign(brier=days.brier(key), life=middle_of_tenth)
-    if length != "all":
-        is_long = cases_by_length(result)["long"]
-        cases = cases[is_long if length == "long" else ~is_long]
-    by_question = cases.groupby(["life", "question"])["brier"].mean()
-    return by_question.groupby("life").mean().reset_index()
-
-
 def _by_question(cases: pd.DataFrame, first: Array, second: Array) -> dict[str, object]:
     gaps = cases.assign(gap=first - second).groupby("question").agg(gap=("gap", "mean"), long=("long", "first"))
     long = gaps["gap"][gaps["long"]]
@@ -130,22 +161,88 @@ def _mixed_effects(cases: pd.DataFrame, first: Array, second: Array) -> dict[str
 
 
 def interaction(cases: pd.DataFrame, first: Array, second: Array) -> list[dict[str, object]]:
-    """Is `first` less `second` different on long questions? A test by question, and a mixed model."""
+    """Test whether `first` less `second` differs on long questions: by question, and by a mixed model."""
     # Methods that always agree leave no variance to test against.
     with warnings.catch_warnings(action="ignore"):
         return [_by_question(cases, first, second), _mixed_effects(cases, first, second)]
 
 
-# MERGED One question, day by day.
+def _interactions(result: Result, reference: Key) -> pd.DataFrame:
+    days = scored_days(result)
+    rows = []
+    for key in featured(result):
+        if key != reference:
+            tests = interaction(cases_by_length(result), days.brier(key), days.brier(reference))
+            rows += [key._asdict() | test for test in tests]
+    return pd.DataFrame(rows)
 
-# Marks a closed market's quotes, so that its last real ones are not carried forward.
-_CLOSED = -1
-_NUMERIC_PATHS = {"low": 0.05, "median": 0.5, "high": 0.95}
+
+def plot_over_time(
+    result: Result, ax: Axes | None = None, *, length: str = "all", aggregator: str | None = None
+) -> Axes:
+    """Follow each arm's Brier score through the tenths of a question's life. Each question counts alike.
+
+    Parameters
+    ----------
+    result : Result
+        With times.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    length : {"all", "short", "long"}
+        All questions, or those up to or over the median duration.
+    aggregator : str, optional
+        The method to show for each arm. By default, the one that the report shows.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 4, "season_days": 10, "median_days": 6}, "arms": {"crowd": {"size": 9}}}
+    >>> simulator.plots.plot_over_time(simulator.run(scenario, aggregators="mean")).get_title()
+    'All questions'
+    """
+    choose("length", length, _LENGTHS)
+    curves = {key: brier_by_tenths(result, key, length) for key in featured(result, aggregator)}
+
+    ax = axes_for(ax)
+    for key, curve in curves.items():
+        label = key_label(result, key)
+        ax.plot(curve["life"], curve["brier"], marker="o", markersize=4, label=label, **arm_line(result, key.arm))
+    ax.set(title=_LENGTHS[length].format(median_days(result)), xlabel="Share of the question's life", ylabel=BRIER)
+    add_legend(ax)
+    return ax
+
+
+def over_time_section(result: Result) -> Section:
+    lengths = _lengths(result)
+    tables = {"over_time": _curves(result, lengths)}
+    figure = draw_panels(plot_over_time, result, sharey=True, length=lengths)
+
+    text = "Error through a question's life."
+    is_split = len(lengths) > 1
+    if is_split:
+        text += " Short and long questions are split at the median number of scored days."
+    keys = featured(result)
+    if is_split and len(keys) > 1:
+        reference = next((key for key in keys if key.arm == result.baseline.arm), keys[0])
+        tables = {"interaction": _interactions(result, reference)} | tables
+        text += (
+            f" A negative interaction means that the method gains on {the_method(result, reference)} in long "
+            "questions. The mixed model has an intercept for each question and counts its days as independent, "
+            "so it overstates the evidence; trust the test by question."
+        )
+    return Section("Accuracy over time", text, tables, {"over_time": figure}, style=STYLE)
+
+
+# One question's story
 
 
 @view
 def liveliest_question(result: Result) -> str:
-    """By the oracle or else the first arm's forecast. Long questions and those with few options draw best."""
+    """The question on which the oracle, or else the first arm, moved most. Long ones with few options draw best."""
     days = scored_days(result)
     has_oracle = np.isfinite(days.oracle).any()
     path = days.oracle if has_oracle else days.forecast(featured(result)[0])
@@ -225,50 +322,6 @@ def story(result: Result, question: str, aggregator: str | None) -> pd.DataFrame
     return pd.concat(tables, ignore_index=True).dropna(axis=1, how="all")
 
 
-# MERGED Figures of how forecasts move over a question's life.
-
-_LENGTHS = {"all": "All questions", "short": "Short: up to {:g} days", "long": "Long: over {:g} days"}
-
-
-def plot_over_time(
-    result: Result, ax: Axes | None = None, *, length: str = "all", aggregator: str | None = None
-) -> Axes:
-    """Follow each arm's Brier score through the tenths of a question's life. Each question counts alike.
-
-    Parameters
-    ----------
-    result : Result
-        With times.
-    ax : Axes, optional
-        Where to draw. By default, a new pyplot figure.
-    length : {"all", "short", "long"}
-        All questions, or those up to or over the median duration.
-    aggregator : str, optional
-        The method to show for each arm. By default, the one that the report shows.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> import simulator
-    >>> scenario = {"questions": {"count": 4, "season_days": 10, "median_days": 6}, "arms": {"crowd": {"size": 9}}}
-    >>> simulator.plots.plot_over_time(simulator.run(scenario, aggregators="mean")).get_title()
-    'All questions'
-    """
-    choose("length", length, _LENGTHS)
-    curves = {key: brier_by_tenths(result, key, length) for key in featured(result, aggregator)}
-
-    ax = axes_for(ax)
-    for key, curve in curves.items():
-        label = key_label(result, key)
-        ax.plot(curve["life"], curve["brier"], marker="o", markersize=4, label=label, **arm_line(result, key.arm))
-    ax.set(title=_LENGTHS[length].format(median_days(result)), xlabel="Share of the question's life", ylabel=BRIER)
-    add_legend(ax)
-    return ax
-
-
 def plot_story(
     result: Result, ax: Axes | None = None, *, question: str | None = None, aggregator: str | None = None
 ) -> Axes:
@@ -332,65 +385,10 @@ def plot_story(
     return ax
 
 
-# MERGED Sections on how forecasts move over a question's life.
-
-
-def _curves(result: Result, lengths: tuple[str, ...]) -> pd.DataFrame:
-    curves = []
-    for key in featured(result):
-        for length in lengths:
-            curves.append(brier_by_tenths(result, key, length).assign(long=length == "long", **key._asdict()))
-    return pd.concat(curves, ignore_index=True)[["arm", "aggregator", "long", "life", "brier"]]
-
-
-def _lengths(result: Result) -> tuple[str, ...]:
-    try:
-        cases_by_length(result)
-    except Unsupported:
-        return ("all",)
-    return ("short", "long")
-
-
-def _interactions(result: Result, reference: Key) -> pd.DataFrame:
-    days = scored_days(result)
-    rows = []
-    for key in featured(result):
-        if key != reference:
-            tests = interaction(cases_by_length(result), days.brier(key), days.brier(reference))
-            rows += [key._asdict() | test for test in tests]
-    return pd.DataFrame(rows)
-
-
-def over_time(result: Result) -> Section:
-    lengths = _lengths(result)
-    tables = {"over_time": _curves(result, lengths)}
-    figure, axes = panels(len(lengths), sharey=True)
-    for length, ax in zip(lengths, axes, strict=True):
-        plot_over_time(result, ax, length=length)
-    share_legend(figure)
-
-    text = "Error through a question's life."
-    is_split = len(lengths) > 1
-    if is_split:
-        text += " Short and long questions are split at the median number of scored days."
-    keys = featured(result)
-    if is_split and len(keys) > 1:
-        reference = next((key for key in keys if key.arm == result.baseline.arm), keys[0])
-        tables = {"interaction": _interactions(result, reference)} | tables
-        text += (
-            f" A negative interaction means that the method gains on {the_method(result, reference)} in long "
-            "questions. The mixed model has an intercept for each question and counts its days as independent, "
-            "so it overstates the evidence; trust the test by question."
-        )
-    return Section("Accuracy over time", text, tables, {"over_time": figure})
-
-
-def one_question(result: Result) -> Section:
+def story_section(result: Result) -> Section:
     question = liveliest_question(result)
     table = story(result, question, None)
-    figure, (ax,) = panels(1, 3.4)
-    plot_story(result, ax, question=question)
-    share_legend(figure)
+    figure = draw_panels(plot_story, result, 3.4)
     facts = question_row(result, question)
     outcome = facts["outcome"]
     if facts["scale"] in ("linear", "log") and outcome not in ("below", "above"):
@@ -400,4 +398,4 @@ def one_question(result: Result) -> Section:
         text += "The oracle is an ideal forecaster, who has seen all the evidence so far. "
     source = "the oracle" if "oracle" in table else the_method(result, featured(result)[0])
     text += f"This question was picked for how much, and for how long, the forecast of {source} varied."
-    return Section("One question's story", text, {"story": table}, {"story": figure})
+    return Section("One question's story", text, {"story": table}, {"story": figure}, style=STYLE)

@@ -1,7 +1,10 @@
-"""Matching each day's pool with a price that it could fairly have met."""
+"""Pairing each day's pool with a price that it could fairly have met, for the section on betting.
+
+A poll read at the end of a day may hold news that the last trade did not. It would then beat a price that was no
+longer on offer. So a pool waits for the market's next price, and meets none if the market falls silent.
+"""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,13 +22,10 @@ from simulator.evaluation.calendar import (
     length_goes_with_outcome,
 )
 from simulator.evaluation.result import Result
-from simulator.report.sections.markets import daily_quotes, rows_while_open, scored_questions, trades_dollar_contracts
-from simulator.report.views import calendar_of, scored_days, view
+from simulator.report.sections.markets import daily_quotes, rows_while_open, trades_dollar_contracts
+from simulator.report.views import calendar_of, scored_days, scored_questions, view
 
-# MERGED Matching each day's pool with a price that it could have met.
-# MERGED
-# MERGED A poll read at the end of a day may hold news that the last trade did not. It would then beat a price that was no
-# MERGED longer on offer. So a pool waits for the market's next price, and meets none if the market falls silent.
+SHARE_WORTH_A_NOTE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,22 +75,22 @@ def betting_questions(result: Result) -> Array:
 
 
 def has_options(result: Result) -> Array:
-    """The same by scored day."""
+    """Marks the scored days of those questions."""
     return betting_questions(result)[case_questions(result)]
+
+
+def is_day_by_day(result: Result) -> bool:
+    return calendar_of(result).timed and not result.settings.as_of
 
 
 @view
 def _shares(result: Result) -> Array:
-    """Each day is a fixed part of its question's scheduled life, so that no stake depends on when it will close."""
+    """Each day's share of its question's scheduled life, so that no stake depends on when the question will close."""
     calendar = calendar_of(result)
     question = case_questions(result)
     days = np.bincount(question, minlength=len(calendar))
     weighting = "scheduled" if is_day_by_day(result) else "equal"
     return 1 / days_for_full_weight(calendar, days, weighting)[question]
-
-
-def is_day_by_day(result: Result) -> bool:
-    return calendar_of(result).timed and not result.settings.as_of
 
 
 @view
@@ -180,7 +180,7 @@ def _price_met(prices: Prices, question: Array, day: Array, not_before: Array) -
 
 @view
 def paired_days(result: Result, poll: str, market: str) -> list[Pairs]:
-    """One part for each type of question. Days on which the poll meets no price are left out."""
+    """The scored days on which the poll meets a price, in one part for each type of question."""
     days = scored_days(result)
     question = case_questions(result)
     day = days.cases["day"].to_numpy()
@@ -207,31 +207,28 @@ def paired_days(result: Result, poll: str, market: str) -> list[Pairs]:
     return parts
 
 
-# MERGED Which questions a blend may learn from on each day, under the run's protocol.
+# Which questions a blend may learn from, under the run's protocol
 
 
-class Training(Protocol):
+@dataclass(frozen=True, eq=False)
+class ByBlock:
+    """Training with a fit for each fold or season. `fit` is each question's; `learns_from` marks each fit's."""
+
+    fit: Array
+    learns_from: list[Array]
+
     def sums(self, by_question: Array) -> Array:
-        """For each fit, the sum of the rows of the questions that it learns from."""
+        """For each fit, the sum over the questions that it learns from."""
+        return np.array([by_question[questions].sum(axis=0) for questions in self.learns_from])
 
     def fit_for(self, question: Array, day: Array) -> Array:
         """The fit that answers on each of these days."""
+        return self.fit[question]
 
 
 @dataclass(frozen=True, eq=False)
-class OtherFolds:
-    fold: Array
-
-    def sums(self, by_question: Array) -> Array:
-        return np.array([by_question[self.fold != fold].sum(axis=0) for fold in range(self.fold.max() + 1)])
-
-    def fit_for(self, question: Array, day: Array) -> Array:
-        return self.fold[question]
-
-
-@dataclass(frozen=True, eq=False)
-class EarlierDays:
-    """There is a new fit for each outcome that becomes known."""
+class ByDay:
+    """Training with a new fit for each outcome that becomes known."""
 
     known_from: Array
 
@@ -243,40 +240,28 @@ class EarlierDays:
         return np.searchsorted(np.sort(self.known_from), day, "right")
 
 
-@dataclass(frozen=True, eq=False)
-class EarlierSeasons:
-    season: Array
-
-    def sums(self, by_question: Array) -> Array:
-        return np.array([by_question[self.season < season].sum(axis=0) for season in np.unique(self.season)])
-
-    def fit_for(self, question: Array, day: Array) -> Array:
-        return np.searchsorted(np.unique(self.season), self.season[question])
-
-
 def is_timed(result: Result, arm: str) -> bool:
     tournament = result.tournament
     tables = (tournament.forecasts, tournament.aggregates, tournament.prices)
     return any((table["time"].notna() & (table["arm"] == arm)).any() for table in tables)
 
 
-def training_for(result: Result, poll: str, market: str) -> Training:
-    """Under kfold the folds are the run's own. Under holdout they divide the held-out questions."""
+def training_for(result: Result, poll: str, market: str) -> ByBlock | ByDay:
+    """What each fit learns from. Under kfold the folds are the run's own; under holdout they divide the held out."""
     calendar = calendar_of(result)
     if result.protocol in ("kfold", "holdout"):
         scored = np.unique(case_questions(result))
         fold = np.full(len(calendar), -1)
         for number, test in enumerate(kfold(calendar.group[scored], result.settings.folds, result.seed)):
             fold[scored[test]] = number
-        return OtherFolds(fold)
+        return ByBlock(fold, [fold != number for number in range(fold.max() + 1)])
     if is_timed(result, poll) and is_timed(result, market):
-        return EarlierDays(calendar.known_from)
-    return EarlierSeasons(calendar.season)
+        return ByDay(calendar.known_from)
+    seasons, fit = np.unique(calendar.season, return_inverse=True)
+    return ByBlock(fit, [calendar.season < season for season in seasons])
 
 
-# MERGED When a pool cannot fairly be set against a price, and what a reader must know when it can.
-
-SHARE_WORTH_A_NOTE = 0.02
+# When a pool cannot fairly be set against a price, and what a reader must know when it can
 
 
 def _as_of(result: Result) -> str:
@@ -284,7 +269,10 @@ def _as_of(result: Result) -> str:
 
 
 def hindsight_in_the_day(result: Result) -> str:
-    """A day counted back from an early close is one just before the event, on which any bet on it wins."""
+    """Why no pool can be set against the price, or nothing if one can.
+
+    A day counted back from an early close is one just before the event, on which any bet on it wins.
+    """
     calendar = calendar_of(result)
     if not calendar.timed or days_back(_as_of(result)) is None:
         return ""
@@ -299,7 +287,7 @@ def hindsight_in_the_day(result: Result) -> str:
 
 
 def pays_fixed_odds(result: Result, market: str) -> bool:
-    """A real market is taken to. A simulated one's accounts show whether it does."""
+    """Whether bets are paid at the market's prices. A simulation's accounts show it; of real data it is assumed."""
     has_trades = (result.tournament.trades["arm"] == market).any()
     return result.truth is None or not has_trades or trades_dollar_contracts(result, market)
 

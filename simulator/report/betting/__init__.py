@@ -1,1 +1,0 @@
-"""A poll's forecasts against a market's prices."""
