@@ -54,13 +54,9 @@ def test_a_new_section_takes_one_file_and_one_line(monkeypatch):
     simulator.compare(from_matrix([[0.2, 0.9], [0.4, 0.6]], [0, 1]), "mean", out="out")
 
     text = text_of("out/report.html")
-    for expected in (
-        "Who dares?",
-        "How bold each person is",
-        "Distance from even odds: At most a half.",
-        "p00000.35\n",
-    ):
-        assert expected in text
+    assert "Who dares?" in text and "How bold each person is" in text
+    assert "Distance from even odds: At most a half." in text
+    assert '<td class="number">0.35</td>' in Path("out/report.html").read_text("utf-8")
     assert pd.read_csv("out/tables/boldness.csv")["distance"].tolist() == pytest.approx([0.35, 0.1])
     assert Path("out/figures/boldness.svg").is_file()
 

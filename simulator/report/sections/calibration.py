@@ -139,7 +139,7 @@ def calibration_sums(days: ScoredDays, replicate: int) -> pd.DataFrame:
 
 @view
 def _bin_sums(result: Result) -> pd.DataFrame:
-    """The sums that the result kept, as one of several replicates does, or else those of its daily forecasts."""
+    """The bins' sums. A result keeps them if it has several replicates; otherwise its daily forecasts give them."""
     return result.calibration_sums if len(result.calibration_sums) else calibration_sums(scored_days(result), 1)
 
 
