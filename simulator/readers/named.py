@@ -15,12 +15,13 @@ from simulator._utils.errors import InputError
 from simulator.readers.formats.files import Table, read_bytes
 from simulator.readers.formats.r_data import read_r_objects
 
-# MERGED Where the named data sets' original files are, pinned by commit and SHA-256.
+FORECASTING = "forecasting"
+JUDGEMENT = "judgement"
 
 _GITHUB = "https://raw.githubusercontent.com"
 _METAGGR = f"{_GITHUB}/cran/metaggR/6aec9ebb600f1f5278f3fe8800c530b03ec611f3/data"
 
-# For each set: folder address -> file name -> checksum.
+# Each set's original files, pinned by commit: folder address -> file name -> SHA-256.
 ORIGINALS: dict[str, dict[str, dict[str, str]]] = {
     "general-knowledge": {
         _METAGGR: {
@@ -112,14 +113,8 @@ EXTRA_ORIGINALS: dict[str, dict[str, dict[str, str]]] = {
 }
 
 
-# MERGED Public data sets by name: downloaded once, checked, cached and credited.
-
-FORECASTING = "forecasting"
-JUDGEMENT = "judgement"
-
-
 def read_r(path: Path) -> Any:
-    """The one object in an R data file."""
+    """Return the one object in an R data file."""
     objects = read_r_objects(str(path), read_bytes(path))
     return next(iter(objects.values()))
 
@@ -130,7 +125,7 @@ def _replication_markets(folder: Path) -> dict[str, Table]:
 
 
 def _metaggr_block(folder: Path, block: str, with_meta: bool) -> pd.DataFrame:
-    """Each file has one of a block's columns, question by question. `meta` is a judge's guess at the others' mean."""
+    """Join a block's files, which have one column each. `meta` is a judge's guess at the others' mean."""
     prefixes = {"forecaster": "ID", "probability": "E", "outcome": "THETA"}
     if with_meta:
         prefixes["meta"] = "P"
@@ -179,7 +174,7 @@ def _forecastbench(folder: Path) -> dict[str, Table]:
 
 
 def _spf_recession(folder: Path) -> dict[str, Table]:
-    """A survey is dated by the first day of its quarter, and asks about that quarter and the next four."""
+    """Return the surveys. Each is dated by the first day of its quarter, and asks about it and the next four."""
     table = pd.read_csv(folder / "spf.gdp.long.csv")
     # ID 0 is the mean of the others.
     table = table[table["ID"] != 0]
@@ -205,9 +200,9 @@ def _four_years(quarter: pd.Series) -> pd.Series:
 
 
 def _afl_tips(folder: Path) -> dict[str, Table]:
-    """Will the home team win? Tips have no times of their own, so they are dated, with the odds, just before the game.
+    """Return the tips and the odds on whether the home team wins.
 
-    Each game is then scored once, and its result is known from the next day.
+    Tips have no times of their own, so both are dated just before the game, which is then scored once.
     """
     games = pd.read_csv(folder / "squiggle_games.csv", parse_dates=["date"])
     odds = pd.read_csv(folder / "odds_historical.csv", parse_dates=["date"])
@@ -237,7 +232,7 @@ def _afl_tips(folder: Path) -> dict[str, Table]:
 
 
 class NamedSet(NamedTuple):
-    """`kind` says whether its crowd forecast the future or judged facts.
+    """A public data set, and how to read it. `kind` says whether its crowd forecast the future or judged facts.
 
     `blocks` gives each question id a block, where outcomes come in runs. A benchmark's intervals count a block as one.
     """
@@ -252,7 +247,7 @@ class NamedSet(NamedTuple):
     blocks: Callable[[pd.Series], pd.Series] | None = None
 
     def notes(self) -> list[str]:
-        """What to say beside any score on it."""
+        """Return what to say beside any score on it."""
         return [note for note in (f"Data: {self.credit}.", self.caveat) if note]
 
 
@@ -306,7 +301,7 @@ NAMED = {
 
 
 def _originals(name: str, with_extra: bool) -> dict[str, tuple[str, str]]:
-    """Each file's address and checksum."""
+    """Return each file's address and checksum."""
     folders = list(ORIGINALS[name].items())
     if with_extra:
         folders += EXTRA_ORIGINALS.get(name, {}).items()
@@ -317,7 +312,7 @@ def _originals(name: str, with_extra: bool) -> dict[str, tuple[str, str]]:
 
 
 def fetch(name: str, with_extra: bool = False) -> Path:
-    """The folder with a set's checked files: under PTSIM_DATA if they are there, else in the cache."""
+    """Return the folder with a set's checked files: under PTSIM_DATA if they are there, else in the cache."""
     files = _originals(name, with_extra)
     local = Path(os.environ["PTSIM_DATA"], name) if os.environ.get("PTSIM_DATA") else None
     if local and all((local / file).is_file() for file in files):
@@ -338,7 +333,7 @@ def fetch(name: str, with_extra: bool = False) -> Path:
 
 
 def named_tables(name: str, with_extra: bool) -> dict[str, Table]:
-    """A set's tables, by what they hold."""
+    """Return a set's tables, by what they hold."""
     named = NAMED[name]
     if with_extra and named.tables_with_extra:
         return named.tables_with_extra(fetch(name, with_extra=True))

@@ -1,6 +1,7 @@
 """Readers: the protocol, and the registry that the built-in ones use too."""
 
 import inspect
+import pkgutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -12,19 +13,24 @@ import pyarrow as pa
 from simulator._utils import plugins
 from simulator._utils.errors import InputError, listing, on_command_line, option, suggest
 from simulator.data.tournament import Tournament
-from simulator.readers.platforms.cultivate import CultivateReader
-from simulator.readers.platforms.download import PlatformReader
-from simulator.readers.platforms.fatebook import FatebookReader
-from simulator.readers.platforms.gjp import GjpReader
-from simulator.readers.platforms.hubverse import HubverseReader
-from simulator.readers.platforms.kalshi import KalshiReader
-from simulator.readers.platforms.manifold import ManifoldReader
-from simulator.readers.platforms.metaculus import MetaculusReader
-from simulator.readers.platforms.polymarket import PolymarketReader
-from simulator.readers.platforms.predictit import PredictItReader
-from simulator.readers.platforms.stages import StagesReader
+from simulator.readers.platforms.published import PlatformReader
 from simulator.readers.source import RawSource
 from simulator.readers.tables.general import TableReader
+
+# Each platform's module, whose name is that of its format, and its reader. The last is asked first.
+_PLATFORMS = (
+    "metaculus:MetaculusReader",
+    "manifold:ManifoldReader",
+    "kalshi:KalshiReader",
+    "polymarket:PolymarketReader",
+    "predictit:PredictItReader",
+    "cultivate:CultivateReader",
+    "fatebook:FatebookReader",
+    "forecastbench:ForecastBenchReader",
+    "hubverse:HubverseReader",
+    "stages:StagesReader",
+    "gjp:GjpReader",
+)
 
 
 @runtime_checkable
@@ -73,7 +79,7 @@ def _is_built_in(reader: object) -> bool:
 
 @contextmanager
 def _blaming(name: str) -> Iterator[None]:
-    """A failure in a user's reader is theirs to mend."""
+    """Report a failure in a user's reader as bad input, with the reader's name."""
     try:
         yield
     except InputError:
@@ -165,7 +171,7 @@ def _recognising(source: RawSource) -> Reader:
 
 
 def _check_options(reader: Reader, options: Mapping[str, Any]) -> None:
-    """An option that a reader does not take must not be dropped without a word."""
+    """Stop at an option that the reader does not take, which would otherwise be dropped without a word."""
     parameters = inspect.signature(reader.read).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         return
@@ -192,13 +198,5 @@ def read_with(format: Format | None, given: Path | pd.DataFrame, options: Mappin
 
 # The general reader takes any table, so it is asked last.
 register_reader("table", TableReader)
-register_reader("metaculus", MetaculusReader)
-register_reader("manifold", ManifoldReader)
-register_reader("kalshi", KalshiReader)
-register_reader("polymarket", PolymarketReader)
-register_reader("predictit", PredictItReader)
-register_reader("cultivate", CultivateReader)
-register_reader("fatebook", FatebookReader)
-register_reader("hubverse", HubverseReader)
-register_reader("stages", StagesReader)
-register_reader("gjp", GjpReader)
+for _platform in _PLATFORMS:
+    register_reader(_platform.partition(":")[0], pkgutil.resolve_name(f"simulator.readers.platforms.{_platform}"))

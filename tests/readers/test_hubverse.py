@@ -153,9 +153,19 @@ def test_one_models_decimal_commas_are_not_taken_for_thousands():
     assert "m2.csv, row 2, column 'value': '1,052' could have decimals or thousands" in refusal(folder)
 
 
-def test_crossing_quantiles_name_their_file_and_row():
-    problem = refusal(hub({"m1": counts([10, 20, 40]), "m2": counts([20, 30, 25])}))
-    assert "2030-01-05-m2.csv, row 4" in problem
+def test_only_the_forecast_whose_quantiles_cross_is_left_out():
+    rounded = counts([40, 40 - 1e-12, 10], ids=[0.5, 0.75, 0.25])
+    crossing = pd.concat([counts([20, 30, 25]), counts([1, 2, 3]).assign(location="02")])
+    tournament = read(hub({"m1": rounded, "m2": crossing}))
+    kept = tournament.forecasts.groupby("forecaster", observed=True)["value"].agg(list)
+    assert kept.to_dict() == {"m1": [10, 40, 40], "m2": [1, 2, 3]}
+    assert "3 rows left out: quantiles cross in 1 forecast by m2." in " ".join(tournament.notes)
+    assert "quantiles cross" in refusal(counts([3, 2, 1]).assign(model_id="m1"))
+
+
+def test_a_forecast_that_was_sent_twice_does_not_cross_itself():
+    twice = pd.concat([counts([10, 20, 30]), counts([40, 50, 60])]).assign(model_id="m1")
+    assert read(twice).forecasts["value"].tolist() == [40, 50, 60]
 
 
 def test_a_cdf_is_read_where_a_target_has_no_quantiles():
@@ -310,3 +320,23 @@ def test_without_a_column_the_round_is_in_the_files_name():
         save(f"model-output/m1/{round_day}-m1.csv", calls([1, 2, 3]).drop(columns=["reference_date", "horizon"]))
     assert openings("hub") == openings("hub/model-output/m1") == list(WEEKS)
     assert read("hub").questions["group"].nunique() == 1
+
+
+def test_without_an_oracle_the_time_series_has_the_outcomes():
+    save("model-output/m1/all.csv", BOTH_WEEKS)
+    series = TRUTH.rename(columns={"oracle_value": "observation", "target_end_date": "date"})
+    first_version = series[:1].assign(observation=15, as_of="2026-01-18")
+    save("target-data/time-series.csv", pd.concat([series.assign(as_of="2026-01-25"), first_version]))
+    assert outcomes("hub") == outcomes(BOTH_WEEKS, "hub/target-data/time-series.csv") == ["18", "41"]
+    save("target-data/oracle-output.csv", truth({"2026-01-17": 19}))
+    assert outcomes("hub") == ["19", "open"]
+
+
+def test_a_time_series_must_say_what_it_measures():
+    series = TRUTH.rename(columns={"oracle_value": "observation"})
+    assert outcomes(BOTH_WEEKS, series) == ["18", "41"]
+    assert outcomes(BOTH_WEEKS, series.drop(columns="target")) == ["open", "open"]
+    assert outcomes(BOTH_WEEKS.drop(columns="target_end_date"), series) == ["open", "open"]
+    by_age = read(BOTH_WEEKS.assign(age_group="old"), series)
+    assert by_age.questions["outcome"].isna().all()
+    assert "all have age_group, location, target" in " ".join(by_age.notes)

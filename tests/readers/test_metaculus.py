@@ -282,3 +282,23 @@ def test_a_numeric_forecast_is_withdrawn_and_the_sites_pool_is_an_entrant():
     assert medians(tournament.forecasts) == pytest.approx([5, np.nan, 15], nan_ok=True)
     # Twice the CRPS over the range, of an even spread over all of it and then over its upper half.
     assert brier(tournament) == pytest.approx((2 / 3 + 3 * 1 / 3) / 4, abs=0.002)
+
+
+def test_a_folder_of_zips():
+    Path("site").mkdir()
+    for number, probability in ((1, 0.8), (2, 0.6)):
+        with zipfile.ZipFile(f"site/post-{number}.zip", "w") as archive:
+            archive.writestr("forecast_data.csv", table([forecast(number, 11, at(1), probability)]).to_csv(index=False))
+            archive.writestr("question_data.csv", table([question(number)]).to_csv(index=False))
+    assert brier("site") == pytest.approx((0.08 + 0.32) / 2)
+    zipfile.ZipFile("site/post-1.zip").extractall("site/post-1")
+    assert brier("site") == pytest.approx(0.08)
+    assert "Not read until they are unpacked: post-1.zip, post-2.zip." in read("site").notes
+
+
+def test_nan_in_a_list_is_an_option_that_was_not_on_offer():
+    listed = table([question(1, "Other", ["Red", "nano", "Other"])])
+    rows = table([aggregate(1, at(1), [0.2, np.nan, 0.6]) | {"Forecaster Username": "geometric_mean"}])
+    tournament = read(rows, listed)
+    assert tournament.questions["options"][0] == ("Red", "nano", "Other")
+    assert tournament.aggregates["probability"].tolist() == pytest.approx([0.25, 0.375, 0.375])

@@ -11,9 +11,10 @@ from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, listing, option
 from simulator.data.columns import DATES
 from simulator.readers.numbers import numbers
-from simulator.readers.platforms.download import Download, PlatformReader
-from simulator.readers.platforms.facts import VOIDED, require_events, with_facts
 from simulator.readers.platforms.published import (
+    VOIDED,
+    Download,
+    PlatformReader,
     cells_of,
     codes,
     in_order,
@@ -23,6 +24,7 @@ from simulator.readers.platforms.published import (
     readable_names,
     texts,
     time_texts,
+    with_facts,
     with_roles,
 )
 from simulator.readers.sheet import Sheet, Sheets, filled
@@ -44,7 +46,7 @@ _TO_MIDNIGHT = pd.Timedelta(hours=9, minutes=59)
 
 
 def _id_header(sheets: list[Sheet]) -> str:
-    """A `question id` belongs to one site, so the id that all sites share comes first."""
+    """Return the header to join on. A `question id` belongs to one site, so the id that all share comes first."""
     for header in (_SHARED_ID, _SITE_ID):
         if all(filled(cells_of(sheet, header)) for sheet in sheets):
             return header
@@ -52,7 +54,7 @@ def _id_header(sheets: list[Sheet]) -> str:
 
 
 def _resolved_shares(sheet: Sheet) -> Array:
-    """Each answer's resolved probability, which is missing while its question is open."""
+    """Return each answer's resolved probability, which is missing while its question is open."""
     if sheet.find(_RESOLVED):
         return numbers(with_roles(sheet, number=_RESOLVED), "number")
     latest = numbers(with_roles(sheet, number=_LATEST), "number")
@@ -61,7 +63,7 @@ def _resolved_shares(sheet: Sheet) -> Array:
 
 
 def _answer_rows(sheet: Sheet, id_header: str, download: Download) -> pd.DataFrame:
-    """What each row says about its answer and its question. Blanks are missing."""
+    """Return what each row says about its answer and its question. Blanks are missing."""
     hints = download.hints
     known = moments(sheet, hints, "question correctness known at")
     is_voided = texts(sheet, "question status").str.lower() == VOIDED
@@ -97,7 +99,7 @@ def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _answers(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Each answer's name and resolved probability, indexed by question and place."""
+    """Return each answer's name and resolved probability, indexed by question and place."""
     answers = rows.groupby(["question", "order"])[["name", "share"]].first()
     by_question = answers.groupby("question")
     if nameless := answers["name"].isna().sum():
@@ -154,7 +156,7 @@ def _with_authors(sheet: Sheet) -> Sheet:
 
 
 def _consensus(forecasts: Sheet) -> Sheet:
-    """Each site's consensus just after each forecast, which was known from then on."""
+    """Return each site's consensus just after each forecast, which was known from then on."""
     site = texts(forecasts, "site name", "site id")
     name = "consensus" if site.nunique() == 1 else "consensus (" + site + ")"
     about_people = [forecasts.find(header) for header in (_PERSON, *_USERNAME, "(forecaster)")]
@@ -165,11 +167,12 @@ def _consensus(forecasts: Sheet) -> Sheet:
 
 
 class CultivateReader(PlatformReader):
-    """Only `forecasted probability` is the person's. The other probabilities are the consensus and the outcome."""
+    """Reads Cultivate Labs' forecasts and consensus. Only `forecasted probability` is the person's own."""
 
     platform = "Cultivate Labs"
     signatures: ClassVar = {
-        "forecasts": ((_PERSON, "forecasted probability"), ("external predictor id", _ANSWER_ID, "forecast")),
+        "prediction sets": ((_PERSON, "forecasted probability"),),
+        "daily forecasts": (("external predictor id", _ANSWER_ID, "forecast"),),
         "questions": ((_NAME, _RESOLVED), (_NAME, _LATEST, "question name")),
     }
     hindsight = (
@@ -183,15 +186,12 @@ class CultivateReader(PlatformReader):
     )
 
     def sheets(self, download: Download) -> Sheets:
-        require_events(download, "forecasts")
         # Daily forecasts are by the competition's methods, which had seen the people's.
-        by_people = [sheet for sheet in download.files["forecasts"] if sheet.find(_PERSON)]
-        if 0 < len(by_people) < len(download.files["forecasts"]):
-            download.notes.append("The daily forecasts are not read beside prediction sets. To read them, name them.")
-            download.files["forecasts"] = by_people
+        kind = download.require("prediction sets", "daily forecasts")
+        by_people = kind == "prediction sets"
         if not by_people and "questions" not in download:
-            raise InputError(f"{download.name} names no answers. Give them with {option('questions', 'FILE')}.")
-        sheet = download["forecasts"]
+            raise InputError(f"{download.source} names no answers. Give them with {option('questions', 'FILE')}.")
+        sheet = download[kind]
         too_late = is_true(sheet, "made after correctness known")
         sheet = download.leave_out(sheet, too_late, "made after the outcome was known")
 

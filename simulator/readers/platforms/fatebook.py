@@ -9,9 +9,19 @@ import pandas as pd
 
 from simulator._utils.errors import listing
 from simulator.readers.numbers import ROUNDING, probabilities
-from simulator.readers.platforms.download import Download, PlatformReader
-from simulator.readers.platforms.facts import VOIDED, with_facts, without_passed_deadlines
-from simulator.readers.platforms.published import cells_of, labels, moments, require_columns, texts, with_roles
+from simulator.readers.platforms.published import (
+    VOIDED,
+    Download,
+    PlatformReader,
+    cells_of,
+    labels,
+    moments,
+    require_columns,
+    texts,
+    with_facts,
+    with_roles,
+    without_passed_deadlines,
+)
 from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, folded
 
 _TITLE = "Question title"
@@ -27,20 +37,20 @@ _SITTING = pd.Timedelta(minutes=10)
 _ONE_STEP = pd.Timedelta(seconds=1)
 
 
-def _as_first_spelled(names: pd.Series, *within: pd.Series) -> pd.Series:
+def _as_first_written(names: pd.Series, *within: pd.Series) -> pd.Series:
     return names.groupby([*within, names.map(folded)]).transform("first")
 
 
 def _question_ids(sheet: Sheet, opened: pd.Series) -> pd.Series:
-    """The title. Questions that share one, such as a weekly "Gym?", also get their author and time."""
-    title = _as_first_spelled(cells_of(sheet, _TITLE).astype(str))
+    """Return each row's title. Questions that share one, such as a weekly "Gym?", also get their author and time."""
+    title = _as_first_written(cells_of(sheet, _TITLE).astype(str))
     origin = texts(sheet, "Question created by") + ", " + opened.dt.strftime("%Y-%m-%d %H:%M:%S").fillna("")
     is_shared = origin.groupby(title).transform("nunique") > 1
     return title.mask(is_shared, title + " (" + origin + ")")
 
 
 def _rows(sheet: Sheet, hints: Hints) -> pd.DataFrame:
-    """Typed rows, oldest first, indexed by their place in the sheet."""
+    """Return typed rows, oldest first, indexed by their place in the sheet."""
     outcome = texts(sheet, "Resolution").str.upper().map(_OUTCOMES)
     sheet.check(outcome.isna(), "outcome", "{} is not a resolution. Write YES, NO or AMBIGUOUS, or leave it blank.")
     opened = moments(sheet, hints, "Question created at")
@@ -49,7 +59,7 @@ def _rows(sheet: Sheet, hints: Hints) -> pd.DataFrame:
     rows = {
         "question": question,
         "text": cells_of(sheet, _TITLE).astype(str),
-        "option": _as_first_spelled(labels(sheet, _OPTION), question),
+        "option": _as_first_written(labels(sheet, _OPTION), question),
         "forecaster": texts(sheet, _AUTHOR),
         "time": moments(sheet, hints, _MADE),
         "probability": probabilities(sheet, "probability", hints)[0],
@@ -64,7 +74,7 @@ def _rows(sheet: Sheet, hints: Hints) -> pd.DataFrame:
 
 
 def _standing(rows: pd.DataFrame) -> pd.DataFrame:
-    """A column an option, with what each person said at the end of each sitting. Indexed by its last row."""
+    """Return what each person said at the end of each sitting, a column an option, indexed by its last row."""
     latest = rows.pivot(columns="option", values="probability").loc[rows.index, rows["option"].unique()]
     standing = latest.groupby(rows["forecaster"]).ffill().fillna(0)
     pause = rows.groupby("forecaster")["time"].shift(-1) - rows["time"]
@@ -72,7 +82,7 @@ def _standing(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _as_one_question(rows: pd.DataFrame) -> pd.DataFrame | None:
-    """The forecasts on a question's options as distributions. None unless the options exclude each other."""
+    """Return the forecasts on a question's options as distributions, or None unless they exclude each other."""
     standing = _standing(rows)
     outcomes = rows["outcome"].replace("", None).groupby(rows["option"]).last().fillna("")
     winners = outcomes.index[outcomes == "yes"]
@@ -105,7 +115,7 @@ def _may_be_ambiguous(rows: pd.DataFrame) -> bool:
 
 
 def _with_options(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """The export does not say whether options exclude each other, so the forecasts and resolutions must."""
+    """Make one question of options that exclude each other, by their forecasts and outcomes, and several of others."""
     has_options = rows["option"] != ""
     parts = [rows[~has_options].assign(group="", options="")]
     apart = 0
@@ -130,7 +140,7 @@ def _with_options(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 class FatebookReader(PlatformReader):
-    """Questions are known by their titles, and people by their display names."""
+    """Reads Fatebook's forecasts. Questions are known by their titles, and people by their display names."""
 
     platform = "Fatebook"
     signatures: ClassVar = {"forecasts": ((_AUTHOR, _FORECAST),)}

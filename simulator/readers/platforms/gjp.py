@@ -1,6 +1,7 @@
-"""A folder of Good Judgment Project files (doi:10.7910/DVN/BPCDH5). Times are on the Pacific clock."""
+"""The Good Judgment Project's polls and markets (doi:10.7910/DVN/BPCDH5). Times are on the Pacific clock."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,24 @@ from simulator.data.tournament import Tournament
 from simulator.readers.dates import times
 from simulator.readers.formats.archives import File, as_folder, entries, files_below, unpacked_name
 from simulator.readers.formats.files import read_sheet, tables_among
-from simulator.readers.numbers import numbers
-from simulator.readers.platforms.gjp_auctions import LETTERS, Auction, is_auction, read_auction, with_openings
+from simulator.readers.numbers import numbers, truth_value
 from simulator.readers.platforms.published import (
     closing_times,
-    forecasters_sheet,
+    has_columns,
     leave_out,
-    refuse_tables,
+    own_forecasters,
     require_columns,
     select,
 )
-from simulator.readers.sheet import Hints, Sheet, Sheets, is_blank, is_nameless, relabel
+from simulator.readers.roles import plain
+from simulator.readers.sheet import Hints, Sheet, Sheets, is_blank, is_nameless, per_value, relabel
 from simulator.readers.source import RawSource
 from simulator.readers.tables.assemble import assemble
 
-ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}
+_PUBLISHER = "the Good Judgment Project"
+_ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}
 # A question belongs to the season in which its forecasting ended.
-SEASON_STARTS = pd.to_datetime(["2012-06-19", "2013-08-01", "2014-08-01"])
+_SEASON_STARTS = pd.to_datetime(["2012-06-19", "2013-08-01", "2014-08-01"])
 _WITHDRAWAL = "4"
 _DATES = {"opened": "date_start", "closed": "date_suspend", "deadline": "date_to_close", "resolved": "date_closed"}
 _QUESTION_COLUMNS = ("ifp_id", "q_status", "outcome", "n_opts", *_DATES.values())
@@ -47,14 +49,25 @@ _POLL_COLUMNS = (*_POLL_ROLES.values(), "cond", "forecast_id", "fcast_type")
 _POLL_FILTERS = ("ctt", "training", "year", "expertise")
 _POLL_CODES = ("user_id", "team", "cond", "fcast_type", "year", "expertise")
 _PREFIXES = ("ifps", "survey_fcasts", "pm_")
+_LETTERS = "abcdefghij"
+_PRICE_COLUMNS = ["arm", "market", "question", "option", "time", "price", "withdrawn"]
+_ORDER_COLUMNS = ["arm", "market", "question", "option", "time", "price", "forecaster", "buy", "quantity"]
+_AUCTION_COLUMNS = ("timestamp", "IFPID", "outcome", "user.ID", "Op.Type", "buy", "long")
+# Year 3 has two prices and quantities where year 2 has one.
+_AMOUNTS = ("price", "qty", "Trade.Price", "Order.Price", "Order.Qty")
+_ZONE = r":\d\d(?:\.\d+)?\s*(?:[AP]M\s*)?(?:Z|[A-Z]{3,4}|[-+]\d\d(?::?\d\d)?)$"
+
+
+# Files
 
 
 def is_gjp(folder: File) -> bool:
+    """Whether a folder has the project's table of questions, `ifps`."""
     return any(unpacked_name(file).stem == "ifps" for file in tables_among(entries(folder)))
 
 
 def _candidates(folder: File) -> list[File]:
-    """The files that are named like the project's. A zip with several tables counts as those tables."""
+    """Return the files that are named like the project's. A zip with several tables counts as those tables."""
     found: list[File] = []
     for file in files_below(folder):
         if file.name.lower().startswith(_PREFIXES):
@@ -65,13 +78,13 @@ def _candidates(folder: File) -> list[File]:
 
 
 def _stem(file: File) -> str:
-    """`survey_fcasts.yr1`, whether that is followed by `.csv`, `.tab.gz` or `.zip`."""
+    """Return `survey_fcasts.yr1`, whether that is followed by `.csv`, `.tab.gz` or `.zip`."""
     name = unpacked_name(file)
     return name.name if name.suffix.startswith(".yr") else name.stem
 
 
 def _files(folder: File, notes: list[str]) -> dict[str, File]:
-    """One copy of each file, by its stem. Every other file that looks like the project's is named."""
+    """Return one copy of each file, by its stem. Every other file that looks like the project's gets a note."""
     chosen: dict[str, File] = {}
     for file in _candidates(folder):
         stem = _stem(file)
@@ -92,8 +105,11 @@ def _read(file: File, table: str) -> Sheet:
     return replace(read_sheet(file, table, Hints()), name=file.name)
 
 
+# Questions and polls
+
+
 def _date_order(table: pd.DataFrame) -> Hints:
-    """The published file has the month first. A copy saved in a spreadsheet may have the day first."""
+    """Return the order of day and month. The published file has the month first, but a re-saved one may not."""
     dates = pd.concat([table[column] for column in _DATES.values()])
     day_first = dates.str.match(r"(1[3-9]|[23]\d)[/.-]").any()
     return Hints(dates="day-first" if day_first else "month-first")
@@ -101,13 +117,13 @@ def _date_order(table: pd.DataFrame) -> Hints:
 
 def _questions(file: File, notes: list[str]) -> Sheet:
     sheet = select(_read(file, "questions"), (*_QUESTION_COLUMNS, "q_type", "q_text"))
-    require_columns(sheet, _QUESTION_COLUMNS, "the Good Judgment Project")
+    require_columns(sheet, _QUESTION_COLUMNS, _PUBLISHER)
     sheet = replace(sheet, roles=_DATES | {"question": "ifp_id", "options": "n_opts"})
     table = sheet.cells.astype(str)
     ids = table["ifp_id"]
     sheet.check(~ids.str.fullmatch(r"\d+-\d"), "question", "{} is not a question id like 1001-0.")
     counts = numbers(sheet, "options")
-    sheet.check(~np.isin(counts, range(2, len(LETTERS) + 1)), "options", "{} is not a number of options.")
+    sheet.check(~np.isin(counts, range(2, len(_LETTERS) + 1)), "options", "{} is not a number of options.")
 
     hints = _date_order(table)
     opened, suspended, deadline, resolved = (pd.Series(times(sheet, role, hints), table.index) for role in _DATES)
@@ -119,13 +135,13 @@ def _questions(file: File, notes: list[str]) -> Sheet:
     closed = closed.mask(closed < opened, opened)
     table = table.assign(
         group=ids.str.replace(r"-\d$", "", regex=True),
-        options=["|".join(LETTERS[: int(count)]) for count in counts],
+        options=["|".join(_LETTERS[: int(count)]) for count in counts],
         ordered=ids.str.endswith("-6"),
         opened=opened,
         deadline=deadline,
         closed=closing_times(closed, opened),
         resolved=resolved,
-        season=SEASON_STARTS.searchsorted(closed.fillna(deadline).fillna(opened), "right") + 1,
+        season=_SEASON_STARTS.searchsorted(closed.fillna(deadline).fillna(opened), "right") + 1,
     )
     roles = {role: column for role, column in _QUESTION_ROLES.items() if column in table}
     return replace(Sheet.of(file.name, table), roles=roles)
@@ -135,7 +151,7 @@ def _poll(file: File, hints: Hints, notes: list[str]) -> pd.DataFrame:
     sheet = select(
         _read(file, "forecasts"), (*_POLL_COLUMNS, *_POLL_FILTERS, *hints.extra_headers.values()), _POLL_CODES
     )
-    require_columns(sheet, _POLL_COLUMNS, "the Good Judgment Project")
+    require_columns(sheet, _POLL_COLUMNS, _PUBLISHER)
     table = sheet.cells
     year = table["year"].iloc[0] if "year" in table and len(table) else _stem(file)[-1]
     forecast = table.groupby(["forecast_id", "ifp_id", "user_id"], observed=True, sort=False).ngroup().to_numpy()
@@ -146,7 +162,7 @@ def _poll(file: File, hints: Hints, notes: list[str]) -> pd.DataFrame:
     withdraws = table["fcast_type"] == _WITHDRAWAL
     team = table["team"].mask(is_blank(table["team"]))
     table = table.assign(
-        arm=relabel(table["cond"], lambda cond: ARMS.get(cond, f"condition-{cond}")),
+        arm=relabel(table["cond"], lambda cond: _ARMS.get(cond, f"condition-{cond}")),
         team=relabel(team, lambda name: f"year{year}-{name}"),
         timestamp=table["timestamp"].array[first_row],
         withdrawn=pd.Categorical(np.bincount(forecast, withdraws)[forecast] > 0),
@@ -159,19 +175,140 @@ def _poll(file: File, hints: Hints, notes: list[str]) -> pd.DataFrame:
     return leave_out(sheet, replaced, "replaced within the same second", notes).cells
 
 
-def _auctions(files: dict[str, File], ids: set[str], hints: Hints, notes: list[str]) -> list[Auction]:
+# Markets: the continuous double auctions in `pm_transactions.lum*`
+
+
+@dataclass(frozen=True)
+class _Auction:
+    """One file's market. Its `prices` are its trades, and a withdrawal of each question when the file ends."""
+
+    name: str
+    first_day: pd.Timestamp
+    prices: pd.DataFrame
+    orders: pd.DataFrame
+
+
+def _in_year_2_names(sheet: Sheet) -> Sheet:
+    renamed = {"isbuy": "buy", "islong": "long"}
+    return replace(sheet, cells=sheet.cells.rename(columns=lambda header: renamed.get(plain(header), header)))
+
+
+def _pacific_times(sheet: Sheet, hints: Hints) -> pd.Series:
+    """Return the times on the Pacific clock, by which a market's day ends. Its own is Eastern, marked in year 2."""
+    texts = sheet.cells["timestamp"].astype(str).str.upper()
+    # As offsets, the zones are read many times faster.
+    texts = texts.str.replace(r"\s*EDT$", "-04:00", regex=True).str.replace(r"\s*EST$", "-05:00", regex=True)
+    clock = Sheet(sheet.name, texts.to_frame(), {"time": "timestamp"})
+    parsed = pd.Series(times(clock, "time", hints), texts.index)
+    marked = parsed.dt.tz_localize("UTC")
+    unmarked = parsed.dt.tz_localize("America/New_York", ambiguous=True, nonexistent="shift_forward")
+    moments = marked.where(texts.str.contains(_ZONE), unmarked.dt.tz_convert("UTC"))
+    return moments.dt.tz_convert("America/Los_Angeles").dt.tz_localize(None)
+
+
+def _contracts(table: pd.DataFrame, ids: set[str]) -> tuple[pd.Series, pd.Series]:
+    """Return each row's question and option. The market's ids lack the suffix that gives a question's type."""
+    base = table["IFPID"].str.replace(r"-\d$", "", regex=True)
+    letter = table["outcome"].str.lower()
+    unordered = base + "-0"
+    unconditional = unordered.where(unordered.isin(ids), base + "-6")
+    # On a conditional question the letter names the branch, and the contract is that branch's "yes".
+    suffixes = {each: f"-{number}" for number, each in enumerate(_LETTERS, 1)}
+    branch = base + letter.map(suffixes).astype("str")
+    is_unconditional = unconditional.isin(ids)
+    return unconditional.where(is_unconditional, branch), letter.where(is_unconditional, "a")
+
+
+def _arm(name: str) -> str:
+    """Return a market's arm. Year 2's ran in parallel, but year 3's `lum2` and `lum2a` had their own traders."""
+    if "lum2" in name and "yr2" not in name:
+        return f"market-{name.partition('.')[0]}"
+    return "market"
+
+
+def _priced(sheet: Sheet, kind: str, notes: list[str]) -> pd.DataFrame:
+    """Return the rows that have a price, which runs from 0 to 100."""
+    rows = leave_out(sheet, is_blank(sheet.cells["price"]), f"{kind} without a price", notes).cells
+    return rows.assign(price=rows["price"].str.removesuffix("%") + "%")
+
+
+def _orders(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
+    rows = _priced(sheet, "orders", notes)
+    buy = per_value(rows["buy"], truth_value)
+    long = per_value(rows["long"], truth_value)
+    # Buying long and buying back a short are both bets on "yes".
+    sided = Sheet(sheet.name, rows.assign(buy=buy == long))
+    return leave_out(sided, pd.isna(buy) | pd.isna(long), "orders without a side", notes).cells
+
+
+def _read_auction(sheet: Sheet, stem: str, ids: set[str], hints: Hints, notes: list[str]) -> _Auction:
+    """Read one market's file. `stem` is its name without suffixes, and `ids` are the listed questions."""
+    sheet = select(sheet, (*_AUCTION_COLUMNS, *_AMOUNTS), codes=("IFPID", "user.ID"))
+    trade_price, order_price = ("Trade.Price", "Order.Price") if "Trade.Price" in sheet.cells else ("price", "price")
+    require_columns(sheet, (*_AUCTION_COLUMNS, trade_price, order_price), _PUBLISHER)
+    sheet = leave_out(sheet, is_blank(sheet.cells["timestamp"]), "no time", notes)
+    name = re.sub(r"^pm_transactions\.?", "", stem)
+    table = sheet.cells.astype(str).assign(time=_pacific_times(sheet, hints), arm=_arm(name), market=name)
+    # Trades in one second keep the file's order, whichever way it runs.
+    steps = table["time"].diff()
+    if (steps < pd.Timedelta(0)).sum() > (steps > pd.Timedelta(0)).sum():
+        table = table.iloc[::-1]
+    table = table.sort_values("time", kind="stable")
+    table["question"], table["option"] = _contracts(table, ids)
+    table["forecaster"] = table["user.ID"]
+    table["quantity"] = table.get("Order.Qty", table.get("qty", ""))
+
+    listed = table["question"].isin(ids)
+    operation = relabel(table["Op.Type"].str.normalize("NFKC"), plain).astype(str)
+    is_trade = listed & (operation == "trade")
+    is_order = listed & operation.str.contains("order") & ~operation.str.contains("cancel|expire|delete")
+    notes.append(
+        f"{sheet.name}: {is_trade.sum():,} trades and {is_order.sum():,} orders; left out: {(~listed).sum():,} rows "
+        f"on unlisted questions, {(listed & ~is_trade & ~is_order).sum():,} of other operations."
+    )
+    trades = _priced(Sheet(sheet.name, table.assign(price=table[trade_price])[is_trade]), "trades", notes)
+    orders = _orders(Sheet(sheet.name, table.assign(price=table[order_price])[is_order]), notes)
+
+    # A season's market ends with its file, even where a question runs on into the next.
+    days = table["time"].dt.normalize()
+    closures = trades.drop_duplicates("question").assign(time=days.max() + pd.Timedelta(days=1), price="")
+    prices = pd.concat([trades.assign(withdrawn=False), closures.assign(withdrawn=True)])
+    return _Auction(name, days.min(), prices[_PRICE_COLUMNS], orders[_ORDER_COLUMNS])
+
+
+def _auctions(files: dict[str, File], ids: set[str], hints: Hints, notes: list[str]) -> list[_Auction]:
     auctions = []
     for stem, file in files.items():
-        sheet = _read(file, "prices")
-        if ".lum" in stem or is_auction(sheet):
-            auctions.append(read_auction(sheet, stem, ids, hints, notes))
+        sheet = _in_year_2_names(_read(file, "prices"))
+        if ".lum" in stem or has_columns(sheet, _AUCTION_COLUMNS):
+            auctions.append(_read_auction(sheet, stem, ids, hints, notes))
         else:
             notes.append(f"{file.name}: left out, as it is not from a continuous double auction.")
     return auctions
 
 
+def _with_openings(tournament: Tournament, auctions: list[_Auction]) -> Tournament:
+    """Add a blank price where each market opens on a question, so that it stands at even odds until the first trade."""
+    prices = tournament.prices
+    trades = prices[prices["price"].notna()].sort_values("time", kind="stable")
+    first_trades = trades.drop_duplicates(["market", "question"])
+    if first_trades.empty:
+        return tournament
+    first_days = {auction.name: auction.first_day for auction in auctions}
+    market_opened = first_trades["market"].astype(str).map(first_days)
+    question_opened = first_trades["question"].astype(str).map(tournament.questions.set_index("question")["opened"])
+    opened = pd.concat([market_opened, question_opened], axis=1).max(axis=1)
+    openings = first_trades.assign(time=opened, price=float("nan"))[opened < first_trades["time"]]
+    # Arms keep their order, which is that of their first rows.
+    joined = pd.concat([openings, prices]).sort_values("arm", kind="stable")
+    return replace(tournament, prices=joined)
+
+
+# The whole folder
+
+
 def _joined(name: str, parts: list[pd.DataFrame], roles: dict[str, str]) -> Sheet:
-    """Several files' rows as one sheet, with the columns that all have."""
+    """Join several files' rows into one sheet, with the columns that all have."""
     shared = [column for column in parts[0] if all(column in part for part in parts)]
     cells = {column: union_categoricals([relabel(part[column], str) for part in parts]) for column in shared}
     rows = np.concatenate([part.index for part in parts])
@@ -197,11 +334,11 @@ def _read_folder(folder: File, forecasters: Sheets, hints: Hints) -> Tournament:
     if not polls and not auctions:
         problem = f"{folder} has the questions, but no survey_fcasts.* or pm_transactions.lum* files."
         raise InputError(" ".join([problem, *(note for note in notes if ": left out" in note)]))
-    return with_openings(assemble(sheets | forecasters, hints, notes), auctions)
+    return _with_openings(assemble(sheets | forecasters, hints, notes), auctions)
 
 
 class GjpReader:
-    """A folder or a zip with the project's questions, `ifps.csv`, and its polls or markets."""
+    """Reads a folder or a zip with the project's questions, `ifps.csv`, and its polls or markets."""
 
     def recognises(self, source: RawSource) -> bool:
         return source.folder is not None and is_gjp(source.folder)
@@ -209,6 +346,5 @@ class GjpReader:
     def read(self, source: RawSource, **options: Any) -> Tournament:
         if source.folder is None or not is_gjp(source.folder):
             raise InputError(f"{source} is not a folder or a zip with the Good Judgment Project's ifps.csv.")
-        refuse_tables(source, ["forecasters"], "has the Good Judgment Project's own tables")
-        hints = Hints.of(options)
-        return _read_folder(source.folder, forecasters_sheet(source, hints), hints)
+        forecasters = own_forecasters(source, [], "has the Good Judgment Project's own tables")
+        return _read_folder(source.folder, forecasters, source.hints)

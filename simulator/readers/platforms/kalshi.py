@@ -1,4 +1,4 @@
-"""Kalshi: the site's charts, or trades and markets as its API gives them, as JSON or as tables."""
+"""Kalshi: the site's charts, or trades, candlesticks and markets as its API gives them, as JSON or as tables."""
 
 import re
 from itertools import product
@@ -8,25 +8,36 @@ import numpy as np
 import pandas as pd
 
 from simulator.readers.numbers import number, numbers
-from simulator.readers.platforms.charts import CHART, chart_prices, is_chart, is_read_from_charts
-from simulator.readers.platforms.download import Download, PlatformReader
-from simulator.readers.platforms.facts import VOIDED, one_row_each, require_events, with_facts
-from simulator.readers.platforms.published import in_order, moments, texts, with_roles
+from simulator.readers.platforms.published import (
+    CHARTS,
+    VOIDED,
+    Download,
+    PlatformReader,
+    chart_prices,
+    in_order,
+    moments,
+    one_row_each,
+    texts,
+    with_facts,
+    with_roles,
+)
 from simulator.readers.sheet import Sheet, Sheets, as_text, filled, per_value
-from simulator.readers.source import RawSource
 
-_PRICES = ("yes_price", "yes_price_dollars")
+# The headers of the time, the price in cents and the price in dollars. Newer downloads have dollars.
+_HEADERS = {
+    "trades": ("created_time", "yes_price", "yes_price_dollars"),
+    "candlesticks": ("end_period_ts", "price.close", "price.close_dollars"),
+}
 _SIDES = ("taker_side", "taker_outcome_side")
 # A scalar market pays a share, so that neither side came true.
 _OUTCOMES = {"yes": "yes", "no": "no", "": "", "void": VOIDED, "scalar": VOIDED}
-_CHART_TIMES = ("timestamp",)
 _CHART_NAME = "kalshi-price-history"
 _WHOLE_MINUTE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:00(\.0+)?Z")
 _CENTS = re.compile(r"\d{1,3}\.\d\d")
 
 
 def _is_sites_own(chart: Sheet) -> bool:
-    """A survey has a timestamp too, so the file's name or the way that it is written must show a chart of Kalshi's."""
+    """Whether the file's name, or the way that it is written, shows a chart of Kalshi's and not a survey."""
     times, *contracts = (chart.cells[column] for column in chart.cells)
     if _CHART_NAME in chart.name.casefold():
         return True
@@ -55,48 +66,49 @@ def _markets(download: Download) -> pd.DataFrame:
     return one_row_each(facts.set_axis(texts(sheet, "ticker")))
 
 
-def _in_dollars(trades: Sheet) -> pd.Series:
-    """Newer downloads give dollars, and older ones cents."""
-    in_cents = with_roles(trades, price="yes_price")
+def _in_dollars(sheet: Sheet, cents_header: str, dollars_header: str) -> pd.Series:
+    in_cents = with_roles(sheet, price=cents_header)
     cents = numbers(in_cents, "price")
-    dollars = numbers(with_roles(trades, price="yes_price_dollars"), "price")
-    problem = "{} is not a price in cents, from 1 to 99. If the column is in dollars, call it yes_price_dollars."
+    dollars = numbers(with_roles(sheet, price=dollars_header), "price")
+    problem = f"{{}} is not a price in cents, from 1 to 99. If the column is in dollars, call it {dollars_header}."
     in_cents.check(np.isnan(dollars) & ((cents < 1) | (cents > 99)), "price", problem)
     return pd.Series(np.where(np.isnan(dollars), cents / 100, dollars))
 
 
-def _prices(download: Download) -> Sheet:
-    trades = with_roles(download["trades"], question="ticker", time="created_time")
-    trades = trades.with_values("price", as_text(_in_dollars(trades)))
-    trades = download.leave_out(trades, trades["price"] == "", "no price")
+def _prices(download: Download, kind: str) -> Sheet:
+    """Return the price of each trade, or of the last in each candlestick's period."""
+    time_header, *price_headers = _HEADERS[kind]
+    sheet = with_roles(download[kind], question="ticker", time=time_header)
+    sheet = sheet.with_values("price", as_text(_in_dollars(sheet, *price_headers)))
+    # Nothing trades at 0, which stands for a period without trades.
+    sheet = download.leave_out(sheet, sheet["price"].isin(["", "0"]), "no price")
     # One order may fill at several prices at once. It ends at the worst for its taker, however the file is sorted.
-    price = per_value(trades["price"], number, float)
-    buys_no = texts(trades, *_SIDES).str.lower() == "no"
-    time = moments(trades, download.hints, "created_time")
-    return in_order(trades, time, np.where(buys_no, -price, price))
+    price = per_value(sheet["price"], number, float)
+    buys_no = texts(sheet, *_SIDES).str.lower() == "no"
+    time = moments(sheet, download.hints, time_header)
+    return in_order(sheet, time, np.where(buys_no, -price, price))
 
 
 class KalshiReader(PlatformReader):
-    """The price of yes in each trade. Trades name no trader, and `taker_side` is not the result."""
+    """Reads Kalshi's prices of yes. Trades name no trader, and `taker_side` is not the result."""
 
     platform = "Kalshi"
     signatures: ClassVar = {
-        "trades": tuple(product(["ticker"], ["created_time"], _PRICES, ("trade_id", *_SIDES))),
+        "trades": tuple(product(["ticker"], ["created_time"], _HEADERS["trades"][1:], ("trade_id", *_SIDES))),
+        "candlesticks": tuple(product(["ticker"], ["end_period_ts"], _HEADERS["candlesticks"][1:])),
         "markets": (("ticker", "event_ticker", "close_time"), ("ticker", "event_ticker", "result")),
     }
+    wrappers = ("market", "candlesticks")
+    chart_times = ("timestamp",)
 
-    def _kind(self, sheet: Sheet) -> str | None:
-        return super()._kind(sheet) or (CHART if is_chart(sheet, _CHART_TIMES) else None)
-
-    def _has_marked_table(self, source: RawSource) -> bool:
-        kinds = ((self._kind(sheet), sheet) for sheet in source.glance())
-        return any(_is_sites_own(sheet) if kind == CHART else kind for kind, sheet in kinds)
+    def _is_marked(self, sheet: Sheet) -> bool:
+        return _is_sites_own(sheet) if self._kind(sheet) == CHARTS else super()._is_marked(sheet)
 
     def sheets(self, download: Download) -> Sheets:
-        if is_read_from_charts(download, "trades"):
-            return {"prices": chart_prices(download, _CHART_TIMES, payout=100)}
-        require_events(download, "trades", "A market's last price comes with no history. ")
-        prices = _prices(download)
+        kind = download.require(*_HEADERS, CHARTS, why="A market's last price comes with no history. ")
+        if kind == CHARTS:
+            return {"prices": chart_prices(download, self.chart_times, payout=100)}
+        prices = _prices(download, kind)
         if "markets" in download:
             prices = with_facts(prices, _markets(download), download)
         return {"prices": prices}

@@ -8,9 +8,17 @@ import pandas as pd
 
 from simulator._utils.errors import InputError, counted, option
 from simulator.readers.formats.records import PARENT
-from simulator.readers.platforms.download import Download, PlatformReader
-from simulator.readers.platforms.facts import VOIDED, one_row_each, require_events, with_facts
-from simulator.readers.platforms.published import in_order, moments, texts, with_roles
+from simulator.readers.platforms.published import (
+    VOIDED,
+    Download,
+    PlatformReader,
+    in_order,
+    moments,
+    one_row_each,
+    texts,
+    with_facts,
+    with_roles,
+)
 from simulator.readers.sheet import Sheet, Sheets, folded
 
 _BINARY = ("BINARY", "")
@@ -47,10 +55,9 @@ def _binary_questions(markets: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _answer_questions(download: Download, markets: pd.DataFrame) -> pd.DataFrame:
-    """Each answer of a multiple-choice market has its own price, and is a yes/no question."""
+    """Return a yes/no question for each answer of a market, be it an option or a range of numbers or dates."""
     sheet = download["answers"]
-    market = texts(sheet, "contractId", PARENT)
-    sheet = sheet.keep(market.isin(markets.index[markets["outcomeType"] == "MULTIPLE_CHOICE"]).to_numpy())
+    sheet = sheet.keep(texts(sheet, "contractId", PARENT).isin(markets.index).to_numpy())
     market = texts(sheet, "contractId", PARENT)
     answer = texts(sheet, "id")
     facts = markets.loc[market].set_axis(sheet.cells.index)
@@ -86,24 +93,26 @@ def _prices(download: Download) -> Sheet:
 
 
 class ManifoldReader(PlatformReader):
-    """The price after each bet. It is the market's, and no bettor's belief."""
+    """Reads Manifold's price after each bet, which is the market's and no bettor's belief."""
 
     platform = "Manifold"
     signatures: ClassVar = {
         "bets": (("contractId", "createdTime", "probAfter"),),
         "markets": (("id", "outcomeType"), ("id", "bets")),
+    }
+    plain_signatures: ClassVar = {
+        "markets": (("id", "closeTime", "resolution", "resolutionTime"),),
         "answers": (("id", "text", "contractId"), ("id", "text", "index", PARENT)),
     }
-    unmarked = ("answers",)
     exact = ("question", "group")
 
     def sheets(self, download: Download) -> Sheets:
-        require_events(download, "bets", "A market's own probability is only its latest. ")
+        download.require("bets", why="A market's own probability is only its latest. ")
         prices = _prices(download)
         if "markets" not in download:
             if "questions" not in download.own:
                 raise InputError(
-                    f"{download.name} has bets, but no markets. A bet's 'outcome' is the side bought, not what "
+                    f"{download.source} has bets, but no markets. A bet's 'outcome' is the side bought, not what "
                     f"happened. Give the markets, or a table of outcomes, with {option('questions', 'FILE')}."
                 )
             return {"prices": prices}
@@ -115,7 +124,7 @@ class ManifoldReader(PlatformReader):
             facts = pd.concat([facts, _answer_questions(download, markets)])
         is_listed = texts(prices, "contractId").isin(markets.index)
         unreadable = is_listed & ~prices["question"].isin(facts.index)
-        kinds = "their markets are numeric or free-response, or came without their answers"
+        kinds = "their markets are not yes/no, and their answers are not listed"
         prices = download.leave_out(prices, unreadable, kinds)
         is_partial = (facts["outcome"] == _PARTLY) & facts.index.isin(prices["question"].unique())
         if is_partial.any():

@@ -2,8 +2,9 @@
 
 import json
 import re
+from itertools import product
 from pathlib import PurePath
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,21 +12,37 @@ import pandas as pd
 from simulator._utils.errors import InputError, option
 from simulator.readers.formats.records import PARENT
 from simulator.readers.numbers import number, numbers
-from simulator.readers.platforms.charts import CHART, chart_prices, is_chart, is_read_from_charts
-from simulator.readers.platforms.download import Download, PlatformReader
-from simulator.readers.platforms.facts import VOIDED, one_row_each, require_events, with_facts, without_passed_deadlines
-from simulator.readers.platforms.published import codes, in_order, is_true, moments, stacked, texts, with_roles
+from simulator.readers.platforms.published import (
+    CHARTS,
+    VOIDED,
+    Download,
+    PlatformReader,
+    chart_prices,
+    codes,
+    has_columns,
+    in_order,
+    is_true,
+    moments,
+    one_row_each,
+    stacked,
+    texts,
+    with_facts,
+    with_roles,
+    without_passed_deadlines,
+)
 from simulator.readers.sheet import Sheet, Sheets
 from simulator.readers.tables.questions import split_options
 
 # Older markets' prices stopped just short of their payouts.
 _PAID = 0.999
-# The first is Unix time, which leaves no doubt whether the day or the month comes first.
-_CHART_TIMES = ("timestamp (utc)", "date (utc)")
+_HISTORY = "price history"
+# Newer markets list their tokens under the second.
+_TOKEN_LISTS = ("clob_token_ids", "position_ids")
+_OPPOSITES = {"yes": "No", "no": "Yes"}
 
 
 def _listed(text: str) -> list[str]:
-    """A list in one cell, as JSON, Python or a flattened table writes it. Token ids stay text."""
+    """Return the list in one cell, as JSON, Python or a flattened table writes it. Token ids stay text."""
     if not text.startswith("["):
         return text.split("|") if text else []
     if '"' in text or "'" in text:
@@ -34,7 +51,7 @@ def _listed(text: str) -> list[str]:
 
 
 def _winner(sides: list[str], payouts: list[str]) -> str:
-    """A closed market's prices are its payouts."""
+    """Return the side that a closed market's prices, which are its payouts, show to have won."""
     shares = [number(text) for text in payouts]
     if len(shares) != len(sides) or not sum(shares) >= _PAID:
         return ""
@@ -44,7 +61,7 @@ def _winner(sides: list[str], payouts: list[str]) -> str:
 
 
 def _events(download: Download, sheet: Sheet) -> pd.Series:
-    """A market names its event, stands inside it, or has it inside."""
+    """Return each market's event, which it names, stands inside, or has inside."""
     events = codes(sheet, "event_id", PARENT)
     if "events" not in download:
         return events
@@ -53,10 +70,48 @@ def _events(download: Download, sheet: Sheet) -> pd.Series:
     return codes(sheet, "market_id", "id").map(by_market).fillna(events)
 
 
-def _markets(download: Download) -> pd.DataFrame:
+def _history_of_file(sheet: Sheet) -> Sheet:
+    """Return a file's prices under a table's headers. Where the API names no token, the file's name must."""
+    if has_columns(sheet, ("token_id", "timestamp", "price")):
+        return sheet
+    in_name = max(re.findall(r"\d+", PurePath(sheet.name).name), key=len, default="")
+    if not sheet.find("token_id") and not in_name:
+        raise InputError(f"{sheet.name} does not say which token it is about. Put the token's id in the file's name.")
+    cells = {
+        "timestamp": texts(sheet, "timestamp", "t"),
+        "price": texts(sheet, "price", "p"),
+        "token_id": texts(sheet, "token_id").replace("", in_name),
+    }
+    return Sheet.of(sheet.name, pd.DataFrame(cells))
+
+
+def _token_ids(history: Sheet) -> pd.Series:
+    """Return each row's token, as text, since it is too long to pass through a number."""
+    return texts(history, "token_id").str.removesuffix(".0")
+
+
+def _sides_in_history(sheet: Sheet, history: Sheet) -> list[list[str]]:
+    """Return the sides of markets that do not list them, from the `outcome` that the history gives each token."""
+    side_of = texts(history, "outcome").groupby(_token_ids(history)).last()
+    found = []
+    for tokens in map(_listed, texts(sheet, *_TOKEN_LISTS)):
+        sides = [side_of.get(token, "") for token in tokens]
+        if len(sides) == 2:
+            sides = [side or _OPPOSITES.get(other.lower(), "") for side, other in zip(sides, sides[::-1], strict=True)]
+        if not all(sides) and any(token in side_of for token in tokens):
+            raise InputError(
+                f"{sheet.name} does not name the sides. Add 'outcomes', in the order of each row's tokens."
+            )
+        found.append(sides if all(sides) else [])
+    return found
+
+
+def _markets(download: Download, history: Sheet) -> pd.DataFrame:
     sheet = download["markets"]
     hints = download.hints
-    sides = [_listed(text) for text in texts(sheet, "outcomes")]
+    sides = (
+        list(map(_listed, texts(sheet, "outcomes"))) if sheet.find("outcomes") else _sides_in_history(sheet, history)
+    )
     is_malformed = np.array([len(names) == 1 or any(name.startswith("[") for name in names) for names in sides])
     with_roles(sheet, options="outcomes").check(is_malformed, "options", '{} is not a list like ["Yes", "No"].')
     payouts = [_listed(text) for text in texts(sheet, "outcome_prices")]
@@ -72,38 +127,25 @@ def _markets(download: Download) -> pd.DataFrame:
         opened=moments(sheet, hints, "start_date", "created_at"),
         deadline=moments(sheet, hints, "end_date"),
         closed=closed,
-        tokens=texts(sheet, "clob_token_ids"),
+        **{header: texts(sheet, header) for header in _TOKEN_LISTS},
     )
     return one_row_each(facts.set_axis(codes(sheet, "market_id", "id")))
 
 
 def _tokens(markets: pd.DataFrame) -> pd.DataFrame:
-    """Each token's market and side."""
+    """Return each token's market and side, with the side's place among the market's count of them."""
     rows = []
-    for market, options, tokens in markets[["options", "tokens"]].itertuples():
-        pairs = zip(_listed(tokens), json.loads(options), strict=False)
-        rows += [(token, market, side, place) for place, (token, side) in enumerate(pairs)]
-    table = pd.DataFrame(rows, columns=["token", "question", "option", "place"])
+    for header in _TOKEN_LISTS:
+        for market, options, tokens in markets[["options", header]].itertuples():
+            sides = json.loads(options)
+            pairs = zip(_listed(tokens), sides, strict=False)
+            rows += [(token, market, side, place, len(sides)) for place, (token, side) in enumerate(pairs)]
+    table = pd.DataFrame(rows, columns=["token", "question", "option", "place", "sides"])
     return table.drop_duplicates("token").set_index("token")
 
 
-def _named_history(sheet: Sheet) -> Sheet:
-    """The API's answer does not say which token it is about, so the file's name must."""
-    token = max(re.findall(r"\d+", PurePath(sheet.name).name), key=len, default="")
-    if not token:
-        raise InputError(f"{sheet.name} does not say which token it is about. Put the token's id in the file's name.")
-    cells = {"timestamp": texts(sheet, "t"), "price": texts(sheet, "p"), "token_id": token}
-    return Sheet.of(sheet.name, pd.DataFrame(cells))
-
-
-def _token_ids(history: Sheet) -> pd.Series:
-    """They are too long to pass through a number."""
-    return texts(history, "token_id").str.removesuffix(".0")
-
-
-def _prices(download: Download, tokens: pd.DataFrame) -> Sheet:
-    sheets = [sheet if sheet.find("token_id") else _named_history(sheet) for sheet in download.files["price history"]]
-    history = with_roles(stacked(sheets), time="timestamp", price="price")
+def _prices(history: Sheet, tokens: pd.DataFrame, download: Download) -> Sheet:
+    history = with_roles(history, time="timestamp", price="price")
     token = _token_ids(history)
     is_known = token.isin(tokens.index)
     if not is_known.any():
@@ -116,46 +158,54 @@ def _prices(download: Download, tokens: pd.DataFrame) -> Sheet:
     history = download.leave_out(history, pd.isna(price) | (price == 0) | (price == 1), "a payout or no price")
     of_row = tokens.loc[_token_ids(history)]
     history = history.with_values("question", of_row["question"]).with_values("option", of_row["option"])
-    place = of_row["place"].to_numpy()
-    first_side = of_row.groupby("question")["place"].transform("min").to_numpy()
-    is_mirror = (place != first_side) & of_row["question"].isin(_two_sided(tokens)).to_numpy()
+    first_side = of_row.groupby("question")["place"].transform("min")
+    is_mirror = (of_row["place"] != first_side) & (of_row["sides"] == 2)
     history = download.leave_out(history, is_mirror, "they mirror the other side's token")
     return in_order(history, moments(history, download.hints, "timestamp"))
 
 
-def _two_sided(tokens: pd.DataFrame) -> pd.Index:
-    sides = tokens["question"].value_counts()
-    return sides.index[sides == 2]
-
-
 class PolymarketReader(PlatformReader):
-    """A token's price is the chance of its own side, which need not be called Yes or be listed first."""
+    """Reads Polymarket's prices. A token's is the chance of its own side, which need not be Yes or be listed first."""
 
     platform = "Polymarket"
     signatures: ClassVar = {
-        "price history": (("token_id", "timestamp", "price"), ("t", "p", PARENT)),
-        "markets": (("id", "outcomes", "clob_token_ids"), ("market_id", "outcomes", "clob_token_ids")),
+        _HISTORY: (
+            ("token_id", "timestamp", "price"),
+            ("timestamp", "price", "resolution_seconds"),
+            *product(["t"], ["p"], (PARENT, "token_id")),
+        ),
+        "markets": tuple(product(("id", "market_id"), ["outcomes"], _TOKEN_LISTS)),
+    }
+    plain_signatures: ClassVar = {
+        "markets": tuple(product(("id", "market_id"), _TOKEN_LISTS)),
         "events": (("id", "title", PARENT),),
     }
-    unmarked = ("events",)
+    wrappers = ("data", "history")
+    # The first is Unix time, which leaves no doubt whether the day or the month comes first.
+    chart_times = ("timestamp (utc)", "date (utc)")
 
-    def _kind(self, sheet: Sheet) -> str | None:
-        return super()._kind(sheet) or (CHART if is_chart(sheet, _CHART_TIMES) else None)
+    def _rows_under(self, key: str, value: Any) -> list[Any]:
+        if key == "data":
+            return super()._rows_under(key, value)
+        # A batch has a list of prices under each token. One token's list is read as any nested list is.
+        batch = value.items() if isinstance(value, dict) else ()
+        points = [(token, point) for token, listed in batch if isinstance(listed, list) for point in listed]
+        return [point | {"token_id": token} for token, point in points if isinstance(point, dict)]
 
     def sheets(self, download: Download) -> Sheets:
-        if is_read_from_charts(download, "price history"):
-            return {"prices": chart_prices(download, _CHART_TIMES, payout=1)}
-        require_events(download, "price history", "A closed market's prices are payouts, not forecasts. ")
+        if download.require(_HISTORY, CHARTS, why="A closed market's prices are payouts, not forecasts. ") == CHARTS:
+            return {"prices": chart_prices(download, self.chart_times, payout=1)}
         if "markets" not in download:
             raise InputError(
-                f"{download.name} has prices by token, and only the markets say which side of which question each is. "
-                f"Give them with {option('questions', 'FILE')}."
+                f"{download.source} has prices by token, and only the markets say which side of which question each "
+                f"is. Give them with {option('questions', 'FILE')}."
             )
-        markets = _markets(download)
-        prices = _prices(download, _tokens(markets))
+        history = stacked(list(map(_history_of_file, download.files[_HISTORY])))
+        markets = _markets(download, history)
+        prices = _prices(history, _tokens(markets), download)
         time = moments(prices, download.hints, "timestamp")
         last = time.groupby(prices["question"].to_numpy(object)).max()
         # A market may close long before its end date or long after. Without a stated close, its history shows when.
         ended = last.reindex(markets.index).where(markets["outcome"] != "")
-        facts = markets.assign(closed=markets["closed"].fillna(ended)).drop(columns="tokens")
+        facts = markets.assign(closed=markets["closed"].fillna(ended)).drop(columns=list(_TOKEN_LISTS))
         return {"prices": with_facts(prices, without_passed_deadlines(facts, last), download)}

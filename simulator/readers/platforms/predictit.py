@@ -9,8 +9,17 @@ import pandas as pd
 
 from simulator._utils.errors import InputError, column_option, listing, option
 from simulator.readers.numbers import number, numbers
-from simulator.readers.platforms.download import Download, PlatformReader
-from simulator.readers.platforms.published import codes, in_order, leave_out, moments, stacked, texts, with_roles
+from simulator.readers.platforms.published import (
+    Download,
+    PlatformReader,
+    codes,
+    in_order,
+    leave_out,
+    moments,
+    stacked,
+    texts,
+    with_roles,
+)
 from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, is_blank, per_value
 
 _CLOSE = ("Close", "CloseSharePrice")
@@ -22,7 +31,7 @@ _SETTLED_DAYS = 3
 
 
 def _contracts(sheet: Sheet, hints: Hints, is_one_of_several: bool, notes: list[str]) -> Sheet:
-    """One file's rows, with columns named for their roles."""
+    """Return one file's rows, with columns named for their roles."""
     market = PurePath(sheet.name).stem
     sheet = leave_out(sheet, texts(sheet, *_CLOSE) == "", "no trade had been made", notes)
     name = texts(sheet, "LongName", "ContractName")
@@ -40,7 +49,7 @@ def _contracts(sheet: Sheet, hints: Hints, is_one_of_several: bool, notes: list[
 
 
 def _check_closes(prices: Sheet, questions: Sheet) -> None:
-    """Trading goes on after the event, at prices that know the result and would flatter the market."""
+    """Stop at a resolved contract that has no close and went on trading at prices that knew the result."""
     has_end = ~is_blank(questions["closed"]) | ~is_blank(questions["deadline"]) | ~is_blank(questions["resolved"])
     undated = questions["question"][~has_end & ~is_blank(questions["outcome"])]
     price = per_value(prices["price"], number, float)
@@ -57,7 +66,7 @@ def _check_closes(prices: Sheet, questions: Sheet) -> None:
 
 
 class PredictItReader(PlatformReader):
-    """Each day's closing price. The export has no outcomes, which come from the user's own table of questions."""
+    """Reads PredictIt's daily closing prices. Outcomes come from the user's own table of questions."""
 
     platform = "PredictIt"
     signatures: ClassVar = {
@@ -72,7 +81,7 @@ class PredictItReader(PlatformReader):
         files = download.files["prices"]
         prices = stacked([_contracts(sheet, hints, len(files) > 1, download.notes) for sheet in files])
         if not len(prices):
-            raise InputError(f"{download.name}: no contract has traded, so there are no prices.")
+            raise InputError(f"{download.source}: no contract has traded, so there are no prices.")
         roles = {role: f"({role})" for role in ("question", "text", "group", "time", "price")}
         prices = replace(prices, roles=roles, lenient=True)
         prices = in_order(prices, prices["time"].astype(str))

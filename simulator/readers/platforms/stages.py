@@ -12,7 +12,7 @@ from simulator._utils.errors import InputError
 from simulator.data.tournament import Tournament
 from simulator.readers.formats.archives import File
 from simulator.readers.formats.files import read_bytes
-from simulator.readers.platforms.published import forecasters_sheet, refuse_tables
+from simulator.readers.platforms.published import own_forecasters
 from simulator.readers.sheet import Hints, Sheet, Sheets
 from simulator.readers.source import RawSource
 from simulator.readers.tables.assemble import assemble
@@ -50,7 +50,7 @@ def _read_arrays(ratings_file: File, truths_file: File, forecasters: Sheets, hin
 
 
 class StagesReader:
-    """An array of ratings with `truths.npy` beside it, or a folder that has `ratings.npy` and `truths.npy`."""
+    """Reads an array of ratings with `truths.npy` beside it, or a folder with `ratings.npy` and `truths.npy`."""
 
     def recognises(self, source: RawSource) -> bool:
         if source.folder is None:
@@ -58,12 +58,11 @@ class StagesReader:
         return (source.folder / "ratings.npy").is_file()
 
     def read(self, source: RawSource, **options: Any) -> Tournament:
-        refuse_tables(source, ["questions", "forecasters"], "has only ratings")
+        forecasters = own_forecasters(source, ["questions"], "has only ratings")
         named_truths = source.beside.get("questions")
         if source.path is None or not isinstance(named_truths, str | Path | None):
             raise InputError("The ratings and the truths must be .npy files, not frames.")
         ratings = source.folder / "ratings.npy" if source.folder else source.path
         folder = source.folder or source.path.parent
         truths = Path(named_truths) if named_truths else folder / "truths.npy"
-        hints = Hints.of(options)
-        return _read_arrays(ratings, truths, forecasters_sheet(source, hints), hints)
+        return _read_arrays(ratings, truths, forecasters, source.hints)
