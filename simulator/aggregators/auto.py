@@ -1,4 +1,7 @@
-"""`auto`: a few logistic pools, from cautious to bold, averaged by how well they predict held-out questions."""
+"""`auto`: a few logistic pools, from cautious to bold, averaged by how well they predict held-out questions.
+
+Each pool is a regression on a few terms. Swapping yes and no changes the sign of every term but the intercept.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +12,11 @@ from scipy.special import expit, logit, softmax
 
 from simulator._utils.arrays import Array, ratio, read_only
 from simulator._utils.caching import remembered
-from simulator.aggregators import blend
 from simulator.aggregators.contract import Aggregator, NonNegative
 from simulator.aggregators.means import recency_ranks
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.regression import design_matrix, log_losses, logistic_fits
 from simulator.data.splits import kfold
-
-# MERGED What `auto` sees in a crowd's forecasts. Swapping yes and no changes the sign of each term but the intercept.
 
 TERMS = ("slope", "intercept", "skew", "trend")
 CLIP = 0.001
@@ -28,6 +28,10 @@ RECENCY = 4
 HALF_TREND_DAYS = 7
 # Someone's usual gap counts as if it included this many questions with none.
 SHRINKAGE = 5
+FOLDS = 5
+# A run of bad luck on a few questions must not turn the crowd's forecasts upside down.
+LEAST_SLOPE = 0.25
+LEAST_REPORTED_SHARE = 0.05
 
 
 def _clipped(panel: Panel) -> Array:
@@ -54,7 +58,7 @@ def _trend(panel: Panel, gaps: Array) -> Array:
 
 @remembered
 def crowd_terms(panel: Panel) -> Array:
-    """A column for each of `TERMS`.
+    """Describe each row's crowd, with a column for each of `TERMS`.
 
     The slope multiplies the mean log-odds. The skew is how far those lie beyond the log-odds of the mean: it is 0 where
     people agree, and grows when some of them are sure.
@@ -74,28 +78,20 @@ def _gaps(panel: Panel) -> Array:
 
 
 def usual_gaps(training: Panel) -> Array:
-    """How far each forecaster tends to be above the crowd's mean, on two-option questions."""
+    """Return how far each forecaster tends to be above the crowd's mean, on two-option questions."""
     weights = (training.weights * training.layout.binary)[training.entries.row]
     return training.by_forecaster(weights * _gaps(training)) / (training.by_forecaster(weights) + SHRINKAGE)
 
 
 def departures(panel: Panel, usual: Array) -> Array:
-    """Each entry's gap to the mean beyond its author's `usual` one, scaled so that their sum suits any crowd's size."""
+    """Return each entry's gap to the mean beyond its author's `usual` one, over the root of the crowd's size."""
     row = panel.entries.row
     expected = usual[panel.entries.forecaster] * panel.layout.binary[row]
     return (_gaps(panel) - expected) / np.sqrt(panel.sizes)[row]
 
 
-# MERGED `auto`: a few logistic pools, from cautious to bold, averaged by how well they predict held-out questions.
-
-FOLDS = 5
-# A run of bad luck on a few questions must not turn the crowd's forecasts upside down.
-LEAST_SLOPE = 0.25
-LEAST_REPORTED_SHARE = 0.05
-
-
 class Pool(NamedTuple):
-    """Its prior weight, and the prior standard deviations of its coefficients."""
+    """One logistic pool: its prior weight, and the prior standard deviations of its coefficients."""
 
     weight: float
     slope: float
@@ -134,7 +130,7 @@ class Priors(NamedTuple):
 
 
 class PoolFit(NamedTuple):
-    """A coefficient for each term and then for each forecaster, and the log loss on held-out questions."""
+    """A pool's fit: a coefficient for each term and then each forecaster, and its log loss on held-out questions."""
 
     coefficients: Array
     loss: float
@@ -176,14 +172,14 @@ class Regression:
 
 
 def pool_shares(losses: Array, prior: Array, caution: float) -> Array:
-    """The shares that minimise their average of the losses, plus `caution` times their divergence from the prior."""
+    """Return the shares that minimise their average loss, plus `caution` times their divergence from the prior."""
     excess = losses - losses.min()
     return softmax(np.log(prior) - excess / max(caution, 1e-12))
 
 
 @dataclass
 class Auto(Aggregator):
-    """With few resolved questions the pools' shares stay near the prior; `caution` says how near."""
+    """The average of the pools. With few resolved questions their shares stay near the prior, by `caution`."""
 
     caution: NonNegative = 1.0
     priors: ClassVar[Priors] = Priors()
@@ -221,8 +217,8 @@ class Auto(Aggregator):
 
 
 def reliance(parameters: dict[str, float]) -> str:
-    """The larger shares among a fit's parameters, in words. A result that 0.1.0 stored has those of its blend."""
-    parts = {*Priors().pools(), *blend.MEMBERS}
-    shares = {name: value for name, value in parameters.items() if name in parts and value >= LEAST_REPORTED_SHARE}
+    """Name the pools that have the larger shares among a fit's parameters."""
+    pools = Priors().pools()
+    shares = {name: value for name, value in parameters.items() if name in pools and value >= LEAST_REPORTED_SHARE}
     largest_first = sorted(shares, key=lambda name: -shares[name])
     return ", ".join(f"{name} {shares[name]:.0%}" for name in largest_first)

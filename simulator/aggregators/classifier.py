@@ -1,4 +1,4 @@
-"""A scikit-learn classifier as an aggregator. Only someone who has a classifier needs scikit-learn installed."""
+"""A scikit-learn classifier as an aggregator. scikit-learn is loaded only for someone who gives one."""
 
 import inspect
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from simulator.aggregators.panel import Panel
 
 
 def crowd_features(panel: Panel) -> Array:
-    """What a classifier sees of each row, unless the user chooses."""
+    """Return what a classifier sees of each row, unless the user chooses."""
     probabilities = panel.entries.probability
     mean = panel.mean(probabilities)
     deviation = np.sqrt(panel.mean((probabilities - mean[panel.entries.row]) ** 2))

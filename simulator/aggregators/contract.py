@@ -15,8 +15,6 @@ from simulator._utils.errors import InputError, suggest
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.snapshot import Snapshot
 
-# MERGED The one contract: `fit(history)`, then `predict(snapshot)`.
-
 Clip = Annotated[float, Field(gt=0, lt=0.5)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
@@ -26,7 +24,10 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 CLIP = 0.01
 # With fewer independent questions than this there is nothing to validate a fit on.
 MIN_GROUPS = 3
+# The values of `Aggregator.depends_on`, from the narrowest.
 NEEDS = ("forecasts", "records", "snapshot")
+# What the readers call people who have no id. Such a name means nothing outside its own file.
+_INVENTED = re.compile(r"row \d+|\(anonymous \d+\)")
 
 
 class Aggregator:
@@ -125,7 +126,7 @@ class Aggregator:
 
 @dataclass
 class FromFunction(Aggregator):
-    """A plain function of one row's probabilities. It gets copies, so it may sort them in place.
+    """An aggregator made from a function of one row's probabilities. That gets copies, so it may sort them.
 
     `columns` are its further parameters, which receive the entries' values of those names. `optional` ones
     have a default, and do so only where the data carries an extra column of that name.
@@ -152,27 +153,30 @@ class FromFunction(Aggregator):
 
 
 def is_built_in(aggregator: Any) -> bool:
+    """Whether ptsim defines this aggregator, and so can trust what it declares."""
     # For numeric questions, a user's method is wrapped in a built-in one.
     aggregator = getattr(aggregator, "for_choices", aggregator)
-    return type(aggregator).__module__.startswith("simulator.aggregators.")
+    return type(aggregator).__module__.startswith("simulator.")
 
 
 def depends_on(aggregator: Any) -> str:
-    """What an aggregator says that it looks at. Anything but its known words stands for a whole snapshot."""
+    """Return what an aggregator says that it looks at. Anything but its known words stands for a whole snapshot."""
     claim = getattr(aggregator, "depends_on", "snapshot")
     return claim if claim in NEEDS else "snapshot"
 
 
 def is_learned(attribute: str) -> bool:
+    """Whether an attribute is named as learned state is."""
     return attribute.endswith("_") and not attribute.startswith("__")
 
 
 def has_learned(aggregator: Any) -> bool:
+    """Whether an aggregator holds any learned state."""
     return any(map(is_learned, getattr(aggregator, "__dict__", ())))
 
 
 def fit(aggregator: Any, history: Snapshot) -> None:
-    """Fit any aggregator. If it learns, it remembers whose outcomes it was shown, in case it is saved."""
+    """Fit any aggregator. If it learns, it records which outcomes it was shown, in case it is saved."""
     if hasattr(aggregator, "fit"):
         aggregator.fit(history)
     if has_learned(aggregator):
@@ -188,10 +192,11 @@ def is_another_world(aggregator: Any, origin: str) -> bool:
 
 
 def check_unseen(aggregator: Any, questions: Array, origin: str) -> None:
+    """Refuse to score a fit on a question that it was fitted on."""
     seen = set(getattr(aggregator, "trained_on_", ())) & set(questions)
     if seen and not is_another_world(aggregator, origin):
-        mend = "Use another seed" if origin else "If these are other questions, give them other ids"
-        raise ValueError(f"it was fitted on question {min(seen)}, so it knows that outcome. {mend}")
+        advice = "Use another seed" if origin else "If these are other questions, give them other ids"
+        raise ValueError(f"it was fitted on question {min(seen)}, so it knows that outcome. {advice}")
 
 
 def _in_row_order(answer: Any, panel: Panel) -> Array:
@@ -226,14 +231,8 @@ def predict(aggregator: Any, snapshot: Snapshot) -> Array:
     return checked_answer(aggregator, aggregator.predict(snapshot), snapshot.standing)
 
 
-# MERGED A finished fit, used as it is.
-
-# What the readers call people who have no id. Such a name means nothing outside its own file.
-_INVENTED = re.compile(r"row \d+|\(anonymous \d+\)")
-
-
 class Saved:
-    """It is never refitted, and it recognises only people who can be the ones that it was fitted on."""
+    """A finished fit, used as it is. It recognises only people who can be the ones that it was fitted on."""
 
     def __init__(self, fit: Any) -> None:
         self.inner = deepcopy(fit)

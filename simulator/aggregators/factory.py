@@ -1,4 +1,7 @@
-"""From a name, a function, a class or an instance to fresh aggregators."""
+"""Making fresh aggregators, one for each fold, from a name, a function, a class or an instance.
+
+A user's object is copied, without what it has learned, and is never changed.
+"""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -9,25 +12,26 @@ from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
+import simulator
 from simulator._utils import plugins
 from simulator._utils.errors import InputError, suggest
-from simulator._utils.sections import Reference
+from simulator._utils.sections import Reference, first_problem
 from simulator.aggregators.classifier import Classifier, is_estimator
 from simulator.aggregators.contract import Aggregator, FromFunction, Saved, is_learned
 from simulator.aggregators.registry import BUILT_IN, definition
-from simulator.aggregators.storage import load_aggregator
 
-# MERGED Copies of a user's object, without what it has learned and with other parameters. The object is never changed.
+Factory = Callable[[], Any]
+Parameters = Mapping[str, Any]
 
 
-def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(function).parameters.values())
     except ValueError:  # Some compiled functions, such as `max`, do not say.
         return []
 
 
-def by_keyword(parameters: list[inspect.Parameter]) -> list[inspect.Parameter]:
+def _by_keyword(parameters: list[inspect.Parameter]) -> list[inspect.Parameter]:
     return [each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
 
 
@@ -52,7 +56,7 @@ def _learned(instance: Any) -> list[str]:
 def _constructed(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
     """A new object of its class. As in scikit-learn, the constructor's arguments are kept under their own names."""
     arguments = dict(changes)
-    for parameter in by_keyword(parameters_of(type(instance))):
+    for parameter in _by_keyword(_parameters_of(type(instance))):
         if parameter.name in changes:
             continue
         if not hasattr(instance, parameter.name):
@@ -64,8 +68,8 @@ def _constructed(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
     return type(instance)(**deepcopy(arguments))
 
 
-def unfitted_copy(name: str, instance: Any) -> Any:
-    """An earlier fit may have seen the questions to be scored, so what it learned goes back to how it started."""
+def _unfitted_copy(name: str, instance: Any) -> Any:
+    """Copy an instance without what it has learned, since its last fit may have seen the questions to be scored."""
     copy = deepcopy(instance)
     learned = _learned(instance)
     if not learned:
@@ -79,8 +83,8 @@ def unfitted_copy(name: str, instance: Any) -> Any:
     return copy
 
 
-def changed_copy(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
-    """The constructor runs again, since it may work other attributes out from the ones that change."""
+def _changed_copy(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
+    """Copy an instance with other parameters. Its constructor runs again, as other attributes may depend on them."""
     copy = _constructed(name, instance, changes)
     settled = {*_attributes(copy), *_learned(instance)}
     for attribute, value in _attributes(instance).items():
@@ -89,12 +93,6 @@ def changed_copy(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
         if set_by_the_user:
             object.__setattr__(copy, attribute, deepcopy(value))
     return copy
-
-
-# MERGED From a name, a function, a class or an instance to what makes fresh aggregators, one for each fold.
-
-Factory = Callable[[], Any]
-Parameters = Mapping[str, Any]
 
 
 def _check_known(name: str, params: Parameters, known: list[str]) -> None:
@@ -112,45 +110,45 @@ def _check_names(name: str, params: Parameters, accepted: list[inspect.Parameter
 def _built_in(name: str, params: Parameters) -> Factory:
     kind = definition(name)
     fixed = BUILT_IN[name].fixed
-    _check_names(name, params, [parameter for parameter in parameters_of(kind) if parameter.name not in fixed])
+    _check_names(name, params, [parameter for parameter in _parameters_of(kind) if parameter.name not in fixed])
     values = {}
     for param, value in params.items():
         annotation = get_type_hints(kind, include_extras=True)[param]
         try:
             values[param] = TypeAdapter(annotation).validate_python(value)
         except ValidationError as error:
-            raise InputError(f"{name}: {param}={value}: {error.errors()[0]['msg']}.") from None
+            raise InputError(f"{name}: {param}: {first_problem(error)[1]}") from None
     return partial(kind, **fixed, **values)
 
 
 def _from_function(name: str, function: Callable[..., float], params: Parameters) -> Factory:
     """After the probabilities, a parameter that has no value stands for the column of that name."""
-    further = parameters_of(function)[1:]
+    further = _parameters_of(function)[1:]
     is_object = not isinstance(function, partial) and not inspect.isroutine(function)
-    of_the_object = by_keyword(parameters_of(type(function))) if is_object else []
+    of_the_object = _by_keyword(_parameters_of(type(function))) if is_object else []
     _check_names(name, params, further + of_the_object)
 
     changes = {each.name: params[each.name] for each in of_the_object if each.name in params}
     if changes:
-        function = changed_copy(name, function, changes)
+        function = _changed_copy(name, function, changes)
     arguments = {param: value for param, value in params.items() if param not in changes}
     given = {*arguments, *(function.keywords if isinstance(function, partial) else ())}
-    unset = [each for each in by_keyword(further) if each.name not in given]
+    unset = [each for each in _by_keyword(further) if each.name not in given]
     columns = tuple(each.name for each in unset if each.default is each.empty)
     optional = tuple(each.name for each in unset if each.default is not each.empty)
     return lambda: FromFunction(deepcopy(partial(function, **arguments)), columns, optional)
 
 
 def _from_class(name: str, constructor: Callable[..., Any], params: Parameters) -> Factory:
-    _check_names(name, params, parameters_of(constructor))
+    _check_names(name, params, _parameters_of(constructor))
     return lambda: deepcopy(partial(constructor, **params))()
 
 
 def _from_instance(name: str, instance: Any, params: Parameters) -> Factory:
     if not params:
-        return partial(unfitted_copy, name, instance)
-    _check_names(name, params, parameters_of(type(instance)))
-    return partial(changed_copy, name, instance, params)
+        return partial(_unfitted_copy, name, instance)
+    _check_names(name, params, _parameters_of(type(instance)))
+    return partial(_changed_copy, name, instance, params)
 
 
 def _from_classifier(name: str, classifier: Classifier, params: Parameters) -> Factory:
@@ -165,7 +163,7 @@ def _from_classifier(name: str, classifier: Classifier, params: Parameters) -> F
 
 
 def _from_estimator_class(name: str, constructor: Callable[..., Any], params: Parameters) -> Factory:
-    accepted = [each.name for each in parameters_of(constructor)]
+    accepted = [each.name for each in _parameters_of(constructor)]
     arguments = {param: value for param, value in params.items() if param in accepted}
     others = {param: value for param, value in params.items() if param not in accepted}
     try:
@@ -207,7 +205,8 @@ def factory(reference: Reference, params: Parameters | None = None) -> Factory:
     params = dict(params or {})
     name = reference.name if isinstance(reference, plugins.Supplied) else reference
     if isinstance(reference, str) and reference.endswith(".npz"):
-        fit = load_aggregator(reference, params.pop("plugin", None))
+        # Files and their old formats belong to `runs`, so a saved fit is opened as a user would open it.
+        fit = simulator.load_aggregator(reference, params.pop("plugin", None))
         return _from_finished_fit(name, fit, params)
     if plugins.is_users(reference):
         return _from_users(name, definition(reference), params)
@@ -215,4 +214,5 @@ def factory(reference: Reference, params: Parameters | None = None) -> Factory:
 
 
 def create(name: str, **params: Any) -> Aggregator:
+    """Make one aggregator by name."""
     return factory(name, params)()

@@ -1,9 +1,14 @@
-"""The two optimisers of weights and opinion dynamics: gradient descent, and Borg."""
+"""The two optimisers that fit a parameter for each forecaster.
+
+`descend` is gradient descent on the training Brier score, stopped where held-out questions say so. `evolve` is the Borg
+multi-objective evolutionary algorithm (Hadka and Reed 2013), which searches the unit cube.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, islice
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -14,16 +19,24 @@ from simulator._utils.progress import track
 from simulator.aggregators.panel import Panel
 from simulator.data.splits import kfold
 
-# MERGED Gradient descent on the training Brier score, stopped where held-out training questions say so.
-
+Fitter = Literal["gradient", "borg"]
 # From parameters and row weights, to every row's probability and the gradient of the weighted squared error.
 Model = Callable[[Array, Array], tuple[Array, Array]]
+
+# The settings of gradient descent.
 STEP = 0.1
 MOMENTUM = 0.6
 # Steps without a gain on held-out questions, before the search stops.
 PATIENCE = 8
 # With this many questions, one validation fold is steady enough.
 PLENTY = 400
+
+# The settings of Borg.
+MIN_POPULATION = 100
+MAX_POPULATION = 10_000
+POPULATION_TO_ARCHIVE = 4
+TOURNAMENT_SHARE = 0.02
+RESTART_WINDOW = 200
 
 
 def _path(model: Model, start: Array, bounds: tuple[float, float], weights: Array) -> Iterator[tuple[Array, Array]]:
@@ -60,14 +73,14 @@ def _best_step_count(model: Model, start: Array, bounds: tuple[float, float], tr
 
 
 def descend(model: Model, start: Array, bounds: tuple[float, float], training: Panel, steps: int) -> Array:
-    """The parameters after as many steps on all the questions as did best on held-out ones."""
+    """Return the parameters after as many steps on all the questions as did best on held-out ones."""
     count = _best_step_count(model, start, bounds, training, steps)
     path = _path(model, start, bounds, training.weights)
     point, _ = next(islice(path, count, None))
     return point
 
 
-# MERGED Borg's variation operators on the unit cube. Each takes parents as rows.
+# Borg's variation operators. Each takes parents as rows.
 
 
 def sbx(parents: Array, rng: Generator, index: float = 15) -> Array:
@@ -127,6 +140,7 @@ def um(parents: Array, rng: Generator) -> Array:
 
 
 def polynomial_mutation(x: Array, rng: Generator, index: float = 20) -> Array:
+    """Shift each of L variables a little, with chance 1/L."""
     chance, u = rng.random((2, len(x)))
     power = 1 / (index + 1)
     shift = np.where(u < 0.5, (2 * u) ** power - 1, 1 - (2 * (1 - u)) ** power)
@@ -144,23 +158,17 @@ OPERATORS: dict[str, tuple[Callable[[Array, Generator], Array], int]] = {
 }
 
 
-# MERGED The Borg multi-objective evolutionary algorithm (Hadka and Reed 2013), minimising over the unit cube.
-
-MIN_POPULATION = 100
-MAX_POPULATION = 10_000
-POPULATION_TO_ARCHIVE = 4
-TOURNAMENT_SHARE = 0.02
-RESTART_WINDOW = 200
-
-
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """A point of the cube, with its objectives and the operator that made it."""
+
     x: Array
     objectives: Array
     operator: str | None
 
 
 def dominates(a: Array, b: Array) -> Array:
+    """Whether `a` is no worse than `b` on every objective, and better on one."""
     return np.asarray((a <= b).all(axis=-1) & (a < b).any(axis=-1))
 
 
@@ -193,6 +201,8 @@ class Archive:
 
 
 class Borg:
+    """A search for the points that minimise several `objectives`, each to within its epsilon."""
+
     def __init__(
         self, objectives: Callable[[Array], Sequence[float]], length: int, epsilons: Sequence[float], seed: int = 0
     ) -> None:

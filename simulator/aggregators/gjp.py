@@ -33,7 +33,7 @@ STRENGTHS = (0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001)
 
 
 def count_recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
-    """For each row, how many are in the `share` of its forecasters who updated last, or tie with them."""
+    """Count, for each row, those who are in the `share` of its forecasters who updated last, or tie with them."""
     if share == 1:
         return panel.sizes
     wanted = np.maximum(min_kept, np.ceil(share * panel.sizes - 1e-9))
@@ -44,7 +44,7 @@ def count_recent(panel: Panel, share: float, min_kept: float = 1) -> Array:
 
 
 def _power(values: Array, exponent: float) -> Array:
-    """By squaring and multiplying as far as that goes, which is several times quicker than `values ** exponent`."""
+    """Raise to a power by squaring and multiplying, which is several times quicker than `values ** exponent`."""
     whole, fraction = divmod(exponent, 1)
     result = np.ones(len(values))
     for bit in f"{int(whole):b}":
@@ -100,12 +100,13 @@ class Kept:
 
 
 def weigh(panel: Panel, decay: float, gamma: float, beta: float, min_kept: float = 1) -> tuple[Array, Array]:
-    """The entries that count, and their weights."""
+    """Return the entries that count, and their weights."""
     kept = Kept(panel, decay, min_kept)
     return np.arange(len(panel.entries))[kept.entries], kept.weights(gamma, beta)
 
 
 def gjp(panel: Panel, decay: float, gamma: float, beta: float, a: float, min_kept: float = 1) -> Array:
+    """Pool a panel by the algorithm, with all its parameters given."""
     return extremize(Kept(panel, decay, min_kept).mean(gamma, beta), a)
 
 
@@ -144,7 +145,7 @@ def _first_lowest(values: Array) -> Array:
 
 @dataclass
 class Gjp(Aggregator):
-    """Keep recent forecasts, weight by `accuracy^gamma * frequency^beta`, extremize by `a`.
+    """The mean of recent forecasts, weighted by `accuracy^gamma * frequency^beta` and extremized by `a`.
 
     A parameter left at None is fitted; the others stay as given. The exception is `min_kept`, the fewest
     forecasters to keep: left at None, it applies only while `decay` is neither given nor fitted.

@@ -1,4 +1,4 @@
-"""Means, medians and trimmed means."""
+"""Means, medians and trimmed means: fixed formulas that need no resolved questions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,12 +14,13 @@ from simulator._utils.caching import remembered
 from simulator.aggregators.contract import CLIP, Aggregator, Clip
 from simulator.aggregators.panel import Panel
 
-# MERGED Generalised means, `f^-1(mean f(p))`, and Neyman's extremized mean.
-
 Variant = Literal["mean", "geometric", "harmonic", "logodds"]
+TOLERANCE = 1e-9
 
 
 class Transform(NamedTuple):
+    """The function `f` of a generalised mean, `f^-1(mean f(p))`."""
+
     forward: Callable[[Array], Array]
     back: Callable[[Array], Array]
     back_slope: Callable[[Array], Array]  # the derivative of `back`, from its value
@@ -34,29 +35,33 @@ TRANSFORMS = {
 
 
 def clipped(probabilities: Array, variant: str, clip: float) -> Array:
+    """Keep probabilities away from 0 and 1, unless the mean is the arithmetic one."""
     return probabilities if variant == "mean" else probabilities.clip(clip, 1 - clip)
 
 
 @remembered
 def transformed(panel: Panel, variant: str, clip: float) -> Array:
+    """Return each entry's probability on the scale on which a generalised mean averages."""
     return read_only(TRANSFORMS[variant].forward(clipped(panel.entries.probability, variant, clip)))
 
 
 @remembered
 def log_odds_gaps(panel: Panel, clip: float) -> Array:
-    """Each entry's log-odds less its row's mean."""
+    """Return each entry's log-odds less its row's mean."""
     log_odds = transformed(panel, "logodds", clip)
     return read_only(log_odds - np.repeat(panel.mean(log_odds), panel.sizes))
 
 
 def extremize(p: Array, a: float) -> Array:
-    """`p^a / (p^a + (1 - p)^a)`."""
+    """Move probabilities away from even odds: `p^a / (p^a + (1 - p)^a)`."""
     p = p.clip(0, 1)
     return p if a == 1 else expit(a * logit(p))
 
 
 @dataclass
 class Mean(Aggregator):
+    """A generalised mean: arithmetic, geometric, harmonic or of log-odds."""
+
     variant: Variant = "mean"
     clip: Clip = CLIP
     depends_on = "forecasts"
@@ -79,17 +84,13 @@ class Neyman(Aggregator):
         return expit(factor * panel.mean(transformed(panel, "logodds", self.clip)))
 
 
-# MERGED Methods that sort the forecasts: medians and trimmed means.
-
-TOLERANCE = 1e-9
-
-
 def _order(row: Array, probability: Array) -> Array:
     """By row, and then by probability."""
     return np.argsort(2 * row + probability)
 
 
 def median(row: Array, probability: Array) -> Array:
+    """Return each row's median probability."""
     values = probability[_order(row, probability)]
     sizes = np.bincount(row)
     starts = starts_of(sizes)
@@ -97,7 +98,7 @@ def median(row: Array, probability: Array) -> Array:
 
 
 def weighted_median(panel: Panel, weight: Array) -> Array:
-    """Each row's value with half the weight on either side; midway between two where the halves tie."""
+    """Return each row's value with half the weight on either side; midway between two where the halves tie."""
     row = panel.entries.row
     order = _order(row, panel.entries.probability)
     values = panel.entries.probability[order]
@@ -110,6 +111,8 @@ def weighted_median(panel: Panel, weight: Array) -> Array:
 
 @dataclass
 class Median(Aggregator):
+    """The median of everyone's standing forecasts."""
+
     depends_on = "forecasts"
 
     def pool(self, panel: Panel) -> Array:
@@ -139,7 +142,7 @@ def _share_ties(panel: Panel, values: Array) -> Array:
 
 
 def recency_ranks(panel: Panel) -> Array:
-    """From near 0 for a row's oldest forecast to near 1 for its newest."""
+    """Rank forecasts by time, from near 0 for a row's oldest to near 1 for its newest."""
     place = positions_within(panel.sizes)
     return _share_ties(panel, (place + 0.5) / panel.sizes[panel.entries.row])
 
@@ -166,7 +169,7 @@ def _sorted_sums(panel: Panel) -> tuple[Array, Array]:
 
 @dataclass
 class Trimmed(Aggregator):
-    """Drop `share` of the forecasts from each end, rounded to the nearest as in the R package aggutils."""
+    """The mean without `share` of the forecasts at each end, rounded to the nearest as in the R package aggutils."""
 
     share: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
     depends_on = "forecasts"
@@ -182,7 +185,7 @@ class Trimmed(Aggregator):
 
 @dataclass
 class HighestDensityTrimmed(Aggregator):
-    """Average the narrowest window that leaves out `share` of the forecasts, or all such windows."""
+    """The mean of the narrowest window that leaves out `share` of the forecasts, or of all such windows."""
 
     share: Annotated[float, Field(ge=0, lt=1)] = 0.1
     depends_on = "forecasts"

@@ -1,4 +1,13 @@
-"""Hegselmann-Krause opinion dynamics, classic and modified, as aggregators."""
+"""Hegselmann-Krause opinion dynamics, classic and modified. A crowd's forecast is the mean of its final opinions.
+
+The dynamics are compiled, in float32, and three things make them fast. The generalised means are written so that loops
+over them can be vectorised. The triangle inequality through the crowd's centre settles most pairs without measuring
+their distance. And most agents see nearly everyone, so a peer sum is the column total less the few who are left out.
+
+In the compiled functions, `i` and `j` are agents and `q` is a question. `x` holds opinions, and `u` the same after the
+mean's transform. `has` is 1 where an agent answered; without gaps, one row serves all. `overlap` counts the questions
+that two agents share, and peers need `least` of them. `radius` is an agent's distance from the crowd's centre.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,16 +21,23 @@ from pydantic import Field
 from simulator._utils.arrays import Array
 from simulator._utils.progress import track
 from simulator.aggregators.contract import CLIP, Aggregator, Count, NonNegative, Seed
-from simulator.aggregators.fitting import descend, evolve
+from simulator.aggregators.fitting import Fitter, descend, evolve
 from simulator.aggregators.means import TRANSFORMS, Variant, clipped
 from simulator.aggregators.panel import Panel, check_dense
 from simulator.aggregators.snapshot import Snapshot
-from simulator.aggregators.weighted import Fitter
 
-# MERGED The four f-means in float32, written so that the compiler can vectorise loops over them.
-# MERGED
-# MERGED Each transform is taken relative to a centre near the opinions. Opinions that have converged then map
-# MERGED to almost zero, and their rounding errors do not add up over the iterations.
+# Memory grows with the number of pairs.
+MAX_AGENTS = 10_000
+UNFITTED_ALPHA = 0.5
+# No distance exceeds this bound, so everyone is a peer.
+OPEN_MINDED = 1.0
+EPS_LEVELS = (0.3, 0.1, 0.03)
+HK_LEVELS = (OPEN_MINDED, 0.2, 0.1, 0.05, 0.02)
+# The gradient fitter moves log(1 / (1 - alpha)): an agent's pull on the consensus is about 1 / (1 - alpha).
+START_STUBBORNNESS = 1.5
+MAX_STUBBORNNESS = 7.0
+# The most that the iterations still to come may change, for them to be skipped.
+SETTLED = 1e-7
 
 MEAN, GEOMETRIC, HARMONIC, LOGODDS = range(4)
 ZERO, HALF, ONE, TWO = np.array([0, 0.5, 1, 2], np.float32)
@@ -36,6 +52,7 @@ inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
 
 
 def compiled(function: Any) -> Any:
+    """Compile on first use, and keep the code in numba's cache."""
     kernel = njit(fastmath=True, error_model="numpy")(function)
     # Numba raises this where it has no folder to write in. Each process then compiles for itself.
     with suppress(RuntimeError):
@@ -45,7 +62,7 @@ def compiled(function: Any) -> Any:
 
 @inlined
 def _log(x: Any) -> Any:
-    """The C library's log would keep the loop scalar. This splits off the exponent and sums a series."""
+    """The logarithm, from the exponent and a series. The C library's would keep the loop from being vectorised."""
     bits = np.int32(np.float32(x).view(np.int32) - _SQRT_HALF_BITS)
     mantissa = np.int32((bits & 0x7FFFFF) + _SQRT_HALF_BITS).view(np.float32)
     s = (mantissa - ONE) / (mantissa + ONE)
@@ -64,6 +81,10 @@ def _exp(x: Any) -> Any:
 
 @compiled
 def forward(variant: int, x: Any, centre: Any, out: Any) -> None:
+    """Apply the mean's transform, relative to a centre near the opinions.
+
+    Opinions that have converged then map to almost zero, and their rounding errors do not add up over the iterations.
+    """
     if variant == MEAN:
         for q in range(len(x)):
             out[q] = x[q] - centre[q]
@@ -80,6 +101,7 @@ def forward(variant: int, x: Any, centre: Any, out: Any) -> None:
 
 @compiled
 def back(variant: int, u: Any, centre: Any, out: Any) -> None:
+    """Undo `forward`."""
     if variant == MEAN:
         for q in range(len(u)):
             out[q] = centre[q] + u[q]
@@ -105,20 +127,6 @@ def slope(variant: int, x: Any) -> Any:
     if variant == HARMONIC:
         return ONE / (x * x)
     return ONE / (x * (ONE - x))
-
-
-# MERGED The dynamics themselves, compiled.
-# MERGED
-# MERGED Two things make them fast. The triangle inequality through the crowd's centre settles most pairs
-# MERGED without measuring their distance. And most agents see nearly everyone, so a peer sum is the column
-# MERGED total less the few who are left out.
-# MERGED
-# MERGED Throughout, `i` and `j` are agents and `q` is a question. `x` holds opinions, and `u` the same after the f-mean's
-# MERGED transform. `has` is 1 where an agent answered; without gaps, one row serves all. `overlap` counts the questions that
-# MERGED two agents share, and peers need `least` of them. `radius` is an agent's distance from the crowd's centre.
-
-# The most that the iterations still to come may change, for them to be skipped.
-SETTLED = 1e-7
 
 
 @compiled
@@ -328,14 +336,11 @@ class Dynamics:
         return self.opinions(alpha, eps, iterations, classic).mean(axis=0, dtype=float, where=self.has)
 
 
-# MERGED The gradient of the dynamics in alpha, where it exists: with everyone a peer of everyone.
-
-
 @compiled
 def open_minded_gradient(
     start: Any, bounds: Any, alpha: Any, outcome: Any, weight: Any, variant: int, steps: int
 ) -> tuple[Any, Any]:
-    """With everyone a peer, each row's result and the squared error's gradient in each entry's alpha.
+    """Return each row's result, and the squared error's gradient in each entry's alpha, with everyone a peer.
 
     Entries `bounds[r]` to `bounds[r + 1]` belong to row r. The gradient comes from running the steps backward.
     """
@@ -387,20 +392,6 @@ def open_minded_gradient(
             for i in range(people):
                 blame[i] = blame[i] * own_alpha[i] + slope(variant, old[i]) * (total - terms[i])
     return result, gradient
-
-
-# MERGED Opinion dynamics as aggregators: the result is the mean of everyone's final opinion.
-
-# Memory grows with the number of pairs.
-MAX_AGENTS = 10_000
-UNFITTED_ALPHA = 0.5
-# No distance exceeds this bound, so everyone is a peer.
-OPEN_MINDED = 1.0
-EPS_LEVELS = (0.3, 0.1, 0.03)
-HK_LEVELS = (OPEN_MINDED, 0.2, 0.1, 0.05, 0.02)
-# The gradient fitter moves log(1 / (1 - alpha)): an agent's pull on the consensus is about 1 / (1 - alpha).
-START_STUBBORNNESS = 1.5
-MAX_STUBBORNNESS = 7.0
 
 
 @dataclass

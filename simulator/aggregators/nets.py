@@ -28,7 +28,7 @@ INPUTS_AT_A_TIME = 10_000_000
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Networks this small gain nothing from more, and results then do not depend on the machine's cores."""
+    """Run torch on one thread. Networks this small gain nothing from more, and no result depends on the cores."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -136,7 +136,7 @@ class Network(Aggregator):
     def pool(self, panel: Panel) -> Array:
         if not self.fitted_:
             return panel.mean(panel.entries.probability)
-        # A fit saved by 0.2.0 or earlier has one member, whatever the default is now.
+        # The weights say how many members there are, which in a saved fit need not be the default.
         count = len(self.weights_["w0"])
         members = [
             {name: torch.from_numpy(value) for name, value in each.items()} for each in _split(self.weights_, count)
@@ -153,6 +153,8 @@ class Network(Aggregator):
 
 @dataclass
 class Mlp(Network):
+    """A multilayer perceptron with dropout, trained by Adam."""
+
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
     depends_on = "forecasts"
 
@@ -177,6 +179,8 @@ class Mlp(Network):
 
 @dataclass
 class Lstm(Network):
+    """A long short-term memory network that is given the same input at each of `steps`, trained by RMSProp."""
+
     hidden: Sizes = (32, 16)
     steps: Count = 5
     depends_on = "forecasts"

@@ -1,18 +1,24 @@
-"""Pools of numeric forecasts: level by level, threshold by threshold, and widened."""
+"""Pools of numeric forecasts.
+
+Distributions are pooled level by level, or threshold by threshold as so many yes/no questions: is the quantity at most
+this? The second lets any aggregator of probabilities pool numbers. A pool may then be stretched about its median.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr, softmax
+from pydantic import Field
+from scipy.special import chdtrc, ndtr, rel_entr, softmax
 
 from simulator._utils.arrays import Array, positions_within, ranges, ratio, starts_of
 from simulator._utils.caching import remembered
 from simulator.aggregators.contract import (
     NEEDS,
     Aggregator,
+    Count,
     Positive,
     checked_answer,
     depends_on,
@@ -26,7 +32,28 @@ from simulator.aggregators.snapshot import Snapshot
 from simulator.data.distributions import USUAL_LEVELS, at_levels, chances_below, from_thresholds
 from simulator.data.question_types import question_type
 
-# MERGED A panel of numeric questions, seen as whole forecasts.
+# Thresholds reach this far into everyone's tails.
+_TAILS = ndtr(np.array([-5.0, -3.0, 3.0, 5.0]))
+# A fit sees one threshold in this many, since neighbours say much the same.
+LEARNING_STRIDE = 4
+# The logarithms of the stretches that a fit tries.
+LOG_STRETCHES = np.linspace(-1, 2, 13)
+# A track record counts half when it rests on this many questions.
+HALF_TRUSTED = 5
+# A forecast that lies wholly this many of the crowd's spans from the rest is taken for a slip, such as one of units.
+WILD_SPANS = 30
+# The values of `AutoQuantiles`'s share and trust that a fit tries. Each is as likely as any other beforehand.
+SHARES = (0, 0.5, 1)
+TRUSTS = (0, 1, 2, 4)
+
+# The levels on which Cooke's model judges forecasts.
+THREE_LEVELS = np.array([0.05, 0.5, 0.95])
+FIVE_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+# Information is measured against an even spread over all the quantiles and the outcome, and this share beyond.
+OVERSHOOT = 0.1
+# A gap between quantiles counts as at least this share of that spread, or a tie would be infinitely informative.
+NARROWEST = 1e-9
+MOST_CUT_OFFS = 30
 
 
 class Forecasts(NamedTuple):
@@ -54,6 +81,7 @@ class Forecasts(NamedTuple):
 
 @remembered
 def forecasts_of(panel: Panel) -> list[Forecasts]:
+    """Gather a numeric panel into whole forecasts, with one set for each list of levels."""
     sets = []
     for kind, cases, rows in panel.layout.numeric_blocks:
         sizes = panel.sizes[rows[:, 0]]
@@ -63,9 +91,6 @@ def forecasts_of(panel: Panel) -> list[Forecasts]:
         entries = entry[:, None] + sizes[case, None] * np.arange(kind.width)
         sets.append(Forecasts(kind.levels, cases, rows, sizes, case, entry, panel.entries.probability[entries]))
     return sets
-
-
-# MERGED Pooling distributions level by level.
 
 
 class QuantilePool(Aggregator):
@@ -87,10 +112,12 @@ class QuantilePool(Aggregator):
 
 
 def quantile_mean(panel: Panel) -> Array:
+    """Return the mean of each quantile."""
     return panel.mean(panel.entries.probability)
 
 
 def quantile_median(panel: Panel) -> Array:
+    """Return the median of each quantile."""
     medians = np.empty(len(panel))
     for forecasts in forecasts_of(panel):
         for cases, crowds in forecasts.by_size():
@@ -100,6 +127,8 @@ def quantile_median(panel: Panel) -> Array:
 
 @dataclass
 class QuantileMean(QuantilePool):
+    """The mean of each quantile, which is Vincent's average."""
+
     depends_on = "forecasts"
 
     def pool_quantiles(self, panel: Panel) -> Array:
@@ -108,6 +137,8 @@ class QuantileMean(QuantilePool):
 
 @dataclass
 class QuantileMedian(QuantilePool):
+    """The median of each quantile."""
+
     depends_on = "forecasts"
 
     def pool_quantiles(self, panel: Panel) -> Array:
@@ -115,14 +146,6 @@ class QuantileMedian(QuantilePool):
 
     def pool_probabilities(self, panel: Panel) -> Array:
         return Median().pool(panel)
-
-
-# MERGED Pooling distributions threshold by threshold, as so many yes/no questions: is the quantity at most this?
-
-# Thresholds reach this far into everyone's tails.
-_TAILS = ndtr(np.array([-5.0, -3.0, 3.0, 5.0]))
-# A fit sees one threshold in this many, since neighbours say much the same.
-LEARNING_STRIDE = 4
 
 
 def _thresholds(forecasts: Forecasts) -> Array:
@@ -152,6 +175,7 @@ class Thresholds(NamedTuple):
 
 @remembered
 def by_threshold(panel: Panel, stride: int) -> Thresholds:
+    """Turn a numeric panel into yes/no questions, at one threshold in every `stride`."""
     sets = forecasts_of(panel)
     values = [_thresholds(forecasts)[:, stride // 2 :: stride] for forecasts in sets]
     counts = np.empty(len(panel.layout.starts), int)
@@ -184,7 +208,7 @@ def by_threshold(panel: Panel, stride: int) -> Thresholds:
 
 
 def as_quantiles(panel: Panel, chances: Array) -> Array:
-    """From a pooled chance for each threshold, put in order and stretched to run from 0 to 1."""
+    """Turn a pooled chance for each threshold into quantiles. Chances are sorted, and stretched to run from 0 to 1."""
     thresholds = by_threshold(panel, 1)
     quantiles = np.empty(len(panel))
     for forecasts, rows, values in zip(forecasts_of(panel), thresholds.rows, thresholds.values, strict=True):
@@ -196,7 +220,7 @@ def as_quantiles(panel: Panel, chances: Array) -> Array:
 
 
 def linear_pool(panel: Panel, weights: Array | None = None) -> Array:
-    """The quantiles of the mixture of the distributions. `weights` has one for each entry at the thresholds."""
+    """Return the quantiles of the mixture of the distributions. `weights` has one for each entry at the thresholds."""
     chances = by_threshold(panel, 1).panel
     return as_quantiles(panel, chances.mean(chances.entries.probability, weights))
 
@@ -227,21 +251,11 @@ class ByThreshold(Aggregator):
         return as_quantiles(panel, checked_answer(self.inner, self.inner.pool(chances), chances))
 
 
-# MERGED Stretching a pooled distribution about its median, by a factor that resolved questions settle.
-
 POOLS = {"quantile-mean": quantile_mean, "quantile-median": quantile_median, "mean": linear_pool}
-# The logarithms of the stretches that a fit tries.
-LOG_STRETCHES = np.linspace(-1, 2, 13)
-# A track record counts half when it rests on this many questions.
-HALF_TRUSTED = 5
-# A forecast that lies wholly this many of the crowd's spans from the rest is taken for a slip, such as one of units.
-WILD_SPANS = 30
-# The values of `AutoQuantiles`'s share and trust that a fit tries. Each is as likely as any other beforehand.
-SHARES = (0, 0.5, 1)
-TRUSTS = (0, 1, 2, 4)
 
 
 def stretched(panel: Panel, quantiles: Array, stretch: float) -> Array:
+    """Stretch each case's quantiles about its median."""
     medians = np.empty(len(panel))
     for kind, _, rows in panel.layout.numeric_blocks:
         medians[rows] = at_levels(kind.levels, quantiles[rows], np.array([0.5]))
@@ -335,7 +349,116 @@ class AutoQuantiles(QuantilePool):
         return stretched(panel, blended, self.stretch_)
 
 
-# MERGED One method on a tournament that has numeric questions. It is fitted on those apart from the others.
+class Seeds(NamedTuple):
+    """Forecasts on resolved questions, one a row, each with its question's weight, outcome and intrinsic range."""
+
+    levels: Array
+    quantiles: Array
+    weight: Array
+    outcome: Array
+    low: Array
+    high: Array
+
+    @property
+    def bins(self) -> Array:
+        """The chance of each gap between the quantiles."""
+        return np.diff(self.levels, prepend=0, append=1)
+
+    def calibration(self, author: Array, questions: float) -> Array:
+        """For each author, the p-value of how often outcomes fell in each gap, as if over this many questions."""
+        gap = (self.quantiles < self.outcome[:, None]).sum(axis=1)
+        counts = np.zeros((author.max() + 1, len(self.bins)))
+        np.add.at(counts, (author, gap), self.weight)
+        shares = ratio(counts, counts.sum(axis=1, keepdims=True))
+        return chdtrc(len(self.levels), 2 * questions * rel_entr(shares, self.bins).sum(axis=1))
+
+    def information(self, author: Array) -> Array:
+        """For each author, the mean relative information over the even spread."""
+        edges = np.column_stack([self.low, self.quantiles, self.high])
+        background = np.maximum(ratio(np.diff(edges), (self.high - self.low)[:, None], 1), NARROWEST)
+        information = rel_entr(self.bins, background).sum(axis=1)
+        return ratio(np.bincount(author, self.weight * information), np.bincount(author, self.weight))
+
+
+def _at(levels: Array, training: Panel, pooled: Array) -> Array:
+    """A pool's quantiles at these levels, as cases by levels."""
+    quantiles = np.empty((len(training.layout.starts), len(levels)))
+    for kind, cases, rows in training.layout.numeric_blocks:
+        quantiles[cases] = at_levels(kind.levels, pooled[rows], levels)
+    return quantiles
+
+
+def _seeds(training: Panel) -> tuple[Seeds, Array]:
+    """Everyone's forecasts in order of case, and their authors."""
+    sets = forecasts_of(training)
+    has_five = all(len(forecasts.levels) >= len(FIVE_LEVELS) for forecasts in sets)
+    levels = FIVE_LEVELS if has_five else THREE_LEVELS
+    entry = np.concatenate([forecasts.entry for forecasts in sets])
+    order = np.argsort(entry)
+    quantiles = np.vstack([at_levels(forecasts.levels, forecasts.quantiles, levels) for forecasts in sets])[order]
+
+    first_rows = training.layout.starts
+    sizes = training.sizes[first_rows]
+    outcome = training.rows.outcome[first_rows]
+    known = np.where(np.isfinite(outcome), outcome, np.nan)
+    low = np.fmin(np.minimum.reduceat(quantiles[:, 0], starts_of(sizes)), known)
+    high = np.fmax(np.maximum.reduceat(quantiles[:, -1], starts_of(sizes)), known)
+    margin = OVERSHOOT * (high - low)
+    by_case = (training.case_weights, outcome, low - margin, high + margin)
+    seeds = Seeds(levels, quantiles, *(np.repeat(values, sizes) for values in by_case))
+    return seeds, training.entries.forecaster[entry[order]]
+
+
+def _pooled(panel: Panel, weights: Array) -> Array:
+    """`weights` has one for each of the panel's names."""
+    return linear_pool(panel, weights[by_threshold(panel, 1).panel.entries.forecaster])
+
+
+@dataclass
+class Cooke(QuantilePool):
+    """The classical model (Cooke 1991): a linear pool, weighted by calibration times information.
+
+    Those whose calibration is below `cut_off` get no weight. By default it is the one that scores the pool itself best.
+    Calibration is judged as if everyone had answered as few questions as anyone did. That number is at least half the
+    median, for sparse crowds, and at most `most_questions`, beyond which everyone would be rejected.
+    """
+
+    cut_off: Annotated[float, Field(ge=0, lt=1)] | None = None
+    most_questions: Count = 50
+    depends_on = "forecasts"
+
+    def learn(self, training: Panel) -> None:
+        seeds, author = _seeds(training)
+        people, author = np.unique(author, return_inverse=True)
+        answered = np.bincount(author, seeds.weight)
+        questions = min(max(answered.min(), np.median(answered) / 2), self.most_questions)
+        self.names_ = training.names[people]
+        self.calibration_ = np.nan_to_num(seeds.calibration(author, questions))
+        self.information_ = np.nan_to_num(seeds.information(author))
+        self.cut_off_ = self._best_cut_off(training, seeds, questions) if self.cut_off is None else self.cut_off
+        self.weight_ = self._weights(self.cut_off_)
+
+    def _weights(self, cut_off: float) -> Array:
+        weights = self.calibration_ * self.information_ * (self.calibration_ >= cut_off)
+        return ratio(weights, weights.sum(), 0)
+
+    def _best_cut_off(self, training: Panel, seeds: Seeds, questions: float) -> float:
+        one_a_case = starts_of(training.sizes[training.layout.starts])
+        about_cases = [values[one_a_case] for values in (seeds.weight, seeds.outcome, seeds.low, seeds.high)]
+        the_pool = np.zeros(len(one_a_case), int)
+        cut_offs = np.unique(self.calibration_)
+        cut_offs = np.union1d(cut_offs[0], cut_offs[-MOST_CUT_OFFS:])
+        scores = []
+        for cut_off in cut_offs:
+            pooled = _pooled(training, training.look_up(self.names_, self._weights(cut_off), 0))
+            as_one_expert = Seeds(seeds.levels, _at(seeds.levels, training, pooled), *about_cases)
+            scores.append(as_one_expert.calibration(the_pool, questions) @ as_one_expert.information(the_pool))
+        return float(cut_offs[np.argmax(scores)])
+
+    def pool_quantiles(self, panel: Panel) -> Array:
+        if not self.fitted_:
+            return linear_pool(panel)
+        return _pooled(panel, panel.look_up(self.names_, self.weight_, 0))
 
 
 @remembered
@@ -354,6 +477,8 @@ def _of_one_kind(snapshot: Snapshot, numeric: bool) -> Snapshot:
 
 @dataclass
 class ByType(Aggregator):
+    """One method on a tournament that has numeric questions. It is fitted on those apart from the others."""
+
     for_choices: Any
     for_numbers: Any
     numeric = "both"

@@ -32,7 +32,7 @@ class MissingColumn(LookupError):
 
 
 def check_dense(forecasters: int, rows: int) -> None:
-    """Call this before making a table with a cell for every forecaster on every row."""
+    """Refuse a table with a cell for every forecaster on every row, if that would be too large."""
     if forecasters * rows > MAX_DENSE_CELLS:
         raise ValueError(
             f"it needs a table of {forecasters:,} forecasters by {rows:,} rows of questions, "

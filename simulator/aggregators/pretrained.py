@@ -1,4 +1,8 @@
-"""`pretrained`: a set network that was trained on simulated tournaments."""
+"""`pretrained`: a set network that was trained on simulated tournaments.
+
+It treats forecasters alike, in any order and any number, and runs without torch. Its odd features change sign when yes
+and no are swapped, and its even ones do not.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -16,8 +20,9 @@ from simulator.aggregators.means import Median, log_odds_gaps, recency_ranks, tr
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.regression import Platt
 
-# MERGED What the network sees. Odd features change sign when yes and no are swapped; even ones do not.
-
+WEIGHTS = Path(__file__).with_name("pretrained.npz")
+# Few enough for their hidden layers to stay in the processor's cache.
+ENTRIES_AT_A_TIME = 4096
 # Personal statistics count as if they included this many average questions.
 SHRINKAGE = 5
 # Beyond the sizes met in training, crowds and histories count as this large.
@@ -26,10 +31,20 @@ ENTRY_ODD = 6
 ENTRY_FEATURES = ENTRY_ODD + 6
 ROW_ODD = 7
 ROW_FEATURES = ROW_ODD + 8
+# The memory of an unfitted network.
+NOTHING = {
+    "names": np.array([], object),
+    "people": np.zeros((0, 4)),
+    "slope": 1.0,
+    "intercept": 0.0,
+    "base_rate": 0.0,
+    "questions": 0.0,
+    "insight_spread": 0.0,
+}
 
 
 class Features(NamedTuple):
-    """Odd columns come first."""
+    """The network's inputs for each entry and each row, with odd columns first, and each entry's `row`."""
 
     entries: Array
     rows: Array
@@ -37,7 +52,7 @@ class Features(NamedTuple):
 
 
 def remember(training: Panel) -> dict[str, Any]:
-    """What resolved questions say about the crowd's lean and about each forecaster."""
+    """Sum up what resolved questions say about the crowd's lean and about each forecaster."""
     row = training.entries.row
     outcome = training.rows.outcome
     weight = training.weights[row]
@@ -70,18 +85,6 @@ def remember(training: Panel) -> dict[str, Any]:
         "questions": len(training.questions),
         "insight_spread": float(np.sqrt(np.average(insight**2, weights=answered))),
     }
-
-
-# The memory of an unfitted network.
-NOTHING = {
-    "names": np.array([], object),
-    "people": np.zeros((0, 4)),
-    "slope": 1.0,
-    "intercept": 0.0,
-    "base_rate": 0.0,
-    "questions": 0.0,
-    "insight_spread": 0.0,
-}
 
 
 def _size(count: Any) -> Array:
@@ -133,7 +136,7 @@ def _row_features(panel: Panel, memory: dict[str, Any], log_odds: Array, gap: Ar
 
 
 def describe(panel: Panel, memory: dict[str, Any]) -> Features:
-    """The network's inputs, each scaled to about 1. The trained weights depend on their order and scale."""
+    """Return the network's inputs, each scaled to about 1. The trained weights depend on their order and scale."""
     log_odds = transformed(panel, "logodds", CLIP)
     gap = log_odds_gaps(panel, CLIP)
     age = _age(panel)
@@ -142,13 +145,6 @@ def describe(panel: Panel, memory: dict[str, Any]) -> Features:
         rows=_row_features(panel, memory, log_odds, gap, age),
         row=panel.entries.row,
     )
-
-
-# MERGED A set network: it treats forecasters alike, in any order and any number. It runs without loading torch.
-
-WEIGHTS = Path(__file__).with_name("pretrained.npz")
-# Few enough for their hidden layers to stay in the processor's cache.
-ENTRIES_AT_A_TIME = 4096
 
 
 @cache
@@ -199,7 +195,7 @@ def _both_ways(entries: Array, rows: Array, sizes: Array) -> Array:
 
 
 def log_odds(features: Features) -> Array:
-    """The network's answer for each row."""
+    """Return the network's answer for each row."""
     sizes = np.bincount(features.row)
     bounds = np.append(0, np.cumsum(sizes))
     cuts = np.unique([*features.row[::ENTRIES_AT_A_TIME], len(sizes)])
@@ -212,7 +208,7 @@ def log_odds(features: Features) -> Array:
 
 @dataclass
 class Pretrained(Aggregator):
-    """Fitting changes no weights: it only sums up the resolved questions as inputs."""
+    """The trained network. Fitting changes no weights: it only sums up the resolved questions as inputs."""
 
     learns_lean = True
     depends_on = "forecasts"

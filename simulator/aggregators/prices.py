@@ -15,6 +15,8 @@ from simulator.aggregators.snapshot import Snapshot
 
 @dataclass
 class LastPrice(Aggregator):
+    """The day's last price."""
+
     reads = "prices"
     numeric = "quantiles"
     depends_on = "forecasts"
@@ -25,6 +27,8 @@ class LastPrice(Aggregator):
 
 @dataclass
 class ExtremizedPrice(LastPrice):
+    """The last price, extremized by `a`."""
+
     a: Positive = 1.5
     numeric = "thresholds"
     depends_on = "forecasts"
@@ -35,7 +39,7 @@ class ExtremizedPrice(LastPrice):
 
 @dataclass
 class SmoothedPrice(LastPrice):
-    """The last five end-of-day prices, the one from k days ago weighing `decay^k`."""
+    """The mean of the last five end-of-day prices, the one from k days ago weighing `decay^k`."""
 
     decay: Annotated[float, Field(ge=0, le=1)] = 0.5
 

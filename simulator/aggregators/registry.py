@@ -13,7 +13,7 @@ from simulator.data.columns import META
 
 @dataclass(frozen=True)
 class Entry:
-    """`where` is its class, below this package. `fixed` has the arguments that the name settles."""
+    """A built-in aggregator. `where` is its class, below this package; `fixed` has the arguments its name settles."""
 
     where: str
     stage: str
@@ -64,7 +64,7 @@ BUILT_IN = {
     "select-crowd": Entry("weighted.SelectCrowd", "other", "The mean of the k best by track record"),
     "ridge": Entry("regression.Ridge", "other", "Penalised regression on each forecaster's gap to the crowd"),
     "irt": Entry("weighted.Irt", "other", "Weights from abilities, fitted together with the questions' difficulties"),
-    "revealed": Entry("revealed.Revealed", "other", "Reads disagreement as partly information and partly noise"),
+    "revealed": Entry("meta.Revealed", "other", "Reads disagreement as partly information and partly noise"),
     "pivot": _with_meta("meta.Pivot", "The mean, moved away from the mean guess at it"),
     "meta-weighted": _with_meta("meta.MetaWeighted", "Weights by how far each person expects to differ from the rest"),
     "knowledge-weighted": _with_meta("meta.KnowledgeWeighted", "The forecast of one who would guess the mean exactly"),
@@ -80,7 +80,7 @@ BUILT_IN = {
     "quantile-mean": Entry("numeric.QuantileMean", "other", "The mean of each quantile"),
     "quantile-median": Entry("numeric.QuantileMedian", "other", "The median of each quantile"),
     "widened": Entry("numeric.Widened", "other", "The quantile mean, stretched by a fitted factor"),
-    "cooke": Entry("cooke.Cooke", "other", "The classical model: weights by calibration and information"),
+    "cooke": Entry("numeric.Cooke", "other", "The classical model: weights by calibration and information"),
     "last-price": Entry("prices.LastPrice", "other", "The day's last price"),
     "smoothed-price": Entry("prices.SmoothedPrice", "other", "A decaying mean of five end-of-day prices"),
     "extremized-price": Entry("prices.ExtremizedPrice", "other", "The last price, pushed away from even odds"),
@@ -88,7 +88,7 @@ BUILT_IN = {
 
 
 def definition(reference: Reference) -> Any:
-    """The class, function or instance that a name stands for."""
+    """Return the class, function or instance that a name stands for."""
     if plugins.is_users(reference):
         return plugins.load(reference)
     name = str(reference)

@@ -31,11 +31,12 @@ LAST_STEP = 0.01
 
 
 def log_losses(log_odds: Array, outcome: Array) -> Array:
+    """Return the log loss of each forecast, given as log-odds."""
     return np.logaddexp(0, log_odds) - outcome * log_odds
 
 
 def logistic(x: Any, y: Array, weights: Array, centre: Array, penalty: Array, start: Array | None = None) -> Array:
-    """Minimise weighted log loss plus `penalty / 2 * (coefficient - centre)^2`."""
+    """Fit a logistic regression: minimise weighted log loss plus `penalty / 2 * (coefficient - centre)^2`."""
     transposed = x.T
     # L-BFGS needs far fewer steps when every coefficient has about the same curvature.
     squares = sparse.csr_array((x.data**2, x.indices, x.indptr), x.shape) if sparse.issparse(x) else x**2
@@ -69,7 +70,7 @@ def _newton(x: Array, y: Array, weightings: Array, centre: Array, penalty: Array
 
 
 def logistic_fits(x: Any, y: Array, weightings: Array, centre: Array, penalty: Array) -> Array:
-    """The `logistic` coefficients under each of several similar weightings, a row each."""
+    """Return the `logistic` coefficients under each of several similar weightings, a row each."""
     rows, columns = x.shape
     if not sparse.issparse(x) and columns**2 * (rows + columns) < NEWTON_LIMIT:
         return _newton(x, y, weightings, centre, penalty)
@@ -151,7 +152,7 @@ class BetaPool(Aggregator):
 
 
 def design_matrix(training: Panel, of_rows: Array, of_entries: Array) -> Any:
-    """The columns `of_rows`, and then a column for each forecaster, filled from one value an entry."""
+    """Build a table of the columns `of_rows`, and then a column for each forecaster, filled from one value an entry."""
     bounds = np.append(training.starts, len(training.entries))
     cells = (of_entries, training.entries.forecaster, bounds)
     people = sparse.csr_array(cells, shape=(len(training), len(training.names)))

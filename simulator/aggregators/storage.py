@@ -17,23 +17,21 @@ from simulator._utils import plugins
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError
 from simulator._utils.output import staged
-from simulator.aggregators.blend import Blend
 from simulator.aggregators.contract import FromFunction
 from simulator.aggregators.numeric import AutoQuantiles, ByThreshold, ByType
 from simulator.aggregators.registry import BUILT_IN, definition
+from simulator.runs.migrations import RETIRED_AGGREGATORS, migrate_fit_name
 
-# In format 1, `auto` is a `Blend`. Saved again, such a fit gets a name of its own.
 FORMAT = 2
-_BLEND = "auto-0.1"
 # The classes that a fit can hold, though no user names them.
-_UNNAMED = {_BLEND: Blend, "by-type": ByType, "by-threshold": ByThreshold, "auto-quantiles": AutoQuantiles}
+_UNNAMED = {"by-type": ByType, "by-threshold": ByThreshold, "auto-quantiles": AutoQuantiles, **RETIRED_AGGREGATORS}
 _PLAIN = (str, int, float, bool, type(None))
 _COLLECTIONS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile, zlib.error)
 
 
 def _built_in_name(kind: type) -> str:
-    """Empty for any other class."""
+    """The name under which a class of ptsim's is saved. It is empty for any other class."""
     for name, unnamed in _UNNAMED.items():
         if kind is unnamed:
             return name
@@ -145,18 +143,11 @@ class _Decoder:
         for tag, collection in _COLLECTIONS.items():
             if tag in value:
                 return collection(self._each_of(value[tag]))
-        kind = self.built_in_class(value)
-        if kind is None and self.version == 1:
-            raise InputError("it holds an object that was saved without its class, such as an estimator. Fit it again")
-        return self.aggregator(kind or _plugin_class(value, self.plugin), value)
+        return self.aggregator(value, is_nested=True)
 
-    def built_in_class(self, saved: dict[str, Any]) -> type | None:
-        name = saved["aggregator"]
-        if name == "auto" and self.version == 1:
-            return Blend
-        return definition(name) if name in BUILT_IN else _UNNAMED.get(name)
-
-    def aggregator(self, kind: type, saved: dict[str, Any]) -> Any:
+    def aggregator(self, saved: dict[str, Any], is_nested: bool = False) -> Any:
+        name = migrate_fit_name(saved["aggregator"], self.version, is_nested)
+        kind = definition(name) if name in BUILT_IN else _UNNAMED.get(name) or _plugin_class(saved, self.plugin)
         aggregator: Any = object.__new__(kind)
         attributes = self.value(saved["attributes" if "slots" in saved else "state"])
         if attributes:
@@ -247,10 +238,7 @@ def load_aggregator(path: str | Path, plugin: str | type | None = None) -> Any:
             header = json.loads(arrays["header"].item())
             if header["format"] > FORMAT:
                 raise InputError("a newer ptsim saved it. Upgrade ptsim")
-            decoder = _Decoder(arrays, header["format"], plugin)
-            content = header["content"]
-            kind = decoder.built_in_class(content) or _plugin_class(content, plugin)
-            aggregator = decoder.aggregator(kind, content)
+            aggregator = _Decoder(arrays, header["format"], plugin).aggregator(header["content"])
     except _DAMAGE as error:
         raise InputError(f"{path} cannot be loaded as an aggregator: {error}.") from None
     # This marks it as a finished fit, which is never fitted again.

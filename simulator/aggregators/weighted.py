@@ -1,7 +1,7 @@
-"""Means that weight or select people by their records."""
+"""Means that weight or select people by their records: fitted weights, contributions, the best few, and abilities."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,21 +10,31 @@ from scipy.optimize import minimize
 
 from simulator._utils.arrays import Array, ratio
 from simulator.aggregators.contract import Aggregator, Count, NonNegative, Seed
-from simulator.aggregators.fitting import descend, evolve
+from simulator.aggregators.fitting import Fitter, descend, evolve
 from simulator.aggregators.means import TRANSFORMS, Mean, transformed
 from simulator.aggregators.panel import Panel
 
-# MERGED The four generalised means with one fitted, non-negative weight a forecaster.
-
-Fitter = Literal["gradient", "borg"]
 LOG_WEIGHT_BOUNDS = (-8, 8)
 # Added to Borg's weights, so that no row's are all zero.
 LEAST_WEIGHT = 1e-9
+# A record counts as if it included this many average questions, so that one lucky answer is not enough.
+PRIOR_QUESTIONS = 3
+
+# The levels to which `irt` rounds a response, and 1 less the Brier score of each.
+LEVELS = np.linspace(0, 1, 11)
+SCORES = 1 - 2 * (1 - LEVELS) ** 2
+# The values of `trust` among which a fit chooses. Larger ones leave a short history's luckiest person to decide alone.
+TRUSTS = (0, 0.25, 0.5, 1, 1.5, 2)
+# About how much the score varies on one item. It sets the optimiser's step sizes, and not its answer.
+_TYPICAL_VARIANCE = 0.2
+_MOST_STEPS = 300
+# The mean and the standard deviation of each parameter's normal prior.
+PRIORS = {"ability": (0, 1), "discrimination": (1, 0.5), "ease": (0, 5), "habit": (0, 5)}
 
 
 @dataclass
 class WeightedMean(Mean):
-    """Someone unseen in training gets the median weight."""
+    """A generalised mean with a fitted, non-negative weight a forecaster. Someone unseen gets the median weight."""
 
     fitter: Fitter = "gradient"
     steps: Count = 60
@@ -69,15 +79,9 @@ class WeightedMean(Mean):
         return TRANSFORMS[self.variant].back(panel.mean(values, weights[panel.entries.forecaster]))
 
 
-# MERGED Methods that listen only to those with a good record.
-
-# A record counts as if it included this many average questions, so that one lucky answer is not enough.
-PRIOR_QUESTIONS = 3
-
-
 @dataclass
 class Contribution(Aggregator):
-    """Weight by mean leave-one-out gain to the crowd's Brier score, if positive (Budescu and Chen 2015)."""
+    """Weights by mean leave-one-out gain to the crowd's Brier score, if positive (Budescu and Chen 2015)."""
 
     learns_lean = True
     depends_on = "forecasts"
@@ -125,26 +129,8 @@ class SelectCrowd(Aggregator):
         return panel.mean(entries.probability, selected.astype(float))
 
 
-# MERGED Weights from an item response model of forecasting, after Bo et al. (2017).
-# MERGED
-# MERGED A forecast's response is the probability that it gave to what happened, rounded to one of `LEVELS`. Person i gives
-# MERGED level k on item j with a chance in proportion to
-# MERGED
-# MERGED     exp(score[k] * (discrimination[j] * ability[i] + ease[j]) + habit[k])
-# MERGED
-# MERGED where a level's score is 1 less its Brier score. An item's difficulty is `-ease / discrimination`.
-
-LEVELS = np.linspace(0, 1, 11)
-SCORES = 1 - 2 * (1 - LEVELS) ** 2
-# The values of `trust` among which a fit chooses. Larger ones leave a short history's luckiest person to decide alone.
-TRUSTS = (0, 0.25, 0.5, 1, 1.5, 2)
-# About how much the score varies on one item. It sets the optimiser's step sizes, and not its answer.
-_TYPICAL_VARIANCE = 0.2
-_MOST_STEPS = 300
-
-
 class Parameters(NamedTuple):
-    """Ability is by forecaster, discrimination and ease by row, and habit by level."""
+    """The parameters of the item response model: ability by forecaster, habit by level, and the others by row."""
 
     ability: Array
     discrimination: Array
@@ -152,12 +138,17 @@ class Parameters(NamedTuple):
     habit: Array
 
 
-# The mean and the standard deviation of each parameter's normal prior.
-PRIORS = {"ability": (0, 1), "discrimination": (1, 0.5), "ease": (0, 5), "habit": (0, 5)}
-
-
 class Responses:
-    """Resolved forecasts. Each row is an item, and a question's days and options share the weight of one."""
+    """An item response model of resolved forecasts, after Bo et al. (2017).
+
+    Each row is an item, and a question's days and options share the weight of one. A forecast's response is the
+    probability that it gave to what happened, rounded to one of `LEVELS`. Person i gives level k on item j with a
+    chance in proportion to
+
+        exp(SCORES[k] * (discrimination[j] * ability[i] + ease[j]) + habit[k])
+
+    An item's difficulty is `-ease / discrimination`.
+    """
 
     def __init__(self, training: Panel) -> None:
         self.panel = training
@@ -185,7 +176,7 @@ class Responses:
         return chances, float(self.weights @ log_chance)
 
     def log_likelihood(self, fit: Parameters) -> tuple[float, Parameters]:
-        """Its value and its gradient."""
+        """Return the log-likelihood and its gradient."""
         chances, value = self.chances(fit)
         surprise = self.weights * (self.scores - SCORES @ chances)
         gradient = Parameters(
@@ -239,7 +230,7 @@ def _weighted_mean(panel: Panel, abilities: Array, trust: float) -> Array:
 
 
 def _least_trust_needed(training: Panel, abilities: Array) -> float:
-    """The least whose Brier score is within one standard error of the best, with groups of questions paired."""
+    """The least trust whose Brier score is within one standard error of the best, paired by group of questions."""
     group, _ = pd.factorize(training.rows.group[training.layout.starts])
     by_case = [training.losses(_weighted_mean(training, abilities, trust)) for trust in TRUSTS]
     losses = np.array([np.bincount(group, each) for each in by_case])

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
 import simulator
-from simulator import Tournament, load_aggregator, save_aggregator
+from simulator import Tournament
 from simulator.aggregators.auto import Auto, Priors, crowd_terms, departures, pool_shares, reliance, usual_gaps
 from simulator.aggregators.contract import predict
 from simulator.data.splits import kfold
-from tests.helpers import ROOT, from_matrix, one_expert, pooled, scores_of, snapshot_of, write
-
-OLD_FITS = ROOT / "tests/stored/version1/fits"
-OLD_ANSWERS = json.loads((OLD_FITS / "answers.json").read_text())
+from tests.helpers import from_matrix, one_expert, pooled, scores_of, snapshot_of
 
 
 def in_order(probabilities, days_apart=7):
@@ -162,38 +158,9 @@ def test_swapping_yes_and_no_changes_no_score_beside_questions_with_more_options
     assert swapped["brier"] == pytest.approx(as_asked["brier"], abs=1e-6)
 
 
-def test_reliance_names_the_larger_shares_of_todays_fits_and_of_stored_ones():
+def test_reliance_names_the_larger_shares():
     today = {"cautious pool": 0.3, "recalibrated pool": 0.68, "bold pool": 0.02, "slope": 1.1, "coefficient": 2}
     assert reliance(today) == "recalibrated pool 68%, cautious pool 30%"
-    assert reliance({"slope": 0.9, "ridge": 0.1, "pretrained": 0.88, "mean": 0.02}) == "pretrained 88%, ridge 10%"
-
-
-def old_answers(fit):
-    snapshot, _ = one_expert(questions=20, people=6, open_questions=4)
-    return predict(fit, snapshot).tolist()
-
-
-def test_a_fit_from_the_first_release_can_be_saved_again():
-    save_aggregator(load_aggregator(OLD_FITS / "auto.npz"), "again.npz")
-    assert old_answers(load_aggregator("again.npz")) == pytest.approx(OLD_ANSWERS["auto"], abs=1e-5)
-
-
-def test_such_a_fit_also_loads_from_inside_a_plug_in():
-    write("mine.py", "class Holder:\n    predict = print\n")
-    with np.load(OLD_FITS / "auto.npz") as stored:
-        arrays = dict(stored)
-    inner = json.loads(arrays.pop("header").item())["content"]
-    content = {"aggregator": "", "class": "Holder", "state": {"dict": {"inner_": inner}}}
-    np.savez("holder.npz", header=json.dumps({"format": 1, "content": content}), **arrays)
-    holder = load_aggregator("holder.npz", "mine.py:Holder")
-    assert old_answers(holder.inner_) == pytest.approx(OLD_ANSWERS["auto"], abs=1e-5)
-
-
-def test_one_saved_before_it_had_learned_gives_the_blend_of_that_release():
-    content = {"aggregator": "auto", "state": {"dict": {"caution": 0.8}}}
-    np.savez("unfitted.npz", header=json.dumps({"format": 1, "content": content}))
-    gave = [0.3579535, 0.6375769, 0.5625586, 0.4890186]
-    assert old_answers(load_aggregator("unfitted.npz")) == pytest.approx(gave, abs=1e-5)
 
 
 def test_many_impossible_options_do_not_drain_the_likely_one():

@@ -64,8 +64,8 @@ def test_with_too_little_to_learn_from_it_is_the_mean_and_counts_as_unfitted(out
     assert scores_of(result)["unfitted"]["poll", "KNeighborsClassifier"] == 1
 
 
-def test_every_spelling_gives_one_answer_and_options_sum_to_one():
-    spellings = {
+def test_every_form_gives_one_answer_and_options_sum_to_one():
+    forms = {
         "adapter": Classifier(LogisticRegression(C=0.1)),
         "instance": LogisticRegression(C=0.1),
         "partial": partial(LogisticRegression, C=0.1),
@@ -75,12 +75,12 @@ def test_every_spelling_gives_one_answer_and_options_sum_to_one():
     }
     overrides = {"aggregators.class.C": 0.1, "aggregators.changed.C": 0.1}
     result = simulator.run(
-        small(**ONE_POLL, questions__multi_option=1, questions__ordered=0), overrides, aggregators=spellings
+        small(**ONE_POLL, questions__multi_option=1, questions__ordered=0), overrides, aggregators=forms
     )
-    answers = {label: daily(result, "poll", label) for label in spellings}
-    assert [label for label in spellings if answers[label] != answers["adapter"]] == ["default"]
+    answers = {label: daily(result, "poll", label) for label in forms}
+    assert [label for label in forms if answers[label] != answers["adapter"]] == ["default"]
     assert sum(answers["adapter"]) == pytest.approx(40)
-    assert spellings["changed"].estimator.get_params() == LogisticRegression().get_params()
+    assert forms["changed"].estimator.get_params() == LogisticRegression().get_params()
 
 
 @pytest.mark.parametrize(
