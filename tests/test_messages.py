@@ -32,7 +32,7 @@ class Arm(Section):
         ({"fees": 3}, "fees: it must be keys with values, as in {key: value} (got 3)."),
         ({"members": ["pro"]}, "members: it must be keys with values, as in {key: value} (got ['pro'])."),
         ({"days": 3}, "days: it must be a list, as in [first, second] (got 3)."),
-        ({"size": "many"}, "size: it must be a whole number (got 'many')."),
+        ({"size": "many"}, "size: it must be an integer (got 'many')."),
         ({"size": 0}, "size: it must be greater than or equal to 1 (got 0)."),
     ],
 )

@@ -42,7 +42,7 @@ _PLAIN_VALUES = {
 _EXPECTED = {
     **dict.fromkeys(("dict_type", "model_type"), "keys with values, as in {key: value}"),
     **dict.fromkeys(("list_type", "tuple_type"), "a list, as in [first, second]"),
-    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "an integer"),
     **dict.fromkeys(("float_type", "float_parsing"), "a number"),
     **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
     "string_type": "text",
