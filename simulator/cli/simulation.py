@@ -10,7 +10,11 @@ import simulator
 from simulator._utils.errors import option
 from simulator.cli import options
 
-# MERGED Commands that simulate.
+NewSeed = Annotated[int | None, Option(min=0, help="A seed in place of the scenario's.")]
+
+
+def _written_to(out: Path, report: bool) -> str:
+    return f"Written to {out / 'report.html' if report else out}"
 
 
 def run(
@@ -18,6 +22,7 @@ def run(
     overrides: options.Set = None,
     aggregators: options.Aggregators = None,
     baseline: options.Baseline = None,
+    seed: NewSeed = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     report: options.Report = True,
@@ -34,10 +39,17 @@ def run(
         changes["evaluation.baseline"] = baseline
     with output.given_or_free(out, Path(scenario).stem) as out, progress.shown():
         result = simulator.run(
-            scenario, changes, aggregators=aggregators, out=out, overwrite=overwrite, report=report, workers=workers
+            scenario,
+            changes,
+            aggregators=aggregators,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            report=report,
+            workers=workers,
         )
     printing.scores(result)
-    printing.sentences([f"Written to {out / 'report.html' if report else out}"])
+    printing.sentences([_written_to(out, report)])
 
 
 def validate(
@@ -46,8 +58,10 @@ def validate(
         str | None, Option(help="The rivals, with commas, or all. By default, eight quick ones.")
     ] = None,
     replicates: Annotated[int, Option(min=0, help="Tournaments in each world; 0 runs only the checks.")] = 6,
-    seed: options.Seed = 1,
+    seed: Annotated[int, Option(min=0, help="The seed of those tournaments.")] = 1,
     workers: options.Workers = None,
+    out: Annotated[Path | None, Option(help="A folder for the results. By default, nothing is written.")] = None,
+    report: options.Report = True,
 ) -> None:
     """Check an aggregator, then score it in simulated worlds. Exits 1 if a check fails."""
     from simulator._utils import progress
@@ -55,17 +69,22 @@ def validate(
     from simulator.studies.validate import RIVALS
 
     with progress.shown():
-        result = simulator.validate(aggregator, against or RIVALS, replicates=replicates, seed=seed, workers=workers)
+        result = simulator.validate(
+            aggregator, against or RIVALS, replicates=replicates, seed=seed, out=out, workers=workers, report=report
+        )
     printing.table(result.checks)
     if len(result.regrets):
         printing.worlds(result)
     printing.sentences([*result.findings(), "All checks passed." if result.passed else "A check FAILED."])
+    if out:
+        printing.sentences([_written_to(out, report)])
     raise typer.Exit(0 if result.passed else 1)
 
 
 def sweep(
     file: Annotated[str, Argument(help="A sweep file, or a bundled sweep's name.")],
     overrides: options.Set = None,
+    seed: NewSeed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -84,7 +103,7 @@ def sweep(
     changes = parse_overrides(overrides or ())
     with progress.shown():
         result = simulator.sweep(
-            file, changes, out=out, workers=workers, scheduler=scheduler, dry_run=dry_run, report=report
+            file, changes, seed=seed, out=out, workers=workers, scheduler=scheduler, dry_run=dry_run, report=report
         )
     print(result.heading())
     printing.sentences([SIMULATED])
@@ -94,11 +113,8 @@ def sweep(
         printing.table(result.sensitivity.dropna(axis=1, how="all"), "Sensitivity of regret", most=30)
     printing.notes(note for note in result.caveats() if note != SIMULATED)
     if len(result.results):
-        printing.sentences([f"Written to {out / 'report.html' if report else out}"])
+        printing.sentences([_written_to(out, report)])
     raise typer.Exit(1 if result.failures else 0)
-
-
-# MERGED The command that sizes a tournament.
 
 
 def power(
@@ -112,9 +128,11 @@ def power(
     forecasters: Annotated[str | None, Option(help="Sizes of each side's arm, with commas.")] = None,
     replicates: Annotated[int, Option(min=2, help="Tournaments at each size.")] = 100,
     overrides: options.Set = None,
+    seed: NewSeed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
+    report: options.Report = True,
 ) -> None:
     """Find how many questions or forecasters detect a difference, or find the best people."""
     from simulator._utils import progress
@@ -133,16 +151,15 @@ def power(
             forecasters=options.whole_numbers(forecasters, option("forecasters")),
             replicates=replicates,
             overrides=parse_overrides(overrides or ()),
+            seed=seed,
             out=out,
             workers=workers,
             scheduler=scheduler,
+            report=report,
         )
     printing.table(result.summary(), result.heading())
     printing.notes(result.notes)
-    printing.sentences([*result.findings(), f"Written to {out}"])
-
-
-# MERGED The command that shows a tournament as it runs.
+    printing.sentences([*result.findings(), _written_to(out, report)])
 
 
 def view(
@@ -150,7 +167,7 @@ def view(
     overrides: options.Set = None,
     aggregators: options.Aggregators = None,
     baseline: options.Baseline = None,
-    seed: Annotated[int | None, Option(min=0, help="A seed in place of the scenario's.")] = None,
+    seed: NewSeed = None,
     port: Annotated[int, Option(help="The page's port on this machine; 0 takes any that is free.")] = 8765,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
 ) -> None:

@@ -1,11 +1,10 @@
 """`bootstrap`: resample forecasters and questions, refit every method, and see what still differs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ import pandas as pd
 from simulator._utils.arrays import Array, positions_within, sorted_by
 from simulator._utils.errors import InputError, option
 from simulator._utils.formatting import Displayed
-from simulator._utils.output import claims_out, spare_inputs
+from simulator._utils.output import claims_out
 from simulator._utils.sections import checked
 from simulator.data.tournament import Tournament
 from simulator.evaluation.baseline import Key
@@ -22,19 +21,21 @@ from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.methods import Aggregators, MethodSpec, file_references, parse_methods, resolve_methods
 from simulator.evaluation.runnable import runnable
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.statistics import TAILS
 from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, load_scenario, with_aggregators
-from simulator.model.scenario.schema import Scenario
 from simulator.model.tournament import simulate
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
-from simulator.runs.shipping import Parcel, data_fingerprint, pack, substituted, unpack
-from simulator.runs.store import Store, Stored, as_stored, open_store, write_results
+from simulator.runs.shipping import data_fingerprint
+from simulator.runs.store import Inputs, Runs, Store, Task, finished_manifest, open_store, save_results
 from simulator.runs.workers import Workers
-from simulator.studies.inputs import carrying_meta, check_has_meta, data_files, is_scenario
+from simulator.studies.inputs import carrying_meta, check_has_meta, check_whole, data_files, is_scenario, read_written
 
-# MERGED A bootstrap copy of a tournament, for refitting.
+DEFAULT_AGGREGATORS = "mean,gjp"
+_FILES = ("scores.csv", "differences.csv", "results.csv")
+_TEXT_COLUMNS = ("arm", "aggregator", "rival_arm", "rival_aggregator", "error")
+_SPREAD = ("", "_mean", "_low", "_high")
 
 
 def copies_of_units(units: Array, rng: np.random.Generator) -> Array:
@@ -147,16 +148,9 @@ def resampled(tournament: Tournament, rng: np.random.Generator, fixed: Array | N
     )
 
 
-# MERGED `bootstrap`: resample forecasters and questions, refit every method, and see what still differs.
-
-DEFAULT_AGGREGATORS = "mean,gjp"
-_TABLES = ("results", "scores", "differences")
-_SPREAD = ("", "_mean", "_low", "_high")
-
-
 @dataclass(eq=False, repr=False)
 class Bootstrap(Displayed):
-    """What `bootstrap` found.
+    """The result of `bootstrap`: how each method's score varies over resamples of the data.
 
     Attributes
     ----------
@@ -194,6 +188,15 @@ class Bootstrap(Displayed):
         return self.notes
 
 
+def load(folder: Path) -> Bootstrap:
+    """Open the folder of a bootstrap. Earlier versions stored no notes."""
+    manifest = finished_manifest(folder, "bootstrap", "results.csv")
+    scores, differences, results = (
+        read_written(folder / name, _TEXT_COLUMNS, ["arm", "aggregator"]) for name in _FILES
+    )
+    return Bootstrap(scores, differences, results.fillna({"error": ""}), manifest.get("notes", []))
+
+
 @dataclass(frozen=True)
 class _Scoring:
     specs: list[MethodSpec]
@@ -201,15 +204,14 @@ class _Scoring:
     seed: int
 
 
-def _refit(
-    aggregators: list[dict[str, Any]], parcel: Parcel, settings: Settings, seed: int, resample: int, data: Tournament
-) -> list[Stored]:
+def _refit(tasks: list[Inputs], resample: int, data: Tournament) -> Iterator[pd.DataFrame]:
+    [inputs] = tasks
     if resample:
-        data = resampled(data, np.random.default_rng([seed, resample]))
-    aggregators = substituted(aggregators, unpack(parcel))
+        data = resampled(data, np.random.default_rng([inputs["seed"], resample]))
     # Each resample also has its own split into training and test questions.
-    evaluation = evaluate(data, aggregators, settings, seed=seed + resample, between_arms=False, details=False)
-    return [as_stored(evaluation.scores)]
+    seed = inputs["seed"] + resample
+    settings = Settings(**inputs["settings"])
+    yield evaluate(data, inputs["aggregators"], settings, seed=seed, between_arms=False, details=False).scores
 
 
 def _run_resamples(
@@ -217,18 +219,17 @@ def _run_resamples(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Every resample's scores, and the errors."""
     tournament = replace(tournament, orders=pd.DataFrame(), trades=pd.DataFrame(), accounts=pd.DataFrame())
-    aggregators = [spec.model_dump() for spec in scoring.specs]
-    parcel = pack(file_references(scoring.specs))
-    parts = [aggregators, scoring.settings.model_dump(), scoring.seed, data_fingerprint(tournament)]
-    whole = store.fingerprint_of(parts, parcel)
-
-    keys = {resample: f"{whole}-{resample}" for resample in range(resamples + 1)}
-    refit = partial(_refit, aggregators, parcel, scoring.settings, scoring.seed)
-    jobs = [([key], partial(refit, resample)) for resample, key in keys.items() if not store.is_done(key)]
-    errors = store.fill(jobs, workers, tournament)
-    if keys[0] in errors:
-        raise InputError(errors[keys[0]])
-    results = store.table([(key, {"resample": resample}) for resample, key in keys.items() if key not in errors])
+    inputs = {
+        "aggregators": [spec.model_dump() for spec in scoring.specs],
+        "settings": scoring.settings.model_dump(),
+        "seed": scoring.seed,
+        "data": data_fingerprint(tournament),
+    }
+    runs = Runs([Task(_refit, inputs, range(resamples + 1), labels={})], store, file_references(scoring.specs))
+    errors = {failure.replicate: failure.error for failure in runs.compute(workers, tournament)}
+    if 0 in errors:
+        raise InputError(errors[0])
+    results = runs.table().rename(columns={"replicate": "resample"})
     distinct_errors = dict.fromkeys([*errors.values(), *results["error"]])
     return results, [error for error in distinct_errors if error]
 
@@ -239,7 +240,7 @@ def _spread(by_resample: pd.Series) -> list[float]:
     # The resamples that a method survives are no fair sample.
     if draws.isna().any():
         return [on_the_data, np.nan, np.nan, np.nan]
-    return [on_the_data, draws.mean(), *draws.quantile([0.025, 0.975])]
+    return [on_the_data, draws.mean(), *draws.quantile(TAILS)]
 
 
 def _summarise(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -252,46 +253,30 @@ def _summarise(results: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(levels, columns=level_columns), pd.DataFrame(gaps, columns=gap_columns)
 
 
-def _from_scenario(scenario: Scenario) -> tuple[Tournament, _Scoring]:
-    check_scenario(scenario)
-    tournament, _ = simulate(scenario)
-    return tournament, _Scoring(parse_methods(scenario.aggregators), scenario.evaluation, scenario.seed)
-
-
 def _from_data(
-    source: Any, aggregators: Aggregators, overrides: Mapping[str, Any], options: ReadOptions
+    source: Any, aggregators: Aggregators, overrides: Mapping[str, Any], options: ReadOptions, seed: int | None
 ) -> tuple[Tournament, _Scoring]:
     specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
     methods = resolve_methods(specs)
     data = open_source(source, carrying_meta(source, options, methods))
     check_has_meta(data.tournament, methods)
     settings = checked(Settings, {**data.settings, **overrides}, "bootstrap")
-    return data.tournament, _Scoring(specs, settings, data.seed)
+    return data.tournament, _Scoring(specs, settings, data.seed if seed is None else seed)
 
 
 @claims_out
+@lists_keywords
 def bootstrap(
     source: Source | ScenarioLike,
     aggregators: Aggregators = None,
     resamples: int = 100,
     *,
     overrides: Mapping[str, Any] | None = None,
+    seed: int | None = None,
     out: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Bootstrap:
     """Resample forecasters and questions, and split and fit anew each time.
 
@@ -304,12 +289,10 @@ def bootstrap(
     resamples : int
     overrides : dict, optional
         Dotted keys of the scenario or, for data, keys of its `evaluation` section.
+    seed : int, optional
+        The seed of the resamples and of a scenario's simulation, in place of the source's.
     out, workers, scheduler : optional
         As for `sweep`.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -323,35 +306,41 @@ def bootstrap(
     >>> found.differences[["aggregator", "rival_aggregator"]].to_numpy().tolist()
     [['median', 'mean']]
     """
-    options = ReadOptions.among(locals())
-    if resamples < 2:
-        raise InputError(f"{option('resamples')} must be 2 or more.")
+    options = ReadOptions(**reading)
+    check_whole("resamples", resamples, least=2)
+    if seed is not None:
+        check_whole("seed", seed, least=0)
+        seed = int(seed)
     if is_scenario(source):
         if options.given() or options.format is not None:
             raise InputError(
                 f"A scenario is taken whole, and the options for reading, such as {option('where')}, are for your own "
                 "tables. To use a part of it, change its keys."
             )
-        scenario = load_scenario(source, with_aggregators(overrides, aggregators))
-        tournament, scoring = _from_scenario(scenario)
+        changes = with_aggregators(overrides, aggregators)
+        if seed is not None:
+            changes["seed"] = seed
+        scenario = load_scenario(source, changes)
+        check_scenario(scenario)
+        tournament, _ = simulate(scenario)
+        scoring = _Scoring(parse_methods(scenario.aggregators), scenario.evaluation, scenario.seed)
         limits = [SIMULATED, *scenario.notes]
     else:
-        tournament, scoring = _from_data(source, aggregators, overrides or {}, options)
+        tournament, scoring = _from_data(source, aggregators, overrides or {}, options, seed)
         limits = [SIMULATED] if tournament.origin else []
     methods, meta_notes = runnable(resolve_methods(scoring.specs), tournament)
     labels = [each.label for each in methods]
     scoring = replace(scoring, specs=[spec for spec in scoring.specs if spec.label in labels])
-    files = {name: Path(out, f"{name}.csv") for name in _TABLES} if out else {}
-    spare_inputs(files.values(), data_files(source, options))
 
-    store = open_store(out, "bootstrap")
+    store = open_store(out, "bootstrap", data_files(source, options), _FILES)
     results, errors = _run_resamples(tournament, scoring, resamples, store, Workers(workers, scheduler))
     method = (
         f"Brier scores run from 0 to 2. Intervals hold the middle 95% of {resamples} "
         "resamples of forecasters and questions, each split and fitted anew."
     )
     notes = [*limits, *tournament.notes, *meta_notes, method, *(f"FAILED: {error}" for error in errors)]
-    found = Bootstrap(*_summarise(results), results, notes)
-    for name, file in files.items():
-        write_results(file, getattr(found, name))
-    return found
+    scores, differences = _summarise(results)
+    if out:
+        files = dict(zip(_FILES, [scores, differences, results], strict=True))
+        save_results(Path(out), "bootstrap", files, kept=_FILES, notes=notes)
+    return Bootstrap(scores, differences, results, notes)

@@ -68,7 +68,7 @@ def _missing_column(error: BaseException) -> object:
 
 
 class Watched:
-    """Notes the columns that an aggregator asks for in vain."""
+    """An aggregator, watched for the columns that it asks for in vain."""
 
     def __init__(self, inner: Any, missing: list[object]) -> None:
         self.inner = inner
@@ -94,7 +94,7 @@ class Watched:
 
 
 class Shuffled(Watched):
-    """Shows an aggregator the same forecasts in another order."""
+    """An aggregator that is shown the same forecasts in another order."""
 
     def predict(self, snapshot: Snapshot) -> Any:
         entries = snapshot.standing.entries
@@ -127,7 +127,7 @@ def _with_new_ids(tournament: Tournament) -> Tournament:
 
 
 def _mirrored(tournament: Tournament) -> Tournament:
-    """Yes and no change places."""
+    """The same data with yes and no swapped."""
     outcome = tournament.questions["outcome"].map({"yes": "no", "no": "yes"})
     forecasts = tournament.forecasts
     opposites = {column: 1 - forecasts[column] for column in ("probability", *tournament.extra)}
@@ -147,13 +147,13 @@ def _are_same(first: Array, second: Array) -> bool:
     return bool(abs(first - second).max() <= TOLERANCE)
 
 
-def _require_same(first: Array, second: Array, problem: str, mend: str) -> None:
+def _require_same(first: Array, second: Array, problem: str, advice: str) -> None:
     if not _are_same(first, second):
-        raise Failure(f"{problem} (by up to {abs(first - second).max():.2g}). {mend}.")
+        raise Failure(f"{problem} (by up to {abs(first - second).max():.2g}). {advice}.")
 
 
 def _require_unchanged(answer: Callable[[], Array], before: Array) -> None:
-    """Random answers can agree twice and then differ. Only a change that lasts is a leak."""
+    """Fail if an answer has changed for good. Random answers can agree twice and then differ, which is no leak."""
     after = answer()
     if _are_same(after, before):
         return
@@ -163,7 +163,7 @@ def _require_unchanged(answer: Callable[[], Array], before: Array) -> None:
 
 
 class Checks:
-    """Each check raises `Failure`, and its docstring is what the user reads when it passes."""
+    """The checks of one method. Each may raise `Failure`, and its docstring is what the user reads when it passes."""
 
     def __init__(self, method: Method) -> None:
         self.method = method
@@ -173,7 +173,7 @@ class Checks:
         self.mirrored = _mirrored(self.one_shot)
 
     def answers(self, tournament: Tournament, wrapper: type[Watched] = Watched) -> Array:
-        """A price method meets the same crowds, each forecaster standing in for a parallel market."""
+        """The method's forecasts. For one that reads prices, each forecaster stands in for a parallel market."""
         missing: list[object] = []
         watched = replace(self.method, create=lambda: wrapper(self.method.create(), missing))
         plan = Plan(tournament, _SETTINGS, _ARM)
@@ -218,8 +218,8 @@ class Checks:
     def row_order(self) -> None:
         """The order of forecasts made at one moment does not matter."""
         shuffled = self.answers(self.one_shot, Shuffled)
-        mend = "Treat forecasts with the same time alike"
-        _require_same(shuffled, self.one_shot_answers, "the answers changed", mend)
+        advice = "Treat forecasts with the same time alike"
+        _require_same(shuffled, self.one_shot_answers, "the answers changed", advice)
 
     def _fitted(self, past: Snapshot) -> Any:
         aggregator = self.method.create()
@@ -291,7 +291,7 @@ def _outcome(check: Callable[[], None]) -> tuple[str, str]:
 
 
 def check_conformance(method: Method) -> pd.DataFrame:
-    """One row a check, with `result` pass, FAIL, skipped or note."""
+    """Check a method. Return a row for each check, with `result` pass, FAIL, skipped or note."""
     checks = Checks(method)
     # Each check, and the earlier one that must have passed.
     steps = [

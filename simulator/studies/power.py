@@ -1,18 +1,14 @@
 """`power`: how large a tournament must be to detect a difference, or to find the best people."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
 from simulator._utils.errors import InputError, option, suggest
@@ -20,260 +16,52 @@ from simulator._utils.formatting import Displayed
 from simulator._utils.output import claims_out
 from simulator.evaluation.answers import Answers
 from simulator.evaluation.baseline import Key, choose_key
+from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.evaluate import Individuals
 from simulator.evaluation.leaderboards import best_first
 from simulator.evaluation.methods import INDIVIDUALS, Aggregators, parse_methods, resolve_methods
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.statistics import ENOUGH_QUESTIONS, mean_estimate
+from simulator.evaluation.statistics import ENOUGH_QUESTIONS, SIGNIFICANCE, mean_estimate, t_margin, wilson
 from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario, with_aggregators
 from simulator.model.scenario.schema import EliteArm, Scenario
 from simulator.model.tournament import simulate
-from simulator.report.drawing import GREY, MARKERS, PALETTE, add_legend, axes_for, nth, short
-from simulator.report.views import choose, require_result_of, rows_of
-from simulator.runs.shipping import Parcel, pack, substituted, unpack
-from simulator.runs.store import NO_EFFECT, Batch, Store, Stored, as_stored, open_store, write_results
-from simulator.runs.workers import Job, Workers
+from simulator.report.drawing import GREY, MARKERS, PALETTE, Axes, add_legend, axes_for, house_style, nth, panels, short
+from simulator.report.section import Section
+from simulator.report.views import choose, require_result, rows_of
+from simulator.report.writing import Front, write_page
+from simulator.runs.manifest import publish_report
+from simulator.runs.store import (
+    NO_EFFECT,
+    Inputs,
+    Runs,
+    Store,
+    Task,
+    finished_manifest,
+    open_store,
+    save_results,
+    scenario_runs,
+)
+from simulator.runs.workers import Workers
+from simulator.studies.inputs import plugin_files, read_written, scenario_files
 
-# MERGED Simulated people's true and lasting skill, from an exam that leaves them no choice of questions or of days.
-
-QUESTIONS = 400
-_IN_A_SEASON = 100
-
-
-def scenario_of(scenario: Scenario, arm: str, questions: int = QUESTIONS) -> Scenario:
-    """The exam: everyone takes up every question as it opens, nobody quits, and nobody's skill drifts."""
-    overrides = {
-        "seasons": 1 + questions // _IN_A_SEASON,
-        "questions.count": _IN_A_SEASON,
-        "population.coverage": 1,
-        "population.promptness": 1,
-        "population.drift": 0,
-        f"arms.{arm}.participation.coverage": 1,
-        f"arms.{arm}.participation.attrition": 0,
-    }
-    overrides |= {f"population.types.{name}.traits.coverage": 1 for name in scenario.population.types}
-    return load_scenario(scenario, overrides)
-
-
-def true_skill(scenario: Scenario, arm: str, replicate: int, questions: int = QUESTIONS) -> pd.DataFrame:
-    """How much better than the average member each of an arm's first members is, by the `brier` and `log` scores.
-
-    The first season has the tournament's own questions, so the exam is the seasons after it. The log score
-    leaves out numeric questions, and is absent if there are no others.
-    """
-    tournament, _ = simulate(scenario_of(scenario, arm, questions), replicate)
-    members = Individuals.of(tournament, arm, Settings())
-    timeline = members.timeline
-    cases = members.cases
-    is_fresh = cases.calendar.season[cases.question] > 1
-
-    exams = {"brier": (is_fresh, members.scores["brier"])}
-    has_options = is_fresh & ~cases.calendar.numeric[cases.question]
-    if has_options.any():
-        exams["log"] = has_options, -np.nan_to_num(members.scores["log"])
-
-    skill = {}
-    for rule, (counted, loss) in exams.items():
-        totals = Answers(timeline, cases, counted, loss).table.groupby("person").sum()
-        skill[rule] = (totals["lead"] / totals["contested"]).set_axis(timeline.names[totals.index])
-    return pd.DataFrame(skill)
-
-
-# MERGED `power` with `top`: how many questions it takes to find the best people.
-
+# The power, or the share of the best people found, that counts as enough.
 TARGET = 0.8
-
-
-@dataclass(eq=False, repr=False)
-class TopPower(Displayed):
-    """What `power` found, when asked for the best `top` people.
-
-    Attributes
-    ----------
-    arm : str
-    top : int
-    planned : int
-        The scenario's own number of questions.
-    table : DataFrame
-        For each size, the share of the truly best that are `found` at the top of the leaderboard, and the share of
-        their lead over the average person that those at the top have, `skill_kept`.
-    notes : list of str
-
-    Examples
-    --------
-    >>> import simulator
-    >>> scenario = {"questions": {"one_shot": True}, "arms": {"crowd": {"size": 6}}}
-    >>> simulator.power(scenario, top=2, questions=[10, 40], replicates=2, workers=1).table["questions"].tolist()
-    [10, 40]
-    """
-
-    arm: str
-    top: int
-    planned: int
-    table: pd.DataFrame
-    notes: list[str]
-
-    def heading(self) -> str:
-        return f"The share of the best {self.top} in {self.arm} who are among the leaderboard's first {self.top}"
-
-    def summary(self, digits: int = 3) -> pd.DataFrame:
-        return self.table.drop(columns="replicates")
-
-    def findings(self) -> list[str]:
-        nearest = self.table.loc[(self.table["questions"] - self.planned).abs().idxmin()]
-        sentences = [
-            f"With {nearest['questions']:.0f} questions and {nearest['forecasters']:.0f} forecasters, the first "
-            f"{self.top} include {nearest['found'] * self.top:.1f} of the best {self.top}, "
-            f"and have {nearest['skill_kept']:.0%} of their lead over the average person."
-        ]
-        for size, rows in self.table.groupby("forecasters"):
-            sentences.append(f"With {size} forecasters, {_questions_needed(rows['questions'], rows['found'])}.")
-        return sentences
-
-    def caveats(self) -> list[str]:
-        return self.notes
-
-
-def _questions_needed(questions: pd.Series, found: pd.Series) -> str:
-    if found.iloc[0] >= TARGET:
-        return f"{questions.iloc[0]} questions already find {found.iloc[0]:.0%} of the best"
-    if found.max() < TARGET:
-        return (
-            f"finding 80% of the best takes more than {questions.iloc[-1]} questions, which find {found.iloc[-1]:.0%}"
-        )
-    needed = np.exp(np.interp(TARGET, found.cummax(), np.log(questions)))
-    return f"finding 80% of the best takes about {needed:.0f} questions"
-
-
-def _seasons_of_one_crowd(
-    design: dict[str, Any], parcel: Parcel, arm: str, top: int, counts: list[int], replicate: int
-) -> list[Stored]:
-    """For each number of questions, how a season's leaders compare with the people who do best in the exam."""
-    scenario = Scenario(**substituted(design, unpack(parcel)))
-    skill = true_skill(scenario, arm, replicate)["brier"]
-    best = skill.nlargest(top)
-    results = []
-    for count in counts:
-        tournament, _ = simulate(load_scenario(scenario, {"questions.count": count}), replicate)
-        leaders = pd.Index(best_first(tournament, arm, scenario.evaluation)[:top])
-        row = {
-            "found": leaders.isin(best.index).sum() / top,
-            "leaders_skill": skill.reindex(leaders).sum() / top,
-            "best_skill": best.sum() / top,
-            "error": "",
-        }
-        results.append(as_stored(pd.DataFrame([row])))
-    return results
-
-
-def _run(
-    crowds: list[Scenario], arm: str, top: int, counts: list[int], replicates: int, store: Store, workers: Workers
-) -> pd.DataFrame:
-    """A row for each crowd, number of questions and replicate. Those that the store has are not run again."""
-    parcel = pack(sorted(crowds[0].file_references()))
-    labelled = []
-    jobs: list[tuple[list[str], Job]] = []
-    for crowd in crowds:
-        design = crowd.model_dump(exclude={*NO_EFFECT, "aggregators"})
-        whole = store.fingerprint_of([design, top], parcel)
-        for replicate in range(1, replicates + 1):
-            keys = {count: f"{whole}-{count}-{replicate}" for count in counts}
-            labelled += [(keys[count], {"questions": count, "forecasters": crowd.arms[arm].size}) for count in counts]
-            pending = [count for count in counts if not store.is_done(keys[count])]
-            if pending:
-                job = partial(_seasons_of_one_crowd, design, parcel, arm, top, pending, replicate)
-                jobs.append(([keys[count] for count in pending], job))
-    errors = store.fill(jobs, workers)
-    if errors:
-        raise InputError(f"{len(errors):,} of {len(labelled):,} runs FAILED. The first: {next(iter(errors.values()))}")
-    return store.table(labelled)
-
-
-def _top_table(runs: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for (people, questions), at_this_size in runs.groupby(["forecasters", "questions"]):
-        found = mean_estimate(at_this_size["found"].to_numpy())
-        rows.append(
-            {
-                "questions": questions,
-                "forecasters": people,
-                "found": found.value,
-                "found_low": max(found.low, 0),
-                "found_high": min(found.high, 1),
-                "skill_kept": at_this_size["leaders_skill"].sum() / at_this_size["best_skill"].sum(),
-                "replicates": len(at_this_size),
-            }
-        )
-    return pd.DataFrame(rows)
-
-
-def _choose_arm(scenario: Scenario, arm: str | None) -> str:
-    polls = scenario.open_polls
-    if not polls:
-        raise InputError(f"{option('top')} needs an arm that is a poll, alone or in teams.")
-    if arm is not None and arm not in polls:
-        raise InputError(f"{option('arm', arm)} is not a poll that takes newcomers. {suggest(arm, polls)}")
-    return arm or polls[0]
-
-
-def _alone(scenario: Scenario, arm: str, size: int) -> Scenario:
-    """One season of this arm."""
-    overrides: dict[str, Any] = {f"arms.{other}": None for other in scenario.arms if other != arm}
-    overrides |= {"seasons": 1, f"arms.{arm}.first_season": 1, f"arms.{arm}.size": size}
-    overrides |= {"evaluation.protocol": None, "evaluation.baseline": None}
-    if scenario.manipulators.arms is not None:
-        overrides["manipulators.arms"] = [name for name in scenario.manipulators.arms if name == arm]
-    return build_scenario(scenario, overrides)
-
-
-def find_the_best(
-    scenario: Scenario,
-    arm: str | None,
-    top: int,
-    *,
-    counts: list[int],
-    crowd_sizes: Sequence[int],
-    replicates: int,
-    out: str | Path | None,
-    workers: Workers,
-) -> TopPower:
-    arm = _choose_arm(scenario, arm)
-    sizes = crowd_sizes or [scenario.arms[arm].size]
-    if not isinstance(top, int | np.integer) or not 1 <= top < min(sizes):
-        raise InputError(f"{option('top', top)}: give a whole number, from 1 to fewer than the {min(sizes)} people.")
-    crowds = [_alone(scenario, arm, size) for size in sizes]
-    # Refuse a size beyond the model's limits before any work is done.
-    load_scenario(crowds[-1], {"questions.count": max(counts)})
-    scenario_of(crowds[-1], arm)
-
-    table = _top_table(_run(crowds, arm, int(top), counts, replicates, open_store(out, "power"), workers))
-    if out:
-        write_results(Path(out, "power.csv"), table)
-    notes = scenario.notes
-    notes += [
-        "Each replicate is one season, with new questions and new people.",
-        f"The truly best are those with the lowest Brier score when everyone answers {QUESTIONS} further "
-        "questions, in their usual form. That exam has luck of its own, form drifts from season to season, and some "
-        "of the best answer little, so no size finds them all.",
-    ]
-    return TopPower(arm, int(top), scenario.questions.count, table, notes)
-
-
-# MERGED `power`: how large a tournament must be to detect a difference.
-
-LEVEL = 0.05
+EXAM_QUESTIONS = 400
+_IN_A_SEASON = 100
 _SIZES = ["forecasters", "questions"]
+_TABLE = "power.csv"
+_UNRECORDED = "An earlier ptsim stored this table without saying what it is of. Run its command again to have that."
 
 
 @dataclass(eq=False, repr=False)
 class Power(Displayed):
-    """What `power` found.
+    """The result of `power`: how often a test tells two sides apart, at each size.
 
     Attributes
     ----------
     first, second : Key
-        The two sides, each an arm and an aggregator.
+        The two sides, each an arm and an aggregator. A folder from 0.2.0 does not name them.
     planned : int
         The scenario's own number of questions.
     table : DataFrame
@@ -289,8 +77,8 @@ class Power(Displayed):
     [12, 24]
     """
 
-    first: Key
-    second: Key
+    first: Key | str
+    second: Key | str
     planned: int
     table: pd.DataFrame
     notes: list[str]
@@ -331,6 +119,167 @@ def _size_needed(sizes: pd.Series, power: pd.Series, unit: str) -> str:
     return f"80% power takes about {root**2:.0f} {unit}"
 
 
+@dataclass(eq=False, repr=False)
+class TopPower(Displayed):
+    """The result of `power` with `top`: how many of the best people a leaderboard finds, at each size.
+
+    Attributes
+    ----------
+    arm : str
+    top : int or None
+        How many were sought. It is None in a folder from 0.2.0, which did not record it.
+    planned : int
+        The scenario's own number of questions.
+    table : DataFrame
+        For each size, the share of the truly best that are `found` at the top of the leaderboard, and the share of
+        their lead over the average person that those at the top have, `skill_kept`.
+    notes : list of str
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"one_shot": True}, "arms": {"crowd": {"size": 6}}}
+    >>> simulator.power(scenario, top=2, questions=[10, 40], replicates=2, workers=1).table["questions"].tolist()
+    [10, 40]
+    """
+
+    arm: str
+    top: int | None
+    planned: int
+    table: pd.DataFrame
+    notes: list[str]
+
+    def heading(self) -> str:
+        few = self.top or "few"
+        return f"The share of the best {few} in {self.arm} who are among the leaderboard's first {few}"
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        return self.table.drop(columns="replicates")
+
+    def findings(self) -> list[str]:
+        nearest = self.table.loc[(self.table["questions"] - self.planned).abs().idxmin()]
+        sentences = []
+        if self.top:
+            sentences.append(
+                f"With {nearest['questions']:.0f} questions and {nearest['forecasters']:.0f} forecasters, the first "
+                f"{self.top} include {nearest['found'] * self.top:.1f} of the best {self.top}, "
+                f"and have {nearest['skill_kept']:.0%} of their lead over the average person."
+            )
+        for size, rows in self.table.groupby("forecasters"):
+            sentences.append(f"With {size} forecasters, {_questions_needed(rows['questions'], rows['found'])}.")
+        return sentences
+
+    def caveats(self) -> list[str]:
+        return self.notes
+
+
+def _questions_needed(questions: pd.Series, found: pd.Series) -> str:
+    if found.iloc[0] >= TARGET:
+        return f"{questions.iloc[0]} questions already find {found.iloc[0]:.0%} of the best"
+    if found.max() < TARGET:
+        return (
+            f"finding 80% of the best takes more than {questions.iloc[-1]} questions, which find {found.iloc[-1]:.0%}"
+        )
+    needed = np.exp(np.interp(TARGET, found.cummax(), np.log(questions)))
+    return f"finding 80% of the best takes about {needed:.0f} questions"
+
+
+def _save(folder: Path, result: Power | TopPower) -> None:
+    facts: dict[str, Any] = {"planned": result.planned, "notes": result.notes}
+    if isinstance(result, TopPower):
+        facts |= {"arm": result.arm, "top": result.top}
+    else:
+        facts["sides"] = [result.first, result.second]
+    save_results(folder, "power", {_TABLE: result.table}, kept=[_TABLE], **facts)
+
+
+def load(folder: Path) -> Power | TopPower:
+    """Open the folder of a power analysis."""
+    manifest = finished_manifest(folder, "power", _TABLE)
+    table = read_written(folder / _TABLE, names=[], needed=_SIZES)
+    planned = manifest.get("planned", int(table["questions"].iloc[0]))
+    notes = manifest.get("notes", [_UNRECORDED])
+    if "found" in table:
+        return TopPower(manifest.get("arm", "the poll"), manifest.get("top"), planned, table, notes)
+    if "sides" not in manifest:
+        return Power("the first side", "the second", planned, table, notes)
+    first, second = manifest["sides"]
+    return Power(Key(*first), Key(*second), planned, table, notes)
+
+
+def plot_power(result: Power | TopPower, ax: Axes | None = None, *, against: str | None = None) -> Axes:
+    """Draw the chance of detecting a difference against the size of the tournament, with 95% intervals.
+
+    If `power` was asked for the best people, draw the share of them that is found.
+
+    Parameters
+    ----------
+    result : Power or TopPower
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    against : {"questions", "forecasters"}, optional
+        The size along the axis; the other gets a curve for each of its values. By default, the one with more values.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.power(scenario, aggregators=[max], questions=[10, 20], replicates=2, workers=1)
+    >>> simulator.plots.plot_power(found).get_xlabel()
+    'Questions'
+    """
+    if not isinstance(result, TopPower):
+        require_result(result, Power, "power")
+    table = result.table
+    sizes = sorted(["questions", "forecasters"], key=lambda size: -table[size].nunique())
+    against = choose("against", against, sizes)
+    other = "forecasters" if against == "questions" else "questions"
+    if isinstance(result, TopPower):
+        measure = "found"
+        title = f"Finding the best {result.top or 'few'}"
+        label = f"Share of them among the first {result.top or 'few'}"
+    else:
+        measure = "power"
+        title = f"{short(result.first, 28)} against {short(result.second, 28)}"
+        label = "Power of a two-sided 5% test"
+
+    ax = axes_for(ax, width=7.5)
+    for number, (size, curve) in enumerate(table.groupby(other)):
+        colour = nth(PALETTE, number)
+        ax.plot(curve[against], curve[measure], marker=nth(MARKERS, number), color=colour, label=f"{size} {other}")
+        ax.vlines(curve[against], curve[f"{measure}_low"], curve[f"{measure}_high"], color=colour, linewidth=0.7)
+    ax.axhline(TARGET, color=GREY, linestyle=":", label=f"{TARGET:.0%} {measure}")
+    ax.locator_params(axis="x", steps=[1, 2, 5, 10], integer=True)
+    ax.set(title=title, xlabel=against.capitalize(), ylabel=label, ylim=(-0.02, 1.02))
+    add_legend(ax, beside=True)
+    return ax
+
+
+def write_report(result: Power | TopPower, folder: Path) -> Path:
+    """Write a power analysis's page, with its figure and table."""
+    with house_style():
+        figure, (ax,) = panels(1)
+        plot_power(result, ax)
+    text = "Each size was run several times, with new questions and people. Bars are 95% intervals over those runs."
+    section = Section("By the size of the tournament", text, {"power": result.table}, {"power": figure})
+    front = Front(result.heading(), result.findings(), [SIMULATED, *result.notes], simulated=True)
+    return write_page(folder, front, [section])
+
+
+class _Plan(NamedTuple):
+    """The sizes to try, and how to run them. The store is opened last, so that a refusal leaves no folder."""
+
+    counts: list[int]
+    crowd_sizes: list[int]
+    replicates: int
+    open_store: Callable[[], Store]
+    workers: Workers
+
+
 def _sides(scenario: Scenario, between: Sequence[str] | None) -> tuple[Key, Key]:
     polls, markets = scenario.polls, scenario.markets
     methods = resolve_methods(scenario.aggregators)
@@ -364,28 +313,23 @@ def _only_the_sides(scenario: Scenario, first: Key, second: Key) -> dict[str, An
     return overrides
 
 
-def paired_t_power(difference: float, standard_error: float, questions: float) -> float:
-    """The closed form: a two-sided 5% t-test's power."""
-    df = questions - 1
-    critical = stats.t.ppf(1 - LEVEL / 2, df)
-    shift = abs(difference) / standard_error if standard_error else 0
-    return float(stats.nct.sf(critical, df, shift) + stats.nct.sf(critical, df, -shift))
-
-
 def _closed_form(runs: pd.DataFrame) -> float:
-    margins = runs["difference_high"] - runs["difference"]
-    errors = margins / stats.t.ppf(1 - LEVEL / 2, runs["n_questions"] - 1)
-    return paired_t_power(runs["difference"].mean(), np.sqrt((errors**2).mean()), runs["n_questions"].mean())
+    """The power of a paired t-test by the usual formula, at the runs' mean difference and standard error."""
+    errors = (runs["difference_high"] - runs["difference"]) / t_margin(runs["n_questions"] - 1)
+    error = np.sqrt((errors**2).mean())
+    shift = abs(runs["difference"].mean()) / error if error else 0
+    df = runs["n_questions"].mean() - 1
+    return float(stats.nct.sf(t_margin(df), df, shift) + stats.nct.sf(t_margin(df), df, -shift))
 
 
 def _at_one_size(runs: pd.DataFrame, one_crowd: bool) -> dict[str, float]:
     difference = mean_estimate(runs["difference"].to_numpy())
-    detected = int((runs["p"] < LEVEL).sum())
-    interval = stats.binomtest(detected, len(runs)).proportion_ci(method="wilson")
+    detected = (runs["p"] < SIGNIFICANCE).mean()
+    low, high = wilson(detected, len(runs))
     return {
-        "power": detected / len(runs),
-        "power_low": interval.low,
-        "power_high": interval.high,
+        "power": detected,
+        "power_low": low,
+        "power_high": high,
         "closed_form": _closed_form(runs) if one_crowd else np.nan,
         "first_wins": (runs["difference"] < 0).mean(),
         "second_wins": (runs["difference"] > 0).mean(),
@@ -397,7 +341,7 @@ def _at_one_size(runs: pd.DataFrame, one_crowd: bool) -> dict[str, float]:
 
 
 def _check_every_run(results: pd.DataFrame, failures: list[str], sides: tuple[Key, Key], runs: int) -> None:
-    """The runs that a method survives are no fair sample, so none may be left out."""
+    """Stop if any run failed to compare the sides, as those that a method survives are no fair sample."""
     compared = 0 if results.empty else rows_of(results, sides[0])["difference"].count()
     if compared == runs:
         return
@@ -432,6 +376,151 @@ def _notes(scenario: Scenario, first: Key, second: Key, fewest_questions: int) -
     return notes
 
 
+def _detect_a_difference(design: Scenario, between: Sequence[str] | None, plan: _Plan) -> Power:
+    first, second = _sides(design, between)
+    fixed = _only_the_sides(design, first, second)
+    cells = []
+    labels = []
+    for people, count in product(plan.crowd_sizes or [0], plan.counts):
+        sizes = {f"arms.{side.arm}.size": people for side in (first, second)} if people else {}
+        cell = load_scenario(design, fixed | sizes | {"questions.count": count})
+        cells.append(cell)
+        labels.append({"questions": count, "forecasters": cell.arms[first.arm].size})
+
+    runs = scenario_runs(cells, labels, plan.replicates, plan.open_store())
+    failures = runs.compute(plan.workers)
+    results = runs.table()
+    _check_every_run(results, list(map(str, failures)), (first, second), len(runs))
+    notes = _notes(cells[0], first, second, min(plan.counts))
+    return Power(first, second, design.questions.count, _table(results, first, second), notes)
+
+
+def _exam(scenario: Scenario, arm: str, questions: int = EXAM_QUESTIONS) -> Scenario:
+    """The exam: everyone takes up every question as it opens, nobody quits, and nobody's skill drifts."""
+    overrides = {
+        "seasons": 1 + questions // _IN_A_SEASON,
+        "questions.count": _IN_A_SEASON,
+        "population.coverage": 1,
+        "population.promptness": 1,
+        "population.drift": 0,
+        f"arms.{arm}.participation.coverage": 1,
+        f"arms.{arm}.participation.attrition": 0,
+    }
+    overrides |= {f"population.types.{name}.traits.coverage": 1 for name in scenario.population.types}
+    return load_scenario(scenario, overrides)
+
+
+def true_skill(scenario: Scenario, arm: str, replicate: int, questions: int = EXAM_QUESTIONS) -> pd.DataFrame:
+    """How much better than the average member each of an arm's first members is, by the `brier` and `log` scores.
+
+    The first season has the tournament's own questions, so the exam is the seasons after it. The log score
+    leaves out numeric questions, and is absent if there are no others.
+    """
+    tournament, _ = simulate(_exam(scenario, arm, questions), replicate)
+    members = Individuals.of(tournament, arm, Settings())
+    timeline = members.timeline
+    cases = members.cases
+    is_fresh = cases.calendar.season[cases.question] > 1
+
+    exams = {"brier": (is_fresh, members.scores["brier"])}
+    has_options = is_fresh & ~cases.calendar.numeric[cases.question]
+    if has_options.any():
+        exams["log"] = has_options, -np.nan_to_num(members.scores["log"])
+
+    skill = {}
+    for rule, (counted, loss) in exams.items():
+        totals = Answers(timeline, cases, counted, loss).table.groupby("person").sum()
+        skill[rule] = (totals["lead"] / totals["contested"]).set_axis(timeline.names[totals.index])
+    return pd.DataFrame(skill)
+
+
+def _seasons_of_one_crowd(tasks: list[Inputs], replicate: int) -> Iterator[pd.DataFrame]:
+    """For each number of questions, how a season's leaders compare with the people who do best in the exam."""
+    scenario = Scenario(**tasks[0]["scenario"])
+    arm, top = tasks[0]["arm"], tasks[0]["top"]
+    skill = true_skill(scenario, arm, replicate)["brier"]
+    best = skill.nlargest(top)
+    for inputs in tasks:
+        tournament, _ = simulate(load_scenario(scenario, {"questions.count": inputs["questions"]}), replicate)
+        leaders = pd.Index(best_first(tournament, arm, scenario.evaluation)[:top])
+        row = {
+            "found": leaders.isin(best.index).sum() / top,
+            "leaders_skill": skill.reindex(leaders).sum() / top,
+            "best_skill": best.sum() / top,
+        }
+        yield pd.DataFrame([row])
+
+
+def _top_table(runs: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (people, questions), at_this_size in runs.groupby(["forecasters", "questions"]):
+        found = mean_estimate(at_this_size["found"].to_numpy())
+        rows.append(
+            {
+                "questions": questions,
+                "forecasters": people,
+                "found": found.value,
+                "found_low": max(found.low, 0),
+                "found_high": min(found.high, 1),
+                "skill_kept": at_this_size["leaders_skill"].sum() / at_this_size["best_skill"].sum(),
+                "replicates": len(at_this_size),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _choose_arm(scenario: Scenario, arm: str | None) -> str:
+    polls = scenario.open_polls
+    if not polls:
+        raise InputError(f"{option('top')} needs an arm that is a poll, alone or in teams.")
+    if arm is not None and arm not in polls:
+        raise InputError(f"{option('arm', arm)} is not a poll that takes newcomers. {suggest(arm, polls)}")
+    return arm or polls[0]
+
+
+def _alone(scenario: Scenario, arm: str, size: int) -> Scenario:
+    """One season of this arm."""
+    overrides: dict[str, Any] = {f"arms.{other}": None for other in scenario.arms if other != arm}
+    overrides |= {"seasons": 1, f"arms.{arm}.first_season": 1, f"arms.{arm}.size": size}
+    overrides |= {"evaluation.protocol": None, "evaluation.baseline": None}
+    if scenario.manipulators.arms is not None:
+        overrides["manipulators.arms"] = [name for name in scenario.manipulators.arms if name == arm]
+    return build_scenario(scenario, overrides)
+
+
+def _find_the_best(scenario: Scenario, arm: str | None, top: int, plan: _Plan) -> TopPower:
+    arm = _choose_arm(scenario, arm)
+    sizes = plan.crowd_sizes or [scenario.arms[arm].size]
+    if not isinstance(top, int | np.integer) or not 1 <= top < min(sizes):
+        raise InputError(f"{option('top', top)}: give a whole number, from 1 to fewer than the {min(sizes)} people.")
+    crowds = [_alone(scenario, arm, size) for size in sizes]
+    # Refuse a size beyond the model's limits before any work is done.
+    load_scenario(crowds[-1], {"questions.count": max(plan.counts)})
+    _exam(crowds[-1], arm)
+
+    tasks = []
+    for crowd, count in product(crowds, plan.counts):
+        design = crowd.model_dump(exclude={*NO_EFFECT, "aggregators"})
+        inputs = {"scenario": design, "arm": arm, "top": int(top), "questions": count}
+        size = crowd.arms[arm].size
+        labels = {"questions": count, "forecasters": size}
+        # One crowd's seasons share its exam.
+        tasks.append(Task(_seasons_of_one_crowd, inputs, range(1, plan.replicates + 1), labels, group=size))
+    runs = Runs(tasks, plan.open_store(), crowds[0].file_references())
+    failures = runs.compute(plan.workers)
+    if failures:
+        raise InputError(f"{len(failures):,} of {len(runs):,} runs FAILED. The first: {failures[0].error}")
+
+    notes = scenario.notes
+    notes += [
+        "Each replicate is one season, with new questions and new people.",
+        f"The truly best are those with the lowest Brier score when everyone answers {EXAM_QUESTIONS} further "
+        "questions, in their usual form. That exam has luck of its own, form drifts from season to season, and some "
+        "of the best answer little, so no size finds them all.",
+    ]
+    return TopPower(arm, int(top), scenario.questions.count, _top_table(runs.table()), notes)
+
+
 def _sizes(name: str, given: int | Iterable[int] | None) -> list[int]:
     if given is None:
         return []
@@ -439,35 +528,6 @@ def _sizes(name: str, given: int | Iterable[int] | None) -> list[int]:
     if not all(isinstance(size, int | np.integer) for size in sizes):
         raise InputError(f"{option(name)} takes whole numbers, as in [40, 80].")
     return sorted(set(map(int, sizes)))
-
-
-def _detect_a_difference(
-    design: Scenario,
-    between: Sequence[str] | None,
-    counts: list[int],
-    crowd_sizes: list[int],
-    replicates: int,
-    out: str | Path | None,
-    workers: Workers,
-) -> Power:
-    first, second = _sides(design, between)
-    fixed = _only_the_sides(design, first, second)
-    cells = []
-    labels = []
-    for people, count in product(crowd_sizes or [0], counts):
-        sizes = {f"arms.{side.arm}.size": people for side in (first, second)} if people else {}
-        cell = load_scenario(design, fixed | sizes | {"questions.count": count})
-        cells.append(cell)
-        labels.append({"questions": count, "forecasters": cell.arms[first.arm].size})
-
-    batch = Batch(cells, replicates, open_store(out, "power"))
-    results = batch.run(workers, labels)
-    _check_every_run(results, batch.failures(labels), (first, second), len(batch.keys))
-    table = _table(results, first, second)
-    if out:
-        write_results(Path(out, "power.csv"), table)
-    notes = _notes(cells[0], first, second, min(counts))
-    return Power(first, second, design.questions.count, table, notes)
 
 
 @claims_out
@@ -482,9 +542,11 @@ def power(
     replicates: int = 100,
     overrides: Mapping[str, Any] | None = None,
     aggregators: Aggregators = None,
+    seed: int | None = None,
     out: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    report: bool = True,
 ) -> Power | TopPower:
     """Run whole tournaments at several sizes, with new people each time, and count how often a 5% test rejects.
 
@@ -506,9 +568,9 @@ def power(
         Sizes of each side's arm.
     replicates : int
         Tournaments at each size.
-    overrides, aggregators : optional
+    overrides, aggregators, seed : optional
         As for `run`.
-    out, workers, scheduler : optional
+    out, workers, scheduler, report : optional
         As for `sweep`.
 
     Returns
@@ -523,7 +585,10 @@ def power(
     >>> str(found.first), found.table["replicates"].tolist()
     ('crowd/max', [3])
     """
-    design = load_scenario(scenario, with_aggregators(overrides, aggregators))
+    changes = with_aggregators(overrides, aggregators)
+    if seed is not None:
+        changes["seed"] = seed
+    design = load_scenario(scenario, changes)
     check_scenario(design)
     planned = design.questions.count
     crowd_sizes = _sizes("forecasters", forecasters)
@@ -532,70 +597,17 @@ def power(
         counts = [planned] if crowd_sizes else sorted({max(2, planned // 2), planned, 2 * planned, 4 * planned})
     if min(replicates, *counts) < 2:
         raise InputError(f"{option('replicates')} and {option('questions')} must be 2 or more.")
-
-    pool = Workers(workers, scheduler)
-    if top is not None:
-        if between:
-            raise InputError(f"{option('top')} and {option('between')} ask different questions. Give one of them.")
-        return find_the_best(
-            design, arm, top, counts=counts, crowd_sizes=crowd_sizes, replicates=replicates, out=out, workers=pool
-        )
-    if arm is not None:
+    if top is not None and between:
+        raise InputError(f"{option('top')} and {option('between')} ask different questions. Give one of them.")
+    if top is None and arm is not None:
         raise InputError(f"{option('arm')} goes with {option('top')}. To compare arms, use {option('between')}.")
-    return _detect_a_difference(design, between, counts, crowd_sizes, replicates, out, pool)
 
-
-# MERGED The figure of a power analysis.
-
-USUAL_TARGET = 0.8
-
-
-def plot_power(result: Power | TopPower, ax: Axes | None = None, *, against: str | None = None) -> Axes:
-    """Draw the chance of detecting a difference against the size of the tournament, with 95% intervals.
-
-    If `power` was asked for the best people, draw the share of them that is found.
-
-    Parameters
-    ----------
-    result : Power or TopPower
-    ax : Axes, optional
-        Where to draw. By default, a new pyplot figure.
-    against : {"questions", "forecasters"}, optional
-        The size along the axis; the other gets a curve for each of its values. By default, the one with more values.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> import simulator
-    >>> scenario = {"questions": {"one_shot": True}, "arms": {"crowd": {"size": 9}}}
-    >>> found = simulator.power(scenario, aggregators=[max], questions=[10, 20], replicates=2, workers=1)
-    >>> simulator.plots.plot_power(found).get_xlabel()
-    'Questions'
-    """
-    require_result_of("power", result, "planned")
-    table = result.table
-    sizes = sorted(["questions", "forecasters"], key=lambda size: -table[size].nunique())
-    against = choose("against", against, sizes)
-    other = "forecasters" if against == "questions" else "questions"
-    if hasattr(result, "top"):
-        measure = "found"
-        title = f"Finding the best {result.top}"
-        label = f"Share of them among the first {result.top}"
-    else:
-        measure = "power"
-        title = f"{short(result.first, 28)} against {short(result.second, 28)}"
-        label = "Power of a two-sided 5% test"
-
-    ax = axes_for(ax, width=7.5)
-    for number, (size, curve) in enumerate(table.groupby(other)):
-        colour = nth(PALETTE, number)
-        ax.plot(curve[against], curve[measure], marker=nth(MARKERS, number), color=colour, label=f"{size} {other}")
-        ax.vlines(curve[against], curve[f"{measure}_low"], curve[f"{measure}_high"], color=colour, linewidth=0.7)
-    ax.axhline(USUAL_TARGET, color=GREY, linestyle=":", label=f"{USUAL_TARGET:.0%} {measure}")
-    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    ax.set(title=title, xlabel=against.capitalize(), ylabel=label, ylim=(-0.02, 1.02))
-    add_legend(ax, beside=True)
-    return ax
+    inputs = scenario_files(scenario) + plugin_files(design.file_references())
+    store = partial(open_store, out, "power", inputs, [_TABLE])
+    plan = _Plan(counts, crowd_sizes, replicates, store, Workers(workers, scheduler))
+    result = _detect_a_difference(design, between, plan) if top is None else _find_the_best(design, arm, top, plan)
+    if out:
+        _save(Path(out), result)
+    if out and report:
+        publish_report(Path(out), partial(write_report, result))
+    return result

@@ -1,64 +1,74 @@
-"""`report`: a result's page, built from what its folder stores."""
+"""`load_result` and `rebuild_report`: any folder that ptsim wrote, opened as its result or given its page again."""
 
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-import pandas as pd
-
-from simulator._utils.errors import InputError
+from simulator._utils.errors import InputError, command
 from simulator._utils.output import claimed
-from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.result import Result
-from simulator.runs.folder import load_result, read_parquet
-from simulator.runs.manifest import MANIFEST, publish_report, read_manifest
-from simulator.studies.benchmark.result import Benchmark
-from simulator.studies.sweep.cells import StoredSweep
+from simulator.runs.folder import is_result
+from simulator.runs.manifest import publish_report, read_manifest
 
-MOST_FAILURES_SHOWN = 50
+# For each kind of folder, the function that opens it and the one that writes its page. They are named, not imported,
+# so that opening a folder loads only its own study's libraries.
+KINDS = {
+    "run": ("simulator.runs.folder.load_result", "simulator.report.page.write_report"),
+    "compare": ("simulator.runs.folder.load_result", "simulator.report.page.write_report"),
+    "sweep": ("simulator.studies.sweep.findings.load", "simulator.studies.sweep.page.write_report"),
+    "benchmark": ("simulator.studies.benchmark.result.load", "simulator.studies.benchmark.result.write_report"),
+    "validate": ("simulator.studies.validate.load", "simulator.studies.validate.write_report"),
+    "power": ("simulator.studies.power.load", "simulator.studies.power.write_report"),
+    "bootstrap": ("simulator.studies.bootstrap.load", None),
+    "rank": ("simulator.studies.rank.result.Ranking.load", "simulator.studies.rank.result.write_ranking"),
+    "aggregate": ("simulator.studies.aggregate.study.Aggregation.load", None),
+    "export": ("simulator.readers.sources.read", None),
+}
+# These write plain tables and no manifest, so each is known by a file that it always has.
+_WITHOUT_A_MANIFEST = {"aggregate": "probabilities.csv", "export": "questions.*"}
 
 
 def add_report(result: Result, folder: Path) -> Path:
-    from simulator.report.page import write_report  # Matplotlib is slow to load.
+    from simulator.report.page import write_report
 
     return publish_report(folder, partial(write_report, result))
 
 
-def _sample_behind(indices: pd.DataFrame) -> str:
-    """Tell the design of a sweep whose manifest does not name it. Only Sobol's has total indices."""
-    if indices.empty:
-        return ""
-    return "sobol" if "total" in indices else "lhs"
+def _kind_of(folder: Path) -> str:
+    if not is_result(folder):
+        for kind, pattern in _WITHOUT_A_MANIFEST.items():
+            if any(folder.glob(pattern)):
+                return kind
+    kind = read_manifest(folder)["kind"]
+    if kind not in KINDS:
+        raise InputError(f"{folder} holds the unfinished work of {command(kind)}. Run that command again.")
+    return kind
 
 
-def add_sweep_report(folder: Path) -> Path:
-    from simulator.report.writing import Front
-    from simulator.studies.sweep.page import write_sweep
+def load_result(folder: str | Path) -> Any:
+    """Open a folder that ptsim wrote, in this version or an earlier one.
 
-    manifest = read_manifest(folder, "sweep")
-    if "keys" not in manifest:
-        raise InputError(f"The sweep in {folder} has not finished. Run its command again.")
-    results = read_parquet(folder / "results.parquet")
-    if not set(manifest["keys"]) <= set(results):
-        raise InputError(f"{folder / MANIFEST} is damaged: its keys are not those of results.parquet.")
-    indices = pd.DataFrame(manifest["sensitivity"])
-    arms_are_apart = manifest.get("arms_are_apart", False)
-    sample = manifest.get("sample", _sample_behind(indices))
-    sweep = StoredSweep(manifest["keys"], results, indices, arms_are_apart, manifest.get("judges", []), sample)
-    failures = [f"FAILED {failure}" for failure in manifest["failures"][:MOST_FAILURES_SHOWN]]
-    description = manifest.get("description", "")
-    front = Front(manifest["title"], [], [SIMULATED, *manifest["notes"], *failures], description, simulated=True)
-    return publish_report(folder, partial(write_sweep, sweep, manifest["grid"], front))
+    Parameters
+    ----------
+    folder : path
 
+    Returns
+    -------
+    Result, SweepResult, Benchmark, Validation, Power, TopPower, Bootstrap, Ranking, Aggregation or Tournament
+        What the command that wrote it returns or, for `export`, the tournament. The fits of a `Result` stay in the
+        folder's `fitted/`, for `load_aggregator`.
 
-def add_benchmark_report(folder: Path) -> Path:
-    from simulator.studies.benchmark.result import write_benchmark
-
-    manifest = read_manifest(folder, "benchmark")
-    if "notes" not in manifest:
-        raise InputError(f"The benchmark in {folder} has not finished. Run its command again.")
-    scores = read_parquet(folder / "benchmark.parquet")
-    result = Benchmark(scores, manifest["notes"], manifest["runs"], manifest["reused"])
-    return publish_report(folder, partial(write_benchmark, result))
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> result = simulator.run(scenario, out="runs/example", report=False)
+    >>> simulator.load_result("runs/example").scores.equals(result.scores)
+    True
+    """
+    load, _ = KINDS[_kind_of(Path(folder))]
+    return resolve_name(load)(Path(folder))
 
 
 def rebuild_report(folder: str | Path) -> Path:
@@ -67,7 +77,7 @@ def rebuild_report(folder: str | Path) -> Path:
     Parameters
     ----------
     folder : path
-        The folder of a run, a comparison, a sweep or a benchmark.
+        The folder of a command that writes a report.
 
     Returns
     -------
@@ -84,9 +94,8 @@ def rebuild_report(folder: str | Path) -> Path:
     """
     folder = Path(folder)
     with claimed(folder):
-        kind = read_manifest(folder, "run", "compare", "sweep", "benchmark")["kind"]
-        if kind == "sweep":
-            return add_sweep_report(folder)
-        if kind == "benchmark":
-            return add_benchmark_report(folder)
-        return add_report(load_result(folder), folder)
+        kind = _kind_of(folder)
+        _, write = KINDS[kind]
+        if write is None:
+            raise InputError(f"{folder} holds the result of {command(kind)}, which has no report to build again.")
+        return publish_report(folder, partial(resolve_name(write), load_result(folder)))

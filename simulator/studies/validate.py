@@ -1,39 +1,58 @@
 """`validate`: conformance checks, then regret against the oracle in a battery of simulated worlds."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from simulator._utils.errors import InputError, listing, option
 from simulator._utils.formatting import Displayed
+from simulator._utils.output import claims_out
 from simulator.aggregators.contract import FromFunction
 from simulator.data.columns import META
-from simulator.evaluation.methods import Aggregators, Method, MethodSpec, parse_methods, resolve_method
+from simulator.evaluation.caveats import SIMULATED
+from simulator.evaluation.methods import Aggregators, Method, MethodSpec, file_references, parse_methods, resolve_method
 from simulator.evaluation.runnable import applies_to_numbers
 from simulator.evaluation.statistics import mean_estimate
 from simulator.model.scenario.loading import build_scenario, bundled
 from simulator.model.scenario.schema import Scenario
-from simulator.report.drawing import GREY, PALETTE, add_legend, axes_for, dots, height_for, intervals, short
-from simulator.report.views import Unsupported, choose, require_result_of
-from simulator.runs.store import Batch, Store
+from simulator.report.drawing import (
+    GREY,
+    PALETTE,
+    Axes,
+    add_legend,
+    axes_for,
+    dots,
+    height_for,
+    house_style,
+    intervals,
+    panels,
+    short,
+)
+from simulator.report.section import Section
+from simulator.report.views import Unsupported, choose, require_result
+from simulator.report.writing import Front, write_page
+from simulator.runs.manifest import publish_report
+from simulator.runs.store import Failure, Runs, finished_manifest, open_store, save_results, scenario_runs
 from simulator.runs.workers import Workers
 from simulator.studies.conformance import LacksMeta, check_conformance
+from simulator.studies.inputs import plugin_files, read_written
 from simulator.studies.sweep.cells import Corrected, corrected
 from simulator.studies.sweep.design import Design
 
-# MERGED `validate`: conformance checks, then regret against the oracle in a battery of simulated worlds.
-
 RIVALS = "mean,median,logodds,neyman,gjp,platt,contribution,ridge"
+_CHECK_COLUMNS = ["check", "result", "detail"]
+_REGRET_COLUMNS = ["world", "aggregator", "regret"]
 _WORLD_COLUMNS = ["world", "rival", "regret", "difference", "difference_low", "difference_high", "result"]
+_FILES = ("checks.csv", "regrets.csv", "worlds.csv")
+_COLOURS = {"wins": PALETTE[0], "unclear": GREY, "loses": PALETTE[2]}
 
 
 @dataclass(eq=False, repr=False)
 class Validation(Displayed):
-    """What `validate` found.
+    """The result of `validate`: a method's checks, and its regret beside its rivals' in simulated worlds.
 
     Attributes
     ----------
@@ -59,7 +78,7 @@ class Validation(Displayed):
 
     label: str
     checks: pd.DataFrame
-    regrets: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["world", "aggregator", "regret"]))
+    regrets: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_REGRET_COLUMNS))
     worlds: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_WORLD_COLUMNS))
 
     @property
@@ -99,6 +118,78 @@ class Validation(Displayed):
             lost = listing(rows["world"][rows["result"] == "loses"]) or "none"
             sentences.append(f"Against {rival} it wins in: {won}. It loses in: {lost}.")
         return sentences
+
+
+def load(folder: Path) -> Validation:
+    """Open the folder of a validation."""
+    manifest = finished_manifest(folder, "validate", "checks.csv")
+    checks = read_written(folder / "checks.csv", _CHECK_COLUMNS, _CHECK_COLUMNS)
+    regrets = read_written(folder / "regrets.csv", ["world", "aggregator"], _REGRET_COLUMNS)
+    worlds = read_written(folder / "worlds.csv", ["world", "rival", "result"], _WORLD_COLUMNS)
+    return Validation(manifest.get("label", ""), checks, regrets, worlds)
+
+
+def plot_worlds(result: Validation, ax: Axes | None = None, *, rival: str | None = None) -> Axes:
+    """Show where a validated method beats a rival: its regret less the rival's in each simulated world.
+
+    Parameters
+    ----------
+    result : Validation
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    rival : str, optional
+        By default, the strongest: the one with the lowest regret over all the worlds.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import simulator
+    >>> validation = simulator.validate("median", against="mean", replicates=1)
+    >>> simulator.plots.plot_worlds(validation).get_xlabel().splitlines()[0]
+    'median less mean'
+    """
+    require_result(result, Validation, "validate")
+    if result.worlds.empty:
+        raise Unsupported(
+            f"{result.label} was not scored in the worlds. That needs a rival, {option('replicates')} above 0, "
+            "and every check to pass."
+        )
+    strongest_first = result.worlds.groupby("rival")["difference"].mean().sort_values(ascending=False)
+    rival = choose("rival", rival, strongest_first.index)
+    table = result.worlds[result.worlds["rival"] == rival]
+    colour = [_COLOURS[outcome] for outcome in table["result"]]
+
+    ax = axes_for(ax, height=height_for(len(table)))
+    dots(ax, table["world"], table["difference"], colour)
+    intervals(ax, table["difference_low"], table["difference_high"], colour)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    for outcome, shade in _COLOURS.items():
+        if outcome in set(table["result"]):
+            ax.plot([], [], "o-", markersize=4, color=shade, label=outcome)
+    ax.set_xlabel(f"{short(result.label, 24)} less {short(rival, 24)}\n(regret, 0 to 2; 95% interval)")
+    add_legend(ax, beside=True)
+    return ax
+
+
+def write_report(result: Validation, folder: Path) -> Path:
+    """Write a validation's page, with its figure and tables."""
+    text = "What a method must get right before its scores mean anything."
+    sections = [Section("Checks", text, {"checks": result.checks})]
+    if len(result.regrets):
+        text = "Regret is the distance from the best forecast that the evidence allows, from 0 (none) to 2."
+        sections.append(Section("Regret in each world", text, {"regrets": result.summary()}))
+    if len(result.worlds):
+        with house_style():
+            figure, (ax,) = panels(1, height_for(result.worlds["world"].nunique()))
+            plot_worlds(result, ax)
+        text = "The figure is of the strongest rival. Intervals allow for the number of worlds."
+        sections.append(Section("Against each rival", text, {"rivals": result.worlds}, {"worlds": figure}))
+    finding = ["All checks passed." if result.passed else "A check FAILED.", *result.findings()]
+    front = Front(f"Validation of {result.label}", finding, [SIMULATED, *result.caveats()], simulated=True)
+    return write_page(folder, front, sections)
 
 
 def _result(gap: Corrected) -> str:
@@ -152,12 +243,12 @@ def _checked(method: Method) -> tuple[Method, pd.DataFrame]:
 
 
 def _takes_numbers(method: Method) -> bool:
-    """Nobody is asked for a meta-prediction on a number."""
+    """Whether it runs on numeric questions, on which nobody is asked for a meta-prediction."""
     return applies_to_numbers(method) and META not in method.columns
 
 
 def _worlds(method: Method, spec: MethodSpec, rivals: list[MethodSpec], seed: int) -> dict[str, Scenario]:
-    """By name, those that the method applies to, each with the rivals that apply to it."""
+    """The worlds that the method applies to, by name, each with the rivals that apply to it."""
     design = Design(bundled("sweeps")["worlds"], {"seed": seed, "aggregators": [spec, *rivals]})
     worlds = {}
     for labels, world in zip(design.labels, design.cells, strict=True):
@@ -185,9 +276,9 @@ def _note_who_skips(checks: pd.DataFrame, method: Method, rivals: list[MethodSpe
     checks.loc[len(checks)] = ["numeric world", "note", detail]
 
 
-def _first_failure(batch: Batch, runs: pd.DataFrame, label: str, worlds: dict[str, Scenario]) -> str | None:
-    if batch.errors:
-        return next(iter(batch.errors.values()))
+def _first_failure(failures: list[Failure], runs: pd.DataFrame, label: str, worlds: dict[str, Scenario]) -> str | None:
+    if failures:
+        return failures[0].error
     failed = runs[(runs["aggregator"] == label) & (runs["error"] != "")]
     if failed.empty:
         return None
@@ -197,13 +288,32 @@ def _first_failure(batch: Batch, runs: pd.DataFrame, label: str, worlds: dict[st
     return error
 
 
+def _score_in_worlds(result: Validation, worlds: dict[str, Scenario], runs: Runs, workers: Workers) -> None:
+    """Fill in the result's regrets or, if the method fails in some world, add that to its checks."""
+    failures = runs.compute(workers)
+    scores = runs.table()
+    failure = _first_failure(failures, scores, result.label, worlds)
+    if failure:
+        result.checks.loc[len(result.checks)] = ["worlds", "FAIL", failure]
+        return
+    failed_rivals = scores[scores["error"] != ""]
+    if len(failed_rivals):
+        rival = failed_rivals.iloc[0]
+        raise InputError(f"The rival {rival['aggregator']} failed in the world '{rival['world']}': {rival['error']}")
+    result.regrets = scores.groupby(["world", "aggregator"], sort=False)["regret"].mean().reset_index()
+    result.worlds = _against_rivals(scores, result.label)
+
+
+@claims_out
 def validate(
     aggregator: Aggregators,
     against: Aggregators = RIVALS,
     *,
     replicates: int = 6,
     seed: int = 1,
+    out: str | Path | None = None,
     workers: int | None = 1,
+    report: bool = True,
 ) -> Validation:
     """Check an aggregator and, if it passes, score it against rivals in twelve simulated worlds.
 
@@ -219,6 +329,8 @@ def validate(
         Tournaments in each world; 0 runs only the checks.
     seed : int
         The seed of those tournaments.
+    out, report : optional
+        As for `sweep`.
     workers : int or None
         Local processes; None for one a core.
 
@@ -241,71 +353,17 @@ def validate(
     spec = _apart_from(chosen[0], rivals)
     method, checks = _checked(resolve_method(spec))
     result = Validation(spec.label, checks)
-    if not result.passed or not replicates:
-        return result
+    store = open_store(out, "validate", plugin_files(file_references([spec, *rivals])), _FILES)
+    if result.passed and replicates:
+        worlds = _worlds(method, spec, rivals, seed)
+        _note_who_skips(result.checks, method, rivals)
+        labels = [{"world": name} for name in worlds]
+        runs = scenario_runs(list(worlds.values()), labels, replicates, store, thorough=False)
+        _score_in_worlds(result, worlds, runs, Workers(workers))
 
-    worlds = _worlds(method, spec, rivals, seed)
-    _note_who_skips(result.checks, method, rivals)
-    batch = Batch(list(worlds.values()), replicates, Store(), thorough=False)
-    runs = batch.run(Workers(workers), [{"world": name} for name in worlds])
-    failure = _first_failure(batch, runs, spec.label, worlds)
-    if failure:
-        result.checks.loc[len(result.checks)] = ["worlds", "FAIL", failure]
-        return result
-    failed_rivals = runs[runs["error"] != ""]
-    if len(failed_rivals):
-        rival = failed_rivals.iloc[0]
-        raise InputError(f"The rival {rival['aggregator']} failed in the world '{rival['world']}': {rival['error']}")
-    result.regrets = runs.groupby(["world", "aggregator"], sort=False)["regret"].mean().reset_index()
-    result.worlds = _against_rivals(runs, spec.label)
+    if out:
+        files = dict(zip(_FILES, [result.checks, result.regrets, result.worlds], strict=True))
+        save_results(Path(out), "validate", files, kept=["regrets.csv", "worlds.csv"], label=result.label, seed=seed)
+    if out and report:
+        publish_report(Path(out), partial(write_report, result))
     return result
-
-
-# MERGED The figure of a validation.
-
-_COLOURS = {"wins": PALETTE[0], "unclear": GREY, "loses": PALETTE[2]}
-
-
-def plot_worlds(result: Validation, ax: Axes | None = None, *, rival: str | None = None) -> Axes:
-    """Show where a validated method beats a rival: its regret less the rival's in each simulated world.
-
-    Parameters
-    ----------
-    result : Validation
-    ax : Axes, optional
-        Where to draw. By default, a new pyplot figure.
-    rival : str, optional
-        By default, the strongest: the one with the lowest regret over all the worlds.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> import simulator
-    >>> validation = simulator.validate("median", against="mean", replicates=1)
-    >>> simulator.plots.plot_worlds(validation).get_xlabel().splitlines()[0]
-    'median less mean'
-    """
-    require_result_of("validate", result, "worlds")
-    if result.worlds.empty:
-        raise Unsupported(
-            f"{result.label} was not scored in the worlds. That needs a rival, {option('replicates')} above 0, "
-            "and every check to pass."
-        )
-    strongest_first = result.worlds.groupby("rival")["difference"].mean().sort_values(ascending=False)
-    rival = choose("rival", rival, strongest_first.index)
-    table = result.worlds[result.worlds["rival"] == rival]
-    colour = [_COLOURS[outcome] for outcome in table["result"]]
-
-    ax = axes_for(ax, height=height_for(len(table)))
-    dots(ax, table["world"], table["difference"], colour)
-    intervals(ax, table["difference_low"], table["difference_high"], colour)
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    for outcome, shade in _COLOURS.items():
-        if outcome in set(table["result"]):
-            ax.plot([], [], "o-", markersize=4, color=shade, label=outcome)
-    ax.set_xlabel(f"{short(result.label, 24)} less {short(rival, 24)}\n(regret, 0 to 2; 95% interval)")
-    add_legend(ax, beside=True)
-    return ax

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 import simulator
 from simulator import InputError, plots
-from simulator.studies.sweep.cells import sensitivity
+from simulator.studies.sweep.cells import sampled_curve, sensitivity
 from simulator.studies.sweep.design import Sample
-from simulator.studies.sweep.findings import describe_curve, sampled_curve
+from simulator.studies.sweep.findings import describe_curve
 
 KEYS = ["idle", "skill", "lure"]
 SIGNIFICANT = r"For ([\w ]+), (more is better|less is better|regret was lowest in between)"

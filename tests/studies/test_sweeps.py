@@ -73,7 +73,7 @@ def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
     ]
     commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
     processes = [subprocess.Popen([*dask, *command, *common], cwd="elsewhere") for command in commands]
-    run = store.Batch.run
+    run = store.Runs.compute
 
     def without_the_files(*arguments):
         Path("code").rename("gone")
@@ -83,7 +83,7 @@ def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
         wait_for(
             lambda: Path("elsewhere/address.json").exists() and Path("elsewhere/address.json").read_text().endswith("}")
         )
-        monkeypatch.setattr(store.Batch, "run", without_the_files)
+        monkeypatch.setattr(store.Runs, "compute", without_the_files)
         assert (
             results(design, "cluster", scheduler=json.loads(Path("elsewhere/address.json").read_text())["address"])
             == expected

@@ -1,4 +1,7 @@
-"""The data sets of a benchmark: each named, read, checked and given its protocol."""
+"""The data sets of a benchmark: each named, read, checked and given its protocol.
+
+The protocol is fixed: forward in time where there are dates, and repeated splits where there are none.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,21 +30,24 @@ from simulator.readers.sources import Source, is_named, open_source, title_of
 from simulator.runs.folder import is_result
 from simulator.studies.inputs import data_files, has_a_meta_column, is_scenario, plugin_files, scenario_files
 
-# MERGED The sources of a benchmark: each once, with a name of its own and a kind.
-
 # One source, several, or a dict from names to sources.
 Sources: TypeAlias = Source | ScenarioLike | Sequence[Source | ScenarioLike] | Mapping[str, Any] | None
 EVERY_NAMED_SET = "all"
+SPLITS = 5
+# The protocol and the baseline are the benchmark's, and it has no use for the further resampling.
+FIXED_SETTINGS = ("protocol", "baseline", "judge", "bootstrap", "initialisations")
 
 
 class Listed(NamedTuple):
+    """A source, with a name of its own and its kind."""
+
     name: str
     kind: str
     source: Any
 
 
 class _Given(NamedTuple):
-    """`label` is the name that the user gave it, if any."""
+    """A source, and the name that the user gave it, if any."""
 
     source: Any
     label: str = ""
@@ -77,7 +83,7 @@ def _title(source: Any) -> str:
 
 
 def _names(given: list[_Given]) -> list[str]:
-    """Files that share a title go by their paths, and anything else that does is numbered."""
+    """Name each source. Files that share a title go by their paths, and anything else that does is numbered."""
     titles = [label or _title(source) for source, label in given]
     names: list[str] = []
     for title, (source, label) in zip(titles, given, strict=True):
@@ -89,7 +95,7 @@ def _names(given: list[_Given]) -> list[str]:
 
 
 def list_sources(sources: Sources, judgement: Sources) -> list[Listed]:
-    """`judgement` has further sources, or marks some of `sources`, as crowds that judge facts."""
+    """List each source once. `judgement` adds crowds that judge facts, or marks some of `sources` as such."""
     given = _as_list(sources)
     by_label = {label: source for source, label in given if label}
     judged = []
@@ -114,30 +120,15 @@ def list_sources(sources: Sources, judgement: Sources) -> list[Listed]:
     return listed
 
 
-# MERGED Each data set's fixed protocol: forward in time where there are dates, and repeated splits where there are none.
-
-SPLITS = 5
-# The protocol and the baseline are the benchmark's, and it has no use for the further resampling.
-FIXED_SETTINGS = ("protocol", "baseline", "judge", "bootstrap", "initialisations")
-
-
-def _has_times(table: pd.DataFrame) -> bool:
-    return bool(table["time"].notna().any())
-
-
-def _lacks_times(table: pd.DataFrame) -> bool:
-    return bool(table["time"].isna().any())
-
-
 def is_timed(tournament: Tournament) -> bool:
     """Whether every arm has real times. Rounds are none: all questions go through them together."""
     tables = tournament.tables()
-    return not tournament.in_rounds and not any(_lacks_times(tables[name]) for name in ACTIVITY)
+    return not tournament.in_rounds and not any(tables[name]["time"].isna().any() for name in ACTIVITY)
 
 
-def is_partly_timed(tournament: Tournament) -> bool:
-    tables = [tournament.tables()[name] for name in ACTIVITY]
-    return any(map(_has_times, tables)) and any(map(_lacks_times, tables))
+def _is_partly_timed(tournament: Tournament) -> bool:
+    times = [tournament.tables()[name]["time"] for name in ACTIVITY]
+    return any(each.notna().any() for each in times) and any(each.isna().any() for each in times)
 
 
 def _closes(tournament: Tournament) -> pd.Series:
@@ -189,25 +180,6 @@ def fixed_settings(given: Mapping[str, Any], timed: bool) -> Settings:
     return checked(Settings, free | {"protocol": protocol}, "benchmark")
 
 
-def splits_for(settings: Settings, replicates: int) -> int:
-    """How often each replicate is split anew. Replicates are new splits too, so with several there are fewer."""
-    return ceil(SPLITS / replicates) if settings.protocol == "kfold" else 1
-
-
-def describe(settings: Settings, replicates: int) -> str:
-    splits = splits_for(settings, replicates)
-    if settings.protocol == "kfold":
-        text = f"{counted(splits, 'split')} into {settings.folds} folds"
-    elif settings.protocol == "prior-season":
-        text = "forward, season by season"
-    else:
-        text = "forward in time"
-    return f"{text}, {replicates} replicates" if replicates > 1 else text
-
-
-# MERGED Reading and checking each source of a benchmark, and settling how it is scored.
-
-
 @dataclass(frozen=True, eq=False)
 class BenchmarkSet:
     """A data set, ready to be scored. `crowd` is a scenario to simulate, or the replicates themselves."""
@@ -227,7 +199,19 @@ class BenchmarkSet:
 
     @property
     def splits(self) -> int:
-        return splits_for(self.settings, self.replicates)
+        """How often each replicate is split anew. Replicates are new splits too, so with several there are fewer."""
+        return ceil(SPLITS / self.replicates) if self.settings.protocol == "kfold" else 1
+
+    @property
+    def protocol(self) -> str:
+        """How it is scored, in words."""
+        if self.settings.protocol == "kfold":
+            text = f"{counted(self.splits, 'split')} into {self.settings.folds} folds"
+        elif self.settings.protocol == "prior-season":
+            text = "forward, season by season"
+        else:
+            text = "forward in time"
+        return f"{text}, {self.replicates} replicates" if self.replicates > 1 else text
 
 
 def _is_read_from_tables(source: Any) -> bool:
@@ -258,48 +242,49 @@ def _check_has_a_poll(polls: list[str]) -> None:
         raise InputError("It has no poll, and so no mean to measure skill against.")
 
 
-def _check_read_at_the_close(as_of: object) -> None:
-    if as_of not in (None, "final"):
-        raise InputError(f"Forecasts without times are dated at the close, so they cannot be read as of {as_of}.")
-
-
 def _slim(tournament: Tournament) -> Tournament:
     """Without the tables that no score needs, as it travels with every job."""
     has_ledger = len(tournament.trades) or len(tournament.accounts)
     return replace(tournament, trades=pd.DataFrame(), accounts=pd.DataFrame()) if has_ledger else tournament
 
 
-def _of_data(name: str, kind: str, source: Any, options: ReadOptions, changes: Mapping[str, Any]) -> BenchmarkSet:
+def _of_data(listed: Listed, options: ReadOptions, changes: Mapping[str, Any], seed: int | None) -> BenchmarkSet:
+    name, kind, source = listed
     options = _with_meta(source, options)
     data = open_source(source, options)
     _check_has_a_poll(data.tournament.polls)
+    seed = data.seed if seed is None else seed
     given = dict(data.settings) if is_named(source) else {**data.settings, **changes}
     replicates = [(_slim(tournament), truth) for tournament, truth in data]
 
     dated = can_be_dated(data.tournament)
     if dated:
-        _check_read_at_the_close(given.get("as_of"))
+        if (as_of := given.get("as_of")) not in (None, "final"):
+            raise InputError(f"Forecasts without times are dated at the close, so they cannot be read as of {as_of}.")
         replicates = [(dated_at_the_close(tournament), truth) for tournament, truth in replicates]
-    if is_partly_timed(data.tournament):
+    if _is_partly_timed(data.tournament):
         # An arm without times has one forecast a question, so the others are read once too.
         given["as_of"] = given.get("as_of") or "final"
     first, _ = replicates[0]
     settings = fixed_settings(given, is_timed(first))
     # Making the plan now refuses data that cannot be scored, before any work is done.
-    plan = Plan(first, settings, first.polls[0], data.seed)
+    plan = Plan(first, settings, first.polls[0], seed)
     limits = [SIMULATED] if first.origin else []
     notes = [*limits, *first.notes, *plan.notes]
-    dataset = BenchmarkSet(name, kind, replicates, settings, data.seed, notes, data_files(source, options))
+    dataset = BenchmarkSet(name, kind, replicates, settings, seed, notes, data_files(source, options))
     if not is_named(source):
         return dataset
     # How a named set is read and scored is settled, and needs no notes.
     return replace(dataset, notes=NAMED[source].notes(), blocks=NAMED[source].blocks)
 
 
-def _of_scenario(name: str, kind: str, source: Any, changes: Mapping[str, Any]) -> BenchmarkSet:
+def _of_scenario(listed: Listed, changes: Mapping[str, Any], seed: int | None) -> BenchmarkSet:
+    name, kind, source = listed
     # The scenario's own aggregators and baseline play no part.
-    overrides = {"aggregators": "mean", "evaluation.baseline": None}
+    overrides: dict[str, Any] = {"aggregators": "mean", "evaluation.baseline": None}
     overrides |= {f"evaluation.{key}" if key in Settings.model_fields else key: value for key, value in changes.items()}
+    if seed is not None:
+        overrides["seed"] = seed
     scenario = build_scenario(source, overrides)
     # The changes serve every source, and need not bear on each.
     refuse_idle_keys(source, {}, [scenario])
@@ -315,7 +300,7 @@ def _of_scenario(name: str, kind: str, source: Any, changes: Mapping[str, Any]) 
 
 
 def _check_all_are_used(sources: list[Any], options: ReadOptions, changes: Mapping[str, Any]) -> None:
-    """An option that no source takes must not be dropped without a word."""
+    """Refuse an option that no source takes."""
     unused = [name for name in options.given() if name != "extra"]
     unused += ["format"] if options.format is not None else []
     unused += ["extra"] if set(Hints.of({"extra": options.extra}).extra) - {META} else []
@@ -333,7 +318,9 @@ def _check_all_are_used(sources: list[Any], options: ReadOptions, changes: Mappi
             raise InputError(f"'{key}' cannot be set: a named set is always scored in the same way.")
 
 
-def open_sets(sources: list[Listed], options: ReadOptions, overrides: Mapping[str, Any] | None) -> list[BenchmarkSet]:
+def open_sets(
+    sources: list[Listed], options: ReadOptions, overrides: Mapping[str, Any] | None, seed: int | None
+) -> list[BenchmarkSet]:
     """Read and check every source. `overrides` are keys of the scenarios, or of any source's evaluation settings."""
     if not isinstance(overrides, Mapping | None):
         raise InputError(f"{option('overrides')} must be a dict from keys to values, as in {{'replicates': 5}}.")
@@ -342,13 +329,13 @@ def open_sets(sources: list[Listed], options: ReadOptions, overrides: Mapping[st
     _check_all_are_used([each.source for each in sources], options, changes)
 
     sets = []
-    for name, kind, source in sources:
+    for each in sources:
         try:
-            if is_scenario(source):
-                sets.append(_of_scenario(name, kind, source, changes))
+            if is_scenario(each.source):
+                sets.append(_of_scenario(each, changes, seed))
             else:
-                sets.append(_of_data(name, kind, source, options, for_data))
+                sets.append(_of_data(each, options, for_data, seed))
         except InputError as error:
-            prefix = "" if str(error).startswith(name) else f"{name}: "
+            prefix = "" if str(error).startswith(each.name) else f"{each.name}: "
             raise InputError(f"{prefix}{error}") from None
     return sets

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, ndtri
 
 from simulator._utils.arrays import ratio
 from simulator._utils.errors import InputError, counted, listing, option
@@ -17,12 +15,14 @@ from simulator._utils.formatting import Displayed, cells, corrected_p_in_words, 
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.methods import PUBLISHED
-from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate
+from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate, t_margin
 from simulator.evaluation.titles import label_title, the_label
 from simulator.readers.named import FORECASTING, JUDGEMENT, NAMED
 from simulator.report.drawing import (
     GREY,
     PALETTE,
+    Axes,
+    Figure,
     add_legend,
     axes_for,
     dots,
@@ -34,27 +34,53 @@ from simulator.report.drawing import (
     short,
 )
 from simulator.report.section import Section
-from simulator.report.views import Unsupported, choose, require_result_of
+from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, without_folders, write_page
-
-# MERGED Skill over the mean, which is 1 less a method's Brier score over the mean's, with its intervals.
+from simulator.runs.folder import read_parquet
+from simulator.runs.manifest import MANIFEST
+from simulator.runs.store import finished_manifest
 
 BASELINE = "mean"
 SKILL = ["skill", "skill_low", "skill_high"]
+SCORED = "scored"
+FAILED = "failed"
+DOES_NOT_APPLY = "does not apply"
+ABOUT_SKILL = (
+    "Skill is 1 less a method's Brier score over that of the plain mean of the same crowd. At +0.05 its error is 5% "
+    "smaller than the mean's, and below 0 it is worse."
+)
+ABOUT_INTERVALS = (
+    "The 95% intervals set each method against the mean, not against another method. They allow for the luck of the "
+    "questions, and the average's holds for these sets, not for crowds in general. They are not corrected for the "
+    "number of methods. The p in the finding is."
+)
+# Running unfitted on a few early questions is usual, and not worth a note.
+_MUCH_UNFITTED = 0.25
+_AVERAGE = ["average", "average_low", "average_high"]
+_AVERAGES = ["kind", "aggregator", "sets_scored", "sets", *_AVERAGE, "worst", "worst_dataset"]
+
+SKILL_AXIS = "Skill over the mean"
+_COLOURS = {FORECASTING: PALETTE[0], JUDGEMENT: PALETTE[1]}
+_TITLE_LENGTH = 26
+_PANELS_IN_A_ROW = 4
+_MOST_SETS_DRAWN = 23
+_ABOUT_THE_FIGURE = "Each panel has a scale of its own, and n is the number of questions."
 
 
 class Skill(NamedTuple):
+    """1 less a method's Brier score over the mean's, with its 95% interval."""
+
     value: float
     low: float = np.nan
     high: float = np.nan
 
 
 def _fieller(gain: Estimate, level: Estimate, covariance: float) -> tuple[float, float]:
-    """The ratios s for which a t-test cannot tell `gain - s * level` from zero.
+    """Fieller's interval: the ratios s for which a t-test cannot tell `gain - s * level` from zero.
 
     So the interval leaves out zero just when the test of the gain itself rejects.
     """
-    t_squared = stdtrit(gain.df, 0.975) ** 2
+    t_squared = t_margin(gain.df) ** 2
     square = level.value**2 - t_squared * level.variance
     cross = gain.value * level.value - t_squared * covariance
     constant = gain.value**2 - t_squared * gain.variance
@@ -66,7 +92,7 @@ def _fieller(gain: Estimate, level: Estimate, covariance: float) -> tuple[float,
 
 
 def skill_of(comparer: Comparer, method: Key, baseline: Key) -> Skill:
-    """With a 95% interval that rests on the same units as the method's difference: groups, or replicates."""
+    """Return a method's skill. Its interval rests on the same units as its difference: groups, or replicates."""
     gain = comparer.difference(baseline, method)
     level = comparer.difference(baseline, None)
     if not level.value > 0:
@@ -99,28 +125,8 @@ def p_of_average_skill(scores: pd.DataFrame) -> float:
     return float(total == 0) if error == 0 else float(2 * ndtr(-abs(total) / error))
 
 
-# MERGED The result of a benchmark: skill on each data set, and the average and the worst case of each kind.
-
-SCORED = "scored"
-FAILED = "failed"
-DOES_NOT_APPLY = "does not apply"
-ABOUT_SKILL = (
-    "Skill is 1 less a method's Brier score over that of the plain mean of the same crowd. At +0.05 its error is 5% "
-    "smaller than the mean's, and below 0 it is worse."
-)
-ABOUT_INTERVALS = (
-    "The 95% intervals set each method against the mean, not against another method. They allow for the luck of the "
-    "questions, and the average's holds for these sets, not for crowds in general. They are not corrected for the "
-    "number of methods. The p in the finding is."
-)
-# Running unfitted on a few early questions is usual, and not worth a note.
-_MUCH_UNFITTED = 0.25
-_AVERAGE = ["average", "average_low", "average_high"]
-_AVERAGES = ["kind", "aggregator", "sets_scored", "sets", *_AVERAGE, "worst", "worst_dataset"]
-
-
 def _with_pools_named(scores: pd.DataFrame) -> pd.DataFrame:
-    """A platform's own pools all have one label, and are told apart by their arms."""
+    """Name a platform's own pools by their arms, as they all have one label."""
     is_published = scores["aggregator"] == PUBLISHED.label
     return scores.assign(aggregator=scores["aggregator"].mask(is_published, scores["arm"] + " (published)"))
 
@@ -146,7 +152,7 @@ def _against_the_mean(skill: float) -> str:
 
 @dataclass(eq=False, repr=False)
 class Benchmark(Displayed):
-    """What `benchmark` found. Skill is 1 less a method's Brier score over the mean's.
+    """The result of `benchmark`: each method's skill, which is 1 less its Brier score over the mean's.
 
     Attributes
     ----------
@@ -242,13 +248,13 @@ class Benchmark(Displayed):
         return scores[has_the_mean & (scores["aggregator"] != BASELINE)]
 
     def _how_sure(self, kind: str, label: str, rivals: int) -> str:
-        """Of the best method's lead over the mean, with Bonferroni's correction for the number tried."""
+        """Say how sure the best method's lead over the mean is, with Bonferroni's correction for the number tried."""
         scores = self._on_polls(kind)
         p = min(rivals * p_of_average_skill(scores[scores["aggregator"] == label]), 1)
         if self._questions_of(kind) < QUESTIONS_FOR_A_CLAIM:
             return ", which could be luck"
-        doubt = "" if p < SIGNIFICANCE else ", which could be luck"
-        return f"{doubt} ({corrected_p_in_words(p)})"
+        warning = "" if p < SIGNIFICANCE else ", which could be luck"
+        return f"{warning} ({corrected_p_in_words(p)})"
 
     def _findings_on(self, kind: str, rows: pd.DataFrame) -> list[str]:
         rivals = rows[rows["aggregator"].isin(self._on_polls(kind)["aggregator"])].dropna(subset="average")
@@ -330,11 +336,13 @@ class Benchmark(Displayed):
         return f'{super()._repr_html_()}\n<div class="tex2jax_ignore mathjax_ignore">{title}{each}</div>'
 
 
-# MERGED The figure of a benchmark.
-
-SKILL_AXIS = "Skill over the mean"
-_COLOURS = {FORECASTING: PALETTE[0], JUDGEMENT: PALETTE[1]}
-_TITLE_LENGTH = 26
+def load(folder: Path) -> Benchmark:
+    """Open the folder of a benchmark."""
+    manifest = finished_manifest(folder, "benchmark", "benchmark.parquet")
+    if "notes" not in manifest:
+        raise InputError(f"{folder / MANIFEST} is damaged: it has no notes on the data sets.")
+    scores = read_parquet(folder / "benchmark.parquet")
+    return Benchmark(scores, manifest["notes"], manifest["runs"], manifest["reused"])
 
 
 def _estimates(ax: Axes, rows: pd.DataFrame, name: str, colour: str) -> None:
@@ -349,20 +357,10 @@ def _estimates(ax: Axes, rows: pd.DataFrame, name: str, colour: str) -> None:
 def _say_why_missing(ax: Axes, reasons: pd.Series) -> None:
     """Write each reason that is not empty along its row."""
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    along_the_row = ax.get_yaxis_transform()
+    style: dict[str, Any] = {"ha": "center", "va": "center", "color": GREY, "size": "small", "bbox": backing}
     for row, reason in enumerate(reasons):
         if reason:
-            ax.text(
-                0.5,
-                row,
-                reason,
-                transform=along_the_row,
-                ha="center",
-                va="center",
-                color=GREY,
-                size="small",
-                bbox=backing,
-            )
+            ax.text(0.5, row, reason, transform=ax.get_yaxis_transform(), **style)
 
 
 def _one_dataset(result: Benchmark, ax: Axes, dataset: str) -> None:
@@ -414,7 +412,7 @@ def plot_benchmark(
     >>> simulator.plots.plot_benchmark(found).get_xlabel()
     'Skill over the mean'
     """
-    require_result_of("benchmark", result, "averages")
+    require_result(result, Benchmark, "benchmark")
     if dataset is not None and kind is not None:
         raise InputError(f"Give {option('dataset')} or {option('kind')}, not both.")
     if not result.best_first():
@@ -429,13 +427,6 @@ def plot_benchmark(
     else:
         _one_dataset(result, ax, dataset)
     return ax
-
-
-# MERGED The page of a benchmark.
-
-_PANELS_IN_A_ROW = 4
-_MOST_SETS_DRAWN = 23
-_ABOUT_THE_FIGURE = "Each panel has a scale of its own, and n is the number of questions."
 
 
 def benchmark_figure(result: Benchmark) -> Figure:
@@ -461,7 +452,8 @@ def _caveats_of_named_sets(result: Benchmark) -> list[str]:
     return [f"{dataset}: {note}" for dataset, notes in result.notes.items() for note in notes if note in caveats]
 
 
-def write_benchmark(result: Benchmark, folder: Path) -> Path:
+def write_report(result: Benchmark, folder: Path) -> Path:
+    """Write a benchmark's page, with its figure and tables."""
     sections = []
     if result.best_first():
         tables = {"averages": result.summary(), "skills": result.by_dataset()}

@@ -1,14 +1,15 @@
 """`benchmark`: aggregators' skill on many data sets, each run stored as it ends."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Unpack
 
 import pandas as pd
 
 from simulator._utils.errors import InputError
-from simulator._utils.output import claims_out, files_in, write_table
+from simulator._utils.output import claims_out
 from simulator.aggregators.panel import MissingColumn
 from simulator.evaluation.baseline import Key
 from simulator.evaluation.evaluate import evaluate
@@ -26,28 +27,98 @@ from simulator.evaluation.settings import Settings
 from simulator.evaluation.statistics import ENOUGH_REPLICATES
 from simulator.model.scenario.schema import Scenario
 from simulator.model.tournament import simulate
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format
-from simulator.runs.manifest import check_folder, draft_of, write_manifest
-from simulator.runs.shipping import Parcel, data_fingerprint, fingerprint, pack, substituted, unpack
-from simulator.runs.store import NO_EFFECT, Store, Stored, as_stored, open_store, replace_results
-from simulator.runs.workers import Job, Workers
-from simulator.studies.benchmark import datasets
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
+from simulator.runs.manifest import publish_report
+from simulator.runs.shipping import data_fingerprint
+from simulator.runs.store import NO_EFFECT, Compute, Inputs, Runs, Task, open_store, save_results
+from simulator.runs.workers import Workers
 from simulator.studies.benchmark.datasets import BenchmarkSet, Sources, list_sources, open_sets
-from simulator.studies.benchmark.result import BASELINE, DOES_NOT_APPLY, FAILED, SCORED, SKILL, Benchmark, skill_of
-from simulator.studies.inputs import checksums, plugin_files
-from simulator.studies.report import add_benchmark_report
+from simulator.studies.benchmark.result import (
+    BASELINE,
+    DOES_NOT_APPLY,
+    FAILED,
+    SCORED,
+    SKILL,
+    Benchmark,
+    skill_of,
+    write_report,
+)
+from simulator.studies.inputs import check_whole, checksums, plugin_files
 
-# MERGED From the stored scores of one data set's runs to its rows of benchmark.csv.
-
+DEFAULT_AGGREGATORS = "median,logodds,neyman,extremized-logodds,platt,gjp,ridge,auto"
+# These are scored wherever they can be, whether or not they are asked for.
+_ALWAYS_SCORED = (BASELINE, "last-price", PUBLISHED.label)
+_FILES = ("benchmark.csv", "benchmark.parquet", "averages.csv")
 # How the error starts where a method needs a column that the data lacks, or takes no questions of its type.
 UNSUITED = rf"^(?:{MissingColumn.__name__}: |{InputError.__name__}: (?=it does not apply))"
 _NO_MARKET = "it reads prices, and there is no market"
 _OF_A_METHOD = ["replicate", *KEYS]
 
 
+def _methods(aggregators: Aggregators) -> list[MethodSpec]:
+    """The mean, and then the others."""
+    specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
+    resolve_methods(specs)
+    for spec in specs:
+        if spec.label in _ALWAYS_SCORED and (spec.name != spec.label or spec.params):
+            raise InputError(f"In a benchmark, the label '{spec.label}' is kept for the built-in method. Give another.")
+    return [MethodSpec(name=BASELINE), *(spec for spec in specs if spec.label not in _ALWAYS_SCORED)]
+
+
+def _question_scores(crowd: Replicate, inputs: Inputs, replicate: int) -> pd.DataFrame:
+    """One method's status and its score on each question. The mean's run also has the prices and published pools."""
+    tournament, truth = crowd
+    method = inputs["method"]
+    is_baseline = method["label"] == BASELINE
+    evaluation = evaluate(
+        tournament,
+        [method],
+        Settings(**inputs["settings"] | {"baseline": f"{tournament.polls[0]}/{BASELINE}"}),
+        truth,
+        seed=inputs["seed"],
+        replicate=replicate,
+        between_arms=inputs["between_arms"] and is_baseline,
+        details=False,
+    )
+    status = evaluation.methods
+    pools_orders = status["arm"].isin(tournament.markets) & (status["reads"] == "forecasts")
+    is_wanted = is_baseline | (status["aggregator"] == method["label"])
+    status = status[is_wanted & ~pools_orders]
+    # The store tries a run with an error again, which is no use where the method does not apply.
+    is_unsuited = status["error"].str.match(UNSUITED)
+    status = status.assign(unsuited=status["error"].where(is_unsuited, ""), error=status["error"].mask(is_unsuited, ""))
+    return status.merge(evaluation.question_scores, how="left", on=_OF_A_METHOD).drop(columns="replicate")
+
+
+def _score(crowd: Replicate, tasks: list[Inputs], replicate: int) -> list[pd.DataFrame]:
+    return [_question_scores(crowd, inputs, replicate) for inputs in tasks]
+
+
+def _simulate_and_score(tasks: list[Inputs], replicate: int) -> list[pd.DataFrame]:
+    return _score(simulate(Scenario(**tasks[0]["crowd"]), replicate), tasks, replicate)
+
+
+def _tasks(dataset: BenchmarkSet, specs: list[MethodSpec]) -> Iterator[Task]:
+    """A run for each replicate, split and method. The methods share a scenario's simulation."""
+    is_simulated = isinstance(dataset.crowd, Scenario)
+    crowds: list[tuple[Compute, object, Sequence[int]]] = []
+    if isinstance(dataset.crowd, Scenario):
+        design = dataset.crowd.model_dump(exclude=NO_EFFECT)
+        crowds.append((_simulate_and_score, design, range(1, dataset.replicates + 1)))
+    else:
+        for number, (tournament, truth) in enumerate(dataset.crowd, 1):
+            identity = [data_fingerprint(tournament), truth is None]
+            crowds.append((partial(_score, (tournament, truth)), identity, [number]))
+
+    scoring = {"settings": dataset.settings.model_dump(), "between_arms": dataset.replicates < ENOUGH_REPLICATES}
+    for (compute, crowd, replicates), split, spec in product(crowds, range(dataset.splits), specs):
+        inputs = scoring | {"crowd": crowd, "seed": dataset.seed + split, "method": spec.model_dump()}
+        labels = {"dataset": dataset.name, "split": split, "method": spec.label}
+        yield Task(compute, inputs, replicates, labels, group=(dataset.name, split) if is_simulated else None)
+
+
 def _over_splits(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Numbers are averaged, and an error in any split stays."""
+    """Average the numbers over the splits. An error in any split stays."""
     numbers = rows.select_dtypes("number")
     how = {column: "mean" if column in numbers else "first" for column in rows if column not in by}
     if "error" in how:
@@ -56,7 +127,7 @@ def _over_splits(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def _evaluation(rows: pd.DataFrame, baseline: Key) -> Evaluation:
-    """New splits are no new evidence, so each question's scores are averaged over them before any test."""
+    """Average each question's scores over the splits before any test, since new splits are no new evidence."""
     statuses = table_of("methods", [rows.drop_duplicates(["split", *_OF_A_METHOD])])
     question_scores = table_of("question_scores", [rows.dropna(subset="question")])
     tables = {name: table_of(name, []) for name in TABLES}
@@ -78,7 +149,7 @@ def _arm_scores(rows: pd.DataFrame, arm: str, baseline: Key) -> pd.DataFrame:
 
 
 def _scores(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each poll is measured against its own mean. Prices and published pools go against the first poll's."""
+    """Score each poll against its own mean. Prices and published pools go against the first poll's."""
     polls = rows["arm"][rows["reads"] == "forecasts"].unique().tolist()
     by_arm = []
     for arm in rows["arm"].unique():
@@ -108,7 +179,7 @@ def _with_every_method(
     return pd.concat([scores, _without_scores(errors)], ignore_index=True) if errors else scores
 
 
-def dataset_scores(
+def _dataset_scores(
     dataset: BenchmarkSet, labels: list[str], rows: pd.DataFrame, unfinished: Mapping[str, str]
 ) -> pd.DataFrame:
     """A row for each arm and aggregator. One that has no score, in even one split or replicate, has only its error."""
@@ -121,211 +192,40 @@ def dataset_scores(
         dataset=dataset.name,
         status=status,
         kind=dataset.kind,
-        protocol=datasets.describe(dataset.settings, dataset.replicates),
+        protocol=dataset.protocol,
     )
     first = ["dataset", *KEYS, *SKILL]
     return scores.reindex(columns=[*first, *scores.columns.difference(first, sort=False)])
 
 
-# MERGED A benchmark's runs: one for each data set, replicate, split and aggregator, each stored as it ends.
-
-
-class _Scoring(NamedTuple):
-    """All that one run depends on, but for its crowd and its aggregator."""
-
-    settings: Settings
-    seed: int
-    replicate: int
-    between_arms: bool
-
-
-class Run(NamedTuple):
-    dataset: str
-    aggregator: str
-    replicate: int
-    split: int
-
-
-def _question_scores(crowd: Replicate, method: dict[str, Any], scoring: _Scoring) -> Stored:
-    """The method's status and its score on each question. The mean's run also has the prices and published pools."""
-    tournament, truth = crowd
-    is_baseline = method["label"] == BASELINE
-    evaluation = evaluate(
-        tournament,
-        [method],
-        scoring.settings.model_copy(update={"baseline": f"{tournament.polls[0]}/{BASELINE}"}),
-        truth,
-        seed=scoring.seed,
-        replicate=scoring.replicate,
-        between_arms=scoring.between_arms and is_baseline,
-        details=False,
-    )
-    status = evaluation.methods
-    pools_orders = status["arm"].isin(tournament.markets) & (status["reads"] == "forecasts")
-    is_wanted = is_baseline | (status["aggregator"] == method["label"])
-    status = status[is_wanted & ~pools_orders]
-    # The store tries a run with an error again, which is no use where the method does not apply.
-    is_unsuited = status["error"].str.match(UNSUITED)
-    status = status.assign(unsuited=status["error"].where(is_unsuited, ""), error=status["error"].mask(is_unsuited, ""))
-    return as_stored(status.merge(evaluation.question_scores, how="left", on=["replicate", *KEYS]))
-
-
-def _score(crowd: Replicate, methods: list[dict[str, Any]], parcel: Parcel, scoring: _Scoring) -> list[Stored]:
-    return [_question_scores(crowd, method, scoring) for method in substituted(methods, unpack(parcel))]
-
-
-def _simulate_and_score(
-    design: dict[str, Any], methods: list[dict[str, Any]], parcel: Parcel, scoring: _Scoring
-) -> list[Stored]:
-    scenario = Scenario(**substituted(design, unpack(parcel)))
-    return _score(simulate(scenario, scoring.replicate), methods, parcel, scoring)
-
-
-class Runs:
-    """Every run's key in the store, and the jobs for those that are not there yet."""
-
-    def __init__(self, sets: Sequence[BenchmarkSet], specs: list[MethodSpec], store: Store) -> None:
-        self.store = store
-        self.keys: dict[Run, str] = {}
-        self.jobs: list[tuple[list[str], Job]] = []
-        self.errors: dict[str, str] = {}
-        scenarios = [each.crowd for each in sets if isinstance(each.crowd, Scenario)]
-        references = [reference for scenario in scenarios for reference in scenario.file_references()]
-        self._parcel = pack(sorted({*references, *file_references(specs)}))
-        self._methods = {spec.label: spec.model_dump() for spec in specs}
-        self._method_prints = {label: self._fingerprint(method) for label, method in self._methods.items()}
-        for dataset in sets:
-            for replicate in range(1, dataset.replicates + 1):
-                self._add_replicate(dataset, replicate)
-
-    @property
-    def reused(self) -> int:
-        return len(self.keys) - sum(len(keys) for keys, _ in self.jobs)
-
-    def _fingerprint(self, *parts: Any) -> str:
-        return self.store.fingerprint_of(list(parts), self._parcel)
-
-    def _pending(self, dataset: str, crowd_print: str, split: int, scoring: _Scoring) -> dict[str, dict[str, Any]]:
-        """Note the keys of one split's runs. Return the methods that are still to run, by key."""
-        plain_scoring = scoring._asdict() | {"settings": scoring.settings.model_dump()}
-        pending = {}
-        for label, method in self._methods.items():
-            key = fingerprint(crowd_print, self._method_prints[label], plain_scoring)
-            self.keys[Run(dataset, label, scoring.replicate, split)] = key
-            if not self.store.is_done(key):
-                pending[key] = method
-        return pending
-
-    def _add_replicate(self, dataset: BenchmarkSet, replicate: int) -> None:
-        if isinstance(dataset.crowd, Scenario):
-            design = dataset.crowd.model_dump(exclude=NO_EFFECT)
-            crowd_print = self._fingerprint(design)
-            score = partial(_simulate_and_score, design)
-        else:
-            tournament, truth = dataset.crowd[replicate - 1]
-            crowd_print = self._fingerprint(data_fingerprint(tournament), truth is None)
-            score = partial(_score, (tournament, truth))
-
-        for split in range(dataset.splits):
-            scoring = _Scoring(
-                dataset.settings, dataset.seed + split, replicate, dataset.replicates < ENOUGH_REPLICATES
-            )
-            pending = self._pending(dataset.name, crowd_print, split, scoring)
-            if isinstance(dataset.crowd, Scenario) and pending:
-                # The methods share one simulation.
-                batches = [pending]
-            else:
-                batches = [{key: method} for key, method in pending.items()]
-            for batch in batches:
-                self.jobs.append((list(batch), partial(score, list(batch.values()), self._parcel, scoring)))
-
-    def run(self, workers: Workers) -> None:
-        self.errors = self.store.fill(self.jobs, workers)
-
-    def question_scores(self, dataset: str) -> pd.DataFrame:
-        """The stored rows of a data set's finished runs."""
-        tables = []
-        for run, key in self.keys.items():
-            if run.dataset == dataset and key not in self.errors:
-                tables.append(self.store.table([(key, {"split": run.split})]))
-        filled = [table for table in tables if len(table)]
-        return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-
-    def unfinished(self, dataset: str) -> dict[str, str]:
-        """An error for each aggregator with a run on this data set that did not finish."""
-        errors = {}
-        for run, key in self.keys.items():
-            if run.dataset == dataset and key in self.errors:
-                errors[run.aggregator] = self.errors[key]
-        return errors
-
-
-# MERGED `benchmark`: check everything, run what is not stored yet, and write the result.
-
-DEFAULT_AGGREGATORS = "median,logodds,neyman,extremized-logodds,platt,gjp,ridge,auto"
-# These are scored wherever they can be, whether or not they are asked for.
-_ALWAYS_SCORED = (BASELINE, "last-price", PUBLISHED.label)
-_FILES = ("benchmark.csv", "benchmark.parquet", "averages.csv")
-
-
-def _methods(aggregators: Aggregators) -> list[MethodSpec]:
-    """The mean, and then the others."""
-    specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
-    resolve_methods(specs)
-    for spec in specs:
-        if spec.label in _ALWAYS_SCORED and (spec.name != spec.label or spec.params):
-            raise InputError(f"In a benchmark, the label '{spec.label}' is kept for the built-in method. Give another.")
-    return [MethodSpec(name=BASELINE), *(spec for spec in specs if spec.label not in _ALWAYS_SCORED)]
-
-
 def _save(folder: Path, result: Benchmark, sets: list[BenchmarkSet], inputs: list[Path]) -> None:
     scoring = {each.name: {"seed": each.seed, "settings": each.settings.model_dump()} for each in sets}
-    with draft_of(folder) as draft:
-        write_table(draft / "benchmark.csv", result.scores)
-        write_table(draft / "benchmark.parquet", result.scores)
-        write_table(draft / "averages.csv", result.averages)
-        write_manifest(
-            draft,
-            "benchmark",
-            datasets=scoring,
-            notes=result.notes,
-            runs=result.runs,
-            reused=result.reused,
-            checksums=checksums(inputs),
-            files=files_in(draft),
-        )
-        replace_results(draft, folder, "benchmark.csv")
+    files = dict(zip(_FILES, [result.scores, result.scores, result.averages], strict=True))
+    facts = {"datasets": scoring, "notes": result.notes, "runs": result.runs, "reused": result.reused}
+    save_results(folder, "benchmark", files, kept=["benchmark.csv"], checksums=checksums(inputs), **facts)
 
 
 @claims_out
+@lists_keywords
 def benchmark(
     sources: Sources = None,
     aggregators: Aggregators = None,
     *,
     judgement: Sources = None,
     overrides: Mapping[str, Any] | None = None,
+    seed: int | None = None,
     out: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     report: bool = True,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Benchmark:
     """Measure aggregators' skill over the mean on many crowds, out of sample.
 
-    A crowd with dates is scored forward in time, and one without on repeated splits. Workers are new processes, so a
-    script must call this under ``if __name__ == "__main__":``, or pass ``workers=1``.
+    A crowd with dates is scored forward in time, and one without on repeated splits. The keywords for reading apply to
+    each of your own tables, and a column `meta` is carried without being named.
+
+    Workers are new processes, so a script must call this under ``if __name__ == "__main__":``, or pass ``workers=1``.
 
     Parameters
     ----------
@@ -339,12 +239,10 @@ def benchmark(
         of your own, which count as forecasting the future.
     overrides : dict, optional
         Dotted keys for the scenarios. Those of the `evaluation` section apply to your data too, but not to named sets.
+    seed : int, optional
+        A seed for every source's splits and simulations, in place of its own.
     out, workers, scheduler, report : optional
         As for `sweep`. With `out`, the same call resumes.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`, for each of your own tables. A column `meta` is carried without being named.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -359,27 +257,32 @@ def benchmark(
     >>> found.summary()[["Kind", "Aggregator", "Sets"]].to_numpy().tolist()
     [['forecasting', 'highest', '2 of 2']]
     """
-    options = ReadOptions.among(locals())
+    options = ReadOptions(**reading)
+    if seed is not None:
+        check_whole("seed", seed, least=0)
+        seed = int(seed)
     specs = _methods(aggregators)
     pool = Workers(workers, scheduler)
-    sets = open_sets(list_sources(sources, judgement), options, overrides)
+    sets = open_sets(list_sources(sources, judgement), options, overrides, seed)
     inputs = plugin_files(file_references(specs)) + [file for dataset in sets for file in dataset.files]
-    store = open_store(out, "benchmark")
-    if out:
-        check_folder(Path(out), overwrite=True, inputs=inputs, names=_FILES)
+    store = open_store(out, "benchmark", inputs, _FILES)
 
-    runs = Runs(sets, specs, store)
-    runs.run(pool)
+    scenarios = [dataset.crowd for dataset in sets if isinstance(dataset.crowd, Scenario)]
+    references = [reference for scenario in scenarios for reference in scenario.file_references()]
+    tasks = [task for dataset in sets for task in _tasks(dataset, specs)]
+    runs = Runs(tasks, store, [*references, *file_references(specs)])
+    failures = runs.compute(pool)
+
     labels = [spec.label for spec in specs]
     scores = []
     for dataset in sets:
-        rows = runs.question_scores(dataset.name)
-        scores.append(dataset_scores(dataset, labels, rows, runs.unfinished(dataset.name)))
+        unfinished = {each.labels["method"]: each.error for each in failures if each.labels["dataset"] == dataset.name}
+        scores.append(_dataset_scores(dataset, labels, runs.table(dataset=dataset.name), unfinished))
     notes = {dataset.name: dataset.notes for dataset in sets}
-    result = Benchmark(pd.concat(scores, ignore_index=True), notes, len(runs.keys), runs.reused)
+    result = Benchmark(pd.concat(scores, ignore_index=True), notes, len(runs), runs.reused)
 
     if out:
         _save(Path(out), result, sets, inputs)
     if out and report:
-        add_benchmark_report(Path(out))
+        publish_report(Path(out), partial(write_report, result))
     return result

@@ -1,6 +1,11 @@
-"""A sweep's results, summed up by cell."""
+"""A sweep's results, summed up by cell and by key.
+
+A key's effect is kept apart from the others'. In a grid or in cases, only cells that differ in that key alone are
+compared. In a sampled design, the other keys are allowed for by regression.
+"""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,37 +14,30 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from simulator._utils.arrays import Array
-from simulator._utils.formatting import in_words, with_interval_in_words
+from simulator._utils.formatting import with_interval_in_words
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.statistics import NO_ESTIMATE, SIGNIFICANCE, Estimate, mean_estimate
-from simulator.evaluation.titles import METHODS, capitalised, label_title, the_label
+from simulator.evaluation.titles import METHODS, label_title
 from simulator.studies.sweep.design import Sample
 
-# MERGED A sweep's results, summed up by cell.
-
-MOST_WINNERS_NAMED = 4
 MEASURES = {"regret": "regret", "brier": "Brier score"}
 # The keys that change how well the oracle does, and those among them that do not.
 _OF_THE_ORACLE = ("questions", "evidence", "evaluation.as_of", "evaluation.weighting")
 _OF_PEOPLE_ALONE = ("questions.count", "questions.meta", "questions.bins", "evidence.overlap", "evidence.lure")
+_INDICES = {"S1": "first_order", "S1_conf": "first_order_margin", "ST": "total", "ST_conf": "total_margin"}
+SENSITIVITY_COLUMNS = ["arm", "aggregator", "key", *_INDICES.values()]
+
+FEWEST_BINS = 3
+MOST_BINS = 6
+CELLS_IN_A_BIN = 8
+HIGHEST_DEGREE = 3
+_ROUNDING_ERROR = 1e-9
 
 
 def measure_of(keys: list[str]) -> str:
     """The column that ranks settings. Where these keys move the oracle, regret has another zero in each cell."""
     moves_the_oracle = any(key.startswith(_OF_THE_ORACLE) and key not in _OF_PEOPLE_ALONE for key in keys)
     return "brier" if moves_the_oracle else "regret"
-
-
-@dataclass(frozen=True, eq=False)
-class StoredSweep:
-    """What a sweep's folder holds of its `SweepResult`."""
-
-    keys: list[str]
-    results: pd.DataFrame
-    sensitivity: pd.DataFrame
-    arms_are_apart: bool
-    judges: list[str]
-    sample: str
 
 
 class Corrected(NamedTuple):
@@ -65,7 +63,7 @@ def corrected(gap: Estimate, comparisons: float) -> Corrected:
 
 
 def with_defaults_named(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """A case that leaves a key alone has no value for it, and would drop out of a grouping."""
+    """Write "default" where a case leaves a key alone, as a missing value would drop out of a grouping."""
     with_gaps = [key for key in keys if results[key].isna().any()]
     return results.assign(**{key: results[key].astype(object).fillna("default").map(str) for key in with_gaps})
 
@@ -114,7 +112,7 @@ def spans_a_plane(results: pd.DataFrame, varied: list[str]) -> bool:
 
 
 def scored_throughout(results: pd.DataFrame) -> pd.DataFrame:
-    """A method counts in a cell only with a score in every replicate. Those that it survives are no fair sample."""
+    """The rows of methods with a score in every replicate of their cell. Those that one survives are no fair sample."""
     replicates = results["replicate"].nunique()
     scored = results.groupby(["cell", "arm", "aggregator"])["regret"].transform("count")
     return results[scored == replicates]
@@ -155,7 +153,7 @@ def method_means(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def _winner(regrets: pd.DataFrame, cells: int) -> dict[str, object]:
-    """`regrets` has a column for each method. Any of them might have won, in any of the `cells`."""
+    """The best column of `regrets`, and its lead. Any method might have won, in any of the `cells`."""
     best, *others = regrets.mean().sort_values(kind="stable").index
     # Each method is one one-sided test, which counts as half a two-sided one.
     comparisons = cells * len(regrets.columns) / 2
@@ -192,56 +190,158 @@ def title_of_method(method: str) -> str:
     return f"{arm}: {label_title(label)}" if arm and label in METHODS else label_title(method)
 
 
-def _the_method(method: str) -> str:
-    arm, _, label = method.rpartition("/")
-    return f"{the_label(label)} ({arm})" if arm and label in METHODS else the_label(method)
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Regret with a row for each level of one key, lowest first, and a column for each replicate.
+
+    In a sampled design, the levels are the means of bins, and `misfit` is the covariance between their regrets that
+    comes from which cells were drawn. More replicates do not reduce it.
+    """
+
+    regrets: pd.DataFrame
+    misfit: Array | None = None
+    misfit_df: float = np.inf
+
+    def _estimate(self, weights: Array) -> Estimate:
+        luck = mean_estimate(weights @ self.regrets.to_numpy())
+        if self.misfit is None or self.is_flat:
+            return luck
+        misfit = float(weights @ self.misfit @ weights)
+        if len(self.regrets.columns) < 2:
+            return Estimate(luck.value, misfit, self.misfit_df)
+        variance = luck.variance + misfit
+        # Satterthwaite's degrees of freedom.
+        spread = luck.variance**2 / luck.df + misfit**2 / self.misfit_df
+        return Estimate(luck.value, variance, variance**2 / spread if spread else luck.df)
+
+    def _only(self, level: float) -> Array:
+        return (self.regrets.index == level).astype(float)
+
+    def at(self, level: float) -> Estimate:
+        return self._estimate(self._only(level))
+
+    def gap(self, level: float, reference: float) -> Estimate:
+        return self._estimate(self._only(level) - self._only(reference))
+
+    @property
+    def is_flat(self) -> bool:
+        return bool(np.ptp(self.regrets.to_numpy(), axis=0).max() < _ROUNDING_ERROR)
 
 
-def _describe_only_winner(cell: pd.Series) -> str:
-    winner = capitalised(_the_method(cell["winner"]))
-    lead = with_interval_in_words(cell["lead"], cell["lead_low"], cell["lead_high"])
-    sentence = f"{winner} had the lowest regret, {cell['regret']:.3f}. It led {_the_method(cell['next'])} by {lead}"
-    return f"{sentence}." if cell["clear"] else f"{sentence}, which could be luck."
+def _combinations(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """Number each combination of these keys' values."""
+    return rows.groupby(keys, sort=False).ngroup() if keys else pd.Series(0, rows.index)
 
 
-def describe_winners(table: pd.DataFrame) -> list[str]:
-    """Which methods had the lowest regret most often. Nothing if they had no rival."""
-    if table["next"].isna().all():
-        return []
-    if len(table) == 1:
-        return [_describe_only_winner(table.iloc[0])]
-    wins = table.groupby("winner")["clear"].agg(["size", "sum"]).sort_values("size", ascending=False, kind="stable")
-    settings = f"{len(table):,} settings"
-    sentences = []
-    for method, count, clear in wins.head(MOST_WINNERS_NAMED).itertuples():
-        winner = capitalised(_the_method(method))
-        clear_leads = f"{clear:,}" if clear else "none"
-        sentences.append(
-            f"{winner} had the lowest regret in {count:,} of {settings}, "
-            f"and clearly led the next best in {clear_leads}."
-        )
-    return [" ".join(sentences)]
+def moving_with(key: str, rows: pd.DataFrame, keys: list[str]) -> list[str]:
+    """The key, and then those that change exactly when it does, such as several arms' sizes."""
+    pattern = _combinations(rows, [key])
+    return [key, *(other for other in keys if other != key and _combinations(rows, [other]).equals(pattern))]
 
 
-def describe_unfitted(results: pd.DataFrame) -> list[str]:
-    shares = method_rows(results).groupby(["aggregator", "cell", "arm"], sort=False)["unfitted"].mean()
-    unfitted = shares[shares > 0]
-    if unfitted.empty:
-        return []
-    methods = in_words(map(the_label, unfitted.index.unique("aggregator")), MOST_WINNERS_NAMED)
-    return [
-        f"With too little to learn from, {methods} used default values for up to {unfitted.max():.0%} of forecasts."
-    ]
+def comparable(rows: pd.DataFrame, compared: list[str], keys: list[str]) -> pd.DataFrame:
+    """The rows in which each level of the `compared` keys meets the same settings of the other `keys`.
+
+    In a grid those are all. If the compared keys never change alone, the rows have only one level.
+    """
+    others = [key for key in keys if key not in compared]
+    level = _combinations(rows, compared)
+    background = _combinations(rows, others)
+    levels_tried = level.groupby(background).agg(frozenset)
+    most_levels = max(levels_tried, key=len)
+    has_them_all = background.map(levels_tried.map(most_levels.issubset))
+    return rows[has_them_all & level.isin(most_levels)].drop_duplicates([*compared, *others, "method", "replicate"])
 
 
-# MERGED Which of a sampled sweep's keys matter.
+def changes_alone(rows: pd.DataFrame, compared: list[str], keys: list[str]) -> bool:
+    """Whether some two settings differ in nothing but the `compared` keys."""
+    others = [key for key in keys if key not in compared]
+    return _combinations(rows, keys).nunique() > _combinations(rows, others).nunique()
 
-_INDICES = {"S1": "first_order", "S1_conf": "first_order_margin", "ST": "total", "ST_conf": "total_margin"}
-COLUMNS = ["arm", "aggregator", "key", *_INDICES.values()]
+
+def matched_curve(rows: pd.DataFrame, key: str, keys: list[str]) -> Curve | None:
+    """A key's curve in a grid or in cases; None if it never changes alone."""
+    regrets = comparable(rows, [key], [*keys, "arm"]).pivot_table("regret", index=key, columns="replicate")
+    return Curve(regrets) if len(regrets) > 1 else None
+
+
+def _polynomials(values: pd.DataFrame, degree: int) -> Array:
+    standard = ((values - values.mean()) / values.std()).fillna(0).to_numpy()
+    powers = np.hstack([standard**power for power in range(1, degree + 1)])
+    return powers - powers.mean(axis=0)
+
+
+def _rank(matrix: Array) -> int:
+    return int(np.linalg.matrix_rank(matrix, tol=_ROUNDING_ERROR))
+
+
+def _fit_by_polynomials(others: pd.DataFrame, degree: int) -> tuple[Callable[[Array], Array], int]:
+    """A function that gives the part of any columns that the other keys explain, and its number of parameters."""
+    terms = np.column_stack([np.ones(len(others)), _polynomials(others, degree)])
+    solver = np.linalg.pinv(terms, rtol=_ROUNDING_ERROR)
+    return lambda columns: terms @ (solver @ columns), _rank(terms)
+
+
+def _fit_by_groups(others: pd.DataFrame) -> tuple[Callable[[Array], Array], int]:
+    """As `_fit_by_polynomials`, with a mean for each setting of the other keys."""
+    group = _combinations(others, list(others)).to_numpy()
+    return lambda columns: pd.DataFrame(columns).groupby(group).transform("mean").to_numpy(), group.max() + 1
+
+
+def _bins(values: pd.Series) -> pd.DataFrame:
+    """A row for each bin, named by its mean value, with the weights that average its cells."""
+    count = min(max(len(values) // CELLS_IN_A_BIN, FEWEST_BINS), MOST_BINS)
+    if values.nunique() > count:
+        values = values.groupby((values.rank() - 0.5) * count // len(values)).transform("mean")
+    members = pd.get_dummies(values, dtype=float)
+    return (members / members.sum()).T
+
+
+def _usable_cells(rows: pd.DataFrame, key: str, keys: list[str], sample: str) -> pd.DataFrame:
+    """Regret by the keys' values and by replicate. Of Sobol's cells, only those that have a match but for the key."""
+    by_arm = rows.pivot_table("regret", index=keys, columns=["replicate", "arm"]).dropna()
+    regrets = by_arm.T.groupby("replicate").mean().T
+    if sample != "sobol":
+        return regrets
+    others = [other for other in keys if other != key]
+    background = _combinations(regrets.index.to_frame(index=False), others)
+    return regrets[background.duplicated(keep=False).to_numpy()]
+
+
+def sampled_curve(rows: pd.DataFrame, key: str, keys: list[str], sample: str) -> Curve | None:
+    """A key's partial residuals, in bins; None if there are too few cells to separate it from the other keys.
+
+    In a Latin hypercube, whatever the regression misses is unrelated to the key, since keys are paired at random.
+    Sobol's cells are not random, but they come in pairs that differ in one key, and each pair is its own control.
+    """
+    regrets = _usable_cells(rows, key, keys, sample)
+    cells = regrets.index.to_frame(index=False)
+    if cells[key].nunique() < 2:
+        return None
+
+    # The polynomials may use up about half the degrees of freedom.
+    degree = min(max((len(cells) - 1) // (2 * len(keys) + 1), 1), HIGHEST_DEGREE)
+    others = cells.drop(columns=key)
+    explained, parameters = _fit_by_groups(others) if sample == "sobol" else _fit_by_polynomials(others, degree)
+    own_terms = _polynomials(cells[[key]], degree)
+    unshared = own_terms - explained(own_terms)
+    df = len(cells) - parameters - _rank(own_terms)
+    if df < 1 or _rank(unshared) < _rank(own_terms):
+        return None
+
+    solver = np.linalg.pinv(unshared, rtol=_ROUNDING_ERROR)
+    means = regrets.to_numpy().mean(axis=1, keepdims=True)
+    residuals = means - explained(means) - unshared @ (solver @ means)
+    # Each bin's mean regret, less the other keys' fitted part, is a weighted sum of the cells' regrets.
+    bins = _bins(cells[key])
+    of_others = explained(bins.to_numpy().T).T
+    weights = bins.to_numpy() - of_others + (of_others @ own_terms) @ solver + 1 / len(cells)
+    curve = pd.DataFrame(weights @ regrets.to_numpy(), bins.index, regrets.columns)
+    return Curve(curve, weights @ weights.T * (residuals**2).sum() / df, df)
 
 
 def _luck_in_totals(sample: Sample, regrets: Array) -> Array | float:
-    """A total index is half a mean squared difference between cells, so the differences' own variance inflates it."""
+    """How far luck inflates each total index, which is half a mean squared difference between cells."""
     replicates = regrets.shape[1]
     if replicates < 2:
         return 0.0
@@ -253,7 +353,7 @@ def _luck_in_totals(sample: Sample, regrets: Array) -> Array | float:
 
 
 def _analyse(sample: Sample, points: Array, regrets: Array) -> dict[str, Any]:
-    """`regrets` has a row for each cell and a column for each replicate."""
+    """SALib's indices, from regrets with a row for each cell and a column for each replicate."""
     from SALib.analyze import rbd_fast, sobol
 
     regret = regrets.mean(axis=1)
@@ -277,4 +377,4 @@ def sensitivity(sample: Sample, results: pd.DataFrame) -> pd.DataFrame:
         indices = {name: found[short] for short, name in _INDICES.items() if short in found}
         tables.append(pd.DataFrame({"arm": arm, "aggregator": aggregator, "key": list(sample.ranges), **indices}))
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-    return table.reindex(columns=COLUMNS)
+    return table.reindex(columns=SENSITIVITY_COLUMNS)

@@ -1,7 +1,7 @@
-"""A sweep file: the cells that it spells out, and the methods that judge them."""
+"""A sweep file: the cells of its design, and the methods that judge them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import product
 from math import prod
 from numbers import Number
@@ -21,13 +21,14 @@ from simulator.evaluation.settings import JUDGE
 from simulator.model.scenario.loading import anchored, build_scenario, find, is_from_the_untuned_world, refuse_idle_keys
 from simulator.model.scenario.schema import Scenario
 
-# MERGED A sweep file, and the cells that its design spells out.
-
 MAX_CELLS = 20_000
 MAX_RUNS = 1_000_000
+PRICE = "last-price"
 
 
 class Sample(Section):
+    """A design whose cells are drawn from ranges."""
+
     method: Literal["lhs", "sobol"] = key("lhs", "A Latin hypercube of `count` cells, or Sobol's count x (keys + 2).")
     count: int = key(64, "The base number of samples; for sobol, a power of 2.", ge=8)
     seed: int = key(1, "The seed of the sample.", ge=0)
@@ -73,7 +74,7 @@ def _as_list(values: Any) -> Any:
 
 
 def _labels(methods: Any) -> list[str]:
-    """In Python, a method may be named by the object itself."""
+    """The labels of the judges. In Python, a method may be named by the object itself."""
     given = listed(methods)
     if not given or not all(isinstance(each, str) or callable(each) or hasattr(each, "predict") for each in given):
         raise ValueError("give a method's label, as in judge: gjp, or a list of them.")
@@ -81,6 +82,8 @@ def _labels(methods: Any) -> list[str]:
 
 
 class Sweep(Section):
+    """The keys of a sweep file."""
+
     description: str = key("", "A line about the sweep.")
     scenario: str | dict[str, Any] = key({}, "A scenario file, a bundled name, or a scenario in place.")
     replicates: int | None = key(None, "Replicates of each cell; by default the scenario's.", ge=1)
@@ -131,7 +134,7 @@ class Sweep(Section):
 
 
 def _scored_every_day(cell: Scenario) -> Scenario:
-    """Skipping silent days would excuse a thin crowd the questions that it missed. A stated choice stands."""
+    """Score silent days at even odds, unless told otherwise: skipping them would excuse a thin crowd."""
     if "silence" in cell.evaluation.model_fields_set:
         return cell
     evaluation = cell.evaluation.model_copy(update={"silence": "even-odds"})
@@ -139,7 +142,7 @@ def _scored_every_day(cell: Scenario) -> Scenario:
 
 
 def _as_it_was_run(sweep: Sweep, path: Path) -> Sweep:
-    """The sweep file in an older result's folder keeps the world of its day. Beside it is its first cell, whole."""
+    """Give the sweep file in an older result's folder the world of its day, from the first cell that lies beside it."""
     first_cell = path.with_name("scenario.yaml")
     if path.name != "sweep.yaml" or not (first_cell.is_file() and path.with_name("manifest.json").is_file()):
         return sweep
@@ -192,7 +195,7 @@ class Design:
 
     @property
     def varies_only_methods(self) -> bool:
-        """Then the cells share one simulation, and so their days."""
+        """Whether only aggregators are swept. Then the cells share one simulation, and so their days."""
         return all(name == "name" or name.startswith("aggregators") for name in self.keys)
 
     def _cell(self, change: dict[str, Any]) -> Scenario:
@@ -232,11 +235,6 @@ def _shown(value: Any) -> Any:
 
 def _name(value: Any) -> str:
     return Supplied(value).name
-
-
-# MERGED The methods by which a sweep's cells are ranked. They are chosen without looking at the scores.
-
-PRICE = "last-price"
 
 
 def _methods_run(cell: Scenario) -> dict[str, str]:
@@ -279,28 +277,45 @@ def _check_stated(design: Design, run: list[dict[str, str]], reads: dict[str, st
         raise InputError(f"judge: '{judge}' can judge none of the arms: {', '.join(arms)}. Name a method that can.")
 
 
-def choose_judges(design: Design) -> list[str]:
-    """Methods in order of preference, as METHOD or ARM/METHOD. An arm is judged by the first that runs on it.
+def judges_in_order(
+    keys: list[str],
+    listed: Iterable[str],
+    *,
+    stated: Sequence[str] = (),
+    of_scenarios: Sequence[str] = (),
+    reading_prices: Collection[str] = (),
+    has_polls: bool = False,
+) -> list[str]:
+    """Return methods in order of preference. An arm is judged by the first that runs on it, whatever the scores.
 
-    Those under `judge` come first, then those whose parameters are swept, then the scenario's own judge, and then the
-    listed ones, with the mean last.
+    The `stated` ones come first, then those whose parameters are among the swept `keys`, then the scenarios' own
+    judges, and then the `listed` ones, with the mean last.
 
     Methods that pool forecasts also run on a market's orders, but a market is judged by its price. The exception is
-    a pool that is named or swept where there is no poll for it.
+    a pool that is stated or swept where there is no poll for it.
     """
+    swept = [key.split(".")[1] for key in keys if key.startswith("aggregators.")]
+    singled_out = [*stated, *swept]
+    mean_last = sorted(listed, key=lambda label: label == "mean")
+    of_prices = [label for label in (*singled_out, *mean_last) if label in reading_prices]
+    ahead_of_the_price = [] if has_polls else singled_out
+    return [*ahead_of_the_price, *of_prices, PRICE, *singled_out, *of_scenarios, *mean_last]
+
+
+def choose_judges(design: Design) -> list[str]:
+    """Check a design's judges and return them in order, each as METHOD or ARM/METHOD. Those of one arm lead."""
     run = list(map(_methods_run, design.cells))
     reads = {label: table for methods in run for label, table in methods.items()}
     has_polls = any(cell.polls for cell in design.cells)
     _check_stated(design, run, reads, has_polls)
 
-    swept = [key.split(".")[1] for key in design.keys if key.startswith("aggregators.")]
-    listed = ["gjp" if spec.name == "all" else spec.label for cell in design.cells for spec in cell.aggregators]
-    listed.sort(key=lambda label: label == "mean")
     of_one_arm = [judge for judge in design.judge if judge not in reads]
-    of_the_scenario = [cell.evaluation.judge for cell in design.cells if cell.evaluation.judge != JUDGE]
-    singled_out = [*design.judge, *swept]
-    of_prices = [label for label in (*singled_out, *listed) if reads.get(label) == "prices"]
-    ahead_of_the_price = [] if has_polls else singled_out
-    return list(
-        dict.fromkeys([*of_one_arm, *ahead_of_the_price, *of_prices, PRICE, *singled_out, *of_the_scenario, *listed])
+    others = judges_in_order(
+        design.keys,
+        listed=["gjp" if spec.name == "all" else spec.label for cell in design.cells for spec in cell.aggregators],
+        stated=design.judge,
+        of_scenarios=[cell.evaluation.judge for cell in design.cells if cell.evaluation.judge != JUDGE],
+        reading_prices=[label for label, table in reads.items() if table == "prices"],
+        has_polls=has_polls,
     )
+    return list(dict.fromkeys([*of_one_arm, *others]))

@@ -1,230 +1,43 @@
-"""Which of a sweep's settings did best, and what each key does."""
+"""A sweep's result and its finding: which settings did best, what each key does, and which methods won.
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+Settings are compared within replicates, which have the same random numbers in every cell.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simulator._utils.arrays import Array
-from simulator._utils.errors import counted
-from simulator._utils.formatting import as_setting, in_words, with_interval_in_words
+from simulator._utils.errors import InputError, counted
+from simulator._utils.formatting import Displayed, as_setting, in_words, with_interval_in_words
+from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.methods import INDIVIDUALS
-from simulator.evaluation.statistics import SIGNIFICANCE, Estimate, holm, mean_estimate
-from simulator.evaluation.titles import the_label
+from simulator.evaluation.statistics import SIGNIFICANCE, holm, mean_estimate
+from simulator.evaluation.titles import METHODS, capitalised, the_label
+from simulator.runs.folder import read_parquet
+from simulator.runs.manifest import MANIFEST
+from simulator.runs.store import finished_manifest
 from simulator.studies.sweep.cells import (
     MEASURES,
-    StoredSweep,
+    SENSITIVITY_COLUMNS,
+    Curve,
+    changes_alone,
     corrected,
-    describe_winners,
     key_titles,
+    matched_curve,
     measure_of,
     method_rows,
     naming_keys,
+    sampled_curve,
     varied_keys,
     winners,
     with_defaults_named,
     without_name,
 )
-
-# MERGED What one key of a sweep does to regret, apart from the other keys.
-# MERGED
-# MERGED In a grid or in cases, only settings that differ in that key alone are compared. In a sampled design, the other keys
-# MERGED are allowed for by regression.
-
-FEWEST_BINS = 3
-MOST_BINS = 6
-CELLS_IN_A_BIN = 8
-HIGHEST_DEGREE = 3
-_ROUNDING_ERROR = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """Regret with a row for each level of one key, lowest first, and a column for each replicate.
-
-    In a sampled design, the levels are the means of bins, and `misfit` is the covariance between their regrets that
-    comes from which cells were drawn. More replicates do not reduce it.
-    """
-
-    regrets: pd.DataFrame
-    misfit: Array | None = None
-    misfit_df: float = np.inf
-
-    def _estimate(self, weights: Array) -> Estimate:
-        luck = mean_estimate(weights @ self.regrets.to_numpy())
-        if self.misfit is None or self.is_flat:
-            return luck
-        misfit = float(weights @ self.misfit @ weights)
-        if len(self.regrets.columns) < 2:
-            return Estimate(luck.value, misfit, self.misfit_df)
-        variance = luck.variance + misfit
-        # Satterthwaite's degrees of freedom.
-        spread = luck.variance**2 / luck.df + misfit**2 / self.misfit_df
-        return Estimate(luck.value, variance, variance**2 / spread if spread else luck.df)
-
-    def _only(self, level: float) -> Array:
-        return (self.regrets.index == level).astype(float)
-
-    def at(self, level: float) -> Estimate:
-        return self._estimate(self._only(level))
-
-    def gap(self, level: float, reference: float) -> Estimate:
-        return self._estimate(self._only(level) - self._only(reference))
-
-    @property
-    def is_flat(self) -> bool:
-        return bool(np.ptp(self.regrets.to_numpy(), axis=0).max() < _ROUNDING_ERROR)
-
-
-def _combinations(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
-    """Number each combination of these keys' values."""
-    return rows.groupby(keys, sort=False).ngroup() if keys else pd.Series(0, rows.index)
-
-
-def moving_with(key: str, rows: pd.DataFrame, keys: list[str]) -> list[str]:
-    """The key, and then those that change exactly when it does, such as several arms' sizes."""
-    pattern = _combinations(rows, [key])
-    return [key, *(other for other in keys if other != key and _combinations(rows, [other]).equals(pattern))]
-
-
-def comparable(rows: pd.DataFrame, compared: list[str], keys: list[str]) -> pd.DataFrame:
-    """The rows in which each level of the `compared` keys meets the same settings of the other `keys`.
-
-    In a grid those are all. If the compared keys never change alone, the rows have only one level.
-    """
-    others = [key for key in keys if key not in compared]
-    level = _combinations(rows, compared)
-    background = _combinations(rows, others)
-    levels_tried = level.groupby(background).agg(frozenset)
-    most_levels = max(levels_tried, key=len)
-    has_them_all = background.map(levels_tried.map(most_levels.issubset))
-    return rows[has_them_all & level.isin(most_levels)].drop_duplicates([*compared, *others, "method", "replicate"])
-
-
-def changes_alone(rows: pd.DataFrame, compared: list[str], keys: list[str]) -> bool:
-    """Whether some two settings differ in nothing but the `compared` keys."""
-    others = [key for key in keys if key not in compared]
-    return _combinations(rows, keys).nunique() > _combinations(rows, others).nunique()
-
-
-def matched_curve(rows: pd.DataFrame, key: str, keys: list[str]) -> Curve | None:
-    """A key's curve in a grid or in cases; None if it never changes alone."""
-    regrets = comparable(rows, [key], [*keys, "arm"]).pivot_table("regret", index=key, columns="replicate")
-    return Curve(regrets) if len(regrets) > 1 else None
-
-
-def _polynomials(values: pd.DataFrame, degree: int) -> Array:
-    standard = ((values - values.mean()) / values.std()).fillna(0).to_numpy()
-    powers = np.hstack([standard**power for power in range(1, degree + 1)])
-    return powers - powers.mean(axis=0)
-
-
-def _rank(matrix: Array) -> int:
-    return int(np.linalg.matrix_rank(matrix, tol=_ROUNDING_ERROR))
-
-
-def _fit_by_polynomials(others: pd.DataFrame, degree: int) -> tuple[Callable[[Array], Array], int]:
-    """A function that gives the part of any columns that the other keys explain, and its number of parameters."""
-    terms = np.column_stack([np.ones(len(others)), _polynomials(others, degree)])
-    solver = np.linalg.pinv(terms, rtol=_ROUNDING_ERROR)
-    return lambda columns: terms @ (solver @ columns), _rank(terms)
-
-
-def _fit_by_groups(others: pd.DataFrame) -> tuple[Callable[[Array], Array], int]:
-    """As `_fit_by_polynomials`, with a mean for each setting of the other keys."""
-    group = _combinations(others, list(others)).to_numpy()
-    return lambda columns: pd.DataFrame(columns).groupby(group).transform("mean").to_numpy(), group.max() + 1
-
-
-def _bins(values: pd.Series) -> pd.DataFrame:
-    """A row for each bin, named by its mean value, with the weights that average its cells."""
-    count = min(max(len(values) // CELLS_IN_A_BIN, FEWEST_BINS), MOST_BINS)
-    if values.nunique() > count:
-        values = values.groupby((values.rank() - 0.5) * count // len(values)).transform("mean")
-    members = pd.get_dummies(values, dtype=float)
-    return (members / members.sum()).T
-
-
-def _usable_cells(rows: pd.DataFrame, key: str, keys: list[str], sample: str) -> pd.DataFrame:
-    """Regret by the keys' values and by replicate. Of Sobol's cells, only those that have a match but for the key."""
-    by_arm = rows.pivot_table("regret", index=keys, columns=["replicate", "arm"]).dropna()
-    regrets = by_arm.T.groupby("replicate").mean().T
-    if sample != "sobol":
-        return regrets
-    others = [other for other in keys if other != key]
-    background = _combinations(regrets.index.to_frame(index=False), others)
-    return regrets[background.duplicated(keep=False).to_numpy()]
-
-
-def sampled_curve(rows: pd.DataFrame, key: str, keys: list[str], sample: str) -> Curve | None:
-    """A key's partial residuals, in bins; None if there are too few cells to separate it from the other keys.
-
-    In a Latin hypercube, whatever the regression misses is unrelated to the key, since keys are paired at random.
-    Sobol's cells are not random, but they come in pairs that differ in one key, and each pair is its own control.
-    """
-    regrets = _usable_cells(rows, key, keys, sample)
-    cells = regrets.index.to_frame(index=False)
-    if cells[key].nunique() < 2:
-        return None
-
-    # The polynomials may use up about half the degrees of freedom.
-    degree = min(max((len(cells) - 1) // (2 * len(keys) + 1), 1), HIGHEST_DEGREE)
-    others = cells.drop(columns=key)
-    explained, parameters = _fit_by_groups(others) if sample == "sobol" else _fit_by_polynomials(others, degree)
-    own_terms = _polynomials(cells[[key]], degree)
-    unshared = own_terms - explained(own_terms)
-    df = len(cells) - parameters - _rank(own_terms)
-    if df < 1 or _rank(unshared) < _rank(own_terms):
-        return None
-
-    solver = np.linalg.pinv(unshared, rtol=_ROUNDING_ERROR)
-    means = regrets.to_numpy().mean(axis=1, keepdims=True)
-    residuals = means - explained(means) - unshared @ (solver @ means)
-    # Each bin's mean regret, less the other keys' fitted part, is a weighted sum of the cells' regrets.
-    bins = _bins(cells[key])
-    of_others = explained(bins.to_numpy().T).T
-    weights = bins.to_numpy() - of_others + (of_others @ own_terms) @ solver + 1 / len(cells)
-    curve = pd.DataFrame(weights @ regrets.to_numpy(), bins.index, regrets.columns)
-    return Curve(curve, weights @ weights.T * (residuals**2).sum() / df, df)
-
-
-def _is_clear_in_these_replicates(curve: Curve, worse: float, better: float, comparisons: float) -> bool:
-    """Whether a sample's cells show a gap, in every replicate, that may still be absent from other tournaments."""
-    all_agree = (curve.regrets.loc[worse] > curve.regrets.loc[better]).all()
-    as_one = replace(curve, regrets=curve.regrets.mean(axis=1).to_frame())
-    return all_agree and corrected(as_one.gap(worse, better), comparisons).is_clear
-
-
-def describe_curve(curve: Curve, name: str, comparisons: float, measure: str = "regret") -> str:
-    """Say which way the key should go. The difference is the worse end's regret less the better end's."""
-    if curve.is_flat:
-        return f"For {name}, every value gave the same {measure}."
-    means = curve.regrets.mean(axis=1).round(12)
-    better, worse = means.iloc[[0, -1]].sort_values(kind="stable").index
-    gap = corrected(curve.gap(worse, better), comparisons)
-    ends = f"the {measure} at {as_setting(worse)} less that at {as_setting(better)} is {gap}"
-    if np.isnan(gap.p):
-        return f"For {name}, one replicate cannot show which direction is better: {ends}."
-
-    lowest = means.idxmin()
-    is_in_between = means[lowest] < means[better]
-    # The lowest is picked in hindsight from all the levels in between.
-    leads = (corrected(curve.gap(end, lowest), comparisons * (len(means) - 2)) for end in (better, worse))
-    if is_in_between and all(lead.is_clear for lead in leads):
-        return f"For {name}, {measure} was lowest in between, at {as_setting(lowest)}; {ends}."
-    direction = "more" if better > worse else "less"
-    if gap.is_clear:
-        limit = f", at least as far as {as_setting(lowest)}" if is_in_between else ""
-        return f"For {name}, {direction} is better{limit}: {ends}."
-    if _is_clear_in_these_replicates(curve, worse, better, comparisons):
-        return f"For {name}, {direction} was better in every replicate, but they are too few to be sure: {ends}."
-    return f"For {name}, neither direction is clearly better: {ends}."
-
-
-# MERGED Which of a sweep's settings did best, and which way each key should go. Settings are paired by replicate.
+from simulator.studies.sweep.design import judges_in_order
 
 ONE_REPLICATE = "With one replicate, that cannot be told from luck."
 MOST_NAMED = 4
@@ -233,28 +46,131 @@ _ALL_ARMS = ""
 _SETTING = ["cell", "arm", "aggregator"]
 
 
+@dataclass(eq=False, repr=False)
+class SweepResult(Displayed):
+    """The result of `sweep`: every run's scores, and which settings did best.
+
+    Attributes
+    ----------
+    keys : list of str
+        The keys that were swept.
+    runs, reused, simulations : int
+        Cells times replicates; how many of those were stored already; and the simulations that the rest took.
+    results : DataFrame
+        `cell`, the swept keys, `replicate` and the columns of `Result.scores`.
+    sensitivity : DataFrame
+        For a sampled design, the share of the variance in regret that each key explains.
+    failures : list of str
+    notes : list of str
+        The scenario's `caveat`, and what to know of how the cells were scored.
+    arms_are_apart : bool
+        Whether one arm's keys leave the others alone, as built-in kinds do, other than an elite arm.
+    judges : list of str
+        Methods in order of preference. Each arm's cells are ranked by the first that runs on it.
+    sample : str
+        `lhs` or `sobol` for a sampled design, and otherwise empty.
+    is_grid : bool
+        Whether the design is a grid.
+    title, description : str
+        The sweep file's name, and its line about itself.
+    estimated_seconds : float or None
+        After a dry run, how long the real one would take.
+
+    Examples
+    --------
+    >>> import simulator
+    >>> scenario = {"questions": {"count": 12, "one_shot": True}, "arms": {"crowd": {"size": 9}}}
+    >>> found = simulator.sweep({"scenario": scenario, "grid": {"aggregators.gjp.a": [1, 2]}}, workers=1)
+    >>> found.runs, found.simulations
+    (2, 1)
+    """
+
+    keys: list[str]
+    runs: int
+    reused: int
+    simulations: int
+    results: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sensitivity: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=SENSITIVITY_COLUMNS))
+    failures: list[str] = field(default_factory=list)
+    estimated_seconds: float | None = None
+    notes: list[str] = field(default_factory=list)
+    arms_are_apart: bool = False
+    judges: list[str] = field(default_factory=list)
+    sample: str = ""
+    is_grid: bool = False
+    title: str = "sweep"
+    description: str = ""
+
+    def heading(self) -> str:
+        return f"{self.runs:,} runs: {self.reused:,} already stored, the rest from {self.simulations:,} simulations."
+
+    def summary(self, digits: int = 3) -> pd.DataFrame:
+        """The method of lowest regret (0 to 2) in each cell, and its lead over the next."""
+        if self.results.empty:
+            return pd.DataFrame()
+        return winners(self.results, self.keys).drop(columns=["lead_low", "lead_high"], errors="ignore")
+
+    def best_settings(self) -> pd.DataFrame:
+        """Each arm's cells, best first, with the `difference` from its best and whether they are `tied`."""
+        return pd.DataFrame() if self.results.empty else _best_settings(self)
+
+    def findings(self) -> list[str]:
+        if self.estimated_seconds is not None:
+            return [f"Estimated time: {self.estimated_seconds:,.0f} s on this machine. Nothing was written."]
+        failed = [f"{len(self.failures):,} runs or methods FAILED."] if self.failures else []
+        return failed if self.results.empty else failed + describe_sweep(self)
+
+    def caveats(self) -> list[str]:
+        return [SIMULATED, *self.notes, *(f"FAILED {failure}" for failure in self.failures)]
+
+
+def load(folder: Path) -> SweepResult:
+    """Open the folder of a sweep. A key whose values are of several types comes back as text."""
+    manifest = finished_manifest(folder, "sweep", "results.parquet")
+    results = read_parquet(folder / "results.parquet")
+    if "keys" not in manifest or not set(manifest["keys"]) <= set(results):
+        raise InputError(f"{folder / MANIFEST} is damaged: its keys are not those of results.parquet.")
+    indices = pd.DataFrame(manifest["sensitivity"])
+    # Earlier versions did not name the design. Only Sobol's has total indices.
+    sample = "sobol" if "total" in indices else "lhs"
+    runs = results.groupby(["cell", "replicate"]).ngroups
+    return SweepResult(
+        manifest["keys"],
+        runs=runs,
+        reused=runs,
+        simulations=0,
+        results=results,
+        sensitivity=indices.reindex(columns=SENSITIVITY_COLUMNS),
+        failures=manifest["failures"],
+        notes=manifest["notes"],
+        arms_are_apart=manifest.get("arms_are_apart", False),
+        judges=manifest.get("judges", []),
+        sample=manifest.get("sample", sample if len(indices) else ""),
+        is_grid=manifest["grid"],
+        title=manifest["title"],
+        description=manifest.get("description", ""),
+    )
+
+
 def about_regret(regrets: pd.Series) -> str:
+    """Define regret for the reader of these values."""
     sentence = "Regret is the distance from the best forecast that the evidence allows, from 0 (none) to 2."
     if regrets.round(3).min() < 0:
         sentence += " Below 0, a method outscored that forecast, as this scoring allows where questions close early."
     return sentence
 
 
-def _judges(sweep: StoredSweep) -> pd.DataFrame:
-    """The one method that judges each cell and arm, even if it failed there.
-
-    Where none of the sweep's `judges` ran, it is a swept method, the price, or the first other than the mean.
-    """
+def _judges(sweep: SweepResult) -> pd.DataFrame:
+    """The one method that judges each cell and arm, even if it failed there."""
     ran = sweep.results[~sweep.results["aggregator"].isin(INDIVIDUALS)][_SETTING].drop_duplicates()
-    swept = [key.split(".")[1] for key in sweep.keys if key.startswith("aggregators.")]
-    others = sorted(ran["aggregator"].unique(), key=lambda label: label == "mean")
-    preferred = dict.fromkeys([*sweep.judges, *swept, "last-price", *others])
+    # Earlier versions stored no judges, and an arm may have run none of them.
+    preferred = dict.fromkeys([*sweep.judges, *judges_in_order(sweep.keys, ran["aggregator"].unique())])
     places = {judge: place for place, judge in enumerate(preferred)}
     place = np.fmin(ran["aggregator"].map(places), (ran["arm"] + "/" + ran["aggregator"]).map(places))
     return ran[place == place.groupby([ran["cell"], ran["arm"]]).transform("min")]
 
 
-def _judged_rows(sweep: StoredSweep) -> pd.DataFrame:
+def _judged_rows(sweep: SweepResult) -> pd.DataFrame:
     """The judges' rows, whose `regret` is whichever measure ranks the settings."""
     rows = method_rows(sweep.results).merge(_judges(sweep), on=_SETTING)
     return rows.assign(regret=rows[measure_of(sweep.keys)])
@@ -324,7 +240,7 @@ class _Contest:
 
 
 def each_arm_is_in_every_cell(results: pd.DataFrame) -> bool:
-    """Ask it of all the results, since an arm that could not be ranked in a cell was still part of it."""
+    """Whether all cells have the same arms. Give it all the results: an arm counts even where it was not ranked."""
     return bool((results.groupby("arm")["cell"].nunique() == results["cell"].nunique()).all())
 
 
@@ -336,7 +252,7 @@ def _is_idle(key: str, rows: pd.DataFrame, keys: list[str]) -> bool:
 
 
 def _without_idle_keys(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """An arm's settings that differ only in a key with no effect on it are one setting, with that key blank."""
+    """Merge an arm's settings that differ only in a key with no effect on it, and leave that key blank."""
     for key in varied_keys(rows, keys):
         at_first_value = rows[rows[key] == rows[key].iloc[0]]
         leaves_a_contest = at_first_value["cell"].nunique() > 1
@@ -350,7 +266,7 @@ def _is_another_arms(key: str, arm: str) -> bool:
 
 
 def _averaged_over_other_arms(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Another arm's keys change only which days are scored, through its silence. That is no effect on this arm."""
+    """Average each arm's regret over the other arms' keys, which change only the days that it is scored on."""
     regrets = []
     for arm, own in rows.groupby("arm", sort=False):
         reaching = [key for key in without_name(keys) if not _is_another_arms(key, str(arm))]
@@ -368,7 +284,7 @@ def _affected(rows: pd.DataFrame, keys: list[str], arms_are_apart: bool) -> pd.D
     return rows[is_affected] if is_affected.any() else rows
 
 
-def _contests(rows: pd.DataFrame, sweep: StoredSweep) -> list[_Contest]:
+def _contests(rows: pd.DataFrame, sweep: SweepResult) -> list[_Contest]:
     """Each arm's `rows` compete apart, unless the arms are themselves what differs between the sweep's cells."""
     if not each_arm_is_in_every_cell(sweep.results):
         return [_Contest(_ALL_ARMS, rows, sweep.keys, sweep.sample, 1)]
@@ -404,12 +320,11 @@ def _against_the_best(contest: _Contest, keys: list[str]) -> pd.DataFrame:
     )
 
 
-def _with_defaults(sweep: StoredSweep) -> StoredSweep:
+def _with_defaults(sweep: SweepResult) -> SweepResult:
     return replace(sweep, results=with_defaults_named(sweep.results, sweep.keys))
 
 
-def best_settings(sweep: StoredSweep) -> pd.DataFrame:
-    """Each arm's settings, best first, with the difference from its best, and whether they are `tied`."""
+def _best_settings(sweep: SweepResult) -> pd.DataFrame:
     sweep = _with_defaults(sweep)
     rows = _judged_rows(sweep)
     if rows.empty:
@@ -419,6 +334,39 @@ def best_settings(sweep: StoredSweep) -> pd.DataFrame:
         return ranked.reset_index(drop=True)
     regrets = sweep.results.groupby(_SETTING, as_index=False)["regret"].mean()
     return ranked.rename(columns={"regret": "brier"}).merge(regrets, how="left")
+
+
+def _is_clear_in_these_replicates(curve: Curve, worse: float, better: float, comparisons: float) -> bool:
+    """Whether a sample's cells show a gap, in every replicate, that may still be absent from other tournaments."""
+    all_agree = (curve.regrets.loc[worse] > curve.regrets.loc[better]).all()
+    as_one = replace(curve, regrets=curve.regrets.mean(axis=1).to_frame())
+    return all_agree and corrected(as_one.gap(worse, better), comparisons).is_clear
+
+
+def describe_curve(curve: Curve, name: str, comparisons: float, measure: str = "regret") -> str:
+    """Say which way the key should go. The difference is the worse end's regret less the better end's."""
+    if curve.is_flat:
+        return f"For {name}, every value gave the same {measure}."
+    means = curve.regrets.mean(axis=1).round(12)
+    better, worse = means.iloc[[0, -1]].sort_values(kind="stable").index
+    gap = corrected(curve.gap(worse, better), comparisons)
+    ends = f"the {measure} at {as_setting(worse)} less that at {as_setting(better)} is {gap}"
+    if np.isnan(gap.p):
+        return f"For {name}, one replicate cannot show which direction is better: {ends}."
+
+    lowest = means.idxmin()
+    is_in_between = means[lowest] < means[better]
+    # The lowest is picked in hindsight from all the levels in between.
+    leads = (corrected(curve.gap(end, lowest), comparisons * (len(means) - 2)) for end in (better, worse))
+    if is_in_between and all(lead.is_clear for lead in leads):
+        return f"For {name}, {measure} was lowest in between, at {as_setting(lowest)}; {ends}."
+    direction = "more" if better > worse else "less"
+    if gap.is_clear:
+        limit = f", at least as far as {as_setting(lowest)}" if is_in_between else ""
+        return f"For {name}, {direction} is better{limit}: {ends}."
+    if _is_clear_in_these_replicates(curve, worse, better, comparisons):
+        return f"For {name}, {direction} was better in every replicate, but they are too few to be sure: {ends}."
+    return f"For {name}, neither direction is clearly better: {ends}."
 
 
 def _setting(row: dict[str, Any], names: dict[str, str], with_arm: bool) -> str:
@@ -492,7 +440,7 @@ def _on_one_contest(contest: _Contest, keys: list[str]) -> tuple[str, str]:
 
 
 def _against_control(arm: str, rows: pd.DataFrame, control: pd.DataFrame, pairs_of_arms: int) -> str:
-    """Within the best cell, where both have the same days. It is picked in hindsight, so each cell counts as a test."""
+    """Compare an arm with a control in the arm's best cell. That is picked in hindsight, so each cell is a test."""
     regrets = rows.pivot(index="replicate", columns="cell", values="regret")
     best = regrets.mean().idxmin()
     gaps = regrets[best] - control[control["cell"] == best].set_index("replicate")["regret"]
@@ -523,6 +471,48 @@ def _on_controls(rows: pd.DataFrame, contests: list[_Contest]) -> list[str]:
     return sentences
 
 
+def _the_method(method: str) -> str:
+    arm, _, label = method.rpartition("/")
+    return f"{the_label(label)} ({arm})" if arm and label in METHODS else the_label(method)
+
+
+def _describe_only_winner(cell: pd.Series) -> str:
+    winner = capitalised(_the_method(cell["winner"]))
+    lead = with_interval_in_words(cell["lead"], cell["lead_low"], cell["lead_high"])
+    sentence = f"{winner} had the lowest regret, {cell['regret']:.3f}. It led {_the_method(cell['next'])} by {lead}"
+    return f"{sentence}." if cell["clear"] else f"{sentence}, which could be luck."
+
+
+def describe_winners(table: pd.DataFrame) -> list[str]:
+    """Which methods had the lowest regret most often. Nothing if they had no rival."""
+    if table["next"].isna().all():
+        return []
+    if len(table) == 1:
+        return [_describe_only_winner(table.iloc[0])]
+    wins = table.groupby("winner")["clear"].agg(["size", "sum"]).sort_values("size", ascending=False, kind="stable")
+    settings = f"{len(table):,} settings"
+    sentences = []
+    for method, count, clear in wins.head(MOST_NAMED).itertuples():
+        winner = capitalised(_the_method(method))
+        clear_leads = f"{clear:,}" if clear else "none"
+        sentences.append(
+            f"{winner} had the lowest regret in {count:,} of {settings}, "
+            f"and clearly led the next best in {clear_leads}."
+        )
+    return [" ".join(sentences)]
+
+
+def describe_unfitted(results: pd.DataFrame) -> list[str]:
+    shares = method_rows(results).groupby(["aggregator", "cell", "arm"], sort=False)["unfitted"].mean()
+    unfitted = shares[shares > 0]
+    if unfitted.empty:
+        return []
+    methods = in_words(map(the_label, unfitted.index.unique("aggregator")), MOST_NAMED)
+    return [
+        f"With too little to learn from, {methods} used default values for up to {unfitted.max():.0%} of forecasts."
+    ]
+
+
 def _the_judges(judges: pd.DataFrame) -> str:
     """Name each with its arms, if there are several of both."""
     arms = judges.groupby("aggregator", sort=False)["arm"].unique()
@@ -531,7 +521,7 @@ def _the_judges(judges: pd.DataFrame) -> str:
     return in_words([f"{the_label(str(label))} ({', '.join(own)})" for label, own in arms.items()], len(arms))
 
 
-def describe_sweep(sweep: StoredSweep) -> list[str]:
+def describe_sweep(sweep: SweepResult) -> list[str]:
     """The finding in sentences: first the settings, and then the methods."""
     sweep = _with_defaults(sweep)
     scored = method_rows(sweep.results)

@@ -1,27 +1,23 @@
 """A sweep's figures and page: the best settings, curves, heat maps and who wins where."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
-from matplotlib.colors import ListedColormap
-from matplotlib.transforms import ScaledTranslation
 
 from simulator._utils.errors import InputError, option
 from simulator._utils.formatting import as_setting
+from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.titles import METHODS, capitalised
 from simulator.report.drawing import (
     DASHES,
     MARKERS,
     PALETTE,
     REGRET,
+    Axes,
     add_legend,
     axes_for,
     colours,
@@ -38,16 +34,19 @@ from simulator.report.drawing import (
     wrapped,
 )
 from simulator.report.section import Section
-from simulator.report.views import Unsupported, choose, require_result_of
+from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, without_folders, write_page
 from simulator.studies.sweep.cells import (
-    StoredSweep,
     best_methods,
+    changes_alone,
+    comparable,
     key_titles,
     mean_regrets,
     method_means,
     method_rows,
+    moving_with,
     naming_keys,
+    sampled_curve,
     spans_a_plane,
     title_of_method,
     varied_keys,
@@ -55,21 +54,7 @@ from simulator.studies.sweep.cells import (
     with_defaults_named,
     without_name,
 )
-from simulator.studies.sweep.findings import (
-    best_settings,
-    changes_alone,
-    comparable,
-    describe_sweep,
-    each_arm_is_in_every_cell,
-    moving_with,
-    sampled_curve,
-)
-
-if TYPE_CHECKING:
-    from simulator.studies.sweep.study import SweepResult
-
-
-# MERGED A sweep's figures: curves, heat maps and who wins where.
+from simulator.studies.sweep.findings import SweepResult, describe_sweep, each_arm_is_in_every_cell
 
 MOST_LEVELS = 12
 FEW_LEVELS = 3
@@ -80,13 +65,14 @@ MOST_MAPS = 6
 DODGE_INCHES = 0.03
 MOST_CELLS_LISTED = 40
 LONGEST_TICK = 24
+MOST_FAILURES_SHOWN = 50
 # Red, green and blue's shares of how light a colour looks.
 _LUMINANCE = (0.3, 0.6, 0.1)
 
 
-def _rows_and_keys(result: SweepResult | StoredSweep) -> tuple[pd.DataFrame, list[str]]:
+def _rows_and_keys(result: SweepResult) -> tuple[pd.DataFrame, list[str]]:
     """The aggregators' results, and the keys that they can be drawn against."""
-    require_result_of("sweep", result, "results")
+    require_result(result, SweepResult, "sweep")
     if result.results.empty or method_rows(result.results).empty:
         raise Unsupported("The sweep has no scores: it was a dry run, or no aggregator could be scored.")
     results = with_defaults_named(result.results, result.keys)
@@ -186,6 +172,8 @@ def _points(
 
 
 def _draw_curves(ax: Axes, points: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
+    from matplotlib.transforms import ScaledTranslation
+
     curves = points.groupby("method", sort=False)
     for number, (method, curve) in enumerate(curves):
         curve = curve.sort_values("level")
@@ -199,9 +187,7 @@ def _draw_curves(ax: Axes, points: pd.DataFrame, styles: dict[str, dict[str, Any
     ax.margins(x=0.12)
 
 
-def plot_curves(
-    result: SweepResult | StoredSweep, ax: Axes | None = None, *, key: str | None = None, binned: bool = False
-) -> Axes:
+def plot_curves(result: SweepResult, ax: Axes | None = None, *, key: str | None = None, binned: bool = False) -> Axes:
     """Draw the best 14 methods' regret against one swept key, with 95% intervals over replicates.
 
     Only that key's own effect is drawn. Keys that move together share the axis, and where the design cannot separate
@@ -258,8 +244,8 @@ def _on_a_plane(rows: pd.DataFrame, keys: list[str], varied: list[str]) -> pd.Da
     return _comparable(rows, keys, without_name(varied))
 
 
-def _draw_grid(ax: Axes, table: pd.DataFrame, keys: list[str], **colouring: Any) -> QuadMesh:
-    """Colour each cell by the table's `value`, and write its `label` there if there is room."""
+def _draw_grid(ax: Axes, table: pd.DataFrame, keys: list[str], **colouring: Any) -> Any:
+    """Colour each cell by the table's `value`, write its `label` there if there is room, and return the mesh."""
     y, down = pd.factorize(table[keys[0]])
     x, across = pd.factorize(table[keys[1]])
     image = np.full((len(down), len(across)), np.nan)
@@ -278,7 +264,7 @@ def _draw_grid(ax: Axes, table: pd.DataFrame, keys: list[str], **colouring: Any)
 
 
 def plot_heat_map(
-    result: SweepResult | StoredSweep,
+    result: SweepResult,
     ax: Axes | None = None,
     *,
     method: str | None = None,
@@ -345,6 +331,8 @@ def _winner_label(cell: dict[str, Any]) -> str:
 
 
 def _map_winners(ax: Axes | None, rows: pd.DataFrame, keys: list[str]) -> Axes:
+    from matplotlib.colors import ListedColormap
+
     table = winners(rows, keys, by=keys)
     codes, methods = pd.factorize(table["winner"])
     cells = table.assign(value=codes, label=[_winner_label(cell) for cell in table.to_dict("records")])
@@ -376,9 +364,7 @@ def _list_winners(ax: Axes | None, rows: pd.DataFrame, keys: list[str]) -> Axes:
     return ax
 
 
-def plot_winners(
-    result: SweepResult | StoredSweep, ax: Axes | None = None, *, keys: str | Sequence[str] | None = None
-) -> Axes:
+def plot_winners(result: SweepResult, ax: Axes | None = None, *, keys: str | Sequence[str] | None = None) -> Axes:
     """Show where each method has the lowest regret, and its lead over the next best with a 95% interval.
 
     On a map, a question mark means that the data cannot tell the winner from every other method. Intervals
@@ -415,11 +401,8 @@ def plot_winners(
     return _list_winners(ax, rows, naming_keys(list(dict.fromkeys([*keys, *varied]))))
 
 
-# MERGED A sweep's report: the best settings, curves, heat maps and who wins where.
-
-
 def _keeping_no_folders(values: pd.Series) -> pd.Series:
-    """A key may name users' files. Those that then look alike are numbered."""
+    """Cut the folders from a key's values, which may name users' files. Those that then look alike are numbered."""
     if not pd.api.types.is_string_dtype(values):
         return values
     shortened = values.map(without_folders, na_action="ignore")
@@ -429,7 +412,7 @@ def _keeping_no_folders(values: pd.Series) -> pd.Series:
     return shortened + [f" ({number + 1})" for number in numbers]
 
 
-def _settings(sweep: StoredSweep, table: pd.DataFrame) -> Section:
+def _settings(sweep: SweepResult, table: pd.DataFrame) -> Section:
     text = (
         "A setting is one combination of the values that were swept. A replicate is one simulated tournament, and it "
         "has the same random numbers in every setting, so differences are paired by replicate. A setting is tied "
@@ -441,7 +424,7 @@ def _settings(sweep: StoredSweep, table: pd.DataFrame) -> Section:
     return section
 
 
-def _keys_to_draw(sweep: StoredSweep, varied: list[str]) -> list[str]:
+def _keys_to_draw(sweep: SweepResult, varied: list[str]) -> list[str]:
     """One key a panel. Keys that move together share one, as do all that never change alone."""
     if sweep.sample or "name" in varied:
         return naming_keys(varied)
@@ -453,11 +436,11 @@ def _keys_to_draw(sweep: StoredSweep, varied: list[str]) -> list[str]:
     return list(panel_keys.values())
 
 
-def _curves(sweep: StoredSweep, varied: list[str], is_grid: bool) -> Section:
+def _curves(sweep: SweepResult, varied: list[str]) -> Section:
     keys = _keys_to_draw(sweep, varied)
     figure, axes = panels(len(keys), 3.4, columns=2, sharey=True)
     for key, ax in zip(keys, axes, strict=True):
-        plot_curves(sweep, ax, key=key, binned=is_grid)
+        plot_curves(sweep, ax, key=key, binned=sweep.is_grid)
     share_legend(figure)
     if sweep.sample:
         text = "Regret in parts of each key's range, with any other keys allowed for by regression."
@@ -476,7 +459,7 @@ def _curves(sweep: StoredSweep, varied: list[str], is_grid: bool) -> Section:
     return Section("Curves", text, figures={"curves": figure})
 
 
-def _heat_maps(sweep: StoredSweep, plane: list[str]) -> Section:
+def _heat_maps(sweep: SweepResult, plane: list[str]) -> Section:
     methods = best_methods(mean_regrets(method_rows(sweep.results), plane))[:MOST_MAPS]
     figure, axes = panels(len(methods), columns=2)
     for method, ax in zip(methods, axes, strict=True):
@@ -487,7 +470,7 @@ def _heat_maps(sweep: StoredSweep, plane: list[str]) -> Section:
     return Section("Heat maps", text, figures={"heat_maps": figure})
 
 
-def _winners(sweep: StoredSweep, plane: list[str] | None, table: pd.DataFrame) -> Section:
+def _winners(sweep: SweepResult, plane: list[str] | None, table: pd.DataFrame) -> Section:
     text = "The method of lowest regret, and its lead over the next best."
     if table["lead_low"].notna().any():
         text += " The lead has a 95% interval, which allows for the number of methods and settings."
@@ -503,27 +486,27 @@ def _winners(sweep: StoredSweep, plane: list[str] | None, table: pd.DataFrame) -
     return Section("Which method wins where", text, {"winners": table}, {"winners": figure})
 
 
-def _indices(sweep: StoredSweep) -> Section:
+def _indices(sweep: SweepResult) -> Section:
     text = (
         "The share of the variance in regret that each key explains: alone and, where the design allows, "
         "in total with its interactions."
     )
-    return Section("Sensitivity indices", text, {"sensitivity": sweep.sensitivity})
+    return Section("Sensitivity indices", text, {"sensitivity": sweep.sensitivity.dropna(axis=1, how="all")})
 
 
-def _cells(sweep: StoredSweep) -> Section:
+def _cells(sweep: SweepResult) -> Section:
     table = method_means(method_rows(sweep.results), ["cell", *sweep.keys]).drop(columns="arm")
     return Section("Every setting", "Means over replicates, on the 0 to 2 scale.", {"cells": table})
 
 
-def _sections(sweep: StoredSweep, is_grid: bool) -> list[Section]:
+def _sections(sweep: SweepResult) -> list[Section]:
     varied = varied_keys(sweep.results, sweep.keys)
     best = winners(sweep.results, sweep.keys)
-    ranked = best_settings(sweep)
+    ranked = sweep.best_settings()
     sections = [_settings(sweep, ranked)] if len(best) > 1 and len(ranked) else []
     with house_style():
-        sections.append(_curves(sweep, varied, is_grid))
-        is_plane = is_grid and len(varied) > 1 and changes_alone(method_rows(sweep.results), varied[:2], varied)
+        sections.append(_curves(sweep, varied))
+        is_plane = sweep.is_grid and len(varied) > 1 and changes_alone(method_rows(sweep.results), varied[:2], varied)
         if is_plane:
             sections.append(_heat_maps(sweep, varied[:2]))
         if sweep.keys and best["next"].notna().any():
@@ -533,12 +516,14 @@ def _sections(sweep: StoredSweep, is_grid: bool) -> list[Section]:
     return [*sections, _cells(sweep)]
 
 
-def write_sweep(sweep: StoredSweep, is_grid: bool, front: Front, folder: Path) -> Path:
-    """`front` lacks the finding, which is worked out here."""
+def write_report(sweep: SweepResult, folder: Path) -> Path:
+    """Write a sweep's page, with its figures and tables."""
     results = with_defaults_named(sweep.results, sweep.keys)
     results = results.assign(**{key: _keeping_no_folders(results[key]) for key in sweep.keys})
     sweep = replace(sweep, results=results)
-    front = replace(front, finding=describe_sweep(sweep))
+    failures = [f"FAILED {failure}" for failure in sweep.failures[:MOST_FAILURES_SHOWN]]
+    caveats = [SIMULATED, *sweep.notes, *failures]
+    front = Front(sweep.title, describe_sweep(sweep), caveats, sweep.description, simulated=True)
     methods = method_rows(results)["method"].unique()
-    sections = _sections(sweep, is_grid) if len(methods) else []
+    sections = _sections(sweep) if len(methods) else []
     return write_page(folder, front, sections, METHODS | {method: title_of_method(method) for method in methods})

@@ -20,8 +20,6 @@ from simulator.report.sections.markets import rows_while_open
 from simulator.studies.twin.search import LOG, LOG_ODDS, PLAIN, Evidence, FreeParameters, Parameter, Problem, rounded
 from simulator.studies.twin.statistics import EARLY_AND_TRUE, TOLERANCES, Statistics
 
-# MERGED What a twin copies from the data as it is, and how it is scaled.
-
 FEWEST_QUESTIONS = 10
 LONGEST_SEASON = 3650
 # A timed twin is scaled down to these.
@@ -46,6 +44,41 @@ UNKNOWN_TRADERS = 100
 PRICES_A_TRADER = 3
 # On average, a prompt first forecast comes after this share of a question's life, and any other after half.
 PROMPT = 0.1
+
+# The replicates of a twin make about this many visits, were everyone to take up every question.
+VISITS = 2_000_000
+FEWEST_REPLICATES = 12
+MOST_REPLICATES = 40
+
+Values = dict[str, float]
+# Past this, a beta distribution would have most people answer nothing and a few answer everything.
+MOST_UNEVEN_BETA = 2
+
+# Each parameter, after the one of a `Shape`'s features that it needs. Without that, it stays at its prior's median.
+PARAMETERS = {
+    "skill": (None, Parameter(LOG_ODDS, 0.5, 1)),
+    "skill concentration": ("poll", Parameter(LOG, 5, 0.8)),
+    "neglect": (None, Parameter(LOG_ODDS, 0.6, 1.2)),
+    "calibration": (None, Parameter(LOG, 1, 0.5)),
+    "calibration spread": ("poll", Parameter(LOG, 0.3, 0.5)),
+    "bias": (None, Parameter(PLAIN, 0, 0.6)),
+    "bias spread": ("poll", Parameter(LOG, 0.3, 0.7)),
+    "noise": (None, Parameter(LOG, 1, 0.6)),
+    "noise spread": ("poll", Parameter(LOG, 0.3, 0.5)),
+    "lure": (None, Parameter(LOG, 0.4, 0.7)),
+    "remainder": (None, Parameter(LOG_ODDS, 0.23, 1.2)),
+    "overlap": ("poll", Parameter(LOG, 0.8, 0.5)),
+    "base rate": (None, Parameter(LOG_ODDS, 0.5, 1)),
+    "prior width": (None, Parameter(LOG, 1, 0.6)),
+    "activity": ("timed poll", Parameter(LOG, 1.6, 1.2)),
+    "early": ("times", Parameter(LOG_ODDS, 0.7, 1)),
+    "by date": ("early closing", Parameter(LOG_ODDS, 0.5, 1.2)),
+    "time sense": ("early closing", Parameter(LOG_ODDS, 0.67, 1)),
+    "herding": ("shown crowd", Parameter(LOG, 0.5, 0.8)),
+    "conformity": ("market", Parameter(LOG_ODDS, 0.7, 1)),
+    "trading": ("timed market", Parameter(LOG, 1, 1)),
+    "liquidity": ("market maker", Parameter(LOG, 30, 1)),
+}
 
 
 @dataclass(frozen=True)
@@ -103,13 +136,13 @@ class Shape:
         return {feature for feature, is_present in present.items() if is_present}
 
     def _within(self, question_days: int) -> Self:
-        """A market keeps its pace, since its facts are about single days."""
+        """Quicken the schedule to fit. A market keeps its pace, since its facts are about single days."""
         if self.schedule is None or self.timed_market:
             return self
         return replace(self, schedule=self.schedule.within(question_days / self.questions))
 
     def scaled(self) -> Self:
-        """People and questions shrink together, which keeps each question's forecasters and each person's questions."""
+        """Shrink people and questions together, which keeps each question's forecasters and each one's questions."""
         if self.schedule is None:
             return self
         questions = min(self.questions, MOST_QUESTIONS)
@@ -134,7 +167,7 @@ class Shape:
 
 
 def _share(marked: Array) -> float:
-    """Rounded down, so that shares never add up to more than 1."""
+    """The share that is marked, rounded down so that shares never add up to more than 1."""
     return float(np.floor(1000 * marked.mean()) / 1000)
 
 
@@ -204,15 +237,15 @@ def _market_shape(statistics: Statistics, used: Array) -> dict[str, Any]:
 
 
 def questions_used(statistics: Statistics) -> Array:
-    """Those that the statistics cover. It refuses data that is too thin for a twin."""
+    """Mark the questions that the statistics cover. It refuses data that is too thin for a twin."""
     tournament = statistics.tournament
-    crowd = statistics.crowd
-    if crowd:
-        if len(crowd.panel.questions) < FEWEST_QUESTIONS or crowd.panel.sizes.mean() < 2:
+    poll = statistics.poll
+    if poll:
+        if len(poll.panel.questions) < FEWEST_QUESTIONS or poll.panel.sizes.mean() < 2:
             raise InputError(
                 f"A twin needs {FEWEST_QUESTIONS} resolved questions or more, with 2 forecasters each on average."
             )
-        return np.isin(crowd.calendar.ids, crowd.panel.questions)
+        return np.isin(poll.calendar.ids, poll.panel.questions)
     if not statistics.has_timed_market:
         raise InputError("A twin needs a poll's forecasts, or a market's prices with their times.")
     traded = Facts(tournament).daily_prices(tournament.markets[0])["question"].unique()
@@ -222,8 +255,9 @@ def questions_used(statistics: Statistics) -> Array:
 
 
 def shape_of(statistics: Statistics, used: Array, measured: dict[str, float], shows_crowd: bool) -> Shape:
+    """Read a crowd's shape from the `used` questions."""
     calendar = statistics.calendar
-    crowd = statistics.crowd
+    poll = statistics.poll
     shape = Shape(
         questions=int(used.sum()),
         forms=_forms(calendar, used),
@@ -233,46 +267,13 @@ def shape_of(statistics: Statistics, used: Array, measured: dict[str, float], sh
     )
     if statistics.has_market:
         shape = replace(shape, **_market_shape(statistics, used))
-    if crowd:
-        shape = replace(shape, rounding=_rounding(crowd.panel.entries.probability), **_poll(crowd.timeline, used))
+    if poll:
+        shape = replace(shape, rounding=_rounding(poll.panel.entries.probability), **_poll(poll.timeline, used))
     return shape
 
 
-# MERGED A crowd's parameters, and the ordinary scenario that their values make with its shape.
-
-Values = dict[str, float]
-# Past this, a beta distribution would have most people answer nothing and a few answer everything.
-MOST_UNEVEN_BETA = 2
-
-# Each parameter, after the one of a `Shape`'s features that it needs. Without that, it stays at its prior's median.
-PARAMETERS = {
-    "skill": (None, Parameter(LOG_ODDS, 0.5, 1)),
-    "skill concentration": ("poll", Parameter(LOG, 5, 0.8)),
-    "neglect": (None, Parameter(LOG_ODDS, 0.6, 1.2)),
-    "calibration": (None, Parameter(LOG, 1, 0.5)),
-    "calibration spread": ("poll", Parameter(LOG, 0.3, 0.5)),
-    "bias": (None, Parameter(PLAIN, 0, 0.6)),
-    "bias spread": ("poll", Parameter(LOG, 0.3, 0.7)),
-    "noise": (None, Parameter(LOG, 1, 0.6)),
-    "noise spread": ("poll", Parameter(LOG, 0.3, 0.5)),
-    "lure": (None, Parameter(LOG, 0.4, 0.7)),
-    "remainder": (None, Parameter(LOG_ODDS, 0.23, 1.2)),
-    "overlap": ("poll", Parameter(LOG, 0.8, 0.5)),
-    "base rate": (None, Parameter(LOG_ODDS, 0.5, 1)),
-    "prior width": (None, Parameter(LOG, 1, 0.6)),
-    "activity": ("timed poll", Parameter(LOG, 1.6, 1.2)),
-    "early": ("times", Parameter(LOG_ODDS, 0.7, 1)),
-    "by date": ("early closing", Parameter(LOG_ODDS, 0.5, 1.2)),
-    "time sense": ("early closing", Parameter(LOG_ODDS, 0.67, 1)),
-    "herding": ("shown crowd", Parameter(LOG, 0.5, 0.8)),
-    "conformity": ("market", Parameter(LOG_ODDS, 0.7, 1)),
-    "trading": ("timed market", Parameter(LOG, 1, 1)),
-    "liquidity": ("market maker", Parameter(LOG, 30, 1)),
-}
-
-
 def free_parameters(shape: Shape) -> FreeParameters:
-    """Those that data of this shape can speak to."""
+    """The parameters that data of this shape can speak to."""
     features = {None, *shape.features}
     return FreeParameters({name: parameter for name, (needs, parameter) in PARAMETERS.items() if needs in features})
 
@@ -369,6 +370,7 @@ def _arms(shape: Shape, values: Values) -> dict[str, Any]:
 
 
 def scenario_of(shape: Shape, fitted: Values) -> dict[str, Any]:
+    """The ordinary scenario that these parameters' values make with a crowd's shape."""
     values = {name: float(parameter.median) for name, (_, parameter) in PARAMETERS.items()} | fitted
     evidence = {name: values[name] for name in ("remainder", "overlap", "lure")}
     evidence["early"] = values["early"] if shape.schedule else 1.0
@@ -382,14 +384,6 @@ def scenario_of(shape: Shape, fitted: Values) -> dict[str, Any]:
     return rounded(scenario)
 
 
-# MERGED Fitting a scenario to a real crowd's statistics.
-
-# The replicates of a twin make about this many visits, were everyone to take up every question.
-VISITS = 2_000_000
-FEWEST_REPLICATES = 12
-MOST_REPLICATES = 40
-
-
 def _measure(as_of: str | None, scenario: Scenario, replicate: int) -> dict[str, float]:
     tournament, truth = simulate(scenario, replicate)
     if scenario.polls and not tournament.polls:
@@ -398,6 +392,8 @@ def _measure(as_of: str | None, scenario: Scenario, replicate: int) -> dict[str,
 
 
 class CrowdProblem(Problem):
+    """The fit of a scenario to a real crowd's statistics."""
+
     def __init__(self, tournament: Tournament, as_of: str | None, shows_crowd: bool) -> None:
         if tournament.numeric.any():
             raise InputError(

@@ -87,7 +87,7 @@ def _check_subjects(scenario: Scenario, figure: Figure) -> None:
 
 
 class PublishedProblem(Problem):
-    """Of the world's keys, it moves the `open_keys`. Each one's prior is centred on its value in the scenario."""
+    """The fit of a scenario's `open_keys` to its published figures. Each prior is centred on the scenario's value."""
 
     replicates = REPLICATES
 

@@ -1,10 +1,16 @@
-"""The search for the parameters that fit some evidence, and for others that it cannot rule out."""
+"""The search for the parameters that fit some evidence, and for others that it cannot rule out.
 
-import json
+Simulations are slow and noisy, so SciPy's least squares works on an emulator: a regression of the simulated figures
+on the parameters. Each round simulates the sets found so far, so that the emulator improves where they lie. The sets
+come from randomised maximum likelihood (Oliver, He and Reynolds 1996): each is the best fit to its own draw of the
+evidence's errors, under its own draw from the prior.
+
+A parameter is known here by its score, whose prior is the standard normal.
+"""
+
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,18 +25,8 @@ from simulator._utils.errors import InputError
 from simulator._utils.progress import track
 from simulator.model.scenario.schema import Scenario
 from simulator.model.scenario.worlds import Design
-from simulator.runs.shipping import Parcel, pack, substituted, unpack
-from simulator.runs.store import Store, Stored
+from simulator.runs.store import Inputs, Runs, Store, Task
 from simulator.runs.workers import Workers
-
-# MERGED The search for the parameters that fit some evidence, and for others that it cannot rule out.
-# MERGED
-# MERGED Simulations are slow and noisy, so SciPy's least squares works on an emulator: a regression of the simulated figures
-# MERGED on the parameters. Each round simulates the sets found so far, so that the emulator improves where they lie. The sets
-# MERGED come from randomised maximum likelihood (Oliver, He and Reynolds 1996): each is the best fit to its own draw of the
-# MERGED evidence's errors, under its own draw from the prior.
-# MERGED
-# MERGED A parameter is known here by its score, whose prior is the standard normal.
 
 # A round simulates this many sets for each parameter. So many of them share a replicate, and with it their luck.
 SETS_A_PARAMETER = 5
@@ -40,6 +36,8 @@ FEWEST_SETS = 100
 # The evidence rules out a set that misses a figure by this many standard errors more than the best fit does.
 RULED_OUT = 3
 FURTHEST_SCORE = 3.5
+# A parameter is not pinned down if the evidence leaves more than this share of the prior's spread.
+LOOSE = 0.6
 
 # The spread of the first round's scores, and the noise that is added to those of later rounds.
 _FIRST_SPREAD = 0.7
@@ -51,6 +49,9 @@ _CURVATURE = 0.1
 # A step costs this much beside a departure from the prior. A free one would chase the emulator's own errors.
 _DAMPING = 1.0
 _PENALTIES = np.logspace(-3, 3, 13)
+
+# Simulates one replicate of a scenario, and gives its figures by name.
+Measure = Callable[[Scenario, int], dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -67,16 +68,16 @@ class Evidence:
 
     @property
     def standard_errors(self) -> Array:
-        """In tolerances, each of which counts as one."""
+        """Each figure's standard error, in tolerances. The tolerance itself counts as one."""
         return np.sqrt(1 + np.mean(self.errors**2, axis=0) / self.tolerances**2)
 
     def misses(self, figures: Array) -> Array:
-        """In tolerances. A figure on the right side of its bound misses by nothing."""
+        """How far each figure is off, in tolerances. A figure on the right side of its bound misses by nothing."""
         gaps = (figures - self.values) / self.tolerances
         return np.where(self.sides * gaps > 0, 0, gaps)
 
     def draw_errors(self, count: int, dice: np.random.Generator) -> Array:
-        """Normal, and correlated as `errors` are."""
+        """Draw normal errors of the figures, correlated as `errors` are."""
         of_sampling = dice.normal(size=(count, len(self.errors))) @ self.errors / np.sqrt(len(self.errors))
         return of_sampling + self.tolerances * dice.normal(size=of_sampling.shape)
 
@@ -155,7 +156,7 @@ def _filled(figures: Array) -> Array:
 
 
 class Search:
-    """`best` has the scores that fit best, and `sets` a row for each set of others that the evidence allows."""
+    """One search. `best` has the scores that fit best, and `sets` a row for each other set that the evidence allows."""
 
     def __init__(self, evidence: Evidence, parameters: int, seed: int) -> None:
         self.evidence = evidence
@@ -205,14 +206,8 @@ class Search:
             self._drop_ruled_out(emulator)
 
 
-# MERGED The parameters that a twin fits, and what the evidence says of each.
-
-# A parameter is not pinned down if the evidence leaves more than this share of the prior's spread.
-LOOSE = 0.6
-
-
 class Scale(NamedTuple):
-    """That on which a prior is normal."""
+    """The scale on which a prior is normal: the functions to it and back."""
 
     to: Callable[[Any], Any]
     back: Callable[[Any], Any]
@@ -235,7 +230,7 @@ class Parameter(NamedTuple):
 
 
 def rounded(content: Any) -> Any:
-    """With every number in it to four figures."""
+    """Round every number in some nested content to four figures."""
     if isinstance(content, dict):
         return {name: rounded(value) for name, value in content.items()}
     if isinstance(content, list):
@@ -244,6 +239,8 @@ def rounded(content: Any) -> Any:
 
 
 class FreeParameters:
+    """The parameters that a twin fits, by name."""
+
     def __init__(self, parameters: dict[str, Parameter]) -> None:
         self._parameters = parameters
         self.names = list(parameters)
@@ -263,15 +260,10 @@ class FreeParameters:
         return table.rename_axis("parameter").reset_index()
 
 
-# MERGED Moving a scenario's parameters until its simulations match the evidence, with workers and a store.
-
-# Simulates one replicate of a scenario, and gives its figures by name.
-Measure = Callable[[Scenario, int], dict[str, float]]
-
-
-def _measure_each(measure: Measure, designs: list[Design], replicate: int, parcel: Parcel) -> list[Stored]:
-    scenarios = [Scenario(**design) for design in substituted(designs, unpack(parcel))]
-    return [json.dumps(measure(scenario, replicate)) for scenario in scenarios]
+def _measure_each(tasks: list[Inputs], replicate: int) -> Iterator[pd.DataFrame]:
+    for inputs in tasks:
+        figures = inputs["measure"](Scenario(**inputs["scenario"]), replicate)
+        yield pd.DataFrame(list(figures.items()), columns=["figure", "value"])
 
 
 class Problem(ABC):
@@ -309,34 +301,33 @@ class Matching:
         self._seed = seed
         self._store = store
         self._workers = workers
-        self._parcel = pack(Scenario(**problem.scenario(np.zeros(len(problem.free.names)))).file_references())
+        self._references = Scenario(**problem.scenario(np.zeros(len(problem.free.names)))).file_references()
         self._replicates_explored = 0
 
-    def _simulated(self, designs: list[list[Design]], seed: int, first_replicate: int = 1) -> pd.DataFrame:
-        """A row of figures for each design. Those of one inner list share a replicate."""
-        store = self._store
-        measure = self.problem.measure
-        keys = []
-        jobs = []
-        for replicate, sharing in enumerate(designs, first_replicate):
-            seeded = [design | {"seed": seed} for design in sharing]
-            own_keys = [store.fingerprint_of([design, replicate, measure], self._parcel) for design in seeded]
-            keys += own_keys
-            if any(store.get(key) is None for key in own_keys):
-                jobs.append((own_keys, partial(_measure_each, measure, seeded, replicate, self._parcel)))
-        errors = store.fill(jobs, self._workers)
-        if errors:
-            raise InputError(f"A simulation of the twin failed: {next(iter(errors.values()))}")
-        return pd.DataFrame([store.get(key) for key in keys], dtype=float)
+    def _simulated(self, designs: Sequence[Design], replicates: Sequence[int], seed: int) -> pd.DataFrame:
+        """A row of figures for each design, from the replicate that goes with it."""
+        tasks = []
+        for row, (design, replicate) in enumerate(zip(designs, replicates, strict=True)):
+            inputs = {"scenario": design | {"seed": seed}, "measure": self.problem.measure}
+            tasks.append(Task(_measure_each, inputs, [replicate], {"row": row}))
+        runs = Runs(tasks, self._store, self._references)
+        failures = runs.compute(self._workers)
+        if failures:
+            raise InputError(f"A simulation of the twin failed: {failures[0].error}")
+        figures = runs.table().pivot(index="row", columns="figure", values="value")
+        return figures.reindex(range(len(tasks))).astype(float)
 
     def _explore(self, scores: Array) -> Array:
-        designs = [[self.problem.stand_in(each) for each in sharing] for sharing in scores]
-        found = self._simulated(designs, self._seed + 1, self._replicates_explored + 1)
-        self._replicates_explored += len(scores)
-        return found.reindex(columns=self.problem.fitted).to_numpy().reshape(*scores.shape[:2], -1)
+        count, sets, _ = scores.shape
+        designs = [self.problem.stand_in(each) for each in np.concatenate(scores)]
+        replicates = np.repeat(self._replicates_explored + 1 + np.arange(count), sets).tolist()
+        self._replicates_explored += count
+        found = self._simulated(designs, replicates, self._seed + 1)
+        return found.reindex(columns=self.problem.fitted).to_numpy().reshape(count, sets, -1)
 
     def _replicates(self, scores: Array, seed: int) -> pd.DataFrame:
-        return self._simulated([[self.problem.scenario(scores)]] * self.problem.replicates, seed)
+        count = self.problem.replicates
+        return self._simulated([self.problem.scenario(scores)] * count, range(1, count + 1), seed)
 
     def _settle(self, scores: Array) -> Array:
         return self._replicates(scores, self._seed + 2).mean().reindex(self.problem.fitted).to_numpy()

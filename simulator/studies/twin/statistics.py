@@ -1,4 +1,4 @@
-"""Statistics of a crowd, measured the same way on real data and on its twin."""
+"""Statistics of a crowd, measured the same way on real data and on its twin. Brier scores here run from 0 to 1."""
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,6 @@ from simulator.evaluation.settings import Settings
 from simulator.report.sections.facts import THIRDS, Facts
 from simulator.report.sections.markets import daily_change
 
-# MERGED Statistics of a crowd, measured the same way on real data and on its twin. Brier scores here run from 0 to 1.
-
 _METHODS = {
     "Brier of the mean": Mean(),
     "Brier of the median": Median(),
@@ -27,13 +25,46 @@ _METHODS = {
 }
 DAYS_A_QUESTION = 3
 
+EARLY_AND_TRUE = "share that come true over a week early"
+DAYS_MOVED = "share of days on which the price moves"
+SIZE_OF_MOVES = "mean size of those moves"
+
+# The statistics that a twin is fitted to, each with the mismatch that counts as one unit. The rest are only reported.
+TOLERANCES = {
+    "Brier of the mean, were the crowd endless": 0.003,
+    "Brier of the average individual": 0.003,
+    "spread of individual accuracy": 0.004,
+    "share of outcomes that are yes": 0.015,
+    "mean forecast": 0.01,
+    "extremeness": 0.008,
+    "spread of individual extremeness": 0.012,
+    "spread of individual bias": 0.012,
+    "disagreement within a question": 0.008,
+    "calibration: lean of outcomes on the mean": 0.004,
+    "forecasts per person and question": 0.08,
+    "gain from early to late": 0.006,
+    "Brier of the market": 0.006,
+    "share_true": 0.015,
+    # In the model only an event closes a question early, so the early closings that are not true cannot be matched.
+    EARLY_AND_TRUE: 0.015,
+    "updates_toward_no": 0.015,
+    "disagreement": 0.008,
+    "brier_ratio": 0.02,
+    **dict.fromkeys(THIRDS, 0.008),
+    "slope": 0.1,
+    "intercept": 0.12,
+    DAYS_MOVED: 0.015,
+    SIZE_OF_MOVES: 0.008,
+}
+HALVES = 30
+
 
 def _brier(forecast: Array, outcome: Array) -> Array:
     """The squared error; its expectation, where the outcome is a probability."""
     return forecast**2 - 2 * forecast * outcome + outcome
 
 
-class Crowd:
+class PollSample:
     """The first poll's standing forecasts on a few days a question, and the first market's prices on the same days.
 
     For a simulation the oracle stands in for the outcome: the same expectation, with less luck. That fails where
@@ -131,42 +162,6 @@ def _personal_spread(panel: Panel, values: Array) -> float:
     return float(np.sqrt(max(products, 0) / pairs)) if pairs else np.nan
 
 
-# MERGED All that a twin is compared on: its crowd's moments and, where it has times, the facts.
-
-EARLY_AND_TRUE = "share that come true over a week early"
-DAYS_MOVED = "share of days on which the price moves"
-SIZE_OF_MOVES = "mean size of those moves"
-
-# The statistics that a twin is fitted to, each with the mismatch that counts as one unit. The rest are only reported.
-TOLERANCES = {
-    "Brier of the mean, were the crowd endless": 0.003,
-    "Brier of the average individual": 0.003,
-    "spread of individual accuracy": 0.004,
-    "share of outcomes that are yes": 0.015,
-    "mean forecast": 0.01,
-    "extremeness": 0.008,
-    "spread of individual extremeness": 0.012,
-    "spread of individual bias": 0.012,
-    "disagreement within a question": 0.008,
-    "calibration: lean of outcomes on the mean": 0.004,
-    "forecasts per person and question": 0.08,
-    "gain from early to late": 0.006,
-    "Brier of the market": 0.006,
-    "share_true": 0.015,
-    # In the model only an event closes a question early, so the early closings that are not true cannot be matched.
-    EARLY_AND_TRUE: 0.015,
-    "updates_toward_no": 0.015,
-    "disagreement": 0.008,
-    "brier_ratio": 0.02,
-    **dict.fromkeys(THIRDS, 0.008),
-    "slope": 0.1,
-    "intercept": 0.12,
-    DAYS_MOVED: 0.015,
-    SIZE_OF_MOVES: 0.008,
-}
-HALVES = 30
-
-
 def _first_arm_has_times(table: pd.DataFrame) -> bool:
     return bool(table["time"][table["arm"].cat.codes == 0].notna().any())
 
@@ -179,19 +174,22 @@ def _price_moves(facts: Facts, arm: str) -> dict[str, float]:
 
 
 class Statistics:
-    """Of the first poll and the first market. The poll, if there is one, settles whether the twin is `timed`."""
+    """All that a twin is compared on: the first poll's moments and, with times, its facts and the first market's.
+
+    The poll, if there is one, settles whether the twin is `timed`.
+    """
 
     def __init__(self, tournament: Tournament, truth: Truth | None, as_of: str | None) -> None:
         self.tournament = tournament
-        self.crowd = Crowd(tournament, truth, as_of) if tournament.polls else None
-        self.calendar = self.crowd.calendar if self.crowd else Calendar(tournament)
-        self.timed = _first_arm_has_times(tournament.forecasts if self.crowd else tournament.prices)
-        self.has_market = self.crowd.price is not None if self.crowd else bool(tournament.markets)
+        self.poll = PollSample(tournament, truth, as_of) if tournament.polls else None
+        self.calendar = self.poll.calendar if self.poll else Calendar(tournament)
+        self.timed = _first_arm_has_times(tournament.forecasts if self.poll else tournament.prices)
+        self.has_market = self.poll.price is not None if self.poll else bool(tournament.markets)
         self.has_timed_market = self.timed and self.has_market and _first_arm_has_times(tournament.prices)
 
     def measure(self, among: Array | bool = True) -> dict[str, float]:
-        """On the marked questions, or on all."""
-        found = self.crowd.moments(among) if self.crowd else {}
+        """Every statistic, on the marked questions or on all."""
+        found = self.poll.moments(among) if self.poll else {}
         if self.timed:
             found |= self._facts(among)
         return found
@@ -201,7 +199,7 @@ class Statistics:
         found = facts.of_questions()
         if "share_early" in found:
             found[EARLY_AND_TRUE] = found["share_early"] * found.get("true_if_early", 0)
-        if self.crowd:
+        if self.poll:
             found |= facts.of_poll(self.tournament.polls[0])
         if self.has_timed_market:
             market = self.tournament.markets[0]
@@ -209,7 +207,7 @@ class Statistics:
         return found
 
     def sampling_errors(self, names: list[str], used: Array) -> Array:
-        """Rows of draws. A random half of the questions varies about the whole as that varies about the truth."""
+        """Draw rows of errors. A random half of the questions varies about the whole as that does about the truth."""
         halves = []
         for seed in range(HALVES):
             half = used.copy()

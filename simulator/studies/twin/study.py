@@ -1,29 +1,28 @@
 """`twin`: a scenario fitted to a real crowd, or to published figures."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simulator._utils.errors import InputError, option
+from simulator._utils.errors import InputError
 from simulator._utils.formatting import Displayed
 from simulator._utils.output import check_file, claims_out, write_text
 from simulator._utils.sections import dump
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario
 from simulator.model.scenario.worlds import leaves
-from simulator.readers.options import DateOrder, Names, ReadOptions, Scale, Table
-from simulator.readers.registry import Format
+from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.sources import Source, open_source
 from simulator.runs.manifest import MANIFEST
 from simulator.runs.store import Store, open_store
 from simulator.runs.workers import Workers
-from simulator.studies.inputs import data_files, is_scenario
+from simulator.studies.inputs import check_whole, data_files, is_scenario
 from simulator.studies.twin.crowd import CrowdProblem
 from simulator.studies.twin.published import PublishedProblem
 from simulator.studies.twin.search import Matching, Problem, Search
@@ -129,7 +128,7 @@ def _published_problem(source: ScenarioLike) -> PublishedProblem:
 
 @contextmanager
 def _store_beside(out: str | Path | None) -> Iterator[Store]:
-    """Simulations are kept in a folder beside the file until that is written, so that the same command resumes."""
+    """Keep simulations in a folder beside the file until that is written, so that the same command resumes."""
     if not out or (Path(out).exists() and not Path(out).is_file()):
         yield Store()
         return
@@ -142,6 +141,7 @@ def _store_beside(out: str | Path | None) -> Iterator[Store]:
 
 
 @claims_out
+@lists_keywords
 def twin(
     source: Source | ScenarioLike,
     out: str | Path | None = None,
@@ -153,19 +153,7 @@ def twin(
     rounds: int = ROUNDS,
     workers: int | None = 1,
     scheduler: str | None = None,
-    questions: Table | None = None,
-    prices: Table | None = None,
-    orders: Table | None = None,
-    forecasters: Table | None = None,
-    extra: Names = (),
-    columns: Mapping[str, str] | None = None,
-    where: Names = (),
-    scale: Scale | None = None,
-    dates: DateOrder | None = None,
-    forecast_columns: str | None = None,
-    sheet: str | None = None,
-    keep_far_dates: bool = False,
-    format: Format | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Twin:
     """Fit an ordinary scenario to a real crowd or to published figures, and find what else the evidence allows.
 
@@ -193,10 +181,6 @@ def twin(
         must call this under ``if __name__ == "__main__":``.
     scheduler : str, optional
         The address of a Dask scheduler to use instead.
-    questions, prices, orders, forecasters, extra, columns, where : optional
-        As for `read`.
-    scale, dates, forecast_columns, sheet, keep_far_dates, format : optional
-        As for `read`.
 
     Returns
     -------
@@ -212,9 +196,9 @@ def twin(
     >>> twin.scenario["questions"]["count"]
     12
     """
-    options = ReadOptions.among(locals())
-    if rounds < 0:
-        raise InputError(f"{option('rounds')} must be 0 or more.")
+    options = ReadOptions(**reading)
+    check_whole("rounds", rounds, least=0)
+    check_whole("seed", seed, least=0)
     pool = Workers(workers, scheduler)
     if out:
         check_file(Path(out), overwrite, data_files(source, options))
