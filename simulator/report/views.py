@@ -43,12 +43,6 @@ def require_result(result: object, kind: type, *studies: str) -> None:
         )
 
 
-def require_result_of(study: str, result: object, attribute: str) -> None:
-    """Refuse another study's result, by an attribute. Use `require_result` instead: this goes with its last caller."""
-    if not hasattr(result, attribute):
-        raise InputError(f"This needs what {command(study)} returns, not a {type(result).__name__}.")
-
-
 def view(compute: View) -> View:
     """Keep the values of a function of a result for as long as that result lives. They must not refer to it."""
     once = remembered(compute)
