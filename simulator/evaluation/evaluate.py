@@ -1,7 +1,7 @@
 """Scoring one tournament, whether real or simulated: its methods, its individuals and its silent days."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -32,7 +32,7 @@ from simulator.evaluation.methods import (
     resolve_methods,
     runnable,
 )
-from simulator.evaluation.plan import Fold, Plan, in_its_seasons
+from simulator.evaluation.plan import Plan, in_its_seasons
 from simulator.evaluation.replay import MethodRun, Replay, learned_values
 from simulator.evaluation.resampling import Sample, crowd_variances, draws_without_refitting, traders_variance
 from simulator.evaluation.scores import TABLES, Evaluation, Part, Scorer, joined
@@ -54,8 +54,8 @@ class Individuals:
         self.cases = cases
         self.log_floor = log_floor
         # A withdrawal stands on no day, so the value that fills its place never counts.
-        probability = np.where(timeline.withdrawn, timeline.layout.even_odds(), timeline.probability)
-        self.scores = timeline.layout.scores(probability, timeline.hit, log_floor)
+        forecasts = np.where(timeline.withdrawn, timeline.layout.even_odds(), timeline.probability)
+        self.scores = timeline.layout.scores(forecasts, timeline.hit, log_floor)
         # Nor do forecasts on an open numeric question, whose score is NaN.
         self.scores["brier"] = np.nan_to_num(self.scores["brier"])
         self.crowd_size = timeline.totals(cases)
@@ -81,12 +81,12 @@ class Individuals:
         """Return the mean of the forecasts standing on each case, column by column."""
         timeline, cases = self.timeline, self.cases
         mean = np.empty(len(cases.hit))
-        probability = np.append(np.nan_to_num(timeline.probability), 0)
+        values = np.append(np.nan_to_num(timeline.probability), 0)
         widths = timeline.width[timeline.forecasts]
         for option in range(cases.layout.widths.max()):
             rows = np.where(widths > option, timeline.forecasts + option, -1)
             has_option = cases.layout.widths > option
-            mean[cases.layout.starts[has_option] + option] = self._case_means(probability[rows])[has_option]
+            mean[cases.layout.starts[has_option] + option] = self._case_means(values[rows])[has_option]
         return mean
 
     def answers(self, chosen: Array | None = None) -> Answers:
@@ -122,16 +122,6 @@ class Individuals:
         path = np.full(len(self.cases.hit), np.nan)
         path[self.cases.rows(ranges(begin[theirs], days))] = standing
         return path
-
-
-@dataclass
-class _WithoutFitting:
-    """A schedule on which nothing is learned."""
-
-    cases: Cases
-    examples: Cases
-    folds: list[Fold]
-    settings: Settings
 
 
 class SilenceScorer:
@@ -173,9 +163,7 @@ class SilenceScorer:
         plan, tournament = self._plan, self._tournament
         name = "last-price" if arm in tournament.markets else "mean"
         methods = [PUBLISHED] if arm in tournament.published else resolve_methods(name)
-        nothing = np.zeros(len(plan.calendar), bool)
-        fold = Fold(nothing, nothing, chosen, int(plan.cases.day[chosen].min()))
-        replay = Replay(plan.own_timelines[arm], _WithoutFitting(plan.cases, plan.examples, [fold], plan.settings))
+        replay = Replay(plan.own_timelines[arm], plan.without_fitting(chosen))
         replay.run(for_questions_of(tournament, methods), arm, chosen)
         return plan.cases.layout.brier(replay.runs[0].forecast, plan.cases.hit)
 

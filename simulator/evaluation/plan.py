@@ -1,6 +1,8 @@
 """What will be scored, before any aggregator runs: the crowds, the question-days and the folds."""
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -259,6 +261,13 @@ class Plan:
         self.scored = np.any([fold.test for fold in self.folds], axis=0)
         skipped = np.any(list(coverage.values()), axis=0) & ~common
         self.notes = self._explain(aside, skipped, tournament.published)
+
+    def without_fitting(self, asked: Array) -> Self:
+        """Return the plan with one fold, which learns from nothing and tests the `asked` cases."""
+        nothing = np.zeros(len(self.calendar), bool)
+        plan = copy(self)
+        plan.folds = [Fold(nothing, nothing, asked, int(self.cases.day[asked].min()))]
+        return plan
 
     def _explain(self, aside: list[str], skipped: Array, published: list[str]) -> list[str]:
         calendar, as_of = self.calendar, self.settings.as_of

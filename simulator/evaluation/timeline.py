@@ -97,6 +97,7 @@ class ForecastIndex:
         self.time = np.nan_to_num(time[in_time])
         self.day = np.floor(self.time).astype(int) if self.timed else np.full(len(table), ALWAYS)
         self.withdrawn = table["withdrawn"].to_numpy()
+        # Each row's probability or, on a numeric question, its quantile.
         self.probability = np.where(self.withdrawn, np.nan, tournament.flat(table, self.question))
         self.baseline_score = table.get(BASELINE_SCORE)
         self.peer_rival = table.get(PEER_RIVAL)

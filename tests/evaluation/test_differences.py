@@ -11,7 +11,7 @@ from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.plan import Plan
 from simulator.evaluation.resampling import effects_on_price
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.statistics import holm, mean_estimate, welch
+from simulator.evaluation.statistics import correlation_p, holm, jackknife_variance, mean_estimate, welch
 from simulator.evaluation.verdict import verdict
 from tests.helpers import from_matrix, one_expert, scores_of, simulated, small
 
@@ -127,3 +127,19 @@ def test_a_traders_moves_are_shared_by_day_and_fade_as_others_follow():
     effects = effects_on_price(*timelines, plan.cases, plan.scored, part=np.arange(3))
     faded = 0.2 * 0.97**2
     assert effects == pytest.approx(np.array([[0.2, faded, faded], [0, -0.05, -0.05], [0, -0.05, -0.05]]))
+
+
+def test_a_correlation_has_scipys_p_value():
+    first, noise = np.random.default_rng(0).normal(size=(2, 15))
+    second = first + 2 * noise
+    assert correlation_p(first, second) == pytest.approx(stats.pearsonr(first, second).pvalue)
+    ranks = stats.rankdata([first, second], axis=1)
+    assert correlation_p(*ranks) == pytest.approx(stats.spearmanr(first, second).pvalue)
+    assert correlation_p(first, 3 * first) == pytest.approx(0)
+
+
+def test_the_jackknife_gives_a_mean_its_usual_variance():
+    values = np.random.default_rng(0).normal(size=12)
+    without_each = (values.sum() - values) / 11
+    jackknife = jackknife_variance(without_each[:, None], np.ones(1))
+    assert jackknife == pytest.approx((stats.sem(values) ** 2, 0, 11))
