@@ -46,10 +46,13 @@ def test_a_market_is_a_question_in_each_round_and_its_price_is_no_outcome():
     forecast_set("small", (MARKET, 0.6))
     forecast_set("small", (MARKET, 0.7), due="2026-03-15")
     resolution_set((MARKET | {"resolution_date": "2026-03-10", "resolved": False}, 1))
+    assert "No outcomes were found" in " ".join(read("sets").notes)
     resolution_set((MARKET | {"resolution_date": "2026-03-20"}, 0), due="2026-03-15")
     questions = read("sets").questions
     assert questions["outcome"].fillna("open").tolist() == ["open", "no"]
     assert questions["group"].nunique() == 1
+    resolution_set((MARKET | {"resolution_date": "2026-03-10"}, 0.5))
+    assert read("sets").questions["voided"].tolist() == [True, False]
 
 
 def test_the_published_files_agree_with_the_named_set(data):

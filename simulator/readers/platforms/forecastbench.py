@@ -5,7 +5,9 @@ from typing import ClassVar
 import pandas as pd
 
 from simulator._utils.errors import option
+from simulator.readers.numbers import numbers
 from simulator.readers.platforms.published import (
+    VOIDED,
     Download,
     PlatformReader,
     is_true,
@@ -36,7 +38,10 @@ def _outcomes(sheet: Sheet, hints: Hints) -> pd.DataFrame:
     """Return the `outcome` of each resolved question, and its `date`."""
     # Until a market resolves, `resolved_to` is only its latest price.
     sheet = sheet.keep(is_true(sheet, "resolved") & (texts(sheet, "direction") == "").to_numpy())
-    rows = _questions(sheet, hints).assign(outcome=texts(sheet, "resolved_to")).sort_values("date")
+    # A market may pay out at a probability, so that neither side came true.
+    share = numbers(with_roles(sheet, outcome="resolved_to"), "outcome")
+    outcome = texts(sheet, "resolved_to").mask((share > 0) & (share < 1), VOIDED)
+    rows = _questions(sheet, hints).assign(outcome=outcome).sort_values("date")
     # A forecast on a market has no date, as a market resolves only once.
     has_one_outcome = rows.groupby("asked")["outcome"].transform("nunique") == 1
     undated = rows[has_one_outcome].assign(question=lambda kept: kept["asked"])
@@ -74,7 +79,7 @@ class ForecastBenchReader(PlatformReader):
             known = _outcomes(download["resolution sets"], download.hints).reindex(facts.index)
             facts["outcome"] = known["outcome"]
             facts["resolved"] = (known["date"] + _DAY).mask(known["date"] < facts["opened"], facts["closed"])
-        elif "questions" not in download.own:
+        if "questions" not in download.own and ("outcome" not in facts or facts["outcome"].isna().all()):
             download.notes.append(
                 f"No outcomes were found. Give the resolution set with {option('questions', 'FILE')}."
             )

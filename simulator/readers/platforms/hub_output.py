@@ -21,7 +21,17 @@ from simulator.readers.formats.many import Part, joined, read_part, with_constan
 from simulator.readers.numbers import POINT_ESTIMATES, truth_value
 from simulator.readers.platforms.published import Download, cells_of, file_of_each_row, texts, with_roles
 from simulator.readers.quantities import is_quantity, typed_number
-from simulator.readers.sheet import Hints, Sheet, combinations, first_of_each, folded, is_blank, per_value, relabel
+from simulator.readers.sheet import (
+    Hints,
+    Sheet,
+    combinations,
+    distinct_values,
+    first_of_each,
+    folded,
+    is_blank,
+    per_value,
+    relabel,
+)
 
 MODEL = "model_id"
 TYPE = "output_type"
@@ -39,6 +49,7 @@ _ROLES = {"pmf": ("option", "probability"), "quantile": ("quantile", "value"), "
 _HUB_ENSEMBLE = re.compile(r"(.*hub|flusight)[-_].*ens(emble)?.*|.*hub_?ensemble.*", re.IGNORECASE)
 # Quantiles that fall by no more than this share are equal, but for a program's rounding.
 _NOISE = 1e-9
+_PLAIN_NUMBER = r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?"
 _KEYS = ["aggregator", "question"]
 
 
@@ -178,8 +189,11 @@ def with_type_roles(sheet: Sheet) -> Sheet:
 
 
 def _plain_numbers(cells: pd.Series) -> Array:
-    place, distinct = pd.factorize(cells)
-    return pd.to_numeric(np.asarray(distinct, object), errors="coerce").astype(float)[place]
+    """Return the numbers that are written as programs write them. Any other cell is NaN."""
+    place, distinct = distinct_values(cells)
+    written = pd.Series(distinct, dtype="str")
+    values = written.where(written.str.fullmatch(_PLAIN_NUMBER)).astype("float64[pyarrow]")
+    return values.to_numpy(float, na_value=np.nan)[place]
 
 
 def without_crossing(sheet: Sheet, download: Download) -> Sheet:

@@ -262,13 +262,16 @@ def _zipped_tables(source: RawSource) -> list[File]:
     return [file for folder in folders for file in certain_tables(files_below(folder))]
 
 
-def _json_object(table: Table) -> dict[str, Any]:
-    """Return the one object in a JSON file, or an empty one. What is wrong with a file is said when it is read."""
+def _json_object(table: Table, keys: tuple[str, ...]) -> dict[str, Any]:
+    """Return the one object in a JSON file that mentions any of these keys, or else an empty one."""
     file = Path(table) if isinstance(table, str) else table
     document = None
-    if isinstance(file, File) and unpacked_name(file).suffix == ".json":
+    if keys and isinstance(file, File) and unpacked_name(file).suffix == ".json":
+        # What is wrong with a file is said when it is read as a table.
         with suppress(InputError, ValueError, RecursionError):
-            document = json.loads(read_bytes(file))
+            content = read_bytes(file)
+            text = content.decode(json.detect_encoding(content))
+            document = json.loads(text) if any(f'"{key}"' in text for key in keys) else None
     return document if isinstance(document, dict) else {}
 
 
@@ -336,7 +339,7 @@ class PlatformReader(ABC):
 
     def _unwrapped(self, table: Table) -> Iterator[Sheet]:
         """Yield a sheet for each of the `wrappers` in a JSON file. Its rows also get the object's other fields."""
-        document = _json_object(table) if self.wrappers else {}
+        document = _json_object(table, self.wrappers)
         shared = {key: value for key, value in document.items() if not isinstance(value, dict | list)}
         for key in filter(document.__contains__, self.wrappers):
             rows = self._rows_under(key, document[key])
@@ -347,12 +350,12 @@ class PlatformReader(ABC):
     def _glance(self, source: RawSource) -> Iterator[Sheet]:
         """Yield the sheets whose headers may show where the source is from."""
         yield from source.glance()
-        zipped = _zipped_tables(source)
-        for file in zipped:
+        for file in _zipped_tables(source):
             with suppress(InputError):
                 yield from source.sheets_in(file)
-        for table in [*source.loose_files, *zipped] or [source.given]:
-            yield from self._unwrapped(table)
+        for table in [*source.loose_files, *_zipped_tables(source)] or [source.given]:
+            with suppress(InputError):
+                yield from self._unwrapped(table)
 
     def _tables(self, source: RawSource) -> list[tuple[str | None, Table]]:
         """Return everything to read, each with what its name or its option says that it holds."""
