@@ -67,20 +67,17 @@ class ForecastBenchReader(PlatformReader):
         rows = _questions(sheet, download.hints)
         person = texts(sheet, "user_id")
         model = (texts(sheet, "organization") + "/" + texts(sheet, "model")).str.strip("/")
-        sheet = sheet.with_values("question", rows["question"]).with_values(
-            "forecaster", person.mask(person == "", model)
-        )
+        sheet = sheet.with_values("question", rows["question"])
+        sheet = sheet.with_values("forecaster", person.mask(person == "", model))
         sheet = with_roles(sheet, probability="forecast", time=_ROUND)
 
         # A round is one day, and an outcome is known after its date.
         facts = rows.groupby("question")[["group", "opened"]].first()
-        facts["closed"] = facts["opened"] + _DAY
+        facts = facts.assign(closed=facts["opened"] + _DAY, outcome=None)
         if "resolution sets" in download:
             known = _outcomes(download["resolution sets"], download.hints).reindex(facts.index)
             facts["outcome"] = known["outcome"]
             facts["resolved"] = (known["date"] + _DAY).mask(known["date"] < facts["opened"], facts["closed"])
-        if "questions" not in download.own and ("outcome" not in facts or facts["outcome"].isna().all()):
-            download.notes.append(
-                f"No outcomes were found. Give the resolution set with {option('questions', 'FILE')}."
-            )
+        if "questions" not in download.own and facts["outcome"].isna().all():
+            download.notes.append(f"No outcomes were found. Give the resolutions with {option('questions', 'FILE')}.")
         return {"forecasts": with_facts(sheet, facts, download)}
