@@ -1,11 +1,9 @@
-"""The keywords that say how to read a user's data, which every function that takes data accepts."""
-
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal, ParamSpec, Self, TypeAlias, TypedDict, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, Literal, ParamSpec, TypeAlias, TypedDict, TypeVar, get_args, get_type_hints
 
 import pandas as pd
 
@@ -118,17 +116,12 @@ class ReadOptions:
             if not isinstance(value, Iterable | None) or isinstance(value, Mapping):
                 raise InputError(f"{option(name)} takes text or a list of texts, as in {option(name, example)}.")
 
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """Pick them out of a function's arguments."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
-
     def tables(self) -> dict[str, Table]:
-        """The tables given beside the source, by what they hold."""
+        """Return the tables given beside the source, by what they hold."""
         named = {name: getattr(self, name) for name in TABLES if name not in ("forecasts", "aggregates")}
         return {name: table for name, table in named.items() if table is not None}
 
     def given(self) -> dict[str, Any]:
-        """Those that say anything, apart from `format`, as a reader gets them."""
+        """Return those that say anything, apart from `format`, as a reader gets them."""
         others = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in TABLES}
         return self.tables() | {name: value for name, value in others.items() if value and name != "format"}

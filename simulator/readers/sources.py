@@ -1,5 +1,3 @@
-"""`read`: opening any source of a tournament, be it a file, a frame, a named set, a folder or a result."""
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial

@@ -1,5 +1,3 @@
-"""`export`: a tournament as plain tables that `compare` reads back."""
-
 import json
 import shlex
 from pathlib import Path
