@@ -1,4 +1,4 @@
-"""What columns are usually called."""
+"""The roles that a column can have, and the headers that usually mean each."""
 
 import re
 from collections.abc import Collection
@@ -144,25 +144,66 @@ TABLES = ("forecasts", "questions", "prices", "orders", "forecasters", "aggregat
 # A data set needs one of these.
 EVENTS = ("forecasts", "prices", "aggregates")
 
+TIME_WORDS = {"time", "date", "minute", "hour", "day", "week", "month", "quarter", "year", "period"}
+TIME_WORDS |= {"horizon", "lead", "round", "wave", "step"}
+CONFIDENCE = {"confidence", "conf", "certainty", "sureness"}
+# What a market records about a trade or a day, besides its price.
+TRADE_DETAILS = re.compile(
+    r"(open|high|low|close)(share)?(price)?|(yes|no)(price|bid|ask)|bid|ask|spread|vwap|change|fees?|openinterest"
+    r"|.*(volume|shares|amount|cost|liquidity)|count|size|quantity|qty|trades|(taker)?side|(trade|transaction|bet)(type|id)"
+    r"|(trader|user|forecaster|buyer|seller)(id)?"
+)
+# Headers that a form never gives its timestamps, but a series does.
+SERIES_TIMES = {"date", "time", "datetime", "day", "t", "ts", "asof"}
+PROBABILITY = re.compile(r"prob|forecast(?!er)|predict(?!or)|chance|likel")
+# A chosen answer, and the mark that says whether it was right.
+ANSWER = re.compile(
+    r"(my|your|chosen|selected|given|predicted|final)?"
+    r"(answer|response|guess|pick|tip|vote|side|decision|choice|selection|prediction|pred|forecast)(name|text|given)?"
+)
+MARKS = {"correct", "iscorrect", "right", "hit"}
+PART_OF_QUESTION = re.compile(
+    r"target((end)?date)?|horizon|strike|ticker|symbol|slug|questionurl|subquestion"
+    r"|(market|contract|token)(id|name|slug)"
+)
+# Headers that go with a forecast of a quantity as well as with a percentage.
+QUANTITY = re.compile(r"estimate|value|response|rating|units?|uom|(lo|low|lower|lowest|min|minimum)(bound|limit|ci)?")
+# Headers that name a kind of number, or a number about a question, and so neither a person nor a question.
+MEASURE = re.compile(
+    r"(yes|no|last|home|away|win|forecasted)?(prob|probability|price|odds)(before|after|yes|no)?"
+    rf"|{TRADE_DETAILS.pattern}|{'|'.join(sorted(CONFIDENCE))}"
+)
+PROPERTIES = {"weight", "weights", "difficulty", "importance", "prior", "baserate", "discrimination"} | CONFIDENCE
+# A wide table's rows and columns of these names sum up the others, and those with such a word in theirs may.
+_CENTRES = {"average", "avg", "mean", "median", "total"}
+_SPREADS = {"sd", "std", "stdev", "stddev", "standarddeviation", "variance", "stderr", "iqr", "minimum", "maximum"}
+SUMMARIES = _CENTRES | _SPREADS | {"sum", "count", "brier", "brierscore", "score"}
+STATISTICS = _CENTRES | _SPREADS | {"deviation", "error"}
+# These may also be people or questions, as Max is, so their numbers decide.
+PERHAPS_SUMMARY = re.compile(
+    r"(min|max|low|high|lowest|highest|n|range|spread|var|se|sem|all|overall|everyone)$"
+    r"|.*(mean|average|avg|median|crowd|consensus|community|aggregate|combined|ensemble|pooled)"
+)
+
 
 def plain(name: str) -> str:
-    """A header without case, spaces, punctuation or a unit: `Probability (%)` is `probability`."""
+    """Return a header without case, spaces, punctuation or a unit: `Probability (%)` is `probability`."""
     return re.sub(r"[\W_]+", "", re.sub(r"\((%|0 ?[-to]+ ?10*%?|utc)\)", "", name.casefold()))
 
 
 def words(name: str) -> set[str]:
-    """A header's words, however they are joined: `meanProb` and `mean_prob` have `mean` and `prob`."""
+    """Return a header's words, however they are joined: `meanProb` and `mean_prob` have `mean` and `prob`."""
     return {word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
 
 def is_metadata(header: str) -> bool:
-    """Whether it is one of the numeric columns that survey tools add."""
+    """Return whether a header is that of one of the numeric columns that survey tools add."""
     pattern = r"id|column\d+|index|age|year|progress|finished|duration.*|location.*|.*captcha.*|round|wave"
     return bool(re.fullmatch(pattern, plain(header)))
 
 
 def tiers(role: str, table: str, headers: Collection[str] = ()) -> list[set[str]]:
-    """The usual names of a role's column, best first. A few depend on the table's other `headers`."""
+    """Return the usual names of a role's column, best first. A few depend on the table's other `headers`."""
     names = list(_TIERS[role])
     if (table, role) == ("questions", "question"):
         names.insert(1, "id")
@@ -192,12 +233,3 @@ _OF_ANY_DATA = [role for role in ROLES if role not in (*DISTRIBUTION_ROLES, *NUM
 KNOWN = {name for role in _OF_ANY_DATA for tier in tiers(role, "questions") for name in tier}
 # These are too common to mark a header row, or a JSON object's facts about a question.
 KNOWN -= {"weight", "prompt", "description"}
-TIME_WORDS = {"time", "date", "minute", "hour", "day", "week", "month", "quarter", "year", "period"}
-TIME_WORDS |= {"horizon", "lead", "round", "wave", "step"}
-CONFIDENCE = {"confidence", "conf", "certainty", "sureness"}
-# What a market records about a trade or a day, besides its price.
-TRADE_DETAILS = re.compile(
-    r"(open|high|low|close)(share)?(price)?|(yes|no)(price|bid|ask)|bid|ask|spread|vwap|change|fees?|openinterest"
-    r"|.*(volume|shares|amount|cost|liquidity)|count|size|quantity|qty|trades|(taker)?side|(trade|transaction)type"
-    r"|(trader|user|forecaster|buyer|seller)(id)?"
-)

@@ -124,7 +124,7 @@ def test_a_wrong_year_in_a_small_file(rest):
 
 
 @pytest.mark.parametrize(("one", "other"), [("O'Hare", "O\u2019Hare"), ("3-5", "3 \u2013 5"), ("Zürich", "Zurich")])
-def test_typeset_spellings_are_one_option(one, other):
+def test_typeset_marks_and_accents_make_no_new_option(one, other):
     rows = f"a,q,.7,{one},{one} / a,q,.3,else,{one} / b,q,.7,{other},{one} / b,q,.3,else,{one}"
     assert brier(file(f"{HEAD},option,outcome / {rows}")) == pytest.approx(2 * 0.3**2)
 

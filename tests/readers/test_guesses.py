@@ -137,7 +137,7 @@ def test_a_bets_side_never_stands_in_for_the_outcome():
     assert brier(bets, questions=markets, columns=columns) == pytest.approx(0.6**2 + 0.8**2)
 
 
-def test_rows_for_each_side_are_never_mended_by_keeping_one():
+def test_rows_for_each_side_are_never_fixed_by_keeping_one():
     source = file(f"{HEAD},about / a,q,.9,Y / a,q,.1,N")
     assert "--where" not in refusal(source, columns={"answer": "none"})
     assert probabilities(source, columns={"option": "about"}) == [0.9]
@@ -159,7 +159,7 @@ def test_an_option_called_none_can_win():
     assert brier(file(f"question,forecaster,option,probability,outcome / {rows}")) == pytest.approx(0.32)
 
 
-def test_spellings_of_an_option_are_one_option():
+def test_ways_to_write_an_option_are_one_option():
     rows = "a,q,.5,Red.,Red / a,q,.3,Blue,Red / a,q,.2,Tan,Red / b,q,.7,Red,red. / b,q,.1,blue,Red / b,q,.2,Tan,Red"
     assert brier(file(f"{HEAD},option,outcome / {rows}")) == pytest.approx(0.4**2 + 0.2**2 + 0.2**2)
 

@@ -1,4 +1,4 @@
-"""The general rules of reading a table: what stops it, what does not, and that each mend gives the right result."""
+"""The general rules of reading a table: what stops it, what does not, and that each fix gives the right result."""
 
 import re
 import shlex
@@ -128,6 +128,48 @@ def test_lists_under_any_name_are_not_lost_even_on_an_open_question():
     assert "'old'" in refusal(file(f"{HEAD},old / a,q,.5, / b,q,,.3"))
 
 
+@pytest.mark.parametrize("cells", [[[0.6, 0.3, 0.1], [0.4, 0.5, 0.1]], ["[60, 30, 10]", "40%|50%|10%"]])
+def test_a_list_may_stand_in_the_column_of_probabilities(cells):
+    forecasts = pd.DataFrame({"question_id": 5, "username": ["ann", "bob"], "prediction": cells})
+    questions = pd.DataFrame({"question_id": [5], "options": [["Otters", "Herons", "Voles"]], "outcome": "Otters"})
+    assert brier(forecasts, questions=questions) == pytest.approx(0.5**2 + 0.4**2 + 0.1**2)
+    assert "'options' column" in refusal(forecasts)
+
+
+TRADES = "{0}0,1777906800000,12,0.71 / {0}1,1777800600000,40,0.64 / {0}2,1777745400000,5,0.43"
+
+
+def test_a_log_of_trades_that_names_no_question_is_one_market():
+    source = file("trade_id,timestamp,amount,probability / " + TRADES.format("t"), "rain.csv")
+    assert last_prices(read(source)) == {"rain": 0.71}
+    assert last_prices(read(source, file("question,outcome / wet,1", "q.csv"))) == {"wet": 0.71}
+
+
+@pytest.mark.parametrize("header", ["id", "market", "ticker", "user"])
+def test_a_column_that_may_name_markets_or_people_makes_no_single_market(header):
+    assert "--column question=NAME" in refusal(file(f"{header},timestamp,amount,probability / " + TRADES.format("m")))
+
+
+def test_rows_about_one_question_may_be_people_or_prices():
+    source = file("timestamp,probability / {},.2 / {},.4 / {},.9".format(*SENT))
+    one = advice(refusal(source), "about one question")["columns"]
+    message = refusal(source, columns=one)
+    assert probabilities(source, columns=one | advice(message, "another person")["columns"]) == [0.2, 0.4, 0.9]
+    assert last_prices(read(source, columns=one | advice(message, "market's prices")["columns"])) == {"f": 0.9}
+
+
+def test_unnamed_rows_beside_a_deadline_may_be_questions():
+    source = file("deadline,ann,bob / 2031-01-01,.8,.6 / 2031-01-01,.3,.1")
+    forecasts = read(source, **advice(refusal(source), "If a question")).forecasts
+    assert forecasts.groupby("question")["probability"].mean().tolist() == pytest.approx([0.7, 0.2])
+
+
+def test_a_column_on_another_scale_is_no_forecaster():
+    source = file("question,ann,bob,effort / q,80,60,3 / r,30,20,5")
+    assert "--forecast-columns ann,bob." in refusal(source)
+    assert probabilities(source, forecast_columns="ann,bob") == [0.8, 0.6, 0.3, 0.2]
+
+
 @pytest.mark.parametrize("lost", [",2031-01-02", ".9,2031-01-09"])
 def test_losing_a_resolved_question_stops(lost):
     rows = f'a,q,.8,2031-01-02,1 / b,q,.6,2031-01-03,1 / a,"r, s",{lost},0 / a,t,{lost},1'
@@ -155,7 +197,7 @@ def test_a_date_before_the_forecasts_may_be_the_opening():
     # The first question's forecasts stood for two of its ten days.
     lead = 100 * (0.2 * np.log(0.4 / 0.8) + np.log(0.7 / 0.5))
     assert peer_scores(table, **advice(message, "opened then"))["bob"] == pytest.approx(lead)
-    assert read(table, **advice(message, "To ignore")).questions["opened"].isna().all()
+    assert read(table, **advice(message, "no bearing")).questions["opened"].isna().all()
 
 
 @pytest.mark.parametrize(("end", "role"), [("deadline", "closed"), ("closed", "resolved")])
@@ -189,7 +231,7 @@ def test_rows_that_disagree_about_the_question_are_not_pooled(header):
 
 
 @pytest.mark.parametrize(("header", "values"), [("text", "sure unsure"), ("title", "Rain. rain"), ("horizon", "2 1")])
-def test_comments_spellings_and_countdowns_are_no_disagreement(header, values):
+def test_comments_capitals_and_countdowns_are_no_disagreement(header, values):
     rows = "a,q,.5,2031-01-01,{} / a,q,.6,2031-01-02,{}".format(*values.split())
     assert probabilities(file(f"{HEAD},time,{header} / {rows}")) == [0.5, 0.6]
 

@@ -1,4 +1,4 @@
-"""The further columns that the user names, as numbers or as text.
+"""Columns that are carried beside the forecasts: those that the user names, and the forecasters' attributes.
 
 One that holds probabilities, such as a guess at the others' mean, must follow the forecast: onto the scale from 0 to
 1, and round to the first option where a row is about the second.
@@ -12,11 +12,12 @@ import pandas as pd
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, listing, option, suggest
-from simulator.data.columns import META, WITH_EXTRA
-from simulator.readers.numbers import ROUNDING, amounts, number, probabilities
+from simulator.data.columns import BASELINE_SCORE, META, ON_OFFER, PEER_RIVAL, WITH_EXTRA
+from simulator.readers.dates import times
+from simulator.readers.numbers import ROUNDING, amounts, flags, number, numbers, probabilities
 from simulator.readers.roles import plain
-from simulator.readers.sheet import BLANKS, Hints, Sheet, Sheets, extra_role, filled, per_value
-from simulator.readers.tables.doubts import describes_people
+from simulator.readers.sheet import BLANKS, Hints, Sheet, Sheets, extra_role, filled, is_blank, is_nameless, per_value
+from simulator.readers.tables.rules import ask, describes_people
 
 _META = re.compile(r"meta(prediction|pred|probability|prob|forecast)?")
 _PERHAPS_PERCENT = re.compile(r"meta|other|peer|crowd|prob|percent|pct|share|predict|forecast|guess|estimate|agree")
@@ -36,14 +37,14 @@ def _check_has_no_role(sheet: Sheet, name: str) -> None:
         if role in compatible or plain(column) != header:
             continue
         if role in ("outcome", "correct"):
-            mend = "Aggregators may not see it."
+            fix = "Aggregators may not see it."
         else:
-            mend = f"If that is wrong, pass {column_option(role, 'none')}, or name the column that has that role."
-        raise InputError(f"{option('extra', name)}: in {sheet.name}, that column has the role '{role}'. {mend}")
+            fix = f"If that is wrong, pass {column_option(role, 'none')}, or name the column that has that role."
+        raise InputError(f"{option('extra', name)}: in {sheet.name}, that column has the role '{role}'. {fix}")
 
 
 def check_extras(sheets: Sheets, hints: Hints) -> None:
-    """Each extra column must be in either the forecasts or the forecasters, and have no other role."""
+    """Stop unless each extra column is in either the forecasts or the forecasters, and has no other role."""
     for name in hints.extra:
         having = {table: sheet for table, sheet in sheets.items() if name in sheet.extras}
         for sheet in having.values():
@@ -67,7 +68,7 @@ def check_extras(sheets: Sheets, hints: Hints) -> None:
 
 
 def _numbers_or_text(sheet: Sheet, name: str, notes: list[str]) -> pd.Series:
-    """True and false are 1 and 0, and 70% is 0.7."""
+    """Return a column as numbers if all its cells are, or else as text. True and false are 1 and 0, and 70% is 0.7."""
     role = extra_role(name)
     cells = sheet[role]
     texts = filled(cells)
@@ -85,7 +86,7 @@ def _numbers_or_text(sheet: Sheet, name: str, notes: list[str]) -> pd.Series:
 
 
 def _fractions(sheet: Sheet, name: str, beside_percent: bool, hints: Hints) -> pd.Series:
-    """A column of probabilities has a scale of its own. Only one of 0 and 1 alone takes the forecasts'."""
+    """Return probabilities from 0 to 1. Only a column of 0 and 1 alone takes its scale from the forecasts."""
     role = extra_role(name)
     values = per_value(sheet[role], number, float)
     seem_fractions = (values % 1 > 0).any() and not (values > 1).any()
@@ -95,8 +96,8 @@ def _fractions(sheet: Sheet, name: str, beside_percent: bool, hints: Hints) -> p
     return pd.Series(probabilities(replace(sheet, in_percent=in_percent), role, hints)[0])
 
 
-def attribute(sheet: Sheet, name: str, hints: Hints, notes: list[str]) -> Array:
-    """An extra column of the forecasters table."""
+def _attribute(sheet: Sheet, name: str, hints: Hints, notes: list[str]) -> Array:
+    """Return an extra column of the forecasters table."""
     if hints.extra[name] in ("probability", "share"):
         return _fractions(sheet, name, False, hints).to_numpy()
     return _numbers_or_text(sheet, name, notes).to_numpy()
@@ -104,13 +105,13 @@ def attribute(sheet: Sheet, name: str, hints: Hints, notes: list[str]) -> Array:
 
 @dataclass(frozen=True)
 class Placement:
-    """The rows as `given`, and the `whole` forecasts made of them. Both have a `forecast` and an option, `o`."""
+    """Carries values from the rows as `given` to the `whole` forecasts. Both have a `forecast` and an option, `o`."""
 
     given: pd.DataFrame
     whole: pd.DataFrame
 
     def _own(self, values: pd.Series) -> pd.Series:
-        """The value on each option's own row, if it had one."""
+        """Return the value on each option's own row, if it had one."""
         by_row = values.set_axis(pd.MultiIndex.from_frame(self.given))
         return by_row.reindex(pd.MultiIndex.from_frame(self.whole[["forecast", "o"]])).reset_index(drop=True)
 
@@ -118,13 +119,13 @@ class Placement:
         return by_forecast.reindex(self.whole["forecast"]).reset_index(drop=True)
 
     def as_it_stands(self, values: pd.Series) -> pd.Series:
-        """An option without a value takes the forecast's, if it has just one."""
+        """Return the values as given. An option without one takes the forecast's, if it has just one."""
         by_forecast = values.groupby(self.given["forecast"].to_numpy())
         only = by_forecast.first().where(by_forecast.nunique() == 1)
         return self._own(values).fillna(self._spread(only))
 
     def as_probability(self, values: pd.Series, shares_rest: bool) -> pd.Series:
-        """Options without a value get what the others leave, where that settles them."""
+        """Return the values as probabilities. An option without one gets what the rest leave, if that settles it."""
         by_forecast = values.groupby(self.given["forecast"].to_numpy())
         count = self.whole["count"].to_numpy()
         rest = (1 - self._spread(by_forecast.sum(min_count=1))).clip(lower=0)
@@ -144,18 +145,18 @@ def _could_be_probabilities(sheet: Sheet, name: str, values: pd.Series, beside_p
     return beside_percent or bool(_PERHAPS_PERCENT.search(plain(name)))
 
 
-def _ask(sheet: Sheet, name: str, readings: dict[str, pd.Series]) -> None:
+def _check_one_reading(sheet: Sheet, name: str, readings: dict[str, pd.Series]) -> None:
     """Stop if these readings of a column differ, and give the option for each."""
     distinct: dict[str, pd.Series] = {}
     for kind, values in readings.items():
         if not any(np.allclose(values, other, equal_nan=True) for other in distinct.values()):
             distinct[kind] = values
     if len(distinct) > 1:
-        mends = [f"If it is {_MEANINGS[kind]}, pass {option('extra', f'{name}:{kind}')}." for kind in distinct]
-        raise InputError(
-            f"{sheet.name}: '{name}' may hold probabilities, which would be put on a scale of 0 to 1 and follow the "
-            f"forecast to its options. {' '.join(mends)}"
+        problem = (
+            f"'{name}' may hold probabilities, which would be put on a scale of 0 to 1 and follow the forecast to "
+            "its options."
         )
+        ask(sheet, problem, {f"it is {_MEANINGS[kind]}": option("extra", f"{name}:{kind}") for kind in distinct})
 
 
 def _forecast_extra(
@@ -181,7 +182,7 @@ def _forecast_extra(
         readings["number"] = placement.as_it_stands(values)
     # Beside a chosen answer, people may be asked how many will agree with them, or how many will say yes.
     if kind is None and (is_answer or not is_meta):
-        _ask(sheet, name, readings)
+        _check_one_reading(sheet, name, readings)
     if kind or is_meta:
         notes.append(f"{sheet.name}: '{name}' is carried as a {kind or 'probability'}, from 0 to 1.")
     return readings[kind or "probability"]
@@ -190,7 +191,51 @@ def _forecast_extra(
 def forecast_extras(
     sheet: Sheet, placement: Placement, beside_percent: bool, hints: Hints, notes: list[str]
 ) -> dict[str, Array]:
-    """Each extra column of the forecasts, with a value for each row of `placement.whole`."""
+    """Return each extra column of the forecasts, with a value for each row of `placement.whole`."""
     return {
         name: _forecast_extra(sheet, name, placement, beside_percent, hints, notes).to_numpy() for name in sheet.extras
     }
+
+
+def _has_no(sheet: Sheet, role: str, placement: Placement, keys: list[str]) -> Array:
+    """Return which rows of the whole forecasts have the `keys` of a row that says no. A blank is not a no."""
+    denied = placement.given[~flags(sheet, role) & ~is_blank(sheet[role])]
+    return placement.whole[keys].set_index(keys).index.isin(denied.set_index(keys).index)
+
+
+def peer_columns(sheet: Sheet, placement: Placement) -> dict[str, Array]:
+    """Return the columns that only Metaculus's scores read, with a value for each row of `placement.whole`."""
+    columns = {}
+    if PEER_RIVAL in sheet:
+        columns[PEER_RIVAL] = ~_has_no(sheet, PEER_RIVAL, placement, ["forecast"])
+    if ON_OFFER in sheet:
+        columns[ON_OFFER] = ~_has_no(sheet, ON_OFFER, placement, ["forecast", "o"])
+    if "metaculus_baseline" in sheet:
+        scores = pd.Series(numbers(sheet, "metaculus_baseline"))
+        columns[BASELINE_SCORE] = placement.as_it_stands(scores).to_numpy()
+    return columns
+
+
+def read_forecasters(sheet: Sheet, people: set[str], hints: Hints, notes: list[str]) -> pd.DataFrame:
+    """Return the extra columns of the `people` who made forecasts or orders."""
+    if not sheet.extras:
+        notes.append(f"{sheet.name}: aggregators see none of its columns. Name any with {option('extra', 'NAME')}.")
+        return pd.DataFrame()
+    ids = sheet["forecaster"]
+    takes_part = ids.isin(people).to_numpy() & ~is_nameless(ids)
+    if not takes_part.any():
+        raise InputError(
+            f"{sheet.name}: none of its forecasters ({listing(ids.unique(), 3)}) is among those who forecast "
+            f"({listing(sorted(people), 3)}). Give both tables the same ids."
+        )
+    unlisted = sorted(people - set(ids))
+    if unlisted:
+        notes.append(f"{sheet.name}: {len(unlisted):,} forecasters have no row, and so blanks: {listing(unlisted, 5)}.")
+
+    columns = {name: _attribute(sheet, name, hints, notes) for name in sheet.extras}
+    table = pd.DataFrame(columns).assign(forecaster=np.asarray(ids, object), time=times(sheet, "time", hints))
+    repeated = table.duplicated().to_numpy()
+    clashing = table.duplicated(["forecaster", "time"]).to_numpy() & ~repeated & takes_part
+    problem = "{} has a second row with other values. Keep one, or say from when each holds in a 'time' column."
+    sheet.check(clashing, "forecaster", problem)
+    return table[takes_part & ~repeated]

@@ -1,4 +1,4 @@
-"""`--where COLUMN=VALUE`: keeping a subset by any column."""
+"""Conditions on any column, such as `--where round=2`, which keep a subset of the rows."""
 
 import operator
 import re
@@ -20,6 +20,8 @@ _RELATIONS = _ORDERS | {"=": operator.eq, "==": operator.eq, "!=": operator.ne}
 
 @dataclass(frozen=True)
 class Condition:
+    """A comparison of one column, named by its header or its role, with a value."""
+
     column: str
     relation: str
     value: str
@@ -37,7 +39,7 @@ class Condition:
         return sheet.find(self.column) or sheet.roles.get(self.column.lower())
 
     def _moment(self) -> np.datetime64 | None:
-        """The value as a day or, if it has a time of day, as a moment in UTC. None if it is neither."""
+        """Return the value as a day or, if it has a time of day, as a moment in UTC. None if it is neither."""
         if not re.match(r"\d{4}-", self.value):
             return None
         try:
@@ -72,7 +74,7 @@ class Condition:
 
 
 def numeric_wanted(condition: Condition) -> bool | None:
-    """Whether `numeric=yes` or `numeric=no` keeps the numeric questions. None for any other condition."""
+    """Return whether `numeric=yes` or `numeric=no` keeps the numeric questions. None for any other condition."""
     answer = truth_value(condition.value)
     if condition.column.casefold() != "numeric" or condition.relation in _ORDERS or answer is None:
         return None
@@ -92,6 +94,7 @@ def _check_values(condition: Condition, sheets: list[Sheet]) -> None:
 
 
 def conditions(hints: Hints, sheets: list[Sheet]) -> list[Condition]:
+    """Return the user's conditions, each of which must name a column and values that the sheets have."""
     parsed = [Condition.parse(text) for text in hints.where]
     for condition in parsed:
         having = [sheet for sheet in sheets if condition.column_in(sheet)]
@@ -106,7 +109,7 @@ def conditions(hints: Hints, sheets: list[Sheet]) -> list[Condition]:
 
 
 def leaving_out(column: str, values: Sequence[str]) -> str:
-    """The option that leaves out these values of a column. One with a comma in it needs a condition to itself."""
+    """Return the option that leaves out these values of a column. One with a comma needs a condition to itself."""
     has_comma = any("," in value for value in values)
     texts = [f"{column}!={value}" for value in (values if has_comma else [",".join(values)])]
     if on_command_line() or len(texts) == 1:
@@ -115,7 +118,13 @@ def leaving_out(column: str, values: Sequence[str]) -> str:
 
 
 def kept_rows(sheet: Sheet, wanted: list[Condition], hints: Hints) -> Array:
+    """Return which rows meet all the conditions that are about this sheet's columns."""
     kept = np.ones(len(sheet), bool)
     for condition in wanted:
         kept &= condition.holds(sheet, hints)
     return kept
+
+
+def is_condition(role: str, hints: Hints) -> bool:
+    """Return whether the user marks aggregates as in `aggregate=model=ensemble`, and not by a yes/no column."""
+    return role == "aggregate" and "=" in hints.columns.get(role, "")

@@ -7,18 +7,23 @@ from typing import Any
 from simulator._utils.errors import InputError, column_option, listing, suggest
 from simulator.data.tournament import Tournament
 from simulator.readers.formats.files import Table, read_sheet
-from simulator.readers.sheet import Hints, Sheet, extra_role
+from simulator.readers.numbers import POINT_ESTIMATES, holds_fractions
+from simulator.readers.roles import plain
+from simulator.readers.sheet import Hints, Sheet, Sheets, extra_role, is_blank
 from simulator.readers.source import RawSource
-from simulator.readers.tables.aggregates import is_condition
+from simulator.readers.tables import rules
 from simulator.readers.tables.assemble import assemble
-from simulator.readers.tables.layout import laid_out
-from simulator.readers.tables.lists import with_lists_as_rows
-from simulator.readers.tables.numeric.wide import states_levels
-from simulator.readers.tables.shapes import is_shape, reshaped
+from simulator.readers.tables.filters import Condition, is_condition, kept_rows
+from simulator.readers.tables.numeric.columns import with_numeric_roles
+from simulator.readers.tables.numeric.forms import has_numeric_form, is_among, numeric_questions
+from simulator.readers.tables.numeric.wide import outcomes_are_numbers, states_levels
+from simulator.readers.tables.shapes import WideTable, is_shape, is_wide, reshaped, with_marked_outcomes, with_times
+
+_RESHAPED = ("question", "probability", "time")
 
 
 class TableReader:
-    """Long and wide tables of forecasts or prices."""
+    """The reader of long and wide tables of forecasts or prices."""
 
     def recognises(self, source: RawSource) -> bool:
         return bool(source.tables)
@@ -41,10 +46,8 @@ def read_tables(tables: Mapping[str, Table], hints: Hints) -> Tournament:
 
     notes = [f"{sheet.name}: {note}" for sheet in sheets.values() for note in sheet.notes]
     sheets = reshaped(sheets, hints, notes)
-    if "probabilities" in sheets.get("forecasts", ()):
-        sheets["forecasts"] = with_lists_as_rows(sheets["forecasts"], sheets)
     # What reshaping has filled in needs no second guess.
-    made = {role: f"({role})" for role in ("probability", "time") if any(_made(each, role) for each in sheets.values())}
+    made = {role: f"({role})" for role in _RESHAPED if any(_made(sheet, role) for sheet in sheets.values())}
     hints = replace(hints, columns={**hints.columns, **made})
     sheets = laid_out(sheets, hints, notes)
     notes += [_columns_note(sheet) for sheet in sheets.values()]
@@ -67,3 +70,102 @@ def _columns_note(sheet: Sheet) -> str:
     if sheet.ignored:
         parts.append(f"ignored: {listing(sheet.ignored)}")
     return f"{sheet.name}: {'; '.join(parts)}."
+
+
+def laid_out(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
+    """Return the sheets in long form, under the names of what they hold, once they have passed the rules."""
+    sheets = dict(with_numeric_roles(sheets, hints, notes))
+    if "forecasts" in sheets:
+        main = sheets["forecasts"]
+        rules.check_not_from_a_hub(main)
+        if not has_numeric_form(main):
+            # A file may hold several kinds of forecast, of which the user keeps the probabilities.
+            kinds = [each for each in map(Condition.parse, hints.where) if plain(each.column) in ("outputtype", "type")]
+            rules.check_no_quantities(main.keep(kept_rows(main, kinds, hints)))
+        if "prices" not in sheets and _holds_prices(main, hints):
+            sheets["prices"] = sheets.pop("forecasts").recognised("prices", hints)
+            rules.require_question(sheets["prices"], "price")
+            rules.check_probabilities(sheets["prices"], "price", hints)
+    for table in sheets.keys() & {"forecasts", "prices"}:
+        sheets[table] = rules.without_side_bought(sheets[table], "questions" in sheets, hints)
+    if "questions" in sheets:
+        sheets["questions"].require("question")
+    if "prices" in sheets:
+        rules.require_question(sheets["prices"], "price")
+    for table in sorted(sheets.keys() & {"prices", "orders"}):
+        rules.check_sides(sheets[table], hints)
+
+    sheets = {table: _by_contents(sheet, table, hints) for table, sheet in sheets.items()}
+    if "forecasts" in sheets:
+        main = _as_forecasts(sheets, hints, notes)
+        sheets["forecasts"] = with_marked_outcomes(main) if "correct" in main else main
+    for table, sheet in sheets.items():
+        if "question" not in sheet:
+            continue
+        rules.check_dates(sheets, table, hints)
+        if sheet.was_wide or table not in ("forecasts", "prices"):
+            continue
+        rules.check_weights(sheets, table, hints)
+        rules.check_one_question_each(sheet, hints)
+        if "probability" in sheet and not has_numeric_form(sheet):
+            rules.check_nameless_rows(sheet, hints)
+    return sheets
+
+
+def _holds_prices(main: Sheet, hints: Hints) -> bool:
+    if hints.forecast_columns or "answer" in main or has_numeric_form(main):
+        return False
+    if main.find(hints.columns.get("price", "")) and "probability" not in hints.columns:
+        return True
+    return "probability" not in main and "price" in main.recognised("prices", hints)
+
+
+def _by_contents(sheet: Sheet, table: str, hints: Hints) -> Sheet:
+    """Correct the roles that headers alone get wrong."""
+    for role in ("forecaster", "team", "arm", "group"):
+        if role in sheet and role not in hints.columns and holds_fractions(sheet[role]):
+            sheet = sheet.without(role)
+    return sheet if table == "questions" else with_times(sheet, hints)
+
+
+def _as_forecasts(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheet:
+    """Return the sheet of forecasts, with one row a forecast."""
+    main = sheets["forecasts"]
+    if has_numeric_form(main):
+        _check_beside_numeric(sheets, hints)
+        return main
+    if "answer" in main:
+        if hints.forecast_columns or "option" in main:
+            raise InputError(f"{main.name}: a chosen answer needs one row a forecast, and no option column.")
+        rules.check_answers(sheets, hints)
+        return main
+    if not hints.forecast_columns:
+        if "probability" in main:
+            rules.require_question(main, "probability")
+        rules.check_named_sides(main)
+    if hints.forecast_columns or is_wide(main):
+        wide = WideTable.of(main, sheets.get("questions"), hints, notes)
+        rules.check_wide(wide, hints)
+        return wide.lengthened(sheets.get("questions"), hints)
+
+    rules.check_empty_rows(main, hints)
+    rules.check_probabilities(main, "probability", hints)
+    rules.check_answers(sheets, hints)
+    rules.check_not_options(main)
+    if "probability" not in main and outcomes_are_numbers(sheets):
+        problem = f"the outcomes are numbers, but no header names a level. {POINT_ESTIMATES}"
+        rules.ask(main, problem, {"some columns are quantiles": column_option("quantile", "COLUMN:0.05,COLUMN:0.95")})
+    rules.require_probability(main)
+    return main
+
+
+def _check_beside_numeric(sheets: Sheets, hints: Hints) -> None:
+    """Hold the rows on the other questions to the rules, as if they were a table of their own."""
+    main = sheets["forecasts"]
+    others = main.keep(~is_among(main["question"], numeric_questions(sheets)))
+    rules.check_empty_rows(others, hints)
+    if is_blank(others["probability"]).all():
+        others.check(~is_blank(others["value"]), "value", f"{{}} has no level beside it. {POINT_ESTIMATES}")
+        return
+    rules.check_probabilities(others, "probability", hints)
+    rules.check_answers(sheets | {"forecasts": others}, hints)

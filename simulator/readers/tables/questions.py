@@ -30,20 +30,20 @@ _OF_QUESTIONS = {"open", "unresolved", "resolved", "closed", "settled", "finaliz
 _NO_OPTION = BLANKS - {"none"}
 
 
-# Pairs of a question and an option of it, such as NA, that is spelled like a blank.
+# Pairs of a question and an option of it, such as NA, that is written like a blank.
 BlankLike: TypeAlias = set[tuple[str, str]]
 
 
-def _spelling(text: str) -> str:
-    """As `folded`, and without accents on Latin letters or spaces around a dash."""
+def _simplified(text: str) -> str:
+    """Return the text as `folded` does, and without accents on Latin letters or spaces around a dash."""
     unaccented = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", normalize("NFD", folded(text)))
     return re.sub(r" ?- ?", "-", unaccented) or text
 
 
 @lru_cache(maxsize=4096)
 def label(text: str) -> str:
-    """What spellings of one option or outcome have in common."""
-    name = _spelling(text)
+    """Return what the ways to write one option or outcome have in common."""
+    name = _simplified(text)
     truth = truth_value(name)
     if truth is None:
         return name
@@ -52,15 +52,16 @@ def label(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def position(options: tuple[str, ...], name: str) -> int | None:
-    """Which option a name stands for. The closest spelling wins."""
-    for spelling in (str, str.casefold, label):
-        spelled = [spelling(option) for option in options]
-        if spelling(name) in spelled:
-            return spelled.index(spelling(name))
+    """Return which option a name stands for. The closest match wins."""
+    for simplify in (str, str.casefold, label):
+        names = [simplify(option) for option in options]
+        if simplify(name) in names:
+            return names.index(simplify(name))
     return None
 
 
 def split_options(text: str) -> tuple[str, ...]:
+    """Return the options in a cell such as `red|green|blue`, or in a JSON or Python list."""
     if re.fullmatch(r"""\[\s*(["'].*["'])?\s*\]""", text):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):
@@ -70,7 +71,7 @@ def split_options(text: str) -> tuple[str, ...]:
 
 
 def _blank_like_options(sheets: list[Sheet], listed: dict[str, str]) -> BlankLike:
-    """NA is an option where it is listed as one, or has a probability beside the question's named options."""
+    """Return the options such as NA that are listed as options, or have a probability beside named ones."""
     pairs = {(question, name) for question, text in listed.items() for name in split_options(text)}
     for sheet in sheets:
         if "option" not in sheet:
@@ -90,7 +91,7 @@ def _is_blank_like(sheet: Sheet, role: str, blank_like: BlankLike) -> Array:
 
 
 def _option_names(sheet: Sheet, role: str, blank_like: BlankLike) -> Array:
-    """None where a cell names no option."""
+    """Return the options that a column names, with None where a cell names no option."""
     is_name = per_value(sheet[role], lambda text: text.casefold() not in _NO_OPTION, bool)
     names = sheet[role].astype(object).where(is_name | _is_blank_like(sheet, role, blank_like), None)
     return names.to_numpy()
@@ -110,7 +111,7 @@ def gather(
     read: Callable[[Sheet, str], Array],
     same: Callable[[Any], Any] = lambda value: value,
 ) -> dict[str, Any]:
-    """One value a question. Blank cells say nothing; two different values stop the reading."""
+    """Return one value a question. Blank cells say nothing; two different values stop the reading."""
     found: dict[str, Any] = {}
     for sheet in sheets:
         if role not in sheet:
@@ -127,7 +128,7 @@ def gather(
 
 
 def _per_option_outcomes(sheet: Sheet) -> bool:
-    """Whether the outcome column says, on each option's row, if that option came true."""
+    """Return whether the outcome column says, on each option's row, if that option came true."""
     if "option" not in sheet or "outcome" not in sheet:
         return False
     outcomes = {label(text) for text in filled(sheet["outcome"])}
@@ -143,8 +144,8 @@ def _with_winners(sheet: Sheet, blank_like: BlankLike) -> Sheet:
     marks = per_value(sheet["outcome"], label)
     names = _option_names(sheet, "option", blank_like)
     winner = np.where((marks == "yes") & pd.notna(names), names, "")
-    spellings = pd.Series(per_value(sheet["option"], label))
-    single = spellings.groupby(sheet["question"].to_numpy()).transform("nunique").to_numpy() == 1
+    labels = pd.Series(per_value(sheet["option"], label))
+    single = labels.groupby(sheet["question"].to_numpy()).transform("nunique").to_numpy() == 1
     winner = np.where(single | np.isin(marks, list(VOIDED)), sheet["outcome"].to_numpy(object), winner)
     return replace(sheet, cells=sheet.cells.assign(**{sheet.roles["outcome"]: winner}))
 
@@ -167,7 +168,7 @@ def _outcomes(sheets: list[Sheet], blank_like: BlankLike, hints: Hints) -> dict[
 
 
 def _options_seen(sheets: list[Sheet], blank_like: BlankLike, notes: list[str]) -> dict[str, dict[str, str]]:
-    """For each question, the options that rows name: one spelling of each."""
+    """Return, for each question, the options that rows name: each written one way."""
     seen: dict[str, dict[str, str]] = defaultdict(dict)
     variants = set()
     for sheet in sheets:
@@ -177,11 +178,11 @@ def _options_seen(sheets: list[Sheet], blank_like: BlankLike, notes: list[str]) 
         for question, option in sorted(pairs.itertuples(index=False)):
             if option.casefold() in _NO_OPTION and (question, option) not in blank_like:
                 continue
-            usual = seen[question].setdefault(_spelling(option), option)
+            usual = seen[question].setdefault(_simplified(option), option)
             if usual != option:
                 variants.add(f"{option} is {usual}")
     if variants:
-        notes.append(f"Other spellings of one option: {listing(sorted(variants), 3)}.")
+        notes.append(f"Other ways to write one option: {listing(sorted(variants), 3)}.")
     return seen
 
 
@@ -210,22 +211,22 @@ def _resolve(
     if first_is_yes and len(options) == 2 and label(outcome) in BINARY:
         return options[BINARY.index(label(outcome))]
     if options != BINARY:
-        mend = f"Write one of {listing(options)} (an 'options' column can list more), or leave it blank while open."
+        fix = f"Write one of {listing(options)} (an 'options' column can list more), or leave it blank while open."
     elif np.isnan(number(outcome)):
-        mend = (
+        fix = (
             "Write 1/0, yes/no or true/false, or leave it blank while open. "
             "If the question has named options, list them in an 'options' column, as in red|green|blue."
         )
     else:
-        mend = f"A yes/no question's outcome is 1/0, yes/no or true/false. {POINT_ESTIMATES}"
+        fix = f"A yes/no question's outcome is 1/0, yes/no or true/false. {POINT_ESTIMATES}"
     for sheet in sheets:
         wrong = (sheet["question"] == question) & (sheet["outcome"] == outcome)
-        sheet.check(wrong, "outcome", f"{{}} is not an outcome of question {question}. {mend}")
+        sheet.check(wrong, "outcome", f"{{}} is not an outcome of question {question}. {fix}")
     raise InputError(f"Question {question} has no option '{outcome}'.")
 
 
 def _with_padded_numbers(name: str) -> str:
-    """So that "year 2" sorts before "year 10"."""
+    """Return a key by which "year 2" sorts before "year 10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.casefold())
 
 
@@ -238,7 +239,7 @@ def _seasons(labels: dict[str, str], notes: list[str]) -> dict[str, int]:
 
 
 def _status_is_of_people(sheet: Sheet, hints: Hints) -> bool:
-    """Whether a column called just "status", beside people's names, is about them."""
+    """Return whether a column called just "status", beside people's names, is about them."""
     if "status" in hints.columns or "forecaster" not in sheet or plain(sheet.roles["status"]) != "status":
         return False
     if {text.casefold() for text in filled(sheet["status"])} & _OF_QUESTIONS:
@@ -255,7 +256,7 @@ def _status_is_of_people(sheet: Sheet, hints: Hints) -> bool:
 
 
 def _usable(sheet: Sheet, hints: Hints, notes: list[str]) -> Sheet:
-    """The sheet without the roles that turn out not to describe questions."""
+    """Return the sheet without the roles that turn out not to describe questions."""
     if "group" in sheet and varies_within(sheet["group"], sheet["question"]):
         notes.append(
             f"{sheet.name}: '{sheet.roles['group']}' varies within a question, so "
@@ -278,30 +279,30 @@ def _usable(sheet: Sheet, hints: Hints, notes: list[str]) -> Sheet:
 
 
 def _resolved_says_whether(sheet: Sheet) -> bool:
-    """Some exports use `resolved` for whether, not when."""
+    """Return whether `resolved` holds yes and no, as in some exports, and not dates."""
     if "outcome" not in sheet or "resolved" not in sheet:
         return False
     return {label(text) for text in filled(sheet["resolved"])} <= set(BINARY)
 
 
 def _weights(sheet: Sheet, role: str) -> Array:
-    mend = f"If the column is not a question's weight in the scores, pass {column_option(role, 'none')}."
+    fix = f"If the column is not a question's weight in the scores, pass {column_option(role, 'none')}."
     weights = per_value(sheet[role], number, float)
     is_weight = np.isfinite(weights) & (weights >= 0)
-    sheet.check(~is_weight & ~is_blank(sheet[role]), role, f"{{}} is not a number from 0 up. {mend}")
+    sheet.check(~is_weight & ~is_blank(sheet[role]), role, f"{{}} is not a number from 0 up. {fix}")
     is_percent = per_value(sheet[role], lambda text: text.endswith("%"), bool)
     return np.where(is_percent, weights / 100, weights)
 
 
 def _is_voided(sheet: Sheet, role: str) -> Array:
-    """A column may say whether a question was voided, or when."""
+    """Return which rows are voided. A column may say whether, or when."""
     if not holds_dates(sheet[role]):
         return optional_flags(sheet, role)
     return np.where(is_blank(sheet[role]), np.nan, True)
 
 
 def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dict[str, Any]]:
-    """For each role but the outcome, its value on each question that has one."""
+    """Return, for each role but the outcome, its value on each question that has one."""
 
     def dates(sheet: Sheet, role: str) -> Array:
         values = times(sheet, role, hints)
@@ -323,7 +324,7 @@ def _facts(sheets: list[Sheet], hints: Hints, notes: list[str]) -> dict[str, dic
 
 
 def read_questions(sheets: list[Sheet], hints: Hints, notes: list[str], numeric: Container[str] = ()) -> pd.DataFrame:
-    """The outcomes of the `numeric` questions stay as they were written."""
+    """Return the table of questions. The outcomes of the `numeric` questions stay as they were written."""
     sheets = [_usable(sheet, hints, notes) for sheet in sheets]
     ids = sorted({question for sheet in sheets for question in sheet["question"].unique()})
     unresolved: set[str] = set()
