@@ -1,6 +1,6 @@
-"""A table of text that knows where it came from, so that an error can name the file and the row."""
+"""The sheet: a table of text that knows where it came from, so that an error can name the file and the row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from typing import Any, Literal, NoReturn
@@ -13,7 +13,6 @@ import pyarrow as pa
 from simulator._utils.arrays import Array, starts_run
 from simulator._utils.errors import InputError, column_option, counted, listing, suggest
 from simulator.data.columns import META
-from simulator.readers.levels import bulk_columns
 from simulator.readers.roles import CONFIDENCE, ROLES, ROLES_IN, plain, tiers
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "."}
@@ -24,25 +23,10 @@ _TYPESET = str.maketrans(
     | dict.fromkeys("\u201c\u201d", '"')
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
 )
-
-
 # How an extra column may be declared, as in `meta:probability`.
 EXTRA_KINDS = ("probability", "share", "number")
 # An extra column has a role of its own, which is its name after this.
 _EXTRA = "extra "
-
-
-def extra_role(name: str) -> str:
-    return _EXTRA + name
-
-
-def _as_list(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
-
-
-def _name_and_kind(extra: str) -> tuple[str, str | None]:
-    name, _, kind = extra.rpartition(":")
-    return (name, kind) if name and kind in EXTRA_KINDS else (extra, None)
 
 
 @dataclass(frozen=True)
@@ -61,7 +45,7 @@ class Hints:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Hints":
-        """From keywords of `read`."""
+        """Make hints of the keywords of `read`."""
         given = {each.name: options[each.name] for each in fields(cls) if each.name in options}
         given["where"] = _as_list(options.get("where"))
         given["extra"] = dict(map(_name_and_kind, _as_list(options.get("extra"))))
@@ -79,130 +63,35 @@ class Hints:
         return headers | {META: self.meta_header} if self.meta_header else headers
 
     def declines(self, role: str) -> bool:
-        """Whether the user says that no column has this role."""
+        """Return whether the user says that no column has this role."""
         return role in self.columns and self.columns[role].lower() in ("", "none")
 
     def check_roles(self) -> None:
+        """Stop at a role that does not exist."""
         for role, column in self.columns.items():
             if role not in ROLES:
                 raise InputError(f"{column_option(role, column)}: there is no role '{role}'. {suggest(role, ROLES)}")
 
 
-def folded(name: str) -> str:
-    """A name without letter case, extra spaces or a final full stop, and with plain quotes and dashes."""
-    text = name.replace("`", "'") if name.isascii() else normalize("NFKC", name.translate(_TYPESET))
-    return " ".join(text.casefold().removesuffix(".").split())
+def _as_list(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names or ()]
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return str(value).removesuffix(".0")
-    if isinstance(value, tuple):
-        return "|".join(map(_text, value))
-    return value.isoformat() if isinstance(value, date) else str(value).strip()
+def _name_and_kind(extra: str) -> tuple[str, str | None]:
+    name, _, kind = extra.rpartition(":")
+    return (name, kind) if name and kind in EXTRA_KINDS else (extra, None)
 
 
-def distinct_values(values: pd.Series) -> tuple[Array, Array]:
-    """Each row's place among the distinct values, and those values. A missing one's place is -1."""
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        codes, distinct = pd.factorize(values)
-        return codes, np.asarray(distinct, object)
-    codes = values.cat.codes.to_numpy()
-    is_used = np.zeros(len(values.cat.categories) + 1, bool)
-    is_used[codes] = True
-    is_used = is_used[:-1]
-    places = np.append(np.cumsum(is_used) - 1, -1)
-    return places[codes], np.asarray(values.cat.categories, object)[is_used]
-
-
-def codes_of(values: pd.Series) -> Array:
-    """Numbers that are equal where the values are."""
-    return values.array.codes if isinstance(values.dtype, pd.CategoricalDtype) else pd.factorize(values)[0]
-
-
-def combinations(columns: Sequence[pd.Series]) -> Array:
-    """A number for each distinct row of these columns, in the order in which they first appear."""
-    codes = list(map(codes_of, columns))
-    # Rows mostly come in runs, of which only the first need be looked up.
-    is_new = starts_run(*codes)
-    firsts = pd.DataFrame({place: each[is_new] for place, each in enumerate(codes)})
-    return firsts.groupby(list(firsts), sort=False).ngroup().to_numpy()[np.cumsum(is_new) - 1]
-
-
-def first_of_each(numbers: Array) -> Array:
-    """Which rows are the first with their number, where numbers are given as rows first appear."""
-    return np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
-
-
-def relabel(values: pd.Series, change: Callable[[Any], str]) -> pd.Series:
-    """Change each distinct value once. Missing ones become empty text."""
-    codes, distinct = distinct_values(values)
-    merged, labels = pd.factorize(np.array([*map(change, distinct.tolist()), ""], object))
-    return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(labels, dtype=object)), values.index)
-
-
-def _hashable(value: Any) -> Any:
-    """Lists and objects, as JSON nests them, in a form that can be told apart. True must not pass for 1."""
-    if isinstance(value, list | np.ndarray):
-        return tuple(map(_hashable, value))
-    return str(value) if isinstance(value, dict | bool) else value
-
-
-def as_text(values: pd.Series) -> pd.Series:
-    if values.dtype == object and pd.api.types.infer_dtype(values) not in ("string", "date"):
-        values = values.map(_hashable, na_action="ignore")
-    return relabel(values.astype(str) if values.dtype == np.float32 else values, _text)
-
-
-def as_bulk_text(values: pd.Series) -> pd.Series:
-    """As `as_text`, for numbers of which few are alike. They stay in one buffer, and are no categories."""
-    if not pd.api.types.is_float_dtype(values):
-        return as_text(values)
-    texts = pa.array(values, from_pandas=True).cast(pa.large_string()).fill_null("")
-    return pd.Series(texts, values.index, "str")
-
-
-def per_value(values: pd.Series, convert: Callable[[str], Any], dtype: Any = object) -> Array:
-    codes, distinct = distinct_values(values)
-    return np.array([convert(value) for value in distinct], dtype)[codes]
-
-
-def is_blank(values: pd.Series) -> Array:
-    if values.dtype == "str":
-        blank = (values.str.len().fillna(0) <= _LONGEST_BLANK).to_numpy(copy=True)
-        blank[blank] = values[blank].fillna("").str.lower().isin(BLANKS)
-        return blank
-    codes, texts = distinct_values(values)
-    # Measuring a million times or ids is much quicker than folding them.
-    blank = np.fromiter(map(len, texts), int, len(texts)) <= _LONGEST_BLANK
-    blank[blank] = [text.casefold() in BLANKS for text in texts[blank]]
-    return blank[codes]
-
-
-def is_missing_name(text: str) -> bool:
-    """In a column of people, Nan, Na and None are names. NaN, NA and none are not."""
-    is_written_as_a_name = text.isalpha() and text.istitle()
-    return text.casefold() in BLANKS and not is_written_as_a_name
-
-
-def is_nameless(people: pd.Series) -> Array:
-    return per_value(people, is_missing_name, bool)
-
-
-def filled(values: pd.Series) -> list[str]:
-    """The distinct values that are not blank."""
-    return np.asarray(values[~is_blank(values)].unique(), object).tolist()
-
-
-def varies_within(values: pd.Series, *groups: pd.Series) -> bool:
-    keys = [pd.factorize(group)[0] for group in groups]
-    return bool((values.groupby(keys).nunique() > 1).any())
+def extra_role(name: str) -> str:
+    """Return the role of the extra column with this name."""
+    return _EXTRA + name
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`cells` is text, nearly always categorical, indexed by row number. `roles` maps roles to its columns.
+    """A table of text, with the roles of its columns and what is known of the file that it came from.
 
+    `cells` is indexed by row number, and is nearly always categorical. `roles` maps roles to its columns.
     `long_headers` has the second header row of a survey export. A `lenient` sheet comes from a published
     format with known flaws: incomplete forecasts are counted and left out instead of refused. In a `survey`,
     times only say when the form was sent. `in_percent` lists the roles that there is reason to read as percentages.
@@ -234,6 +123,7 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, frame: pd.DataFrame) -> "Sheet":
+        """Make a sheet of a frame. A named index, or one of times, becomes a column."""
         named = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
         if named or not frame.index.is_unique:
             frame = frame.reset_index(drop=not named)
@@ -241,7 +131,7 @@ class Sheet:
         bulk = bulk_columns(headers)
         columns = {}
         for place, (_, values) in enumerate(frame.items()):
-            columns[place] = as_bulk_text(values) if place in bulk else as_text(values)
+            columns[place] = _as_bulk_text(values) if place in bulk else as_text(values)
         return cls(name, pd.DataFrame(columns, copy=False).set_axis(headers, axis=1))
 
     def __len__(self) -> int:
@@ -251,6 +141,7 @@ class Sheet:
         return role in self.roles
 
     def __getitem__(self, role: str) -> pd.Series:
+        """Return the column that has this role, or blanks if none has."""
         if role in self.roles:
             return self.cells[self.roles[role]]
         return pd.Series(pd.Categorical.from_codes(np.zeros(len(self), np.int8), [""]), self.cells.index)
@@ -290,9 +181,11 @@ class Sheet:
         return replace(self, roles=self.roles | {role: column for role, column in found.items() if column})
 
     def keep(self, rows: Array) -> "Sheet":
+        """Return the sheet with only the marked rows."""
         return self if rows.all() else replace(self, cells=self.cells[rows])
 
     def with_role(self, role: str, column: str) -> "Sheet":
+        """Give a role to one of the columns."""
         return replace(self, roles=self.roles | {role: column})
 
     def with_values(self, role: str, values: Any) -> "Sheet":
@@ -303,13 +196,15 @@ class Sheet:
         return replace(self, cells=cells).with_role(role, column)
 
     def without(self, role: str) -> "Sheet":
+        """Take a role away, and keep its column."""
         return replace(self, roles={other: column for other, column in self.roles.items() if other != role})
 
     def dropping(self, role: str) -> "Sheet":
-        """Without the role or its column."""
+        """Take away a role and its column."""
         return replace(self.without(role), cells=self.cells.drop(columns=self.roles[role]))
 
     def find(self, header: str) -> str | None:
+        """Return the column with this header, in any letter case or punctuation, if there is one."""
         if header in self.cells:
             return header
         return next((column for column in self.cells if plain(column) == plain(header) != ""), None)
@@ -334,10 +229,12 @@ class Sheet:
         return f"{self.files[start]}, row {row - start}"
 
     def check(self, wrong: Array, role: str, problem: str) -> None:
+        """Stop at the first row that is marked as wrong, if any is."""
         if np.any(wrong):
             self.fail(np.asarray(wrong), role, problem)
 
     def require(self, *roles: str) -> None:
+        """Stop unless each of these roles has a column."""
         for role in roles:
             if role not in self:
                 raise InputError(
@@ -350,7 +247,7 @@ class Sheet:
         return replace(self, roles={}).with_usual_roles(ROLES_IN[table], table, hints).carrying(hints.extra_headers)
 
     def with_usual_roles(self, wanted: Sequence[str], table: str, hints: Hints) -> "Sheet":
-        """As `recognised`, for these roles and the columns that have none yet."""
+        """Give these roles to columns that have none yet: the user's choices first, then the usual names."""
         chosen = hints.columns
         extras = set(map(self.find, hints.extra_headers.values()))
         named = {role: self.find(chosen[role]) for role in wanted if role in chosen}
@@ -378,3 +275,132 @@ class Sheet:
 
 # A data set's sheets, keyed by what they hold: forecasts, questions, prices, orders, forecasters or aggregates.
 Sheets = dict[str, Sheet]
+
+# Columns of text
+
+
+def folded(name: str) -> str:
+    """Return a name without letter case, extra spaces or a final full stop, and with plain quotes and dashes."""
+    text = name.replace("`", "'") if name.isascii() else normalize("NFKC", name.translate(_TYPESET))
+    return " ".join(text.casefold().removesuffix(".").split())
+
+
+def distinct_values(values: pd.Series) -> tuple[Array, Array]:
+    """Return each row's place among the distinct values, and those values. A missing one's place is -1."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        codes, distinct = pd.factorize(values)
+        return codes, np.asarray(distinct, object)
+    codes = values.cat.codes.to_numpy()
+    is_used = np.zeros(len(values.cat.categories) + 1, bool)
+    is_used[codes] = True
+    is_used = is_used[:-1]
+    places = np.append(np.cumsum(is_used) - 1, -1)
+    return places[codes], np.asarray(values.cat.categories, object)[is_used]
+
+
+def codes_of(values: pd.Series) -> Array:
+    """Return integers that are equal where the values are."""
+    return values.array.codes if isinstance(values.dtype, pd.CategoricalDtype) else pd.factorize(values)[0]
+
+
+def combinations(columns: Sequence[pd.Series]) -> Array:
+    """Number the distinct rows of these columns, in the order in which they first appear."""
+    codes = list(map(codes_of, columns))
+    # Rows mostly come in runs, of which only the first need be looked up.
+    is_new = starts_run(*codes)
+    firsts = pd.DataFrame({place: each[is_new] for place, each in enumerate(codes)})
+    return firsts.groupby(list(firsts), sort=False).ngroup().to_numpy()[np.cumsum(is_new) - 1]
+
+
+def first_of_each(numbers: Array) -> Array:
+    """Return which rows are the first with their number, where numbers are given as rows first appear."""
+    return np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
+
+
+def relabel(values: pd.Series, change: Callable[[Any], str]) -> pd.Series:
+    """Change each distinct value once. Missing ones become empty text."""
+    codes, distinct = distinct_values(values)
+    merged, labels = pd.factorize(np.array([*map(change, distinct.tolist()), ""], object))
+    return pd.Series(pd.Categorical.from_codes(merged[codes], pd.Index(labels, dtype=object)), values.index)
+
+
+def per_value(values: pd.Series, convert: Callable[[str], Any], dtype: Any = object) -> Array:
+    """Convert a column to an array, with one call for each distinct value."""
+    codes, distinct = distinct_values(values)
+    return np.array([convert(value) for value in distinct], dtype)[codes]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0")
+    if isinstance(value, tuple):
+        return "|".join(map(_text, value))
+    return value.isoformat() if isinstance(value, date) else str(value).strip()
+
+
+def _hashable(value: Any) -> Any:
+    """Lists and objects, as JSON nests them, in a form that can be told apart. True must not pass for 1."""
+    if isinstance(value, list | np.ndarray):
+        return tuple(map(_hashable, value))
+    return str(value) if isinstance(value, dict | bool) else value
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Convert a column of any type to categorical text."""
+    if values.dtype == object and pd.api.types.infer_dtype(values) not in ("string", "date"):
+        values = values.map(_hashable, na_action="ignore")
+    return relabel(values.astype(str) if values.dtype == np.float32 else values, _text)
+
+
+def bulk_columns(headers: Iterable[str]) -> list[int]:
+    """Return where a long table of quantiles has its values.
+
+    Millions of those may differ, so they are held in one buffer and not as categories.
+    """
+    names = [header.strip().casefold() for header in headers]
+    if {"quantile", "quantile_level", "percentile", "output_type_id"}.isdisjoint(names):
+        return []
+    return [place for place, name in enumerate(names) if name in ("value", "predicted")]
+
+
+def _as_bulk_text(values: pd.Series) -> pd.Series:
+    """Convert one of the `bulk_columns` to text."""
+    if not pd.api.types.is_float_dtype(values):
+        return as_text(values)
+    texts = pa.array(values, from_pandas=True).cast(pa.large_string()).fill_null("")
+    return pd.Series(texts, values.index, "str")
+
+
+def is_blank(values: pd.Series) -> Array:
+    """Return which cells are empty, or say so as `NA` does."""
+    if values.dtype == "str":
+        blank = (values.str.len().fillna(0) <= _LONGEST_BLANK).to_numpy(copy=True)
+        blank[blank] = values[blank].fillna("").str.lower().isin(BLANKS)
+        return blank
+    codes, texts = distinct_values(values)
+    # Measuring a million times or ids is much quicker than folding them.
+    blank = np.fromiter(map(len, texts), int, len(texts)) <= _LONGEST_BLANK
+    blank[blank] = [text.casefold() in BLANKS for text in texts[blank]]
+    return blank[codes]
+
+
+def is_missing_name(text: str) -> bool:
+    """Return whether a person's name is blank. Nan, Na and None are names, while NaN, NA and none are not."""
+    is_written_as_a_name = text.isalpha() and text.istitle()
+    return text.casefold() in BLANKS and not is_written_as_a_name
+
+
+def is_nameless(people: pd.Series) -> Array:
+    """Return which cells of a column of people name nobody."""
+    return per_value(people, is_missing_name, bool)
+
+
+def filled(values: pd.Series) -> list[str]:
+    """Return the distinct values that are not blank."""
+    return np.asarray(values[~is_blank(values)].unique(), object).tolist()
+
+
+def varies_within(values: pd.Series, *groups: pd.Series) -> bool:
+    """Return whether any group of rows has more than one of these values."""
+    keys = [pd.factorize(group)[0] for group in groups]
+    return bool((values.groupby(keys).nunique() > 1).any())

@@ -94,6 +94,25 @@ def test_text_in_any_dialect(separator, encoding, ending, case, probability, tim
     assert_same(read("f.csv"), clean())
 
 
+def test_rows_of_any_length_keep_their_places():
+    lines = ["Title", "forecaster,question,probability,note", 'a,q,0.1,"two\nlines"', "b,q,0.2", "", "c,q,0.3,x,,"]
+    assert read(write("f.csv", "\n".join(lines))).forecasts["probability"].tolist() == [0.1, 0.2, 0.3]
+    with pytest.raises(InputError, match="row 7, column 'probability'"):
+        read(write("f.csv", "\n".join([*lines, "d,q,lots", "e,q,0.5,x"])))
+
+
+def test_a_space_may_stand_before_a_quote():
+    text = 'forecaster, question, probability\n"Li, ""Jo""",  "rain, heavy", "0,5"'
+    forecasts = read(write("f.csv", text)).forecasts
+    assert forecasts[HEADER[:3]].to_numpy().tolist() == [['Li, "Jo"', "rain, heavy", 0.5]]
+
+
+@pytest.mark.parametrize("row", ['b,q,0.2,"sure', '"b,q,0.2,sure'])
+def test_a_quote_that_is_never_closed_stops_the_reading(row):
+    with pytest.raises(InputError, match="row 3: a stray quote"):
+        read(write("f.csv", f"forecaster,question,probability,note\na,q,0.1,x\n{row}\nc,q,0.3"))
+
+
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet", "jsonl"])
 def test_every_format(suffix):
     write_table(Path(f"f.{suffix}"), CLEAN.assign(time=pd.to_datetime(CLEAN["time"])))

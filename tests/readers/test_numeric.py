@@ -7,7 +7,6 @@ from scipy.stats import norm
 
 import simulator
 from simulator import read
-from simulator.readers.formats import delimited
 from tests.helpers import scores_of
 from tests.readers.quantities import ANN, BINS, LONG, MIXED, WIDE, bounds, quantiles, quartiles, questions
 from tests.readers.tables import file, refusal
@@ -44,6 +43,15 @@ def test_three_digits_are_thousandths_only_beside_a_high_one():
     assert list(quantiles(read(file("forecaster,question,q005,q050,q095 / a,q,1,2,3")))) == [0.05, 0.5, 0.95]
 
 
+def test_half_a_percent_is_a_level_beside_its_mirror():
+    assert list(quantiles(read(file(f"{LONG} / a,q,0.5,1 / a,q,50,2 / a,q,99.5,3")))) == [0.005, 0.5, 0.995]
+
+
+def test_columns_that_only_look_numeric_can_be_declined():
+    source = file("question,25,50,75,outcome / q,30,20,40,1")
+    assert read(source, columns={"quantile": "none"}).forecasts["probability"].tolist() == [0.3, 0.2, 0.4]
+
+
 def test_the_weighted_interval_score_of_a_table():
     # The pool is 15, 25, 50. Its pinball losses at 30 are 1.5, 2.5 and 2.
     source = file(f"{WIDE},outcome / a,q,10,20,40,30 / b,q,20,30,60,30")
@@ -70,6 +78,8 @@ def test_the_weighted_interval_score_of_a_table():
         (f"{LONG} / a,q,0.1,1 / a,q,0.5,2 / a,q,0.5,3", None, "row 4, column 'quantile': '0.5' comes twice"),
         (f"{LONG} / a,q,0.1,1 / a,q,0.5,2 / a,q,0.8,2 / a,q,9.5,3", None, "'9.5' is not a level"),
         (f"{LONG} / a,q,10,1 / a,q,90,2 / b,q,0.1,1 / b,q,0.9,2", None, "a fraction among percentages"),
+        (f"{LONG} / a,q,0.1,1 / a,q,0.5,2 / a,q,95,3", None, "a fraction among percentages"),
+        ("forecaster,question,10,50,90 / a,q,30,20,40", None, "--column quantile=none"),
         (f"{BINS} / a,q,0,10,0.5 / a,q,10,20,0.3", None, "do not sum to 1"),
         (f"{BINS} / a,q,0,10,0.5 / a,q,5,20,0.5", None, "row 3, column 'bin_lower': '5' lies within another"),
         ("question,threshold,cdf / q,1,0.2 / q,2,0.6 / q,3,0.5", None, "row 4, column 'cdf': '0.5' is below"),
@@ -236,7 +246,7 @@ def test_a_published_pool_shares_the_levels():
     assert read(source, columns={"aggregate": "forecaster=crowd"}).aggregates["value"].tolist() == [10, 20, 30]
 
 
-def test_shuffled_rows_read_alike_however_they_are_parsed(monkeypatch):
+def test_shuffled_rows_read_alike_in_any_format():
     rng = np.random.default_rng(1)
     index = pd.MultiIndex.from_product([list("abc"), ["q", 'r,"s"'], [0.1, 0.5, 0.9]], names=LONG.split(",")[:3])
     table = pd.DataFrame({"value": np.sort(rng.normal(size=(6, 3))).ravel()}, index).reset_index()
@@ -245,9 +255,6 @@ def test_shuffled_rows_read_alike_however_they_are_parsed(monkeypatch):
     expected = table.sort_values(["question", "forecaster"], kind="stable")["value"].tolist()
     assert read("f.csv").forecasts["value"].tolist() == expected
     assert read("f.parquet").forecasts["value"].tolist() == expected
-    monkeypatch.setattr(delimited, "_LARGE_BYTES", 300)
-    monkeypatch.setattr(delimited, "_any_columns", None)
-    assert read("f.csv").forecasts["value"].tolist() == expected
 
 
 def test_the_real_sets(data):

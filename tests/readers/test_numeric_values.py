@@ -45,6 +45,8 @@ def test_dates_as_values_and_outcomes():
         ("forecaster\tquestion\tp10\tp90 / a\tq\t1\t1,121", "decimals or thousands"),
         (f"{WIDE},outcome / a,q,20%,30%,40%,0.312", "column 'outcome': '0.312' may be a fraction"),
         (f"{WIDE} / a,q,2%,3%,4% / b,q,0.02,0.03,0.04", "row 3, column 'p10': '0.02' may be a fraction"),
+        (f"{WIDE},outcome / a,q,0.2%,0.3%,0.4%,0.05", "column 'outcome': '0.05' may be a fraction"),
+        (f"{WIDE} / a,q,50¢,$1,$2", "'50¢' is neither a number nor a date"),
         (f"{WIDE} / a,q,$1,$2,$3 / b,q,¥100,¥200,¥300", "row 3, column 'p10': '¥100' is in another currency"),
     ],
 )
@@ -85,8 +87,8 @@ def test_a_large_number_is_no_date_beside_one_that_cannot_be():
     assert quantiles(read(file("forecaster,question,p10,p90 / a,q,20240630,21000000")))[0.1] == 20_240_630
 
 
-def test_units_in_any_letter_case_are_one():
-    tournament = read(file(f"{WIDE},unit / a,q,1,2,3,mm / b,q,1,2,3,MM / a,r,1,2,3,Mm"))
+def test_units_match_as_ids_do():
+    tournament = read(file(f"{WIDE},unit / a,q,1,2,3,mm / b,q,1,2,3,MM / a,r,1,2,3,Mm."))
     assert tournament.questions["unit"].tolist() == ["mm", "mm"]
 
 
@@ -94,6 +96,7 @@ def test_units_in_any_letter_case_are_one():
     ("text", "expected"),
     [
         ("Name,rain 10%,rain 50%,rain 90% / a,10,20,40", "could be quantiles of a number, or yes/no questions"),
+        ("Name,Fall of 40%,Fall of 60% / a,10,200", "could be quantiles of a number, or yes/no questions"),
         ("Name,q p10,q p90,Snow / a,10,20,40", "'Snow' could be a yes/no question"),
         ("Name,q p10,q p90 / a,10,20 / outcome,5,22", "several outcomes"),
         ("forecaster\tquestion\tp10\tp90 / a\tq\t1.200\t1.500", "decimals or thousands"),

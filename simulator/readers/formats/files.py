@@ -1,30 +1,48 @@
-"""From a file to a sheet. The suffix says which format it has."""
-
+import bz2
 import csv
 import glob
+import gzip
+import io
+import json
+import lzma
+import re
+import warnings
 import zipfile
-from collections.abc import Collection
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeAlias
+from datetime import date
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
-from pyarrow import ArrowException
+import puremagic
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
 from python_calamine import CalamineError
 
+from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, listing, option, suggest
-from simulator.readers.formats.archives import File, as_folder, files_below, unpack, unpacked_name
-from simulator.readers.formats.arrow import read_feather, read_parquet
-from simulator.readers.formats.delimited import read_delimited
-from simulator.readers.formats.grid import NoRowsError, below_header, has_text
-from simulator.readers.formats.r_data import read_r_frames
-from simulator.readers.formats.records import read_json, read_nested, without_nesting
-from simulator.readers.formats.text import decode
-from simulator.readers.formats.workbook import read_worksheets
-from simulator.readers.sheet import Hints, Sheet, as_text
+from simulator._utils.output import FORMULA
+from simulator.readers.roles import KNOWN, plain, tiers
+from simulator.readers.sheet import Hints, Sheet, as_text, bulk_columns, relabel
+from simulator.readers.values import number
+
+File: TypeAlias = Path | zipfile.Path
+Table: TypeAlias = str | File | pd.DataFrame | Sheet
+Record = dict[str, Any]
 
 MAX_BYTES = 750_000_000
-Table: TypeAlias = str | File | pd.DataFrame | Sheet
+MAX_COLUMNS = 50_000
+MAX_LINES = 10_000_000
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -35,50 +53,75 @@ _JSON = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (*_DELIMITED, *_WORKBOOK, *_PARQUET, *_FEATHER, *_R, *_JSON)
 # These may hold a table, or a README.
 _VAGUE_SUFFIXES = (".txt", ".dat", "")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+# By the last word of their media types.
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+# Excel, Word and OpenDocument files are zips with one of these inside.
+_OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
+_CHUNK_BYTES = 1 << 24
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_SEPARATORS = "\t;,|"
+# The separator and the header are looked for in this many rows.
+_PREVIEW_ROWS = 50
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_GUARDED = re.compile(f"'{FORMULA}")
+
+# The column in which the rows of a nested JSON list have the id of the object around them.
+PARENT = "(parent)"
+_LISTS = (list, tuple, np.ndarray)
+_FLATTEN = "Save it as a list of objects, one a row."
+_UNNEST = "Save it with one row a forecast or price, each with its question and how that question resolved."
+_FORECAST_FIELDS = {
+    name for role in ("forecaster", "probability", "price") for tier in tiers(role, "forecasts") for name in tier
+} - {"name", "value"}
 
 
-def certain_tables(files: list[File]) -> list[File]:
-    return [file for file in files if unpacked_name(file).suffix in _TABLE_SUFFIXES]
+class NoRowsError(InputError):
+    """The error for a file with nothing in it, which a folder of downloads may well have."""
 
 
-def tables_among(files: list[File]) -> list[File]:
-    """Those whose names say that they hold a table or, if none does, those that might."""
-    return certain_tables(files) or [file for file in files if unpacked_name(file).suffix in _VAGUE_SUFFIXES]
+def read_sheet(source: Table, table: str, hints: Hints) -> Sheet:
+    """Read a file or a frame as a sheet. A file's suffix says which format it has.
+
+    `table` is what it holds: forecasts, questions, prices, orders, forecasters or aggregates.
+    """
+    if isinstance(source, Sheet):
+        return source
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(f"the {table} table", source)
+    file = _as_file(source)
+    try:
+        sheet = _parse(file, table, hints)
+    except InputError:
+        raise
+    except (ValueError, OSError, RecursionError, csv.Error, CalamineError, pa.ArrowException) as error:
+        reason = "".join(character for character in str(error).strip() if character.isprintable())
+        raise InputError(f"{file} cannot be read as a table: {reason}") from None
+    if sheet.cells.columns.empty:
+        raise NoRowsError(f"{file} has no rows of data.")
+    return sheet.keep(has_text(sheet.cells))
 
 
-def matching_files(source: Table) -> list[Path]:
-    """The files that a path such as `data/*forecasts.csv` stands for. None if it has no star, or is a file's name."""
-    path = Path(source) if isinstance(source, str | Path) else Path()
-    if "*" not in path.name or "**" in path.name or path.exists():
-        return []
-    # As in a shell, a star does not stand for hidden files.
-    names = glob.glob(path.name, root_dir=path.parent)
-    return sorted(filter(Path.is_file, (path.parent / name for name in names)))
-
-
-def read_bytes(file: File) -> bytes:
-    """Unpacked, and within the size limit."""
-    if not file.is_file():
-        raise InputError(f"There is no file {file}.")
-    return unpack(file, MAX_BYTES)
-
-
-def _only_table(archive: File, folder: zipfile.Path) -> File:
-    members = files_below(folder)
-    tables = tables_among(members)
-    if len(tables) != 1:
-        contents = listing(member.name for member in members) or "nothing"
-        raise InputError(
-            f"{archive} holds {contents}. A zip needs one table or, as the source, tables named forecasts and "
-            "questions. Unpack it and name the file."
-        )
-    return tables[0]
-
-
-def _as_file(source: str | File) -> File:
-    file = Path(source) if isinstance(source, str) else source
-    folder = as_folder(file)
-    return _only_table(file, folder) if folder else file
+def _parse(file: File, table: str, hints: Hints) -> Sheet:
+    name = str(file)
+    suffix = unpacked_name(file).suffix
+    content = read_bytes(file)
+    if suffix in _PARQUET:
+        return _from_frame(name, _read_parquet(file, content))
+    if suffix in _FEATHER:
+        return _from_frame(name, _read_feather(file, content))
+    if suffix in _R:
+        return _from_frame(name, _choose(name, _read_r_frames(name, content), table, hints))
+    if suffix in _JSON:
+        return _from_frame(name, _choose(name, _read_json(name, decode(name, content)), table, hints))
+    if suffix in _WORKBOOK:
+        cells = _choose(name, _read_worksheets(content), table, hints)
+        grid = pd.DataFrame({place: as_text(column) for place, column in cells.items()})
+        return replace(_below_header(name, grid, hints), is_workbook=True)
+    grid, separator = _read_csv(name, content)
+    return replace(_below_header(name, grid, hints), separator=separator)
 
 
 def _choose(name: str, frames: dict[str, pd.DataFrame], table: str, hints: Hints) -> pd.DataFrame:
@@ -98,58 +141,583 @@ def _choose(name: str, frames: dict[str, pd.DataFrame], table: str, hints: Hints
     return next(iter(frames.values()), pd.DataFrame())
 
 
-def _from_frame(name: str, frame: pd.DataFrame) -> Sheet:
-    return Sheet.of(name, without_nesting(name, frame))
+def _as_file(source: str | File) -> File:
+    file = Path(source) if isinstance(source, str) else source
+    folder = as_folder(file)
+    return _only_table(file, folder) if folder else file
 
 
-def _parse(file: File, table: str, hints: Hints) -> Sheet:
-    name = str(file)
-    suffix = unpacked_name(file).suffix
-    if suffix in _PARQUET:
-        return _from_frame(name, read_parquet(file, read_bytes(file), MAX_BYTES))
-    if suffix in _FEATHER:
-        return _from_frame(name, read_feather(file, read_bytes(file), MAX_BYTES))
-    if suffix in _R:
-        frames = read_r_frames(name, read_bytes(file))
-        return _from_frame(name, _choose(name, frames, table, hints))
-    if suffix in _WORKBOOK:
-        worksheets = read_worksheets(read_bytes(file))
-        cells = _choose(name, worksheets, table, hints)
-        grid = pd.DataFrame({place: as_text(column) for place, column in cells.items()})
-        return replace(below_header(name, grid, hints), is_workbook=True)
-    if suffix in _JSON:
-        text = decode(name, read_bytes(file))
-        return _from_frame(name, _choose(name, read_json(name, text), table, hints))
-    grid, separator = read_delimited(name, read_bytes(file))
-    return replace(below_header(name, grid, hints), separator=separator)
+def _only_table(archive: File, folder: zipfile.Path) -> File:
+    members = files_below(folder)
+    tables = tables_among(members)
+    if len(tables) != 1:
+        contents = listing(member.name for member in members) or "nothing"
+        raise InputError(
+            f"{archive} holds {contents}. A zip needs one table or, as the source, tables named forecasts and "
+            "questions. Unpack it and name the file."
+        )
+    return tables[0]
 
 
-def read_sheet(source: Table, table: str, hints: Hints) -> Sheet:
-    """Read a `table`: forecasts, questions, prices, orders, forecasters or aggregates."""
-    if isinstance(source, Sheet):
-        return source
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(f"the {table} table", source)
-    file = _as_file(source)
+# Files, folders and archives
+
+
+def unpacked_name(file: File) -> PurePosixPath:
+    """Return a file's name in lower case, without suffixes of packing: `F.CSV.gz` is `f.csv`."""
+    name = PurePosixPath(file.name.lower())
+    while name.suffix in PACKED_SUFFIXES:
+        name = name.with_suffix("")
+    return name
+
+
+def certain_tables(files: list[File]) -> list[File]:
+    """Return the files whose suffixes say that they hold a table."""
+    return [file for file in files if unpacked_name(file).suffix in _TABLE_SUFFIXES]
+
+
+def tables_among(files: list[File]) -> list[File]:
+    """Return the files whose suffixes say that they hold a table or, if none does, those that might."""
+    return certain_tables(files) or [file for file in files if unpacked_name(file).suffix in _VAGUE_SUFFIXES]
+
+
+def matching_files(source: Table) -> list[Path]:
+    """Return the files that match a path such as `data/*forecasts.csv`. A real file's name is no pattern."""
+    path = Path(source) if isinstance(source, str | Path) else Path()
+    if "*" not in path.name or "**" in path.name or path.exists():
+        return []
+    # As in a shell, a star does not stand for hidden files.
+    names = glob.glob(path.name, root_dir=path.parent)
+    return sorted(filter(Path.is_file, (path.parent / name for name in names)))
+
+
+def entries(folder: File) -> list[File]:
+    """Return what a folder holds, without the hidden files that systems add."""
+    inside: list[File] = list(folder.iterdir())
+    shown = [entry for entry in inside if not entry.name.startswith((".", "__MACOSX", "~$"))]
+    return sorted(shown, key=str)
+
+
+def files_below(folder: File) -> list[File]:
+    """Return the files in a folder, at any depth."""
+    found: list[File] = []
+    for entry in entries(folder):
+        if entry.is_file():
+            found.append(entry)
+        elif entry.is_dir():
+            found += files_below(entry)
+    return found
+
+
+@contextmanager
+def _unpacking(file: File) -> Iterator[None]:
     try:
-        sheet = _parse(file, table, hints)
-    except InputError:
-        raise
-    except (ValueError, OSError, RecursionError, csv.Error, CalamineError, ArrowException) as error:
-        reason = "".join(character for character in str(error).strip() if character.isprintable())
-        raise InputError(f"{file} cannot be read as a table: {reason}") from None
-    if sheet.cells.columns.empty:
-        raise NoRowsError(f"{file} has no rows of data.")
-    return sheet.keep(has_text(sheet.cells))
+        yield
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError):
+        raise InputError(f"{file} is damaged or cut short. Get it again.") from None
+    except RuntimeError:
+        raise InputError(f"{file} has a password or an unusual compression. Unpack it first.") from None
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror or 'it is damaged'}.") from None
+
+
+def _head(file: File) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(10)
+
+
+def as_folder(file: File) -> zipfile.Path | None:
+    """Return the inside of a zip, below any folder that holds everything, or None for another file."""
+    with _unpacking(file):
+        if not isinstance(file, Path) or not file.is_file() or not _head(file).startswith(_ZIP):
+            return None
+        folder = zipfile.Path(file)
+    if _OFFICE_PARTS & {member.name for member in folder.iterdir()}:
+        return None
+    inside = entries(folder)
+    while len(inside) == 1 and inside[0].is_dir():
+        folder = folder / inside[0].name
+        inside = entries(folder)
+    return folder
+
+
+def _check_size(file: File, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{file} holds more than {MAX_BYTES:,} bytes unpacked, the limit for one file. Split it or drop columns."
+        )
+
+
+@lru_cache(maxsize=8)
+def _file_type(start: bytes) -> tuple[str, str]:
+    """Return the name and the media type of the format that starts with these bytes, if it is a known one."""
+    try:
+        likeliest = puremagic.magic_string(start)[0]
+    except (puremagic.PureError, ValueError, IndexError):
+        return "", ""
+    return likeliest.name, likeliest.mime_type
+
+
+def _decompressed(file: File, content: bytes) -> bytes:
+    """Go by the content, since R compresses its files without a suffix that says so."""
+    _, media_type = _file_type(content[:10])
+    decompress = _DECOMPRESSORS.get(re.split("[/-]", media_type)[-1])
+    if decompress is None:
+        return content
+    unpacked = io.BytesIO()
+    with decompress(io.BytesIO(content)) as stream:
+        while unpacked.write(stream.read(_CHUNK_BYTES)):
+            _check_size(file, unpacked.tell())
+    return unpacked.getvalue()
+
+
+def read_bytes(file: File) -> bytes:
+    """Return a file's bytes, decompressed. One that is past the size limit is refused."""
+    if not file.is_file():
+        raise InputError(f"There is no file {file}.")
+    with _unpacking(file):
+        _check_size(file, file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size)
+        content = _decompressed(file, file.read_bytes())
+        if content.startswith(_ZIP):
+            parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            _check_size(file, sum(part.file_size for part in parts))
+    return content
+
+
+# Text and CSV
+
+
+def decode(name: str, content: bytes) -> str:
+    """Return a file's text, and refuse a binary file."""
+    text = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    start = text[:4096]
+    # Text may have a stray control character, and a PDF may have none.
+    if start.startswith("%PDF-") or "\0" in start[:100] or len(_CONTROL.findall(start)) > 1 + len(start) // 100:
+        kind, _ = _file_type(content[:4096])
+        raise InputError(
+            f"{name} is a binary file ({kind or 'of no known type'}), not a table of text. Save the table as CSV or, "
+            "if it is in one of these formats, end its name so: .xlsx, .xls, .ods, .parquet, .feather, .RData, .rds."
+        )
+    return text.replace("\0", "")
+
+
+def _separator_and_width(lines: list[str]) -> tuple[str, int]:
+    """Return the separator that gives the most lines one number of cells, and that number.
+
+    `csv.Sniffer` would be misled by a title above the header, or by decimal commas.
+    """
+    unquoted = re.sub('"[^"]*"', "", "".join(lines)).splitlines()
+    shapes = Counter((mark, line.count(mark) + 1) for mark in _SEPARATORS for line in unquoted if mark in line)
+    return max(shapes, key=lambda shape: (shapes[shape], shape[1]), default=(",", 2))
+
+
+def _rows_of_width(content: bytes, separator: str, width: int, bulk: list[int]) -> tuple[pa.Table, list[Any]]:
+    """Parse CSV into the rows that have `width` cells, and Arrow's records of the others."""
+    uneven = []
+
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
+    categories = pa.dictionary(pa.int32(), pa.string())
+    types = {str(place): pa.large_string() if place in bulk else categories for place in range(width)}
+    table = arrow_csv.read_csv(
+        pa.BufferReader(content),
+        arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=_CHUNK_BYTES),
+        arrow_csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        arrow_csv.ConvertOptions(column_types=types),
+    )
+    return table, uneven
+
+
+def csv_cells(name: str, content: bytes) -> tuple[pa.Table, str, int]:
+    """Return every row of a CSV file as text, with the separator and the usual number of cells in a row.
+
+    The header is a row like any other. Short rows, such as a title, are filled with blanks.
+    """
+    text = decode(name, content)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{name} has more than {MAX_LINES:,} lines, the limit for one file. Use a subset.")
+    # More lines than rows, as a quoted cell may hold line breaks.
+    lines = [line[0] for line in islice(_LINE.finditer(text), 4 * _PREVIEW_ROWS)]
+    separator, width = _separator_and_width(lines)
+    _check_width(name, width)
+    bulk = bulk_columns(next(csv.reader(lines, delimiter=separator, skipinitialspace=True), []))
+    # Arrow would keep the quotes of a cell that starts with a space.
+    if '"' in text and re.search(f'{re.escape(separator)}  *"', text):
+        text = "".join(re.split(f'([{separator}\r\n]) *("[^"]*(?:""[^"]*)*")', text))
+    # A last line of our own goes missing if a quote is never closed, which Arrow lets pass.
+    text += "\0" if text.endswith("\n") else "\n\0"
+    table, uneven = _rows_of_width(text.encode(), separator, width, bulk)
+    if not uneven or uneven[-1].text != "\0":
+        raise InputError(f"{name}, row {len(table) + len(uneven)}: a stray quote is never closed. Remove it.")
+    uneven.pop()
+    if uneven:
+        widest = max(width, max(row.actual_columns for row in uneven))
+        _check_width(name, widest)
+        padded = "".join(row.text + separator * (widest - row.actual_columns) + "\n" for row in uneven)
+        others, _ = _rows_of_width(padded.encode(), separator, widest, bulk)
+        is_uneven = np.zeros(len(table) + len(others), bool)
+        is_uneven[[row.number - 1 for row in uneven]] = True
+        places = np.where(is_uneven, len(table) + np.cumsum(is_uneven), np.cumsum(~is_uneven)) - 1
+        table = pa.concat_tables([table, others], promote_options="default").take(places)
+    return table, separator, width
+
+
+def _check_width(name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns. Save it with one row a forecast.")
+
+
+def _cleaned(cell: str, name: str, separator: str, columns: int) -> str:
+    """Take off the apostrophe that guards a formula, and refuse a cell that has taken in whole rows."""
+    if "\n" in cell or "\r" in cell:
+        first, *others = cell.splitlines()
+        for line in others:
+            fields = line.split(separator)
+            if len(fields) == columns > 2 and any(0 <= number(field.strip()) <= 100 for field in fields):
+                raise InputError(f"{name}: a stray quote before '{first[:40]}' swallows rows. Remove it.")
+    unguarded = cell[1:] if _GUARDED.match(cell) else cell
+    return unguarded.strip()
+
+
+def _are_tidy(cells: list[str]) -> bool:
+    """Return whether no cell needs cleaning, without a step of Python for each of a million times."""
+    lines = "\n" + "\n".join(cells)
+    has_breaks = lines.count("\n") > len(cells) or "\r" in lines
+    return not has_breaks and "\n'" not in lines and list(map(str.strip, cells)) == cells
+
+
+def from_arrow(column: pa.ChunkedArray, clean: Callable[[str], str]) -> pd.Series:
+    """Convert a column of text to a sheet's, cleaning each distinct value once."""
+    if not pa.types.is_dictionary(column.type):
+        return pd.Series(pc.utf8_trim(column.fill_null(""), " \t\xa0'"), dtype="str")
+    encoded = column.combine_chunks()
+    distinct = encoded.dictionary.to_numpy(zero_copy_only=False)
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    cells = pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))
+    return cells if not encoded.null_count and _are_tidy(distinct.tolist()) else relabel(cells, clean)
+
+
+def _read_csv(name: str, content: bytes) -> tuple[pd.DataFrame, str]:
+    table, separator, width = csv_cells(name, content)
+    clean = partial(_cleaned, name=name, separator=separator, columns=width)
+    columns = {place: from_arrow(column, clean) for place, column in enumerate(table.columns)}
+    return pd.DataFrame(columns, copy=False), separator
+
+
+# The header of a CSV file or a worksheet
+
+
+def _read_worksheets(content: bytes) -> dict[str, pd.DataFrame]:
+    """Return the cells of each worksheet that is wide enough to hold a table."""
+    sheets = pd.read_excel(
+        io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    return {name: cells for name, cells in sheets.items() if cells.shape[1] > 1}
+
+
+def has_text(cells: pd.DataFrame) -> Array:
+    """Return which rows are not empty."""
+    found = np.zeros(len(cells), bool)
+    for _, column in cells.items():
+        found |= (column != "").to_numpy()
+    return found
+
+
+def _rows(cells: pd.DataFrame, places: list[int]) -> list[list[str]]:
+    """Taken column by column, as pandas would first compare every column's categories."""
+    columns = [column.array.take(places).tolist() for _, column in cells.items()]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _header_row(rows: list[list[str]], hints: Hints) -> int:
+    """The row with the most usual column names or, if none has two, the first that is nearly as full as any."""
+    known = KNOWN | {plain(name) for name in hints.columns.values()} - {""}
+    names = [len({plain(cell) for cell in row} & known) for row in rows]
+    if max(names) > 1:
+        return names.index(max(names))
+    filled = [sum(map(bool, row)) for row in rows]
+    nearly_full = max(2, min(max(filled) - 1, 0.75 * max(filled)))
+    return next((place for place, count in enumerate(filled) if count >= nearly_full), 0)
+
+
+def _with_names(name: str, header: list[str], body: pd.DataFrame) -> pd.DataFrame:
+    """Label the columns that hold anything. One without a name may not stand beyond the last that has one."""
+    labels = {}
+    for column, label in enumerate(header):
+        if label:
+            labels[column] = label
+            continue
+        filled = body[column] != ""
+        if not filled.any():
+            continue
+        if not any(header[column:]):
+            raise InputError(
+                f"{name}, row {filled.idxmax()}: more cells than the header has. Quote cells "
+                "that hold the separator, or name the column."
+            )
+        labels[column] = f"column {column + 1}"
+    return body[list(labels)].set_axis(list(labels.values()), axis=1)
+
+
+def _without_qualtrics_rows(sheet: Sheet) -> Sheet:
+    """Qualtrics follows the header with the questions' wording and a row of import ids."""
+    body = sheet.cells
+    if len(body) < 2 or not any(cell.startswith('{"ImportId"') for cell in _rows(body, [1])[0]):
+        return sheet
+    previews = (body == "Survey Preview").any(axis=1)
+    notes = list(sheet.notes)
+    if previews.any():
+        notes.append(f"{previews.sum()} rows left out: survey previews.")
+    return replace(sheet, cells=body[~previews].iloc[2:], long_headers=body.iloc[0].to_dict(), notes=tuple(notes))
+
+
+def _below_header(name: str, grid: pd.DataFrame, hints: Hints) -> Sheet:
+    """Find the header in a grid of text, and make a sheet of the rows of data below it."""
+    grid = grid.set_axis(range(1, len(grid) + 1)).set_axis(range(grid.shape[1]), axis=1)
+    # A code fence is what is left of a table pasted from a chat or a web page.
+    grid = grid[has_text(grid) & (grid.get(0) != "```")]
+    if len(grid) < 2:
+        raise NoRowsError(f"{name} has no rows of data.")
+    after_gaps = np.flatnonzero(np.diff(grid.index) > 1) + 1
+    second_table = [place for place in after_gaps[:1] if place >= _PREVIEW_ROWS]
+    places = [*range(min(_PREVIEW_ROWS, len(grid))), *second_table]
+    preview = _rows(grid, places)
+    found = _header_row(preview, hints)
+    top = places[found]
+    header = preview[found]
+    body = grid.iloc[top + 1 :]
+    repeats_header = pd.DataFrame({column: body[column] == header[column] for column in body}).all(axis=1)
+    sheet = Sheet(name, _with_names(name, header, body[~repeats_header]))
+    if top > 0:
+        sheet = replace(sheet, notes=(f"the header is row {grid.index[top]}; what stands above it is skipped.",))
+    return _without_qualtrics_rows(sheet)
+
+
+# Frames, Parquet and Feather
+
+
+def _plain_cell(cell: Any, name: str, column: str) -> Any:
+    if not isinstance(cell, _LISTS) or not any(isinstance(item, (dict, *_LISTS)) for item in cell):
+        return cell
+    fields = {plain(str(key)) for item in cell if isinstance(item, dict) for key in item}
+    if fields & _FORECAST_FIELDS:
+        raise InputError(f"{name} is nested: each row has its own table of forecasts in '{column}'. {_UNNEST}")
+    return str(list(cell))
+
+
+def _from_frame(name: str, frame: pd.DataFrame) -> Sheet:
+    """Make a sheet of a frame. Lists of lists or of objects become text, unless that would hide the forecasts."""
+    frame = frame.copy(deep=False)
+    for place, column in enumerate(frame.columns):
+        values = frame.iloc[:, place]
+        if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
+            cells = [_plain_cell(cell, name, column) for cell in values]
+            frame.isetitem(place, pd.Series(cells, frame.index, dtype=object))
+    return Sheet.of(name, frame)
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a column like any other. Rows count from 1."""
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    return frame.set_axis(range(1, len(frame) + 1))
+
+
+def open_parquet(file: File, content: bytes) -> pq.ParquetFile:
+    """Open a Parquet file, if its columns are within the size limit once they are decompressed."""
+    parquet = pq.ParquetFile(pa.BufferReader(content))
+    sizes = [parquet.metadata.row_group(group).total_byte_size for group in range(parquet.num_row_groups)]
+    _check_size(file, sum(sizes))
+    return parquet
+
+
+def _read_parquet(file: File, content: bytes) -> pd.DataFrame:
+    schema = open_parquet(file, content).schema_arrow
+    # As categories, a text that recurs is held once.
+    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+    return _numbered(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable", read_dictionary=texts))
+
+
+def _read_feather(file: File, content: bytes) -> pd.DataFrame:
+    # Feather's first version has neither compression nor batches.
+    if not content.startswith(b"FEA1"):
+        batches = pa.ipc.open_file(pa.BufferReader(content))
+        size = 0
+        for batch in range(batches.num_record_batches):
+            size += batches.get_batch(batch).nbytes
+            _check_size(file, size)
+    return _numbered(pd.read_feather(io.BytesIO(content), dtype_backend="numpy_nullable"))
+
+
+# R
+
+
+def _floats(values: Array) -> Array:
+    """R's missing integers come masked."""
+    return np.ma.filled(values.astype(float), np.nan)
+
+
+def _dates(days: Array, _: Any) -> list[date]:
+    return list(pd.to_datetime(_floats(days), unit="D").date)
+
+
+def _times(seconds: Array, _: Any) -> pd.DatetimeIndex:
+    """In UTC, whatever zone R shows them in."""
+    return pd.to_datetime(_floats(seconds), unit="s").round("us")
+
+
+def _long_integers(values: Array, _: Any) -> Any:
+    """The bit64 package keeps each integer in the bits of a double, and the lowest stands for NA."""
+    integers = np.asarray(values, float).view(np.int64)
+    return pd.arrays.IntegerArray(integers, integers == np.iinfo(np.int64).min)
+
+
+def _data_frame(columns: dict[str, Any], attributes: Mapping[str, Any]) -> pd.DataFrame:
+    from rdata.conversion import dataframe_constructor
+
+    if len(columns) < len(attributes["names"]):
+        raise ValueError("two columns of a data frame have one name")
+    return dataframe_constructor(columns, attributes)
+
+
+def read_r_objects(name: str, content: bytes) -> Any:
+    """Return an RData file's objects by name, or an RDS file's one object."""
+    import rdata
+
+    constructors: dict[Any, Any] = dict(rdata.conversion.DEFAULT_CLASS_MAP)
+    constructors |= {"Date": _dates, "POSIXct": _times, "integer64": _long_integers, "data.frame": _data_frame}
+    with warnings.catch_warnings(action="ignore"):
+        # The library raises errors of many types, assertions among them, and some quote raw bytes.
+        try:
+            parsed = rdata.parser.parse_data(content)
+            return rdata.conversion.convert(parsed, constructors, default_encoding=parsed.extra.encoding or "utf-8")
+        except Exception:
+            raise InputError(
+                f"{name} cannot be read as R data: it is damaged, or holds more than data frames with plain "
+                "columns of different names. In R, save the table with write.csv."
+            ) from None
+
+
+def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """Row names that are text may be ids, and come first as they do from write.csv. Rows count from 1."""
+    if not pd.api.types.is_numeric_dtype(frame.index):
+        frame = frame.reset_index(names="column 1")
+    return frame.set_axis(range(1, len(frame) + 1))
+
+
+def _read_r_frames(name: str, content: bytes) -> dict[str, pd.DataFrame]:
+    objects = read_r_objects(name, content)
+    if not isinstance(objects, dict):
+        objects = {name: objects}
+    frames = {str(key): _with_row_names(value) for key, value in objects.items() if isinstance(value, pd.DataFrame)}
+    if not frames:
+        raise InputError(f"{name} holds no data frame. In R, make one with as.data.frame and save that.")
+    return frames
+
+
+# JSON
 
 
 def is_json(source: str | File) -> bool:
+    """Return whether a file, or the one table in a zip, is JSON or JSON Lines."""
     return unpacked_name(_as_file(source)).suffix in _JSON
 
 
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _flat(record: Record, prefix: str = "") -> Record:
+    """`{"user": {"id": 7}}` is `{"user.id": 7}`."""
+    fields: Record = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            fields |= _flat(value, f"{prefix}{key}.")
+        else:
+            fields[prefix + key] = value
+    return fields
+
+
+def _frame(name: str, records: dict[int, Any]) -> pd.DataFrame:
+    for row, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, row {row} is not a JSON object. {_FLATTEN}")
+    return pd.DataFrame([_flat(record) for record in records.values()], list(records), dtype=object)
+
+
+def _lines(name: str, text: str) -> dict[int, Any]:
+    records = {}
+    for place, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if not line.strip():
+            continue
+        try:
+            records[place] = json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}, line {place}: {error.msg}. Each line must be one JSON object.") from None
+    return records
+
+
+def _json_rows(name: str, text: str) -> tuple[dict[int, Any], bool]:
+    """The file's objects by their numbers, and whether it is just one object."""
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise InputError(f"{name}, line {error.lineno}: {error.msg}. It is not valid JSON.") from None
+        return _lines(name, text), False
+    except RecursionError:
+        raise InputError(f"{name} cannot be read as a table: it is nested too deeply.") from None
+    if isinstance(document, dict):
+        return {1: document}, True
+    if not isinstance(document, list):
+        raise InputError(f"{name} holds no table. {_FLATTEN}")
+    return dict(enumerate(document, 1)), False
+
+
+def _wrapped_tables(name: str, document: Record) -> dict[str, pd.DataFrame]:
+    """The tables in one object, such as `{"count": 2, "results": [...]}`, or the object as a single row."""
+    fields = _flat(document)
+    lists = {key: value for key, value in fields.items() if _is_records(value)}
+    if not lists:
+        if all(isinstance(value, dict | list) for value in document.values()):
+            raise InputError(f"{name} is one JSON object with no list of rows. {_FLATTEN}")
+        return {name: _frame(name, {1: document})}
+    if facts := [key for key in fields if key not in lists and plain(key) in KNOWN]:
+        raise InputError(
+            f"{name} is nested: the rows in {listing(lists)} cannot be read apart from {listing(facts)}. {_UNNEST}"
+        )
+    return {key: _frame(name, dict(enumerate(records, 1))) for key, records in lists.items()}
+
+
+def _read_json(name: str, text: str) -> dict[str, pd.DataFrame]:
+    """The tables in a JSON file, by their keys."""
+    if not text.strip():
+        return {}
+    rows, is_one_object = _json_rows(name, text)
+    return _wrapped_tables(name, rows[1]) if is_one_object else {name: _frame(name, rows)}
+
+
+def _unnested(name: str, rows: dict[int, Any], lists: Collection[str]) -> list[pd.DataFrame]:
+    outer = _frame(name, rows)
+    frames = []
+    for key in [key for key in lists if key in outer]:
+        inner = []
+        for row in rows.values():
+            if _is_records(row.get(key)):
+                inner += [member | {PARENT: row.get("id")} for member in row[key]]
+        frames += _unnested(name, dict(enumerate(inner, 1)), lists)
+        outer[key] = ""
+    return [outer, *frames] if rows else []
+
+
 def read_nested_sheets(source: str | File, lists: Collection[str]) -> list[Sheet]:
-    """A JSON file's objects, and a further sheet for each of these `lists` that they hold."""
+    """Read a sheet of a JSON file's objects, and one for each of these `lists` in them, with a `PARENT` column."""
     file = _as_file(source)
     name = str(file)
-    frames = read_nested(name, decode(name, read_bytes(file)), lists)
-    return [Sheet.of(name, frame) for frame in frames]
+    text = decode(name, read_bytes(file))
+    if not text.strip():
+        return []
+    rows, _ = _json_rows(name, text)
+    return [Sheet.of(name, frame) for frame in _unnested(name, rows, lists)]
