@@ -46,9 +46,10 @@ _TYPED = {
 _AMBIGUOUS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 _INFINITE = re.compile(r"[-+]?(inf|infinity)", re.IGNORECASE)
 
-_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
-_ZONES = {name: 3600 * hours for name, hours in _HOURS.items()}
+# Hours ahead of UTC.
+_AMERICAN_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_OTHER_ZONES = {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_ZONES = {name: 3600 * hours for name, hours in (_AMERICAN_ZONES | _OTHER_ZONES).items()}
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _UNIX_SINCE_1973 = r"\d{9,10}(?:\.\d+)?|\d{12,13}(?:\.0+)?"

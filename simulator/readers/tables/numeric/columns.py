@@ -34,8 +34,7 @@ FORMS = {
     "thresholds": ("threshold",),
     "list": ("cdf",),
 }
-_SCALE_NAMES = dict(zip(SCALES, SCALES, strict=True))
-_SCALE_NAMES |= {"uniform": "linear", "uni": "linear", "lin": "linear", "logarithmic": "log", "log10": "log"}
+_OTHER_SCALE_NAMES = {"uniform": "linear", "uni": "linear", "lin": "linear", "logarithmic": "log", "log10": "log"}
 _OF_SOURCE = ("question", "forecaster", "arm", "time")
 
 _LEVEL = re.compile(
@@ -170,7 +169,8 @@ def _sources(sheet: Sheet) -> list[pd.Series]:
 
 def scale_named(text: str) -> str | None:
     """Return the scale that a text such as `log10` names, if it names one."""
-    return _SCALE_NAMES.get(text.casefold())
+    name = text.casefold()
+    return name if name in SCALES else _OTHER_SCALE_NAMES.get(name)
 
 
 def has_numeric_form(sheet: Sheet) -> bool:
