@@ -6,9 +6,7 @@ from typing import Any
 from simulator._utils.output import claims_out
 from simulator.evaluation.methods import Aggregators
 from simulator.evaluation.result import Result
-from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, load_scenario, with_aggregators
-from simulator.model.tournament import simulate
 from simulator.readers.sources import Dataset
 from simulator.runs.workers import Workers
 from simulator.studies.inputs import plugin_files, scenario_files
@@ -61,6 +59,10 @@ def run(
     >>> result.aggregator_scores["aggregator"].tolist()
     ['mean', 'boldest']
     """
+    # The model brings Mesa and numba, which scoring real data does not need.
+    from simulator.model.lookup import check_scenario
+    from simulator.model.tournament import simulate
+
     changes = with_aggregators(overrides, aggregators)
     if seed is not None:
         changes["seed"] = seed
