@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from simulator._utils.errors import InputError, option, suggest
-from simulator._utils.formatting import Displayed
+from simulator._utils.formatting import Displayed, as_interval
 from simulator._utils.output import claims_out
 from simulator.evaluation.answers import Answers
 from simulator.evaluation.baseline import Key, choose_key
@@ -26,8 +26,19 @@ from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario, with_aggregators
 from simulator.model.scenario.schema import EliteArm, Scenario
 from simulator.model.tournament import simulate
-from simulator.report.drawing import GREY, MARKERS, PALETTE, Axes, add_legend, axes_for, house_style, nth, panels, short
-from simulator.report.section import Section
+from simulator.report.drawing import (
+    GREY,
+    MARKERS,
+    PALETTE,
+    Axes,
+    add_legend,
+    axes_for,
+    draw_panels,
+    house_style,
+    nth,
+    short,
+)
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import choose, require_result, rows_of
 from simulator.report.writing import Front, write_page
 from simulator.runs.manifest import publish_report
@@ -43,7 +54,7 @@ from simulator.runs.store import (
     scenario_runs,
 )
 from simulator.runs.workers import Workers
-from simulator.studies.inputs import plugin_files, read_written, scenario_files
+from simulator.studies.inputs import checksums, plugin_files, read_written, scenario_files
 
 # The power, or the share of the best people found, that counts as enough.
 TARGET = 0.8
@@ -52,6 +63,7 @@ _IN_A_SEASON = 100
 _SIZES = ["forecasters", "questions"]
 _TABLE = "power.csv"
 _UNRECORDED = "An earlier ptsim stored this table without saying what it is of. Run its command again to have that."
+_STYLE = TableStyle(terms={"Difference": "The first side's Brier score less the second's, averaged over the runs."})
 
 
 @dataclass(eq=False, repr=False)
@@ -92,10 +104,11 @@ class Power(Displayed):
     def findings(self) -> list[str]:
         table, first, second = self.table, self.first, self.second
         nearest = table.loc[(table["questions"] - self.planned).abs().idxmin()]
+        interval = as_interval(nearest["difference_low"], nearest["difference_high"], 3, "{} to {}")
         sentences = [
             f"With {nearest['questions']:.0f} questions and {nearest['forecasters']:.0f} forecasters, "
             f"{first} less {second} is {nearest['difference']:+.3f} in Brier score "
-            f"(0 to 2; 95% interval {nearest['difference_low']:+.3f} to {nearest['difference_high']:+.3f}). "
+            f"(0 to 2; 95% interval {interval}). "
             f"{first} wins {nearest['first_wins']:.0%} of single seasons and {second} {nearest['second_wins']:.0%}."
         ]
         for varied, fixed in (("questions", "forecasters"), ("forecasters", "questions")):
@@ -184,8 +197,8 @@ def _questions_needed(questions: pd.Series, found: pd.Series) -> str:
     return f"finding 80% of the best takes about {needed:.0f} questions"
 
 
-def _save(folder: Path, result: Power | TopPower) -> None:
-    facts: dict[str, Any] = {"planned": result.planned, "notes": result.notes}
+def _save(folder: Path, result: Power | TopPower, **facts: Any) -> None:
+    facts |= {"planned": result.planned, "notes": result.notes}
     if isinstance(result, TopPower):
         facts |= {"arm": result.arm, "top": result.top}
     else:
@@ -262,10 +275,9 @@ def plot_power(result: Power | TopPower, ax: Axes | None = None, *, against: str
 def write_report(result: Power | TopPower, folder: Path) -> Path:
     """Write a power analysis's page, with its figure and table."""
     with house_style():
-        figure, (ax,) = panels(1)
-        plot_power(result, ax)
+        figure = draw_panels(plot_power, result)
     text = "Each size was run several times, with new questions and people. Bars are 95% intervals over those runs."
-    section = Section("By the size of the tournament", text, {"power": result.table}, {"power": figure})
+    section = Section("By the size of the tournament", text, {"power": result.table}, {"power": figure}, style=_STYLE)
     front = Front(result.heading(), result.findings(), [SIMULATED, *result.notes], simulated=True)
     return write_page(folder, front, [section])
 
@@ -607,7 +619,7 @@ def power(
     plan = _Plan(counts, crowd_sizes, replicates, store, Workers(workers, scheduler))
     result = _detect_a_difference(design, between, plan) if top is None else _find_the_best(design, arm, top, plan)
     if out:
-        _save(Path(out), result)
+        _save(Path(out), result, seed=design.seed, checksums=checksums(inputs))
     if out and report:
         publish_report(Path(out), partial(write_report, result))
     return result

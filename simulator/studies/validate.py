@@ -23,22 +23,20 @@ from simulator.report.drawing import (
     PALETTE,
     Axes,
     add_legend,
-    axes_for,
-    dots,
+    draw_panels,
+    estimates,
     height_for,
     house_style,
-    intervals,
-    panels,
     short,
 )
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, write_page
 from simulator.runs.manifest import publish_report
 from simulator.runs.store import Failure, Runs, finished_manifest, open_store, save_results, scenario_runs
 from simulator.runs.workers import Workers
 from simulator.studies.conformance import LacksMeta, check_conformance
-from simulator.studies.inputs import plugin_files, read_written
+from simulator.studies.inputs import check_whole, checksums, plugin_files, read_written
 from simulator.studies.sweep.cells import Corrected, corrected
 from simulator.studies.sweep.design import Design
 
@@ -48,6 +46,7 @@ _REGRET_COLUMNS = ["world", "aggregator", "regret"]
 _WORLD_COLUMNS = ["world", "rival", "regret", "difference", "difference_low", "difference_high", "result"]
 _FILES = ("checks.csv", "regrets.csv", "worlds.csv")
 _COLOURS = {"wins": PALETTE[0], "unclear": GREY, "loses": PALETTE[2]}
+_STYLE = TableStyle(terms={"Difference": "The method's regret less the rival's. Below 0, it is better."})
 
 
 @dataclass(eq=False, repr=False)
@@ -162,10 +161,7 @@ def plot_worlds(result: Validation, ax: Axes | None = None, *, rival: str | None
     table = result.worlds[result.worlds["rival"] == rival]
     colour = [_COLOURS[outcome] for outcome in table["result"]]
 
-    ax = axes_for(ax, height=height_for(len(table)))
-    dots(ax, table["world"], table["difference"], colour)
-    intervals(ax, table["difference_low"], table["difference_high"], colour)
-    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax = estimates(ax, table["world"], table[["difference", "difference_low", "difference_high"]], colour)
     for outcome, shade in _COLOURS.items():
         if outcome in set(table["result"]):
             ax.plot([], [], "o-", markersize=4, color=shade, label=outcome)
@@ -183,10 +179,11 @@ def write_report(result: Validation, folder: Path) -> Path:
         sections.append(Section("Regret in each world", text, {"regrets": result.summary()}))
     if len(result.worlds):
         with house_style():
-            figure, (ax,) = panels(1, height_for(result.worlds["world"].nunique()))
-            plot_worlds(result, ax)
+            figure = draw_panels(plot_worlds, result, height_for(result.worlds["world"].nunique()))
         text = "The figure is of the strongest rival. Intervals allow for the number of worlds."
-        sections.append(Section("Against each rival", text, {"rivals": result.worlds}, {"worlds": figure}))
+        sections.append(
+            Section("Against each rival", text, {"rivals": result.worlds}, {"worlds": figure}, style=_STYLE)
+        )
     finding = ["All checks passed." if result.passed else "A check FAILED.", *result.findings()]
     front = Front(f"Validation of {result.label}", finding, [SIMULATED, *result.caveats()], simulated=True)
     return write_page(folder, front, sections)
@@ -346,6 +343,7 @@ def validate(
     >>> simulator.validate(lambda probabilities: probabilities[0], replicates=0).passed
     False
     """
+    check_whole("seed", seed, least=0)
     chosen = parse_methods(aggregator)
     if len(chosen) != 1:
         raise InputError(f"validate takes one aggregator. Give the others as {option('against')}.")
@@ -353,7 +351,8 @@ def validate(
     spec = _apart_from(chosen[0], rivals)
     method, checks = _checked(resolve_method(spec))
     result = Validation(spec.label, checks)
-    store = open_store(out, "validate", plugin_files(file_references([spec, *rivals])), _FILES)
+    inputs = plugin_files(file_references([spec, *rivals]))
+    store = open_store(out, "validate", inputs, _FILES)
     if result.passed and replicates:
         worlds = _worlds(method, spec, rivals, seed)
         _note_who_skips(result.checks, method, rivals)
@@ -363,7 +362,8 @@ def validate(
 
     if out:
         files = dict(zip(_FILES, [result.checks, result.regrets, result.worlds], strict=True))
-        save_results(Path(out), "validate", files, kept=["regrets.csv", "worlds.csv"], label=result.label, seed=seed)
+        facts = {"label": result.label, "seed": int(seed), "checksums": checksums(inputs)}
+        save_results(Path(out), "validate", files, kept=["regrets.csv", "worlds.csv"], **facts)
     if out and report:
         publish_report(Path(out), partial(write_report, result))
     return result

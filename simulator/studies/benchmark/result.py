@@ -25,10 +25,9 @@ from simulator.report.drawing import (
     Figure,
     add_legend,
     axes_for,
-    dots,
+    estimates,
     height_for,
     house_style,
-    intervals,
     panels,
     share_legend,
     short,
@@ -346,10 +345,7 @@ def load(folder: Path) -> Benchmark:
 
 
 def _estimates(ax: Axes, rows: pd.DataFrame, name: str, colour: str) -> None:
-    colours = [colour] * len(rows)
-    dots(ax, map(label_title, rows.index), rows[name], colours)
-    intervals(ax, rows[f"{name}_low"], rows[f"{name}_high"], colours)
-    ax.axvline(0, color=GREY, linewidth=0.8)
+    estimates(ax, map(label_title, rows.index), rows[[name, f"{name}_low", f"{name}_high"]], [colour] * len(rows))
     ax.locator_params(axis="x", nbins=4)
     ax.set_xlabel(SKILL_AXIS)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from simulator.report.drawing import (
     axes_for,
     colours,
     dots,
+    draw_panels,
     height_for,
     house_style,
     intervals,
@@ -29,7 +31,6 @@ from simulator.report.drawing import (
     log_x,
     nth,
     panels,
-    share_legend,
     short,
     wrapped,
 )
@@ -438,10 +439,7 @@ def _keys_to_draw(sweep: SweepResult, varied: list[str]) -> list[str]:
 
 def _curves(sweep: SweepResult, varied: list[str]) -> Section:
     keys = _keys_to_draw(sweep, varied)
-    figure, axes = panels(len(keys), 3.4, columns=2, sharey=True)
-    for key, ax in zip(keys, axes, strict=True):
-        plot_curves(sweep, ax, key=key, binned=sweep.is_grid)
-    share_legend(figure)
+    figure = draw_panels(partial(plot_curves, binned=sweep.is_grid), sweep, 3.4, columns=2, sharey=True, key=keys)
     if sweep.sample:
         text = "Regret in parts of each key's range, with any other keys allowed for by regression."
     elif len(keys) > 1:
