@@ -75,7 +75,8 @@ def _with_mark(text: str, mark: str) -> float | None:
 def number(text: str, usual_mark: str = "") -> float:
     """Return the number in a text, without its currency or percent sign, or NaN if it is none.
 
-    A text such as 1,200 is read with `usual_mark` as the decimal mark. By default it has decimals, as chances do.
+    A text such as 1,200 is read with `usual_mark` as the decimal mark. With no mark it is read as a probability or
+    a price would be: it has decimals, and is in no currency but dollars.
 
     >>> number("$1,200", "."), number("1,200"), number("1.200,5"), number("70 %")
     (1200.0, 1.2, 1200.5, 70.0)
@@ -83,6 +84,8 @@ def number(text: str, usual_mark: str = "") -> float:
     likelier = usual_mark or ("," if "," in text else ".")
     if _PLAIN[likelier].fullmatch(text):
         return float(text.replace(",", "."))
+    if not usual_mark and re.search("[€£¥]", text):
+        return np.nan
     for mark in (likelier, _OTHER_MARK[likelier]):
         if (value := _with_mark(text, mark)) is not None:
             return value

@@ -101,6 +101,12 @@ def test_rows_of_any_length_keep_their_places():
         read(write("f.csv", "\n".join([*lines, "d,q,lots", "e,q,0.5,x"])))
 
 
+def test_one_overlong_row_cannot_fill_the_memory():
+    text = "forecaster,question,probability\n" + "a,q,0.5\n" * 3000 + "b,q" + ",0.5" * 40_000
+    with pytest.raises(InputError, match="row 3002: far more cells"):
+        read(write("f.csv", text))
+
+
 def test_a_space_may_stand_before_a_quote():
     text = 'forecaster, question, probability\n"Li, ""Jo""",  "rain, heavy", "0,5"'
     forecasts = read(write("f.csv", text)).forecasts

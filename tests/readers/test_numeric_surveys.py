@@ -24,6 +24,12 @@ def test_a_surveys_rows_are_people_whenever_they_sent_it():
     assert forecasts["time"].isna().all()
 
 
+def test_questions_1_to_99_are_no_percentiles():
+    headers = ",".join(f"Q{number}" for number in range(1, 100))
+    tournament = read(file(f"Name,{headers} / a{',70,20,40' * 33} / b{',60,30,90' * 33} / outcome{',1,0,1' * 33}"))
+    assert (len(tournament.questions), tournament.numeric.any()) == (99, False)
+
+
 def test_numbered_questions_in_blocks_are_no_quantiles():
     tournament = read(file("Name,Block A Q1,Block A Q2,Block B Q1,Block B Q2 / a,.1,.2,.3,.4 / b,.5,.6,.7,.8"))
     assert (len(tournament.questions), tournament.numeric.any()) == (4, False)

@@ -62,6 +62,10 @@ def test_joined_files_leave_a_number_in_doubt_as_one_does():
     assert quantiles(read("*.csv"), "b")[0.1] == 1.052
 
 
+def test_a_sum_of_money_is_no_percentage():
+    assert "'£35' is not a number" in refusal(file("forecaster,question,probability / a,q,£35 / b,q,60"))
+
+
 def test_a_percent_sign_may_be_left_off():
     assert quantiles(read(file(f"{WIDE},outcome / a,q,10%,20,40%,31"))) == ANN
 

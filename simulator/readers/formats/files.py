@@ -43,6 +43,8 @@ Record = dict[str, Any]
 MAX_BYTES = 750_000_000
 MAX_COLUMNS = 50_000
 MAX_LINES = 10_000_000
+# The blank cells that one overlong row may add to all the others.
+_MOST_PADDING = 100_000_000
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -354,15 +356,23 @@ def csv_cells(name: str, content: bytes) -> tuple[pa.Table, str, int]:
         raise InputError(f"{name}, row {len(table) + len(uneven)}: a stray quote is never closed. Remove it.")
     uneven.pop()
     if uneven:
-        widest = max(width, max(row.actual_columns for row in uneven))
-        _check_width(name, widest)
-        padded = "".join(row.text + separator * (widest - row.actual_columns) + "\n" for row in uneven)
-        others, _ = _rows_of_width(padded.encode(), separator, widest, bulk)
-        is_uneven = np.zeros(len(table) + len(others), bool)
-        is_uneven[[row.number - 1 for row in uneven]] = True
-        places = np.where(is_uneven, len(table) + np.cumsum(is_uneven), np.cumsum(~is_uneven)) - 1
-        table = pa.concat_tables([table, others], promote_options="default").take(places)
+        table = _with_uneven_rows(name, table, uneven, separator, bulk)
     return table, separator, width
+
+
+def _with_uneven_rows(name: str, table: pa.Table, uneven: list[Any], separator: str, bulk: list[int]) -> pa.Table:
+    """Fill rows up to the width of the longest, and put them back in their places."""
+    longest = max(uneven, key=lambda row: row.actual_columns)
+    width = max(longest.actual_columns, table.num_columns)
+    _check_width(name, width)
+    if (width - table.num_columns) * len(table) > _MOST_PADDING:
+        raise InputError(f"{name}, row {longest.number}: far more cells than other rows have. Correct or remove it.")
+    padded = "".join(row.text + separator * (width - row.actual_columns) + "\n" for row in uneven)
+    others, _ = _rows_of_width(padded.encode(), separator, width, bulk)
+    is_uneven = np.zeros(len(table) + len(others), bool)
+    is_uneven[[row.number - 1 for row in uneven]] = True
+    places = np.where(is_uneven, len(table) + np.cumsum(is_uneven), np.cumsum(~is_uneven)) - 1
+    return pa.concat_tables([table, others], promote_options="default").take(places)
 
 
 def _check_width(name: str, width: int) -> None:

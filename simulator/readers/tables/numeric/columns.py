@@ -8,7 +8,7 @@ import pandas as pd
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, column_options, listing, option
-from simulator.data.distributions import USUAL_LEVELS
+from simulator.data.distributions import PERCENTILES, USUAL_LEVELS
 from simulator.data.numeric_questions import SCALES
 from simulator.readers.roles import NUMERIC_QUESTION_ROLES, plain
 from simulator.readers.sheet import (
@@ -25,7 +25,15 @@ from simulator.readers.sheet import (
 from simulator.readers.tables.moments import check_rows_are_no_moments
 from simulator.readers.tables.summaries import SUMMARIES
 from simulator.readers.tables.wide import ANSWER_KEY, likely_forecast_columns, qualtrics_time
-from simulator.readers.values import holds_fractions, is_quantity, number, sum_to_one, truth_value, typed_number
+from simulator.readers.values import (
+    holds_fractions,
+    is_quantity,
+    number,
+    numbers_by_column,
+    sum_to_one,
+    truth_value,
+    typed_number,
+)
 
 # Each form, with the roles of which its rows fill at least one.
 FORMS = {
@@ -58,7 +66,7 @@ _STEMS_AND_LEVELS = (
 )
 _PLAINLY_LEVELS = {"quantile", "quantiles", "quantilelevel"}
 _USUAL_PERCENTS = ({5, 50, 95}, {10, 50, 90}, {25, 50, 75}, {5, 25, 50, 75, 95}, {10, 25, 50, 75, 90})
-# Enough to see that columns do not always sum to 1, in a table of a million.
+# Enough to tell quantiles from ids or options, in a table of a million rows.
 _FIRST_ROWS = 1000
 
 INTERVALS = (
@@ -370,9 +378,19 @@ def _levels_in_headers(sheet: Sheet, has_numeric_outcomes: bool) -> pd.Series | 
         is_symmetric = np.allclose(levels + levels.to_numpy()[::-1], 1)
         are_usual = levels.isin([0, *USUAL_LEVELS.round(7), 1]).all()
         spans_middle = levels.iloc[0] <= 0.5 <= levels.iloc[-1] and levels.between(0, 1, inclusive="neither").sum() > 1
-        if not (spans_middle and (is_symmetric or are_usual)) or _are_options(sheet, levels):
+        if not (spans_middle and (is_symmetric or are_usual)):
+            return None
+        if _are_ids(sheet, list(levels.index)) or _are_options(sheet, levels):
             return None
     return None if _is_margin(sheet, levels, has_numeric_outcomes) else levels
+
+
+def _are_ids(sheet: Sheet, columns: list[str]) -> bool:
+    """Return whether headers such as Q1 to Q99 number people or questions, since no row rises as quantiles do."""
+    if len(columns) < len(PERCENTILES):
+        return False
+    values = numbers_by_column(sheet.cells[columns].head(_FIRST_ROWS))
+    return bool((np.diff(values, axis=0) < 0).any(axis=0).all())
 
 
 def _are_options(sheet: Sheet, levels: pd.Series) -> bool:
@@ -482,7 +500,7 @@ def _with_a_row_a_question(sheet: Sheet, hints: Hints) -> Sheet:
 
 
 def _are_levels(sheet: Sheet, columns: Columns) -> bool:
-    """A percentage at the end of a header may as well be part of a yes/no question, as in `Turnout below 60%`."""
+    """Return whether these columns are quantiles. A percentage may be part of a question: `Turnout below 60%`."""
     percents = {number(level) for level in columns.values() if level.endswith("%")}
     if not percents:
         return True

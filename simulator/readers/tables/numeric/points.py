@@ -66,10 +66,12 @@ class Points:
     is_date: Array
 
     def take(self, index: Array) -> Self:
+        """Return the points at these positions."""
         arrays = {name: getattr(self, name)[index] for name in ("row", "forecast", "value", "chance", "is_date")}
         return replace(self, **arrays)
 
     def keep(self, wanted: Array) -> Self:
+        """Return the marked points."""
         return self if wanted.all() else self.take(wanted)
 
     @cached_property
@@ -159,7 +161,7 @@ def _levels(sheet: Sheet) -> Array:
     codes, texts = distinct_values(sheet["quantile"])
     levels = as_levels(texts)[codes]
     if np.isnan(levels).any():
-        # One stray percentage puts every fraction in doubt, so point to the rarer kind.
+        # One stray percentage makes every fraction unreadable, so point to the rarer kind.
         is_percent = per_value(sheet["quantile"], number, float) > 1
         wrong = is_percent if 0 < is_percent.sum() < np.isnan(levels).sum() else np.isnan(levels)
         problem = (
