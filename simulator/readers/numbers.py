@@ -1,6 +1,8 @@
 from simulator.readers.values import CLEARLY_PERCENT as CLEARLY_PERCENT
+from simulator.readers.values import NO as NO
 from simulator.readers.values import POINT_ESTIMATES as POINT_ESTIMATES
 from simulator.readers.values import ROUNDING as ROUNDING
+from simulator.readers.values import YES as YES
 from simulator.readers.values import amounts as amounts
 from simulator.readers.values import as_fractions as as_fractions
 from simulator.readers.values import flags as flags

@@ -1,1 +1,2 @@
 from simulator.readers.formats.files import NoRowsError as NoRowsError
+from simulator.readers.formats.files import has_text as has_text

@@ -1,3 +1,4 @@
+from simulator.readers.source import MAX_ROWS as MAX_ROWS
 from simulator.readers.source import Part as Part
 from simulator.readers.source import joined as joined
 from simulator.readers.source import read_part as read_part
