@@ -35,7 +35,7 @@ def test_a_column_with_a_role_or_without_existence_is_refused(extra, message):
     assert message in refusal(file(f"{HEAD},result,condition,mood / a,q,.8,1,x,calm"), extra=extra)
 
 
-def test_a_named_column_is_no_doubt():
+def test_a_named_column_does_not_stop_the_reading():
     source = file("forecaster,question,estimate,rating,prob_others,said / a,q,.8,3,.6,no / b,q,.7,4,.5,yes")
     tournament = read(source, extra=["rating", "prob_others", "said"])
     assert tournament.forecasts["probability"].tolist() == [0.8, 0.7]

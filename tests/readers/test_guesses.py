@@ -71,8 +71,8 @@ def test_columns_that_cannot_change_the_meaning_need_no_option(column, values):
 @pytest.mark.parametrize("name", ["Price", "Estimate"])
 def test_a_forecaster_named_like_the_value_does_not_displace_the_rest(name, ptsim):
     source = file(f"question,Adams,Baker,{name},Young,outcome / q1,.8,.7,.1,.8,1 / q4,.9,.9,.2,.9,")
-    mend = re.search(r"--forecast-columns \S+\w", refusal(source))[0]
-    assert ptsim("aggregate", source, "-a", "mean", "--out", "open.csv", *shlex.split(mend))[0] == 0
+    fix = re.search(r"--forecast-columns \S+\w", refusal(source))[0]
+    assert ptsim("aggregate", source, "-a", "mean", "--out", "open.csv", *shlex.split(fix))[0] == 0
     assert pd.read_csv("open.csv")["probability"].tolist() == pytest.approx([0.725])
 
 

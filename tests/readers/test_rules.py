@@ -145,9 +145,15 @@ def test_a_log_of_trades_that_names_no_question_is_one_market():
     assert last_prices(read(source, file("question,outcome / wet,1", "q.csv"))) == {"wet": 0.71}
 
 
-@pytest.mark.parametrize("header", ["id", "market", "ticker", "user"])
-def test_a_column_that_may_name_markets_or_people_makes_no_single_market(header):
+@pytest.mark.parametrize("header", ["id", "market", "ticker", "user", "outcome"])
+def test_a_column_that_may_name_markets_people_or_sides_makes_no_single_market(header):
     assert "--column question=NAME" in refusal(file(f"{header},timestamp,amount,probability / " + TRADES.format("m")))
+
+
+def test_two_files_of_trades_may_be_two_markets():
+    for name in ("rain", "snow"):
+        file("trade_id,timestamp,amount,probability / " + TRADES.format(name), f"{name}.csv")
+    assert "no column holds the question" in refusal("*.csv")
 
 
 def test_rows_about_one_question_may_be_people_or_prices():

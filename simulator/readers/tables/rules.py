@@ -624,26 +624,23 @@ def check_answers(sheets: Sheets, hints: Hints) -> None:
 
 
 def _could_be_answer(sheet: Sheet, column: str, value: str) -> bool:
+    """Return whether a column's header says so, or it has two sides and people are seldom under half sure of theirs."""
     cells = sheet.cells[column]
     chances = as_fractions(sheet.cells[value])
-    is_confidence = plain(value) in CONFIDENCE
     is_named_so = bool(ANSWER.fullmatch(plain(column)))
-    # People are seldom less than half sure of the answer that they chose.
-    is_mostly_sure = is_confidence or (chances < 0.5).mean() <= 0.2
-    if plain(column) in MARKS or not (is_named_so or is_mostly_sure):
-        return False
     if holds_yes_or_no(cells):
         said = per_value(cells, truth_value, float)
+        is_confidence = plain(value) in CONFIDENCE
         only_rounds_it = not (is_confidence or (chances[said == 0] > 0.5).any() or (chances[said == 1] < 0.5).any())
-        if only_rounds_it or not (said == 0).any():
+        if only_rounds_it or plain(column) in MARKS or not (said == 0).any():
             return False
-        has_two_sides = (said == 1).any()
+        fits = is_confidence or ((chances < 0.5).mean() <= 0.2 and (said == 1).any())
     else:
         answers = {text.casefold() for text in filled(cells)}
-        has_two_sides = len(answers) == 2
-        if not (has_two_sides or (is_named_so and len(answers) > 2)) or not _holds_words(cells) or holds_dates(cells):
+        if len(answers) < 2 or not _holds_words(cells):
             return False
-    return is_named_so or bool(has_two_sides and not describes_people(sheet, cells))
+        fits = len(answers) == 2 and not (chances < 0.5).any() and not holds_dates(cells)
+    return is_named_so or bool(fits and not describes_people(sheet, cells))
 
 
 def _as_answer(sheet: Sheet, column: str, value: str) -> dict[str, str]:

@@ -121,11 +121,9 @@ def _with_question(sheet: Sheet, hints: Hints) -> Sheet:
 
 
 def _is_log_of_trades(prices: Sheet) -> bool:
-    """Return whether a table has times and prices, and otherwise only trades' details, which name no question."""
+    """Return whether one file has times and prices, and otherwise only trades' details, which name no question."""
     quotes = {"bid", "ask", "volume"} & set(prices.roles)
-    # Outcomes that differ are those of several questions.
-    one_outcome = {"outcome"} if len(filled(prices["outcome"])) <= 1 else set()
-    if set(prices.roles) - quotes - one_outcome != {"time", "price"}:
+    if set(prices.roles) - quotes != {"time", "price"} or len(prices.files) > 1:
         return False
     is_traded = quotes or prices.ignored or "price" in plain(prices.roles["price"])
     return bool(is_traded) and all(TRADE_DETAILS.fullmatch(plain(column)) for column in prices.ignored)

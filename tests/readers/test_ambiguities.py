@@ -49,7 +49,7 @@ def test_a_price_may_be_of_either_side(outcome):
 
 
 @pytest.mark.parametrize("shape", ["long", "wide"])
-def test_one_late_answer_puts_a_survey_in_doubt(shape):
+def test_one_late_answer_makes_a_survey_ambiguous(shape):
     days = ["2031-01-01", "2031-01-02", "2031-02-01"]
     table = pd.DataFrame({"name": ["a", "b", "late"], "date": days, "q": [0.8, 0.6, 1], "r": [0.3, 0.2, 0]})
     if shape == "long":
