@@ -7,9 +7,11 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist workst
 # Pinned so that checks and benchmarks repeat. Python 3.15 has no wheel of it, and takes the newest.
 TORCH := torch==2.13.0; python_version < "3.15"
 
+# uv is the faster installer, and pip the one that finds a local CPU build of torch.
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev,bench]'
+	$(BIN)/pip install --quiet --no-deps uv '$(TORCH)'
+	$(BIN)/uv pip install --quiet --python .venv '$(TORCH)' --editable '.[dev,bench]'
 	touch $@
 
 .venv/docs-ready: .venv/ready
