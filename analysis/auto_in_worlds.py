@@ -4,7 +4,7 @@ import pandas as pd
 from auto_crowds import old_auto
 from pages import fill, mean_with_interval, run_parts
 
-from simulator.runs.store import Batch, Store
+from simulator.runs.store import Store, scenario_runs
 from simulator.runs.workers import Workers
 from simulator.studies.sweep.design import Design
 
@@ -15,7 +15,9 @@ REPLICATES = 20
 
 
 def runs_of(design: Design, replicates: int) -> pd.DataFrame:
-    return Batch(design.cells, replicates, Store(), thorough=False).run(Workers(), design.labels)
+    runs = scenario_runs(design.cells, design.labels, replicates, Store(), thorough=False)
+    runs.compute(Workers())
+    return runs.table()
 
 
 def row_of(world: str, regret: pd.DataFrame) -> dict[str, object]:

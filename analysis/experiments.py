@@ -8,14 +8,14 @@ import pandas as pd
 
 import simulator
 from simulator import Forecaster, Tournament, Truth, Visit
-from simulator.data.scoring import standardised
 from simulator.evaluation.answers import Answers
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.methods import Key
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.statistics import standardised
 from simulator.model.posteriors import sigmoid
 from simulator.model.scenario.schema import Figure
-from simulator.report.sections.published import Measurer
+from simulator.report.sections.facts import Measurer
 
 MARKETS = "Atanasov et al. (2024), second-hand"
 BELIEFS = "Dana et al. (2019), second-hand"

@@ -12,8 +12,8 @@ from scipy.stats import binomtest
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.evaluate import evaluate
+from simulator.evaluation.methods import Key
 from simulator.evaluation.statistics import Estimate, mean_estimate
 
 PAGE = "studies/intervals.md"

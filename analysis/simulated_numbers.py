@@ -8,7 +8,7 @@ from pages import fill, run_parts
 
 import simulator
 from simulator.data.distributions import chances_below
-from simulator.data.numeric_questions import bin_names
+from simulator.data.numeric import bin_names
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.statistics import mean_estimate
 

@@ -11,7 +11,7 @@ from stages_real import BLOCKS, SINGLE, as_in_the_paper, claim_scores, networks,
 
 import simulator
 from simulator.aggregators.means import TRANSFORMS
-from simulator.report.sections.comparison import stage_differences
+from simulator.report.sections.stages import stage_differences
 
 PAGE = "studies/stages.md"
 SCENARIO = "stages-of-wisdom"

@@ -10,7 +10,7 @@ from simulator.report.sections.stages import plot_fitted_parameters, plot_stages
 from simulator.report.sections.timing import plot_over_time, plot_story
 from simulator.studies.benchmark.result import plot_benchmark
 from simulator.studies.power import plot_power
-from simulator.studies.rank.result import plot_ranking
+from simulator.studies.rank import plot_ranking
 from simulator.studies.sweep.page import plot_curves, plot_heat_map, plot_winners
 from simulator.studies.validate import plot_worlds
 

@@ -7,7 +7,7 @@ import pandas as pd
 import simulator
 from simulator import Tournament
 from simulator.aggregators.contract import predict
-from simulator.aggregators.factory import create
+from simulator.aggregators.registry import create
 from simulator.evaluation.calendar import Calendar, scored_cases
 from simulator.evaluation.plan import Fold, history
 from simulator.evaluation.settings import Settings

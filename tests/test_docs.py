@@ -11,7 +11,7 @@ import yaml
 import simulator
 from simulator.aggregators.registry import BUILT_IN
 from simulator.readers.named import NAMED
-from simulator.report.headings import TERMS
+from simulator.report.section import TERMS
 from tests.helpers import ROOT, scores_of, write
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]

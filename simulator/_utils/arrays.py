@@ -1,12 +1,15 @@
-"""Small NumPy helpers for ragged data."""
+"""Small NumPy helpers for ragged data, and a cache for what is computed from it."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def starts_of(lengths: Array) -> Array:
@@ -108,3 +111,17 @@ class Columns:
         return type(self)(
             **{name: changes[name] if name in changes else column[index] for name, column in vars(self).items()}
         )
+
+
+def cached_per_object(compute: Function) -> Function:
+    """Cache a function's values for as long as its first argument lives. They must not refer to it."""
+    by_subject: WeakKeyDictionary[Any, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
+
+    @wraps(compute)
+    def cached(subject: Any, *arguments: Any) -> Any:
+        values = by_subject.setdefault(subject, {})
+        if arguments not in values:
+            values[arguments] = compute(subject, *arguments)
+        return values[arguments]
+
+    return cast(Function, cached)

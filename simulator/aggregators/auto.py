@@ -10,8 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from simulator._utils.arrays import Array, ratio, read_only
-from simulator._utils.caching import remembered
+from simulator._utils.arrays import Array, cached_per_object, ratio, read_only
 from simulator.aggregators.contract import Aggregator, NonNegative
 from simulator.aggregators.means import recency_ranks
 from simulator.aggregators.panel import Panel
@@ -56,7 +55,7 @@ def _trend(panel: Panel, gaps: Array) -> Array:
     return move * span / (span + HALF_TREND_DAYS)
 
 
-@remembered
+@cached_per_object
 def crowd_terms(panel: Panel) -> Array:
     """Describe each row's crowd, with a column for each of `TERMS`.
 

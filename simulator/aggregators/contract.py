@@ -12,8 +12,7 @@ from pydantic import Field
 
 from simulator._utils.arrays import Array, fields_of
 from simulator._utils.errors import InputError, suggest
-from simulator.aggregators.panel import Panel
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import Panel, Snapshot
 
 Clip = Annotated[float, Field(gt=0, lt=0.5)]
 Share = Annotated[float, Field(gt=0, le=1)]

@@ -9,8 +9,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import expit, logit
 
-from simulator._utils.arrays import Array, positions_within, ranges, read_only, starts_of, starts_run
-from simulator._utils.caching import remembered
+from simulator._utils.arrays import Array, cached_per_object, positions_within, ranges, read_only, starts_of, starts_run
 from simulator.aggregators.contract import CLIP, Aggregator, Clip
 from simulator.aggregators.panel import Panel
 
@@ -39,13 +38,13 @@ def clipped(probabilities: Array, variant: str, clip: float) -> Array:
     return probabilities if variant == "mean" else probabilities.clip(clip, 1 - clip)
 
 
-@remembered
+@cached_per_object
 def transformed(panel: Panel, variant: str, clip: float) -> Array:
     """Return each entry's probability on the scale on which a generalised mean averages."""
     return read_only(TRANSFORMS[variant].forward(clipped(panel.entries.probability, variant, clip)))
 
 
-@remembered
+@cached_per_object
 def log_odds_gaps(panel: Panel, clip: float) -> Array:
     """Return each entry's log-odds less its row's mean."""
     log_odds = transformed(panel, "logodds", clip)

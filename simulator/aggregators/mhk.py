@@ -23,8 +23,7 @@ from simulator._utils.progress import track
 from simulator.aggregators.contract import CLIP, Aggregator, Count, NonNegative, Seed
 from simulator.aggregators.fitting import Fitter, descend, evolve
 from simulator.aggregators.means import TRANSFORMS, Variant, clipped
-from simulator.aggregators.panel import Panel, check_dense
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import Panel, Snapshot, check_dense
 
 # Memory grows with the number of pairs.
 MAX_AGENTS = 10_000

@@ -13,8 +13,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import chdtrc, ndtr, rel_entr, softmax
 
-from simulator._utils.arrays import Array, positions_within, ranges, ratio, starts_of
-from simulator._utils.caching import remembered
+from simulator._utils.arrays import Array, cached_per_object, positions_within, ranges, ratio, starts_of
 from simulator.aggregators.contract import (
     NEEDS,
     Aggregator,
@@ -27,10 +26,9 @@ from simulator.aggregators.contract import (
     predict,
 )
 from simulator.aggregators.means import Median
-from simulator.aggregators.panel import LazyEntries, Panel
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import LazyEntries, Panel, Snapshot
+from simulator.data.choices import question_type
 from simulator.data.distributions import USUAL_LEVELS, at_levels, chances_below, from_thresholds
-from simulator.data.question_types import question_type
 
 # Thresholds reach this far into everyone's tails.
 _TAILS = ndtr(np.array([-5.0, -3.0, 3.0, 5.0]))
@@ -79,7 +77,7 @@ class Forecasts(NamedTuple):
             yield cases, starts[cases, None] + np.arange(size)
 
 
-@remembered
+@cached_per_object
 def forecasts_of(panel: Panel) -> list[Forecasts]:
     """Gather a numeric panel into whole forecasts, with one set for each list of levels."""
     sets = []
@@ -173,7 +171,7 @@ class Thresholds(NamedTuple):
     values: list[Array]
 
 
-@remembered
+@cached_per_object
 def by_threshold(panel: Panel, stride: int) -> Thresholds:
     """Turn a numeric panel into yes/no questions, at one threshold in every `stride`."""
     sets = forecasts_of(panel)
@@ -298,7 +296,7 @@ class Widened(QuantilePool):
         return stretched(panel, POOLS[self.base](panel), self.stretch or self.stretch_)
 
 
-@remembered
+@cached_per_object
 def _without_slips(panel: Panel) -> Panel | None:
     """The panel with the crowd's medians in place of any wild forecast. None if it has no such forecast."""
     values = panel.entries.probability.copy()
@@ -461,7 +459,7 @@ class Cooke(QuantilePool):
         return _pooled(panel, panel.look_up(self.names_, self.weight_, 0))
 
 
-@remembered
+@cached_per_object
 def _some_rows(panel: Panel, numeric: bool) -> Panel:
     return panel.where(panel.layout.numeric == numeric)
 

@@ -9,8 +9,7 @@ from pydantic import Field
 from simulator._utils.arrays import Array
 from simulator.aggregators.contract import Aggregator, Positive
 from simulator.aggregators.means import extremize
-from simulator.aggregators.panel import Panel
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import Panel, Snapshot
 
 
 @dataclass

@@ -1,14 +1,29 @@
-"""Aggregators by name. A module loads only when one of its methods is wanted."""
+"""The built-in aggregators by name, and making fresh ones from a name, a function, a class or an instance.
 
-from dataclasses import dataclass, field
+A module loads only when one of its methods is wanted. A user's object is copied for each fold, and never changed.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, get_type_hints
 
+from pydantic import TypeAdapter, ValidationError
+
+import simulator
 from simulator._utils import plugins
 from simulator._utils.errors import InputError, suggest
-from simulator._utils.sections import Reference
+from simulator._utils.sections import Reference, first_problem
+from simulator.aggregators.classifier import Classifier, is_estimator
+from simulator.aggregators.contract import Aggregator, FromFunction, Saved, is_learned
 from simulator.aggregators.means import TRANSFORMS
 from simulator.data.columns import META
+
+Factory = Callable[[], Any]
+Parameters = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -96,3 +111,197 @@ def definition(reference: Reference) -> Any:
         raise InputError(f"There is no aggregator '{name}'. {suggest(name, BUILT_IN)} Or give file.py:object.")
     module, _, member = BUILT_IN[name].where.rpartition(".")
     return getattr(import_module(f"simulator.aggregators.{module}"), member)
+
+
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # Some compiled functions, such as `max`, do not say.
+        return []
+
+
+def _by_keyword(parameters: list[inspect.Parameter]) -> list[inspect.Parameter]:
+    return [each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+
+
+def _attributes(instance: Any) -> dict[str, Any]:
+    """Its own attributes, slots included."""
+    state: Any = object.__getstate__(instance)
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    return {**(attributes or {}), **slots}
+
+
+def _is_refitted(instance: Any) -> bool:
+    if isinstance(instance, Aggregator) and type(instance).fit is Aggregator.fit:
+        return instance.learns
+    return hasattr(instance, "fit")
+
+
+def _learned(instance: Any) -> list[str]:
+    """The attributes that its next fit should not find there."""
+    return list(filter(is_learned, _attributes(instance))) if _is_refitted(instance) else []
+
+
+def _constructed(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
+    """A new object of its class. As in scikit-learn, the constructor's arguments are kept under their own names."""
+    arguments = dict(changes)
+    for parameter in _by_keyword(_parameters_of(type(instance))):
+        if parameter.name in changes:
+            continue
+        if not hasattr(instance, parameter.name):
+            raise InputError(
+                f"{name} does not keep its '{parameter.name}' under that name, so it cannot be made afresh. "
+                "Give its class, or a functools.partial of its class."
+            )
+        arguments[parameter.name] = getattr(instance, parameter.name)
+    return type(instance)(**deepcopy(arguments))
+
+
+def _unfitted_copy(name: str, instance: Any) -> Any:
+    """Copy an instance without what it has learned, since its last fit may have seen the questions to be scored."""
+    copy = deepcopy(instance)
+    learned = _learned(instance)
+    if not learned:
+        return copy
+    at_the_start = _attributes(_constructed(name, instance, {}))
+    for attribute in learned:
+        if attribute in at_the_start:
+            object.__setattr__(copy, attribute, at_the_start[attribute])
+        else:
+            object.__delattr__(copy, attribute)
+    return copy
+
+
+def _changed_copy(name: str, instance: Any, changes: Mapping[str, Any]) -> Any:
+    """Copy an instance with other parameters. Its constructor runs again, as other attributes may depend on them."""
+    copy = _constructed(name, instance, changes)
+    settled = {*_attributes(copy), *_learned(instance)}
+    for attribute, value in _attributes(instance).items():
+        is_cache = isinstance(getattr(type(instance), attribute, None), cached_property)
+        set_by_the_user = attribute not in settled and not attribute.startswith("_") and not is_cache
+        if set_by_the_user:
+            object.__setattr__(copy, attribute, deepcopy(value))
+    return copy
+
+
+def _check_known(name: str, params: Parameters, known: list[str]) -> None:
+    for param in params:
+        if param not in known:
+            raise InputError(f"{name} has no parameter '{param}'. {suggest(param, known)}")
+
+
+def _check_names(name: str, params: Parameters, accepted: list[inspect.Parameter]) -> None:
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted):
+        return
+    _check_known(name, params, [parameter.name for parameter in accepted])
+
+
+def _built_in(name: str, params: Parameters) -> Factory:
+    kind = definition(name)
+    fixed = BUILT_IN[name].fixed
+    _check_names(name, params, [parameter for parameter in _parameters_of(kind) if parameter.name not in fixed])
+    values = {}
+    for param, value in params.items():
+        annotation = get_type_hints(kind, include_extras=True)[param]
+        try:
+            values[param] = TypeAdapter(annotation).validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"{name}: {param}: {first_problem(error)[1]}") from None
+    return partial(kind, **fixed, **values)
+
+
+def _from_function(name: str, function: Callable[..., float], params: Parameters) -> Factory:
+    """After the probabilities, a parameter that has no value stands for the column of that name."""
+    further = _parameters_of(function)[1:]
+    is_object = not isinstance(function, partial) and not inspect.isroutine(function)
+    of_the_object = _by_keyword(_parameters_of(type(function))) if is_object else []
+    _check_names(name, params, further + of_the_object)
+
+    changes = {each.name: params[each.name] for each in of_the_object if each.name in params}
+    if changes:
+        function = _changed_copy(name, function, changes)
+    arguments = {param: value for param, value in params.items() if param not in changes}
+    given = {*arguments, *(function.keywords if isinstance(function, partial) else ())}
+    unset = [each for each in _by_keyword(further) if each.name not in given]
+    columns = tuple(each.name for each in unset if each.default is each.empty)
+    optional = tuple(each.name for each in unset if each.default is not each.empty)
+    return lambda: FromFunction(deepcopy(partial(function, **arguments)), columns, optional)
+
+
+def _from_class(name: str, constructor: Callable[..., Any], params: Parameters) -> Factory:
+    _check_names(name, params, _parameters_of(constructor))
+    return lambda: deepcopy(partial(constructor, **params))()
+
+
+def _from_instance(name: str, instance: Any, params: Parameters) -> Factory:
+    if not params:
+        return partial(_unfitted_copy, name, instance)
+    _check_names(name, params, _parameters_of(type(instance)))
+    return partial(_changed_copy, name, instance, params)
+
+
+def _from_classifier(name: str, classifier: Classifier, params: Parameters) -> Factory:
+    """A parameter is the adapter's or else the estimator's."""
+    own = [field.name for field in fields(classifier)]
+    classifier = replace(classifier, **{param: value for param, value in params.items() if param in own})
+    known = [*own, *classifier.estimator.get_params()]
+    _check_known(name, params, known)
+    classifier.estimator = deepcopy(classifier.estimator)
+    classifier.estimator.set_params(**{param: value for param, value in params.items() if param not in own})
+    return partial(deepcopy, classifier)
+
+
+def _from_estimator_class(name: str, constructor: Callable[..., Any], params: Parameters) -> Factory:
+    accepted = [each.name for each in _parameters_of(constructor)]
+    arguments = {param: value for param, value in params.items() if param in accepted}
+    others = {param: value for param, value in params.items() if param not in accepted}
+    try:
+        estimator = constructor(**arguments)
+    except TypeError as error:
+        raise InputError(f"{name} cannot be made: {error}. Give an instance.") from error
+    return _from_classifier(name, Classifier(estimator), others)
+
+
+def _from_finished_fit(name: str, fit: Any, params: Parameters) -> Factory:
+    if params:
+        raise InputError(f"{name} is already fitted, so its '{min(params)}' cannot be set.")
+    return partial(Saved, fit)
+
+
+def _from_users(name: str, given: Any, params: Parameters) -> Factory:
+    kind = given.func if isinstance(given, partial) else given
+    if isinstance(kind, type):
+        if is_estimator(kind):
+            return _from_estimator_class(name, given, params)
+        if not hasattr(kind, "predict"):
+            raise InputError(f"{name} needs a predict method. Subclass simulator.Aggregator, or give an instance.")
+        return _from_class(name, given, params)
+    if "trained_on_" in getattr(given, "__dict__", ()):
+        return _from_finished_fit(name, given, params)
+    if isinstance(given, Classifier):
+        return _from_classifier(name, given, params)
+    if is_estimator(given):
+        return _from_classifier(name, Classifier(given), params)
+    if hasattr(given, "predict"):
+        return _from_instance(name, given, params)
+    if callable(given):
+        return _from_function(name, given, params)
+    raise InputError(f"{name} must be a function, or a class or an object with a predict method.")
+
+
+def factory(reference: Reference, params: Parameters | None = None) -> Factory:
+    """Check an aggregator and its parameters once, and return what makes fresh instances."""
+    params = dict(params or {})
+    name = reference.name if isinstance(reference, plugins.Supplied) else reference
+    if isinstance(reference, str) and reference.endswith(".npz"):
+        # Files and their old formats belong to `runs`, so a saved fit is opened as a user would open it.
+        fit = simulator.load_aggregator(reference, params.pop("plugin", None))
+        return _from_finished_fit(name, fit, params)
+    if plugins.is_users(reference):
+        return _from_users(name, definition(reference), params)
+    return _built_in(name, params)
+
+
+def create(name: str, **params: Any) -> Aggregator:
+    """Make one aggregator by name."""
+    return factory(name, params)()

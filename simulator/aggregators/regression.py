@@ -8,8 +8,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import betainc, expit, softmax, xlogy
 
-from simulator._utils.arrays import Array
-from simulator._utils.caching import remembered
+from simulator._utils.arrays import Array, cached_per_object
 from simulator.aggregators.contract import CLIP, Aggregator, Clip, Positive
 from simulator.aggregators.means import log_odds_gaps, transformed
 from simulator.aggregators.panel import Panel
@@ -79,7 +78,7 @@ def logistic_fits(x: Any, y: Array, weightings: Array, centre: Array, penalty: A
     return np.array([first, *others])
 
 
-@remembered
+@cached_per_object
 def _slope_and_intercept(panel: Panel, clip: float, with_intercept: bool) -> Array:
     """The two columns that they multiply."""
     mean_log_odds = panel.mean(transformed(panel, "logodds", clip))

@@ -85,7 +85,7 @@ def aggregate(
     from simulator._utils import output, progress
     from simulator.cli import printing
     from simulator.readers.sources import title_of
-    from simulator.studies.rank.result import SCORES
+    from simulator.studies.rank import SCORES
 
     with output.given_or_free(out, f"{title_of(source)}-open", "probabilities.csv") as out, progress.shown():
         result = simulator.aggregate(
@@ -131,7 +131,7 @@ def rank(
     from simulator._utils import output
     from simulator.cli import printing
     from simulator.readers.sources import title_of
-    from simulator.studies.rank.result import SETTINGS
+    from simulator.studies.rank import SETTINGS
 
     given = _settings(settings, as_of=as_of)
     unknown = [name for name in given if name not in SETTINGS]
@@ -166,6 +166,7 @@ def bootstrap(
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="A key of the scenario or, for data, of its evaluation section."),
     ] = None,
+    seed: options.NewSeed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -180,7 +181,15 @@ def bootstrap(
     changes = parse_overrides(overrides or ())
     with progress.shown():
         result = simulator.bootstrap(
-            source, aggregators, resamples, overrides=changes, out=out, workers=workers, scheduler=scheduler, **reading
+            source,
+            aggregators,
+            resamples,
+            overrides=changes,
+            seed=seed,
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
+            **reading,
         )
     printing.table(result.scores, result.heading())
     printing.table(result.differences, "Each method less a rival", most=30)
@@ -258,6 +267,7 @@ def benchmark(
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="A key of the scenarios or, for your data too, of `evaluation`."),
     ] = None,
+    seed: options.NewSeed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -276,6 +286,7 @@ def benchmark(
             aggregators,
             judgement=judgement or None,
             overrides=parse_overrides(overrides or ()),
+            seed=seed,
             out=out,
             workers=workers,
             scheduler=scheduler,
@@ -293,7 +304,7 @@ def benchmark(
 
 
 def report(
-    folder: Annotated[Path, Argument(help="The folder of a run, a comparison, a sweep or a benchmark.")],
+    folder: Annotated[Path, Argument(help="The folder of a command that writes a report.")],
 ) -> None:
     """Rebuild report.html, with its tables and figures."""
     print(f"Written to {simulator.rebuild_report(folder)}")

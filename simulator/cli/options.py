@@ -31,6 +31,7 @@ Out = Annotated[Path | None, Option(help="Where to write. By default, under runs
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result at --out.")]
 Report = Annotated[bool, Option(help="Write report.html.")]
 Seed = Annotated[int, Option(min=0, help="The seed of splits and resamples.")]
+NewSeed = Annotated[int | None, Option(min=0, help="A seed in place of the source's own.")]
 Replicate = Annotated[int, Option(min=1, help="Which replicate of a run.")]
 AsOf = Annotated[
     str | None, Option(metavar="WHEN", help="Score one day a question: 2024-06-30, 7d before the close, or final.")

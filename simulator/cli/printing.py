@@ -8,12 +8,9 @@ import pandas as pd
 import simulator
 from simulator._utils.errors import counted
 from simulator._utils.formatting import as_text, with_interval
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.caveats import ABOUT_THE_BEST_PERSON, SIMULATED
-from simulator.evaluation.methods import INDIVIDUALS
-from simulator.evaluation.result import for_reading
-from simulator.evaluation.titles import METHODS, about_protocol, label_title, method_title
-from simulator.evaluation.verdict import standard_methods, verdict
+from simulator.evaluation.methods import INDIVIDUALS, Key
+from simulator.evaluation.result import ABOUT_THE_BEST_PERSON, SIMULATED, for_reading
+from simulator.evaluation.verdict import METHODS, about_protocol, label_title, method_title, standard_methods, verdict
 from simulator.report.sections.betting import QUESTION, betting_of
 from simulator.report.sections.comparison import spreads
 from simulator.report.views import Unsupported

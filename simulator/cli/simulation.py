@@ -10,8 +10,6 @@ import simulator
 from simulator._utils.errors import option
 from simulator.cli import options
 
-NewSeed = Annotated[int | None, Option(min=0, help="A seed in place of the scenario's.")]
-
 
 def _written_to(out: Path, report: bool) -> str:
     return f"Written to {out / 'report.html' if report else out}"
@@ -22,7 +20,7 @@ def run(
     overrides: options.Set = None,
     aggregators: options.Aggregators = None,
     baseline: options.Baseline = None,
-    seed: NewSeed = None,
+    seed: options.NewSeed = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     report: options.Report = True,
@@ -84,7 +82,7 @@ def validate(
 def sweep(
     file: Annotated[str, Argument(help="A sweep file, or a bundled sweep's name.")],
     overrides: options.Set = None,
-    seed: NewSeed = None,
+    seed: options.NewSeed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -96,7 +94,7 @@ def sweep(
     """Run every cell of a design. The same command resumes. Exits 1 if a run fails."""
     from simulator._utils import progress
     from simulator.cli import printing
-    from simulator.evaluation.caveats import SIMULATED
+    from simulator.evaluation.result import SIMULATED
     from simulator.model.scenario.loading import parse_overrides
 
     out = out or Path("runs", Path(file).stem)
@@ -128,7 +126,7 @@ def power(
     forecasters: Annotated[str | None, Option(help="Sizes of each side's arm, with commas.")] = None,
     replicates: Annotated[int, Option(min=2, help="Tournaments at each size.")] = 100,
     overrides: options.Set = None,
-    seed: NewSeed = None,
+    seed: options.NewSeed = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -167,7 +165,7 @@ def view(
     overrides: options.Set = None,
     aggregators: options.Aggregators = None,
     baseline: options.Baseline = None,
-    seed: NewSeed = None,
+    seed: options.NewSeed = None,
     port: Annotated[int, Option(help="The page's port on this machine; 0 takes any that is free.")] = 8765,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
 ) -> None:

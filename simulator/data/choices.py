@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from simulator._utils.arrays import Array, ratio
-from simulator.data.layout import QuestionType
+from simulator.data.question_types import QuestionType
 
 # The log score counts lower probabilities as this.
 LOG_FLOOR = 0.001

@@ -5,7 +5,7 @@ import pandas as pd
 
 from simulator._utils.arrays import Array, carried_forward, ratio, sorted_by, starts_run
 from simulator.data.columns import conform
-from simulator.data.layout import Layout
+from simulator.data.question_types import Layout
 from simulator.data.tournament import Tournament, check_size
 
 

@@ -13,7 +13,7 @@ from simulator._utils.errors import InputError
 from simulator.data import distributions
 from simulator.data.columns import BINARY, refuse
 from simulator.data.distributions import PERCENTILES, USUAL_LEVELS, at_levels
-from simulator.data.layout import QuestionType
+from simulator.data.question_types import QuestionType
 
 # The levels of the interval whose coverage is scored.
 INTERVAL = np.array([0.05, 0.95])

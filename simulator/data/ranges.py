@@ -9,8 +9,8 @@ import pandas as pd
 
 from simulator._utils.arrays import Array, ranges
 from simulator.data.distributions import at_levels
-from simulator.data.layout import Layout
 from simulator.data.numeric import Limits, as_days, numeric_type, stated_limits
+from simulator.data.question_types import Layout
 from simulator.data.tournament import Tournament, closing
 
 # The range is settled on the day by which this many people have forecast.

@@ -24,7 +24,7 @@ from simulator.data.columns import (
     refuse,
 )
 from simulator.data.distributions import PERCENTILES
-from simulator.data.layout import Layout
+from simulator.data.question_types import Layout
 
 MAX_OPTIONS = 100
 MAX_PROBABILITIES = 10_000_000

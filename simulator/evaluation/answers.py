@@ -45,7 +45,7 @@ class Spans:
         return running[self.end] - running[self.begin]
 
 
-class Crowd:
+class Rivals:
     """Spans as rivals: each one's value is compared with the mean of all those that cover the same periods."""
 
     def __init__(self, spans: Spans) -> None:
@@ -89,7 +89,7 @@ class Answers:
         weights = cases.weights(chosen & (timeline.totals(cases) > 0))
         begin, end = timeline.spans(cases)
         self.counts = Spans(begin, end, weights).integrals() > 0
-        self.forecasts = Crowd(Spans(begin[self.counts], end[self.counts], weights))
+        self.forecasts = Rivals(Spans(begin[self.counts], end[self.counts], weights))
         self.rows = timeline.forecasts[self.counts]
 
         self._starts_answer = starts_run(timeline.answer[self.rows])

@@ -13,9 +13,9 @@ import pandas as pd
 
 from simulator._utils.arrays import Array, ranges, ratio, starts_of
 from simulator._utils.errors import InputError, option
-from simulator.aggregators.snapshot import OpenedQuestions
+from simulator.aggregators.panel import OpenedQuestions
 from simulator.data.columns import ACTIVITY
-from simulator.data.layout import Layout
+from simulator.data.question_types import Layout
 from simulator.data.ranges import types_with_ranges
 from simulator.data.tournament import Tournament, closing, closing_days
 from simulator.evaluation.settings import Settings

@@ -54,7 +54,7 @@ class Individuals:
         self.cases = cases
         self.log_floor = log_floor
         # A withdrawal stands on no day, so the value that fills its place never counts.
-        forecasts = np.where(timeline.withdrawn, timeline.layout.even_odds(), timeline.probability)
+        forecasts = np.where(timeline.withdrawn, timeline.layout.even_odds(), timeline.value)
         self.scores = timeline.layout.scores(forecasts, timeline.hit, log_floor)
         # Nor do forecasts on an open numeric question, whose score is NaN.
         self.scores["brier"] = np.nan_to_num(self.scores["brier"])
@@ -81,7 +81,7 @@ class Individuals:
         """Return the mean of the forecasts standing on each case, column by column."""
         timeline, cases = self.timeline, self.cases
         mean = np.empty(len(cases.hit))
-        values = np.append(np.nan_to_num(timeline.probability), 0)
+        values = np.append(np.nan_to_num(timeline.value), 0)
         widths = timeline.width[timeline.forecasts]
         for option in range(cases.layout.widths.max()):
             rows = np.where(widths > option, timeline.forecasts + option, -1)
@@ -118,7 +118,7 @@ class Individuals:
         begin, end = timeline.spans(self.cases)
         days = (end - begin)[theirs]
         first_rows = np.repeat(timeline.forecasts[theirs], days)
-        standing = timeline.probability[ranges(first_rows, timeline.width[first_rows])]
+        standing = timeline.value[ranges(first_rows, timeline.width[first_rows])]
         path = np.full(len(self.cases.hit), np.nan)
         path[self.cases.rows(ranges(begin[theirs], days))] = standing
         return path

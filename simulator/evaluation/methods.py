@@ -16,9 +16,8 @@ from simulator._utils import plugins
 from simulator._utils.errors import InputError, column_option, counted, listing, on_command_line, option, suggest
 from simulator._utils.sections import Reference, Section, checked, key, parse_value
 from simulator.aggregators.contract import Aggregator, Saved
-from simulator.aggregators.factory import factory
 from simulator.aggregators.numeric import AutoQuantiles, ByThreshold, ByType, QuantileMean
-from simulator.aggregators.registry import BUILT_IN
+from simulator.aggregators.registry import BUILT_IN, factory
 from simulator.data.columns import META
 from simulator.data.tournament import Tournament
 

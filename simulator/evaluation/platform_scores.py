@@ -11,10 +11,9 @@ import pandas as pd
 from simulator._utils.arrays import Array, ratio
 from simulator.data.distributions import USUAL_BINS, baseline_score, bin_of, chances_below
 from simulator.data.numeric import Numeric
-from simulator.evaluation.answers import Answers, Crowd, Spans
+from simulator.evaluation.answers import Answers, Rivals, Spans
 from simulator.evaluation.calendar import Cases, in_days, length_goes_with_outcome
-from simulator.evaluation.leaderboards import DECIMALS
-from simulator.evaluation.skill import fit_effects
+from simulator.evaluation.skill import DECIMALS, fit_effects
 from simulator.evaluation.timeline import Timeline
 
 
@@ -48,7 +47,7 @@ def _among_offered(timeline: Timeline, log: Array, options: Array) -> tuple[Arra
 
     not_offered = by_forecast(~is_offered)
     came_true = (not_offered > 0) & (by_forecast(in_catch_all * timeline.hit) == 1)
-    chance = by_forecast(in_catch_all * timeline.probability)
+    chance = by_forecast(in_catch_all * timeline.value)
     # The whole has at least the chance of its part, so this keeps the floor that `log` has.
     return np.where(came_true, np.log(np.fmax(chance, np.exp(log))), log), options - not_offered
 
@@ -58,7 +57,7 @@ def log_scores(timeline: Timeline, scores: dict[str, Array]) -> tuple[Array, Arr
     listed = np.array([len(options) for options in timeline.calendar.options])[timeline.question[timeline.forecasts]]
     log, options = _among_offered(timeline, scores.get("log", scores["brier"]).copy(), listed)
     over_baseline = 1 + ratio(log, np.log(options), 0)
-    quantiles = np.nan_to_num(timeline.probability)
+    quantiles = np.nan_to_num(timeline.value)
     for kind, forecasts, rows in timeline.layout.numeric_blocks:
         score = _from_quantiles(kind, quantiles[rows], timeline.hit[rows[:, :1]])
         if timeline.baseline_score is not None:
@@ -199,7 +198,7 @@ def adjusted_brier(answers: Answers) -> Array:
     person = table["person"].to_numpy()
     question = table["question"].to_numpy()
     brier = (table["loss"] / table["weight"]).to_numpy()
-    crowd = Crowd(Spans(question, question + 1, answers.cases.calendar.weight))
+    crowd = Rivals(Spans(question, question + 1, answers.cases.calendar.weight))
     people = len(answers.timeline.names)
     effect, _ = fit_effects(crowd, person, crowd.leads(brier), np.zeros(people + 1), np.zeros(len(table)), 1e-11)
 

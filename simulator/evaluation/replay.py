@@ -13,7 +13,7 @@ from simulator._utils.arrays import Array, ranges, starts_of, starts_run
 from simulator._utils.progress import track
 from simulator.aggregators.contract import check_unseen, depends_on, fit, is_built_in, predict
 from simulator.aggregators.numeric import ByThreshold, ByType, runs_unfitted
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import Snapshot
 from simulator.evaluation.calendar import Cases
 from simulator.evaluation.methods import Method
 from simulator.evaluation.plan import Fold, history
@@ -141,7 +141,7 @@ class Replay:
 
         Without times, one snapshot serves all methods, unless it would be large.
         """
-        uses_batches = self.timeline.timed or len(self.timeline.probability) > BATCH_SIZE
+        uses_batches = self.timeline.timed or len(self.timeline.value) > BATCH_SIZE
         return depends_on(run.fits[0]) if uses_batches else "snapshot"
 
     @cached_property

@@ -9,7 +9,7 @@ from simulator._utils.arrays import Array, ranges, ratio, sorted_by, starts_of, 
 from simulator._utils.progress import track
 from simulator.aggregators.contract import predict
 from simulator.aggregators.prices import LastPrice
-from simulator.data.layout import Layout
+from simulator.data.question_types import Layout
 from simulator.data.splits import random_parts
 from simulator.evaluation.calendar import Cases, item_and_day
 from simulator.evaluation.plan import Plan
@@ -120,7 +120,7 @@ def _shares(orders: Timeline, turns: Array, keys: Array, moves: Array) -> Array:
     has_a_share = np.ones(len(turns), bool)
     if not orders.timed:
         widths = orders.width[turns]
-        reach = np.add.reduceat(moves * orders.probability[ranges(turns, widths)], starts_of(widths))
+        reach = np.add.reduceat(moves * orders.value[ranges(turns, widths)], starts_of(widths))
         has_a_share = reach == np.maximum.reduceat(reach, np.flatnonzero(starts_day))[day_number]
     return has_a_share / np.bincount(day_number, has_a_share)[day_number]
 

@@ -10,7 +10,7 @@ from scipy.special import exprel, ndtri, softmax
 
 from simulator._utils.arrays import Array, ratio, starts_of, starts_run
 from simulator.data.tournament import Tournament
-from simulator.evaluation.answers import Answers, Crowd, Spans, groups_answered, qualified_answers, questions_needed
+from simulator.evaluation.answers import Answers, Rivals, Spans, groups_answered, qualified_answers, questions_needed
 from simulator.evaluation.calendar import Cases
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.statistics import NORMAL_MARGIN
@@ -300,7 +300,7 @@ def in_periods(timeline: Timeline, cases: Cases, weights: Array) -> tuple[Spans,
 
 
 def fit_effects(
-    rivals: Crowd, person: Array, leads: Array, penalty: Array, covariate: Array, tolerance: float
+    rivals: Rivals, person: Array, leads: Array, penalty: Array, covariate: Array, tolerance: float
 ) -> tuple[Array, float]:
     """Fit score = period's difficulty + person's effect + slope * covariate, and return the effects and the slope.
 
@@ -352,7 +352,7 @@ def adjusted_leads(answers: Answers) -> pd.DataFrame:
     counts = (answer >= 0) & (spans.integrals() > 0)
     answer = answer[counts]
 
-    forecasts = Crowd(Spans(spans.begin[counts], spans.end[counts], spans.weights))
+    forecasts = Rivals(Spans(spans.begin[counts], spans.end[counts], spans.weights))
     excess = _excess_loss(answers)[counts]
     leads = forecasts.leads(excess - answers.loss[counts])
     contested = forecasts.contested_weight()
@@ -364,14 +364,14 @@ def adjusted_leads(answers: Answers) -> pd.DataFrame:
     return table.assign(lead=_adjusted(table, runs, answer[starts], leads_of_runs, lateness[counts][starts]))
 
 
-def _unbroken_runs(forecasts: Spans, answer: Array) -> tuple[Crowd, Array]:
+def _unbroken_runs(forecasts: Spans, answer: Array) -> tuple[Rivals, Array]:
     """Join each answer's forecasts wherever one follows another at once, and mark those that start a run."""
     starts = starts_run(answer) | (forecasts.begin != np.roll(forecasts.end, 1))
     ends = np.roll(starts, -1)
-    return Crowd(Spans(forecasts.begin[starts], forecasts.end[ends], forecasts.weights)), starts
+    return Rivals(Spans(forecasts.begin[starts], forecasts.end[ends], forecasts.weights)), starts
 
 
-def _adjusted(table: pd.DataFrame, runs: Crowd, answer: Array, leads: Array, lateness: Array) -> Array:
+def _adjusted(table: pd.DataFrame, runs: Rivals, answer: Array, leads: Array, lateness: Array) -> Array:
     """Return each answer's gain in Brier score, less what its rivals' skill and its own lateness explain.
 
     The arrays have an element for each unbroken run of forecasts.

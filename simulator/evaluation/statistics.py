@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, ndtri, stdtr, stdtrit
 
-from simulator._utils.arrays import Array, sorted_by
+from simulator._utils.arrays import Array, ratio, sorted_by
 from simulator.evaluation.methods import Key
 
 # From this many replicates on, they are the unit of analysis.
@@ -253,3 +253,17 @@ def _averaged(estimates: list[Estimate]) -> Estimate:
         return NO_ESTIMATE
     combined = _combined(estimates)
     return Estimate(combined.value, np.nan, np.nan) if _too_few_questions(estimates) else combined
+
+
+def standardised(scores: Array, question: Array) -> Array:
+    """Each score's distance from its question's mean, in standard deviations; 0 where all agree.
+
+    >>> standardised(np.array([0.1, 0.3, 0.9]), np.array([0, 0, 1])).round(6).tolist()
+    [-1.0, 1.0, 0.0]
+    """
+    count = np.bincount(question)
+    mean = ratio(np.bincount(question, scores), count, 0)
+    gap = scores - mean[question]
+    deviation = np.sqrt(ratio(np.bincount(question, gap**2), count, 0))
+    beyond_rounding = np.where(deviation > 1e-9, deviation, 0)
+    return ratio(gap, beyond_rounding[question], 0)

@@ -20,13 +20,12 @@ from simulator._utils.arrays import (
     starts_run,
     totals_over_spans,
 )
-from simulator.aggregators.panel import LazyEntries, Panel, Rows
-from simulator.aggregators.snapshot import Attributes, Log, Snapshot
+from simulator.aggregators.panel import Attributes, LazyEntries, Log, Panel, Rows, Snapshot
 from simulator.data.columns import BASELINE_SCORE, ON_OFFER, PEER_RIVAL, extra_columns
-from simulator.data.layout import Layout
-from simulator.data.scoring import standardised
+from simulator.data.question_types import Layout
 from simulator.data.tournament import Tournament
 from simulator.evaluation.calendar import ALWAYS, NEVER, Calendar, Cases, in_days, item_and_day
+from simulator.evaluation.statistics import standardised
 
 
 def extra_of(name: str, table: pd.DataFrame) -> Array:
@@ -98,7 +97,7 @@ class ForecastIndex:
         self.day = np.floor(self.time).astype(int) if self.timed else np.full(len(table), ALWAYS)
         self.withdrawn = table["withdrawn"].to_numpy()
         # Each row's probability or, on a numeric question, its quantile.
-        self.probability = np.where(self.withdrawn, np.nan, tournament.flat(table, self.question))
+        self.value = np.where(self.withdrawn, np.nan, tournament.flat(table, self.question))
         self.baseline_score = table.get(BASELINE_SCORE)
         self.peer_rival = table.get(PEER_RIVAL)
         self.on_offer = table.get(ON_OFFER)
@@ -295,7 +294,7 @@ class Timeline(ForecastIndex):
             forecaster=self.person[rows],
             question=self.calendar.ids[self.question[rows]],
             option=self.option[rows],
-            probability=self.probability[rows],
+            probability=self.value[rows],
             time=self.time[rows],
             replaces=position[self._replaces[rows]],
             extra=self._extra[rows],
@@ -312,7 +311,7 @@ class Timeline(ForecastIndex):
     @cached_property
     def briers(self) -> Array:
         """Each forecast's Brier score. A withdrawal stands on no day, so its value never counts."""
-        return self.layout.brier(np.nan_to_num(self.probability), self.hit)
+        return self.layout.brier(np.nan_to_num(self.value), self.hit)
 
     @cached_property
     def _answer_briers(self) -> Array:
@@ -374,7 +373,7 @@ class Timeline(ForecastIndex):
                 "row": lambda: row,
                 "forecaster": lambda: self.person[source],
                 "team": lambda: self.team[source],
-                "probability": lambda: self.probability[source],
+                "probability": lambda: self.value[source],
                 "time": lambda: self.time[source],
                 "count": lambda: self._count[source],
                 "record": lambda: records().mean[records().position],

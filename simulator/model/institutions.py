@@ -14,11 +14,11 @@ import numpy as np
 from simulator._utils.arrays import Array
 from simulator._utils.compiling import Vector, rule
 from simulator._utils.errors import InputError
+from simulator.data.choices import SUM_TOLERANCE
 from simulator.data.columns import META
-from simulator.data.question_types import SUM_TOLERANCE
 from simulator.data.tournament import Tournament
-from simulator.evaluation.leaderboards import best_first
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.skill import best_first
 from simulator.model.crowd import Crowd
 from simulator.model.forecaster import Forecaster, Notes, Visit
 from simulator.model.markets.auction import Auction

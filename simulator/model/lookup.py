@@ -6,8 +6,7 @@ from typing import Any
 from simulator._utils import plugins
 from simulator._utils.errors import InputError, suggest
 from simulator._utils.sections import Reference
-from simulator.evaluation.baseline import choose_key
-from simulator.evaluation.methods import resolve_methods
+from simulator.evaluation.methods import choose_key, resolve_methods
 from simulator.model.crowd import AgentClass
 from simulator.model.forecaster import Forecaster, Manipulator, ZeroIntelligence
 from simulator.model.institutions import EliteTeams, Institution, Market, Poll, Teams

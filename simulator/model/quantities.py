@@ -12,8 +12,7 @@ from simulator._utils.arrays import Array
 from simulator._utils.compiling import Vector, rule
 from simulator._utils.errors import InputError
 from simulator.data.distributions import from_cumulative
-from simulator.data.numeric import Numeric
-from simulator.data.numeric_questions import level_name
+from simulator.data.numeric import Numeric, level_name
 from simulator.model.posteriors import logit, phi
 
 UNIT = "points"

@@ -14,9 +14,10 @@ from scipy.special import ndtri
 from simulator._utils.arrays import Array
 from simulator._utils.compiling import Compiled, row_type, rule
 from simulator._utils.errors import InputError
+from simulator.data.choices import Binary, question_type
 from simulator.data.columns import BINARY
-from simulator.data.numeric_questions import bin_names
-from simulator.data.question_types import Binary, QuestionType, question_type
+from simulator.data.numeric import bin_names
+from simulator.data.question_types import QuestionType
 from simulator.model.posteriors import add_up, ceiling, chances_given, estimate_given, logit, phi, race
 from simulator.model.quantities import LEVEL_NAMES, Quantity, quantiles_of
 from simulator.model.scenario.schema import MAX_BINS, MAX_OPTIONS, Evidence, Questions, Scenario

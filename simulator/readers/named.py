@@ -12,8 +12,7 @@ import pandas as pd
 import pooch
 
 from simulator._utils.errors import InputError
-from simulator.readers.formats.files import Table, read_bytes
-from simulator.readers.formats.r_data import read_r_objects
+from simulator.readers.formats import Table, read_bytes, read_r_objects
 
 FORECASTING = "forecasting"
 JUDGEMENT = "judgement"

@@ -13,7 +13,7 @@ import pyarrow as pa
 from simulator._utils import plugins
 from simulator._utils.errors import InputError, listing, on_command_line, option, suggest
 from simulator.data.tournament import Tournament
-from simulator.readers.platforms.published import PlatformReader
+from simulator.readers.platforms import PlatformReader
 from simulator.readers.source import RawSource
 from simulator.readers.tables.general import TableReader
 

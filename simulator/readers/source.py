@@ -1,3 +1,5 @@
+"""The source that a reader is given: a file, a folder, a frame, or several files that make one table."""
+
 import csv
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +14,7 @@ import pyarrow as pa
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, listing
-from simulator.readers.formats.files import (
+from simulator.readers.formats import (
     MAX_LINES,
     File,
     NoRowsError,

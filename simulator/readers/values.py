@@ -1,3 +1,5 @@
+"""Values in cells, as people type them: numbers, probabilities, yes or no, and dates."""
+
 import re
 import warnings
 from collections.abc import Iterable
@@ -12,7 +14,7 @@ from dateutil import parser
 from simulator._utils.arrays import Array
 from simulator._utils.errors import column_option, option
 from simulator.data.columns import DATES, TIME
-from simulator.data.numeric_questions import as_days
+from simulator.data.numeric import as_days
 from simulator.readers.sheet import BLANKS, Hints, Sheet, Sheets, distinct_values, filled, is_blank, per_value
 
 YES = {"1", "yes", "y", "true", "t"}

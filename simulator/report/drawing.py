@@ -16,9 +16,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simulator._utils.errors import InputError
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import Key
 from simulator.evaluation.result import Result
-from simulator.evaluation.titles import key_title
+from simulator.evaluation.verdict import key_title
 from simulator.report.views import scored_arms
 
 if TYPE_CHECKING:

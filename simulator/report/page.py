@@ -6,8 +6,7 @@ from pkgutil import resolve_name
 
 from simulator._utils.progress import track
 from simulator.evaluation.result import Result
-from simulator.evaluation.titles import method_title
-from simulator.evaluation.verdict import verdict
+from simulator.evaluation.verdict import method_title, verdict
 from simulator.report.drawing import house_style
 from simulator.report.section import Section
 from simulator.report.sections.comparison import ranking_section
@@ -21,7 +20,7 @@ SECTIONS = (
     "comparison:ranking_section",
     "betting:betting_section",
     "comparison:gjp_steps_section",
-    "published:published_section",
+    "facts:published_section",
     "stages:stages_section",
     "comparison:spreads_section",
     "comparison:scoring_rules_section",

@@ -11,7 +11,7 @@ import pandas as pd
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import option
-from simulator.data.question_types import Binary, Choice
+from simulator.data.choices import Binary, Choice
 from simulator.data.splits import kfold
 from simulator.evaluation.calendar import (
     NEVER,

@@ -7,17 +7,15 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from simulator._utils.arrays import Array
-from simulator._utils.caching import remembered
+from simulator._utils.arrays import Array, cached_per_object
 from simulator._utils.errors import InputError, command, option, suggest
 from simulator.aggregators.gjp import UNFITTED
 from simulator.aggregators.panel import Panel
-from simulator.data.layout import Events, Layout
+from simulator.data.question_types import Events, Layout
 from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, in_days
-from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.methods import INDIVIDUALS, Key
 from simulator.evaluation.plan import affordable, crowds
 from simulator.evaluation.replay import ON_NUMBERS
 from simulator.evaluation.result import Result
@@ -45,7 +43,7 @@ def require_result(result: object, kind: type, *studies: str) -> None:
 
 def view(compute: View) -> View:
     """Keep the values of a function of a result for as long as that result lives. They must not refer to it."""
-    once = remembered(compute)
+    once = cached_per_object(compute)
 
     @wraps(compute)
     def checked(result: Result, *arguments: Any) -> Any:

@@ -20,7 +20,7 @@ from simulator._utils.errors import counted
 from simulator._utils.formatting import as_quantity, cells
 from simulator._utils.output import as_csv, write_table, write_text
 from simulator._utils.progress import track
-from simulator.evaluation.titles import METHODS
+from simulator.evaluation.verdict import METHODS
 from simulator.report.drawing import (
     POINTS_PER_INCH,
     WIDTH,
@@ -31,8 +31,7 @@ from simulator.report.drawing import (
     remove_shared_legend,
     share_legend,
 )
-from simulator.report.headings import DECIMALS, NEVER_FOLDED, PLAIN, SIGNED, TERMS, TableStyle
-from simulator.report.section import Section
+from simulator.report.section import DECIMALS, PLAIN, SIGNED, TERMS, Section, TableStyle
 
 # The page holds every row, and shows this many until more are asked for.
 FIRST_ROWS = 25
@@ -195,9 +194,7 @@ def _interval(table: pd.DataFrame, prefix: str, style: TableStyle) -> pd.Series:
     return (texts["low"] + " to " + texts["high"]).mask(ends["low"].isna() | is_own_reference, "")
 
 
-def readable_columns(
-    name: str, table: pd.DataFrame, method_titles: Mapping[str, str], style: TableStyle = PLAIN
-) -> list[Column]:
+def readable_columns(table: pd.DataFrame, method_titles: Mapping[str, str], style: TableStyle = PLAIN) -> list[Column]:
     """A table's columns with readable headings and names, and with each interval in one column."""
     table = table.drop(columns=list(style.only_in_files), errors="ignore")
     table = table.dropna(axis=1, how="all").rename(columns=str).reset_index(drop=True)
@@ -210,10 +207,10 @@ def readable_columns(
         column = str(label)
         if column in intervals:
             texts = _interval(table, intervals[column], style).tolist()
-            columns.append(Column(style.heading(name, column, INTERVAL), texts, numeric=True))
+            columns.append(Column(style.heading(column, INTERVAL), texts, numeric=True))
         elif column not in upper_ends:
             texts = _texts(column, values, method_titles, style).tolist()
-            columns.append(Column(style.heading(name, column), texts, pd.api.types.is_any_real_numeric_dtype(values)))
+            columns.append(Column(style.heading(column), texts, pd.api.types.is_any_real_numeric_dtype(values)))
     return columns
 
 
@@ -287,13 +284,13 @@ def _table_views(section: Section, name: str, method_titles: Mapping[str, str]) 
     meanings = {**TERMS, **style.terms}
     said_by_the_title = [section.parts[name].name] if name in section.parts else []
     for part, title, table in _parts(section, name):
-        columns = readable_columns(name, table.drop(columns=said_by_the_title, errors="ignore"), method_titles, style)
+        columns = readable_columns(table.drop(columns=said_by_the_title, errors="ignore"), method_titles, style)
         rows = rows_of(columns)
         yield {
             "name": part,
             "title": title,
             "count": counted(len(rows), "row"),
-            "open": len(rows) <= OPEN_ROWS or not section.figures or name in (*NEVER_FOLDED, *style.never_folded),
+            "open": len(rows) <= OPEN_ROWS or not section.figures or name in style.never_folded,
             "terms": {column.heading: meanings[column.heading] for column in columns if column.heading in meanings},
             "columns": columns,
             "first_rows": rows[:FIRST_ROWS],

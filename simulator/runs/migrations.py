@@ -13,8 +13,8 @@ from simulator.aggregators.means import extremize
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.registry import definition
 from simulator.data.tournament import Tournament, origin_of
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import Calendar, as_dates
+from simulator.evaluation.methods import Key
 from simulator.evaluation.scores import stack_predictions
 
 _PRICE_METHODS = ("last-price", "smoothed-price", "extremized-price")

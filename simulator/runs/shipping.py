@@ -14,10 +14,10 @@ import simulator
 from simulator._utils import plugins
 from simulator._utils.errors import InputError
 from simulator.data.tournament import Tournament
-from simulator.runs.manifest import versions
+from simulator.runs.folder import versions
 
 # For each reference to a user's file, that file and the local modules it imports.
-Parcel = dict[str, dict[str, bytes]]
+UserFiles = dict[str, dict[str, bytes]]
 
 
 def _digest(value: Any) -> str:
@@ -59,7 +59,7 @@ def data_fingerprint(tournament: Tournament) -> str:
     return fingerprint(tables, tournament.polls, tournament.markets, tournament.origin)
 
 
-def pack(references: list[str]) -> Parcel:
+def pack(references: list[str]) -> UserFiles:
     """Read the users' files that these references need."""
     return {reference: plugins.sources(reference) for reference in references}
 
@@ -73,7 +73,7 @@ def substituted(content: Any, names: dict[str, Any]) -> Any:
     return names.get(content, content) if isinstance(content, str) else content
 
 
-def by_contents(content: Any, packed: Parcel) -> Any:
+def by_contents(content: Any, packed: UserFiles) -> Any:
     """Copy content for its fingerprint, so that a user's file counts by its contents, wherever it lies."""
     contents = {reference: (Path(reference).name, files) for reference, files in packed.items()}
     return substituted(content, contents)
@@ -84,7 +84,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="ptsim-")
 
 
-def unpack(packed: Parcel) -> dict[str, str]:
+def unpack(packed: UserFiles) -> dict[str, str]:
     """Write copies of the files that this machine lacks, and return the reference that stands for each here."""
     places = {}
     for reference, files in packed.items():

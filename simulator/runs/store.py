@@ -19,9 +19,8 @@ from simulator._utils.output import clear_leftovers, files_in, write_table, writ
 from simulator._utils.progress import track
 from simulator.evaluation.evaluate import evaluate
 from simulator.model.scenario.schema import Scenario
-from simulator.runs.folder import is_result
-from simulator.runs.manifest import check_folder, draft_of, own_files, publish, read_manifest, write_manifest
-from simulator.runs.shipping import Parcel, by_contents, code_fingerprint, fingerprint, pack, substituted, unpack
+from simulator.runs.folder import check_folder, draft_of, is_result, own_files, publish, read_manifest, write_manifest
+from simulator.runs.shipping import UserFiles, by_contents, code_fingerprint, fingerprint, pack, substituted, unpack
 from simulator.runs.workers import Job, Workers
 
 # The keys of a scenario that change no score, and those that change only how a simulation is scored.
@@ -108,7 +107,7 @@ class Failure(NamedTuple):
         return f"{where}, replicate {self.replicate}: {self.error}"
 
 
-def _computed(compute: Compute, inputs: list[Inputs], files: Parcel, replicate: int, *shared: Any) -> list[str]:
+def _computed(compute: Compute, inputs: list[Inputs], files: UserFiles, replicate: int, *shared: Any) -> list[str]:
     """Do one job on a worker. JSON text is compact, and keeps every digit."""
     tables = compute(substituted(inputs, unpack(files)), replicate, *shared)
     return [json.dumps(table.to_dict("split", index=False)) for table in tables]

@@ -15,18 +15,21 @@ from simulator._utils.formatting import Displayed
 from simulator._utils.output import claims_out
 from simulator._utils.sections import checked
 from simulator.data.tournament import Tournament
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.methods import Aggregators, MethodSpec, file_references, parse_methods, resolve_methods
-from simulator.evaluation.runnable import runnable
+from simulator.evaluation.methods import (
+    Aggregators,
+    Key,
+    MethodSpec,
+    file_references,
+    parse_methods,
+    resolve_methods,
+    runnable,
+)
+from simulator.evaluation.result import SIMULATED
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.statistics import TAILS
-from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, load_scenario, with_aggregators
-from simulator.model.tournament import simulate
-from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
-from simulator.readers.sources import Source, open_source
+from simulator.readers.sources import ReadingKeywords, ReadOptions, Source, lists_keywords, open_source
 from simulator.runs.shipping import data_fingerprint
 from simulator.runs.store import Inputs, Runs, Store, Task, finished_manifest, open_store, save_results
 from simulator.runs.workers import Workers
@@ -312,6 +315,10 @@ def bootstrap(
         check_whole("seed", seed, least=0)
         seed = int(seed)
     if is_scenario(source):
+        # The model brings Mesa and numba, which data does not need.
+        from simulator.model.lookup import check_scenario
+        from simulator.model.tournament import simulate
+
         if options.given() or options.format is not None:
             raise InputError(
                 f"A scenario is taken whole, and the options for reading, such as {option('where')}, are for your own "

@@ -16,8 +16,7 @@ from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, command, option
 from simulator._utils.progress import track
 from simulator.aggregators.contract import fit, predict
-from simulator.aggregators.panel import MissingColumn
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import MissingColumn, Snapshot
 from simulator.data.columns import META
 from simulator.data.tournament import Tournament
 from simulator.evaluation.methods import Method

@@ -15,22 +15,18 @@ from simulator._utils.output import FORMULA
 from simulator._utils.sections import read_mapping
 from simulator.data.columns import META
 from simulator.data.tournament import Tournament
-from simulator.evaluation.methods import Method
+from simulator.evaluation.methods import Method, lack_of_meta
 from simulator.evaluation.result import Result
-from simulator.evaluation.runnable import lack_of_meta
 from simulator.model.scenario.loading import ScenarioLike, bundled, find
 from simulator.model.scenario.schema import Scenario
-from simulator.readers.formats.archives import files_below
-from simulator.readers.formats.files import matching_files
+from simulator.readers.formats import files_below, matching_files
 from simulator.readers.named import NAMED, fetch
-from simulator.readers.options import ReadOptions
 from simulator.readers.platforms.gjp import is_gjp
 from simulator.readers.roles import EVENTS
 from simulator.readers.sheet import Hints
 from simulator.readers.source import RawSource, is_named_table, table_named_by
-from simulator.readers.sources import Source, is_named
-from simulator.runs.folder import is_result
-from simulator.runs.manifest import own_files
+from simulator.readers.sources import ReadOptions, Source, is_named
+from simulator.runs.folder import is_result, own_files
 
 
 def check_whole(name: str, value: object, least: int) -> None:

@@ -15,12 +15,11 @@ from simulator._utils.errors import InputError, option, suggest
 from simulator._utils.formatting import Displayed, as_interval
 from simulator._utils.output import claims_out
 from simulator.evaluation.answers import Answers
-from simulator.evaluation.baseline import Key, choose_key
-from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.evaluate import Individuals
-from simulator.evaluation.leaderboards import best_first
-from simulator.evaluation.methods import INDIVIDUALS, Aggregators, parse_methods, resolve_methods
+from simulator.evaluation.methods import INDIVIDUALS, Aggregators, Key, choose_key, parse_methods, resolve_methods
+from simulator.evaluation.result import SIMULATED
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.skill import best_first
 from simulator.evaluation.statistics import ENOUGH_QUESTIONS, SIGNIFICANCE, mean_estimate, t_margin, wilson
 from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario, with_aggregators
@@ -41,7 +40,7 @@ from simulator.report.drawing import (
 from simulator.report.section import Section, TableStyle
 from simulator.report.views import choose, require_result, rows_of
 from simulator.report.writing import Front, write_page
-from simulator.runs.manifest import publish_report
+from simulator.runs.folder import publish_report
 from simulator.runs.store import (
     NO_EFFECT,
     Inputs,

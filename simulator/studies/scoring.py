@@ -1,36 +1,69 @@
-from collections.abc import Callable, Sequence
+"""`run`, `compare` and `bet`: scoring aggregators on every replicate, and writing the result's folder."""
+
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, Unpack
 
 import pandas as pd
 
-from simulator._utils.errors import InputError
-from simulator._utils.output import write_table, write_text
+from simulator._utils.errors import InputError, option
+from simulator._utils.output import claims_out, write_table, write_text
 from simulator._utils.progress import track
+from simulator._utils.sections import checked
 from simulator.evaluation.evaluate import evaluate
-from simulator.evaluation.methods import ImpliedSpec, MethodSpec
+from simulator.evaluation.methods import (
+    Aggregators,
+    ImpliedSpec,
+    MethodSpec,
+    file_references,
+    parse_methods,
+    resolve_methods,
+)
 from simulator.evaluation.result import Replicate, Result
 from simulator.evaluation.scores import TABLES, Evaluation, combine, without_details
-from simulator.evaluation.settings import Settings
+from simulator.evaluation.settings import AsOf, End, Protocol, Settings, Silence, Weighting
 from simulator.evaluation.statistics import ENOUGH_REPLICATES
+from simulator.model.scenario.loading import ScenarioLike, load_scenario, with_aggregators
 from simulator.model.scenario.schema import Scenario
 from simulator.model.scenario.worlds import drawn_parameters
-from simulator.readers.sources import Dataset
-from simulator.report.sections.betting import betting_of
+from simulator.readers.sources import Dataset, ReadingKeywords, ReadOptions, Source, lists_keywords, open_source
+from simulator.report.sections.betting import Betting, betting_of
 from simulator.report.sections.calibration import calibration_sums
-from simulator.report.sections.published import Measurer
-from simulator.report.views import ScoredDays, Unsupported
-from simulator.runs.folder import save_replicate, save_result
-from simulator.runs.manifest import check_folder, draft_of, own_files, publish
+from simulator.report.sections.facts import Measurer
+from simulator.report.views import ScoredDays, Unsupported, require_result
+from simulator.runs.folder import (
+    check_folder,
+    draft_of,
+    own_files,
+    publish,
+    publish_report,
+    save_replicate,
+    save_result,
+)
 from simulator.runs.workers import Workers
-from simulator.studies.inputs import checksums
-from simulator.studies.report import add_report
+from simulator.studies.inputs import (
+    carrying_meta,
+    check_has_meta,
+    check_whole,
+    checksums,
+    data_files,
+    plugin_files,
+    scenario_files,
+)
 
 HERE = Workers(1)
 _USUAL = "mean median geometric harmonic logodds neyman gjp auto quantile-mean quantile-median"
 DEFAULT_AGGREGATORS = [ImpliedSpec(name=name) for name in _USUAL.split()]
+
+
+def add_report(result: Result, folder: Path) -> Path:
+    from simulator.report.page import write_report  # Workers score, and need no page.
+
+    return publish_report(folder, partial(write_report, result))
 
 
 @dataclass(frozen=True)
@@ -178,3 +211,231 @@ def score(
             save_result(draft, result, destination.kind, origins=origins, checksums=checksums(destination.inputs))
             destination.publish(result, draft)
     return result
+
+
+@claims_out
+def run(
+    scenario: ScenarioLike,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    aggregators: Aggregators = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+    workers: int | None = 1,
+) -> Result:
+    """Simulate a scenario and score its aggregators.
+
+    Parameters
+    ----------
+    scenario : path, str, dict or Scenario
+        A YAML file, a bundled scenario's name, or the same keys in a dict.
+    overrides : dict, optional
+        Values by dotted key, such as ``{"arms.market.size": 200, "population.agent": MyAgent}``.
+    aggregators : optional
+        The methods to score in place of the scenario's, as for `compare`.
+    seed : int, optional
+        A seed in place of the scenario's.
+    out : path, optional
+        A folder to write the result to.
+    overwrite : bool
+        Replace an earlier result in that folder.
+    report : bool
+        Write `report.html` there too.
+    workers : int or None
+        Processes to share the replicates among, with the same results. None is every core, unless the run is over
+        before they have started. With any but 1, a script must call this under ``if __name__ == "__main__":``.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import simulator
+    >>> smaller = {"questions.count": 5, "arms.team": None, "arms.market": None}
+    >>> result = simulator.run("quickstart", smaller, aggregators={"boldest": max})
+    >>> result.aggregator_scores["aggregator"].tolist()
+    ['mean', 'boldest']
+    """
+    # The model brings Mesa and numba, which scoring real data does not need.
+    from simulator.model.lookup import check_scenario
+    from simulator.model.tournament import simulate
+
+    changes = with_aggregators(overrides, aggregators)
+    if seed is not None:
+        changes["seed"] = seed
+    design = load_scenario(scenario, changes)
+    check_scenario(design)
+    processes = Workers(workers)
+    destination = None
+    if out:
+        inputs = scenario_files(scenario) + plugin_files(design.file_references())
+        destination = Destination(Path(out), "run", overwrite, report, inputs, {"scenario.yaml": design.to_yaml()})
+        destination.check()
+
+    if design.replicates > 1:
+        processes.prepare()
+    title = Path(scenario).stem if isinstance(scenario, str | Path) else "scenario"
+    tournament, truth = simulate(design)
+    load = partial(simulate, design)
+    data = Dataset(title, tournament, truth, design.replicates, load, seed=design.seed, description=design.description)
+    return score(data, design.aggregators, design.evaluation, destination, design.notes, processes, design)
+
+
+class CompareKeywords(ReadingKeywords, total=False):
+    """The keywords for reading, and the keys of a scenario's `evaluation` section."""
+
+    protocol: Protocol | None
+    as_of: AsOf | None
+    baseline: str | None
+    judge: str | None
+    weighting: Weighting | None
+    end: End | None
+    silence: Silence | None
+    folds: int | None
+    test_share: float | None
+    first_fit: int | None
+    refit_growth: float | None
+    snapshots: int | None
+    log_floor: float | None
+    min_coverage: float | None
+    bootstrap: int | None
+    initialisations: int | None
+    kelly: float | None
+    spread: float | None
+    fee: float | None
+
+
+@lists_keywords
+@claims_out
+def compare(
+    source: Source,
+    aggregators: Aggregators = None,
+    *,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    report: bool = True,
+    **keywords: Unpack[CompareKeywords],
+) -> Result:
+    """Score aggregators on resolved questions, out of sample.
+
+    A setting left at None is the source's own, if it is a result or a named set, and otherwise the default.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        Anything that `read` takes. Of a run, every replicate is scored.
+    aggregators : optional
+        A list of names, functions, classes, instances and loaded fits; one of those; names with commas; or a dict
+        from labels to any of them. An instance is copied for each fold. By default, the common methods that
+        suit the questions.
+    protocol : {"walk-forward", "prior-season", "holdout", "kfold"}, optional
+        What fits may learn from. By default walk-forward for timed data, else kfold.
+    as_of : str, date or timedelta, optional
+        Score one day a question: a date, a time before the close such as ``"7d"``, or ``"final"``.
+    baseline : str, optional
+        ``"ARM/AGGREGATOR"``. By default the market's price, else the first arm's mean.
+    judge : str, optional
+        The aggregator that stands for each poll when arms are compared. By default the mean.
+    weighting : {"scheduled", "equal", "days"}, optional
+        How questions are weighted.
+    end, silence, folds, test_share, first_fit, refit_growth, snapshots, log_floor, min_coverage : optional
+        As under `evaluation` in `schema()`.
+    bootstrap, initialisations : int, optional
+        Resamples of the forecasters without refitting, and trainings of each network.
+    kelly, spread, fee : float, optional
+        As for `bet`, where there is both a poll and a market.
+    seed : int, optional
+        The seed of splits and resamples.
+    out, overwrite, report
+        As for `run`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.9, 0.5], "outcome": 1})
+    >>> def boldest(probabilities):
+    ...     return max(probabilities, key=lambda p: abs(p - 0.5))
+    >>> result = simulator.compare(table, ["mean", boldest])
+    >>> result.aggregator_scores["brier"].round(2).tolist()
+    [0.18, 0.02]
+    """
+    given: dict[str, Any] = {name: value for name, value in keywords.items() if name in Settings.model_fields}
+    reading: dict[str, Any] = {name: value for name, value in keywords.items() if name not in given}
+    options = ReadOptions(**reading)
+    checked(Settings, given, "compare")
+    if seed is not None:
+        check_whole("seed", seed, least=0)
+    specs = parse_methods(DEFAULT_AGGREGATORS if aggregators is None else aggregators)
+    # A mistake in them should not wait for the data to be read.
+    methods = resolve_methods(specs)
+    options = carrying_meta(source, options, methods)
+
+    destination = None
+    if out:
+        if isinstance(source, str | Path) and Path(source).resolve().is_relative_to(Path(out).resolve()):
+            raise InputError(f"{option('out', str(out))} holds the data being read. Choose another.")
+        inputs = data_files(source, options) + plugin_files(file_references(specs))
+        destination = Destination(Path(out), "compare", overwrite, report, inputs)
+        destination.check()
+
+    data = open_source(source, options)
+    check_has_meta(data.tournament, methods)
+    if seed is not None:
+        data = replace(data, seed=int(seed))
+    return score(data, specs, Settings(**{**data.settings, **given}), destination)
+
+
+def bet(
+    result: Result, *, kelly: float | None = None, spread: float | None = None, fee: float | None = None
+) -> Betting:
+    """Ask whether a poll knows something that a market does not.
+
+    Each pool is blended with the price, by a weight learned out of sample, and is bet against it. A pool meets only a
+    price that is as recent as itself. An option left at None is the result's own setting.
+
+    Parameters
+    ----------
+    result : Result
+        From `run`, `compare` or `load_result`, with a poll and a market. The first replicate is used.
+    kelly : float, optional
+        The share of the Kelly stake to bet. By default 0.25.
+    spread : float, optional
+        The gap from bid to ask: each contract costs half of it more than its price, or the recorded ask if that is
+        higher. By default 0.02.
+    fee : float, optional
+        The share of a contract's winnings that the market keeps. By default 0.
+
+    Returns
+    -------
+    Betting
+
+    References
+    ----------
+    Kelly, J. L. (1956). A new interpretation of information rate. Bell System Technical Journal 35, 917-926.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> poll = pd.DataFrame({"forecaster": ["ann"], "question": "rain", "probability": 0.8, "outcome": 1})
+    >>> prices = pd.DataFrame({"question": ["rain"], "price": 0.5})
+    >>> result = simulator.compare(poll, "mean", prices=prices)
+    >>> simulator.bet(result, kelly=1, spread=0).returns[["staked", "profit"]].round(2)
+       staked  profit
+    0    60.0    60.0
+    """
+    require_result(result, Result, "run", "compare")
+    given = {"kelly": kelly, "spread": spread, "fee": fee}
+    changes = {name: value for name, value in given.items() if value is not None}
+    settings = checked(Settings, result.settings.model_dump() | changes, "bet")
+    # The report reads the same tables, and must not see a user's changes.
+    return deepcopy(betting_of(result, settings))

@@ -12,9 +12,16 @@ from simulator._utils.formatting import Displayed
 from simulator._utils.output import claims_out
 from simulator.aggregators.contract import FromFunction
 from simulator.data.columns import META
-from simulator.evaluation.caveats import SIMULATED
-from simulator.evaluation.methods import Aggregators, Method, MethodSpec, file_references, parse_methods, resolve_method
-from simulator.evaluation.runnable import applies_to_numbers
+from simulator.evaluation.methods import (
+    Aggregators,
+    Method,
+    MethodSpec,
+    applies_to_numbers,
+    file_references,
+    parse_methods,
+    resolve_method,
+)
+from simulator.evaluation.result import SIMULATED
 from simulator.evaluation.statistics import mean_estimate
 from simulator.model.scenario.loading import build_scenario, bundled
 from simulator.model.scenario.schema import Scenario
@@ -32,7 +39,7 @@ from simulator.report.drawing import (
 from simulator.report.section import Section, TableStyle
 from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, write_page
-from simulator.runs.manifest import publish_report
+from simulator.runs.folder import publish_report
 from simulator.runs.store import Failure, Runs, finished_manifest, open_store, save_results, scenario_runs
 from simulator.runs.workers import Workers
 from simulator.studies.conformance import LacksMeta, check_conformance

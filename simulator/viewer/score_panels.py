@@ -6,11 +6,10 @@ import pandas as pd
 import solara
 
 from simulator._utils.errors import InputError, counted, listing
-from simulator.evaluation.caveats import ABOUT_THE_BEST_PERSON
 from simulator.evaluation.methods import MethodSpec
-from simulator.evaluation.result import Result
+from simulator.evaluation.result import ABOUT_THE_BEST_PERSON, Result
 from simulator.evaluation.settings import Settings
-from simulator.evaluation.titles import method_title
+from simulator.evaluation.verdict import method_title
 from simulator.plots import plot_scores
 from simulator.readers.sources import Dataset
 from simulator.report.drawing import height_for

@@ -119,5 +119,5 @@ def test_features_by_entry_are_explained():
 
 
 def test_other_aggregators_do_not_import_scikit_learn():
-    code = "import sys, simulator.aggregators.factory; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, simulator.aggregators.registry; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0

@@ -7,8 +7,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from simulator.aggregators.contract import predict
-from simulator.aggregators.factory import create
 from simulator.aggregators.means import weighted_median
+from simulator.aggregators.registry import create
 from simulator.aggregators.regression import logistic, logistic_fits
 from tests.helpers import from_matrix, one_expert, pooled, snapshot_of
 

@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from simulator.aggregators.contract import predict
-from simulator.aggregators.factory import create
+from simulator.aggregators.registry import create
 from simulator.aggregators.weighted import Responses
 from tests.helpers import from_matrix, snapshot_of
 

@@ -7,8 +7,7 @@ import pytest
 import simulator
 from simulator import InputError
 from simulator.aggregators.contract import predict
-from simulator.aggregators.factory import create
-from simulator.aggregators.registry import BUILT_IN
+from simulator.aggregators.registry import BUILT_IN, create
 from simulator.evaluation import methods
 from tests.helpers import scores_of, snapshot_of
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import simulator
-from simulator.aggregators.factory import create
-from simulator.report.sections.comparison import spreads_section, stage_differences, stage_scores
+from simulator.aggregators.registry import create
+from simulator.report.sections.comparison import spreads_section
+from simulator.report.sections.stages import stage_differences, stage_scores
 from tests.helpers import from_matrix, one_expert, scores_of
 
 

@@ -12,7 +12,7 @@ import simulator
 from simulator import Aggregator, InputError
 from simulator._utils.plugins import Supplied
 from simulator.aggregators.contract import fit, predict
-from simulator.aggregators.factory import factory
+from simulator.aggregators.registry import factory
 from tests.helpers import daily, from_matrix, one_expert, scores_of, small, snapshot_of
 
 SNAPSHOT = snapshot_of(from_matrix([[0.1], [0.2], [0.9]], [None]))

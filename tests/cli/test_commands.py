@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from simulator.cli import app
-from simulator.readers.options import ReadingKeywords
+from simulator.readers.sources import ReadingKeywords
 from tests.helpers import write
 
 
@@ -65,3 +65,16 @@ def test_a_command_that_reads_has_every_keyword_for_reading(command):
 def test_schema_comes_as_text_or_json(ptsim):
     assert "arms.NAME.team_size: 15" in ptsim("schema")[1]
     assert "arms" in json.loads(ptsim("schema", "--json")[1])["properties"]
+
+
+def test_scoring_real_data_loads_neither_the_model_nor_figures():
+    write("f.csv", "forecaster,question,probability,outcome\na,q,0.8,1\nb,q,0.6,1\na,r,0.3,\nb,r,0.4,")
+    script = """
+import sys, simulator, simulator.cli.printing
+simulator.compare("f.csv", "mean", out="scores", report=False)
+simulator.rank("f.csv", out="ranks", report=False)
+simulator.aggregate("f.csv", "mean", resamples=2, out="open.csv")
+print(*sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert not {"matplotlib", "mesa", "numba", "sklearn", "torch"} & set(done.stdout.split())

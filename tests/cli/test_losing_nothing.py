@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator.aggregators.factory import create
+from simulator.aggregators.registry import create
 from simulator.report import page, writing
 from tests.helpers import ROOT, write
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import brier_score_loss, log_loss
 
 from simulator.data.choices import brier_score, log_score, question_type
-from simulator.data.layout import Layout
+from simulator.data.question_types import Layout
 from simulator.data.splits import holdout, kfold
 
 

@@ -8,9 +8,8 @@ import pytest
 
 import simulator
 from simulator.aggregators.contract import depends_on
-from simulator.aggregators.factory import create
 from simulator.aggregators.means import Mean
-from simulator.aggregators.registry import BUILT_IN
+from simulator.aggregators.registry import BUILT_IN, create
 from simulator.evaluation import replay
 from simulator.evaluation import replay as queries
 from simulator.evaluation.evaluate import evaluate

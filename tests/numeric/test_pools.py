@@ -9,8 +9,7 @@ from scipy import optimize, stats
 
 import simulator
 from simulator import Aggregator
-from simulator.aggregators.factory import create
-from simulator.aggregators.registry import BUILT_IN
+from simulator.aggregators.registry import BUILT_IN, create
 from simulator.evaluation import replay
 from tests.helpers import scores_of, snapshot_of
 from tests.numeric.crowds import LEVELS, START, crowd, normals, timed_and_mixed, tournament_of

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 from simulator import InputError, read
 from simulator._utils.output import write_table
-from simulator.readers.formats import files
+from simulator.readers import formats
 from simulator.readers.sources import title_of
 from tests.helpers import write
 
@@ -121,7 +121,7 @@ def test_the_limit_holds_for_the_unpacked_size(monkeypatch):
     saved("f.csv.gz", gzip.compress(text))
     zipped("f.zip", {"f.csv": text})
     zipped("twice.zip", {"f.csv.gz": gzip.compress(text)})
-    monkeypatch.setattr(files, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(formats, "MAX_BYTES", 100_000)
     for name in ("f.feather", "f.parquet", "f.rds", "parts.csv.gz", "f.csv.gz", "f.zip", "twice.zip"):
         assert Path(name).stat().st_size < 100_000
         with pytest.raises(InputError, match="more than 100,000 bytes unpacked"):

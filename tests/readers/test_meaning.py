@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simulator import InputError, Tournament, read
-from simulator.readers.formats import files
+from simulator.readers import formats
 from tests.helpers import write
 from tests.readers.tables import HEAD, file
 
@@ -123,7 +123,7 @@ def test_where_keeps_a_subset_by_any_column():
 
 
 def test_a_file_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 10)
+    monkeypatch.setattr(formats, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="limit for one file"):
         table("", "a,q,0.5")
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import simulator
 from simulator import InputError, Tournament
-from simulator.data.numeric_questions import bin_names
+from simulator.data.numeric import bin_names
 from simulator.evaluation.plan import Plan
 from simulator.report.pairing import training_for
 from simulator.report.sections.betting import Terms, costs, kelly_stakes

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 import simulator
 from simulator import Tournament
-from simulator.studies.facts import facts
+from simulator.studies.tables import facts
 from tests.helpers import SMALL, from_matrix, simulated
 
 

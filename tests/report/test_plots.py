@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import simulator
 from simulator import InputError, Tournament, plots
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import Key
 from tests.helpers import ROOT, from_matrix, predictions_of
 from tests.report.results import full_result
 

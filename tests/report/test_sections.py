@@ -18,8 +18,7 @@ MODULES = [module.name for module in pkgutil.iter_modules(sections.__path__, "si
 
 BOLDNESS = """
 from simulator.report.drawing import axes_for, draw_panels
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 
 STYLE = TableStyle(
     titles={"boldness": "How bold each person is"},
@@ -73,7 +72,11 @@ def test_every_section_is_registered():
 
 def test_the_glossary_defines_the_sections_own_terms_as_they_do():
     glossary = (ROOT / "docs/glossary.md").read_text("utf-8")
-    styles = [module.STYLE for module in map(import_module, MODULES) if "STYLE" in vars(module)]
+    styles = [
+        module.STYLE
+        for module in map(import_module, [*MODULES, "simulator.studies.sweep.page"])
+        if "STYLE" in vars(module)
+    ]
     rows = [f"| {term} | {meaning} |" for style in styles for term, meaning in style.terms.items()]
     assert rows and [row for row in rows if row not in glossary] == []
 

@@ -9,8 +9,8 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import roc_auc_score
 
 import simulator
-from simulator.data.layout import Events
-from simulator.evaluation.baseline import Key
+from simulator.data.question_types import Events
+from simulator.evaluation.methods import Key
 from simulator.report.sections.calibration import murphy, reliability_curve
 from simulator.report.sections.timing import fit_random_intercepts, interaction
 from tests.helpers import from_matrix

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 import simulator
-from simulator.evaluation.caveats import SIMULATED
+from simulator.evaluation.result import SIMULATED
 from tests.helpers import scores_of
 from tests.report.pages import text_of
 

@@ -13,9 +13,9 @@ from scipy.stats import binomtest
 import simulator
 from simulator import Tournament
 from simulator.aggregators.registry import BUILT_IN
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.caveats import SIMULATED
-from simulator.evaluation.titles import METHODS
+from simulator.evaluation.methods import Key
+from simulator.evaluation.result import SIMULATED
+from simulator.evaluation.verdict import METHODS
 from simulator.report import page
 from simulator.report.drawing import panels
 from simulator.report.sections.calibration import reliability_curve
@@ -197,7 +197,7 @@ def test_ticks_do_not_run_together():
 
 def test_small_settings_and_small_scores_do_not_show_as_zero():
     table = pd.DataFrame({"population.noise": [0.0002, 0.0004, 250.0], "crps": [0.000012, 0.000034, 0.0]})
-    shown = {column.heading: column.cells for column in readable_columns("settings", table, {})}
+    shown = {column.heading: column.cells for column in readable_columns(table, {})}
     assert shown == {"population.noise": ["0.0002", "0.0004", "250"], "CRPS": ["0.000012", "0.000034", "0.000000"]}
 
 

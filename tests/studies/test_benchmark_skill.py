@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm, ttest_1samp
 
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import Key
 from simulator.evaluation.scores import table_of
 from simulator.evaluation.statistics import Comparer
 from simulator.studies.benchmark.result import average_skill, p_of_average_skill, skill_of

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator import InputError
+from simulator import InputError, load_result
 from simulator.runs.store import open_store
-from simulator.studies.report import KINDS, load_result
+from simulator.studies.folders import KINDS
 from tests.helpers import ROOT, from_matrix, write
 from tests.report.pages import text_of
 
@@ -118,3 +118,18 @@ def test_run_takes_a_seed_on_the_command_line(ptsim):
     write("s.yaml", json.dumps(SCENARIO))
     assert ptsim("run", "s.yaml", "--seed", 7, "--out", "out", "--no-report")[0] == 0
     assert load_result("out").seed == 7
+
+
+@pytest.mark.parametrize("command", ["bootstrap --resamples 2", "benchmark -a median --no-report"])
+def test_a_study_of_data_takes_a_seed_on_the_command_line(command, ptsim):
+    write("s.yaml", json.dumps(SCENARIO))
+    for seed in (1, 2):
+        assert ptsim(*command.split(), "s.yaml", "--seed", seed, "--workers", 1, "--out", f"out{seed}")[0] == 0
+    assert not load_result("out1").scores["brier"].equals(load_result("out2").scores["brier"])
+
+
+def test_a_failed_validation_is_written_too(ptsim):
+    write("mine.py", "def doubled(probabilities): return 2 * probabilities.mean()")
+    assert ptsim("validate", "mine.py:doubled", "--workers", 1, "--out", "out")[0] == 1
+    assert not load_result("out").passed
+    assert "A check FAILED" in text_of(Path("out/report.html"))

@@ -50,3 +50,11 @@ def test_a_method_that_fails_only_on_numbers_is_told_how_to_leave_them_out():
     found = simulator.validate(Unready, "mean", replicates=1)
     assert not found.passed
     assert 'numeric = "never"' in found.checks["detail"].iloc[-1]
+
+
+def test_a_validation_opens_from_its_folder():
+    written = simulator.validate("median", "mean", replicates=2, out="out", report=False)
+    loaded = simulator.load_result("out")
+    assert (loaded.passed, loaded.findings(), loaded.caveats()) == (True, written.findings(), written.caveats())
+    assert loaded.to_markdown(9) == written.to_markdown(9)
+    assert "median ranks" in simulator.rebuild_report("out").read_text("utf-8")

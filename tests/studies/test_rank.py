@@ -8,7 +8,7 @@ import pytest
 
 import simulator
 from simulator import InputError, Tournament, plots
-from simulator.readers.platforms.published import readable_names
+from simulator.readers.platforms import readable_names
 from simulator.studies.power import _questions_needed, true_skill
 from tests.helpers import ROOT, from_matrix, simulated, small, write
 

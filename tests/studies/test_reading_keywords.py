@@ -8,7 +8,7 @@ import pytest
 
 import simulator
 from simulator.evaluation.settings import Settings
-from simulator.readers.options import ReadOptions
+from simulator.readers.sources import ReadOptions
 
 TAKE_DATA = ["read", "aggregate", "benchmark", "bootstrap", "compare", "export", "facts", "rank", "twin"]
 TABLE = pd.DataFrame({"forecaster": ["ann", "bob"], "question": "q", "probability": [0.9, 0.5], "outcome": 1})

@@ -23,8 +23,7 @@ from scipy.special import ndtri
 from simulator._utils import plugins
 from simulator._utils.errors import listing, suggest
 from simulator._utils.sections import Reference, Section, dump, key, problem_at, settings_of
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.methods import MethodSpec, file_references, listed
+from simulator.evaluation.methods import Key, MethodSpec, file_references, listed
 from simulator.evaluation.settings import Settings
 from simulator.model.markets.accounts import MAX_DOLLARS
 from simulator.model.markets.auction import Auction

@@ -10,8 +10,7 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, listing, option
 from simulator.data.columns import DATES
-from simulator.readers.numbers import numbers
-from simulator.readers.platforms.published import (
+from simulator.readers.platforms import (
     VOIDED,
     Download,
     PlatformReader,
@@ -28,6 +27,7 @@ from simulator.readers.platforms.published import (
     with_roles,
 )
 from simulator.readers.sheet import Sheet, Sheets, filled
+from simulator.readers.values import numbers
 
 _SHARED_ID = "discover question id"
 _SITE_ID = "question id"

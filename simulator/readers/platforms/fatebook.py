@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import listing
-from simulator.readers.numbers import ROUNDING, probabilities
-from simulator.readers.platforms.published import (
+from simulator.readers.platforms import (
     VOIDED,
     Download,
     PlatformReader,
@@ -23,6 +22,7 @@ from simulator.readers.platforms.published import (
     without_passed_deadlines,
 )
 from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, folded
+from simulator.readers.values import ROUNDING, probabilities
 
 _TITLE = "Question title"
 _OPTION = "Multiple choice option"

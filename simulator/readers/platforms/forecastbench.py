@@ -5,8 +5,7 @@ from typing import ClassVar
 import pandas as pd
 
 from simulator._utils.errors import option
-from simulator.readers.numbers import numbers
-from simulator.readers.platforms.published import (
+from simulator.readers.platforms import (
     VOIDED,
     Download,
     PlatformReader,
@@ -18,6 +17,7 @@ from simulator.readers.platforms.published import (
     with_roles,
 )
 from simulator.readers.sheet import Hints, Sheet, Sheets
+from simulator.readers.values import numbers
 
 _ROUND = "forecast_due_date"
 _DATE = "resolution_date"

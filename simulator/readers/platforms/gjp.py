@@ -10,22 +10,13 @@ from pandas.api.types import union_categoricals
 
 from simulator._utils.errors import InputError, listing
 from simulator.data.tournament import Tournament
-from simulator.readers.dates import times
-from simulator.readers.formats.archives import File, as_folder, entries, files_below, unpacked_name
-from simulator.readers.formats.files import read_sheet, tables_among
-from simulator.readers.numbers import numbers, truth_value
-from simulator.readers.platforms.published import (
-    closing_times,
-    has_columns,
-    leave_out,
-    own_forecasters,
-    require_columns,
-    select,
-)
+from simulator.readers.formats import File, as_folder, entries, files_below, read_sheet, tables_among, unpacked_name
+from simulator.readers.platforms import closing_times, has_columns, leave_out, own_forecasters, require_columns, select
 from simulator.readers.roles import plain
 from simulator.readers.sheet import Hints, Sheet, Sheets, is_blank, is_nameless, per_value, relabel
 from simulator.readers.source import RawSource
 from simulator.readers.tables.assemble import assemble
+from simulator.readers.values import numbers, times, truth_value
 
 _PUBLISHER = "the Good Judgment Project"
 _ARMS = {"1": "independent", "2": "sees-crowd", "4": "team", "5": "elite"}

@@ -13,14 +13,10 @@ import pandas as pd
 from simulator._utils.arrays import Array, starts_run
 from simulator._utils.errors import InputError, column_option, counted, listing
 from simulator.data.distributions import chances_below
-from simulator.data.numeric_questions import as_days, as_moments, on_scale
+from simulator.data.numeric import as_days, as_moments, on_scale
 from simulator.data.tournament import Tournament
-from simulator.readers.formats.archives import File, files_below
-from simulator.readers.formats.files import certain_tables
-from simulator.readers.formats.many import Part, joined, read_part, with_constants
-from simulator.readers.numbers import POINT_ESTIMATES, truth_value
-from simulator.readers.platforms.published import Download, cells_of, file_of_each_row, texts, with_roles
-from simulator.readers.quantities import is_quantity, typed_number
+from simulator.readers.formats import File, certain_tables, files_below
+from simulator.readers.platforms import Download, cells_of, file_of_each_row, texts, with_roles
 from simulator.readers.sheet import (
     Hints,
     Sheet,
@@ -32,6 +28,8 @@ from simulator.readers.sheet import (
     per_value,
     relabel,
 )
+from simulator.readers.source import Part, joined, read_part, with_constants
+from simulator.readers.values import POINT_ESTIMATES, is_quantity, truth_value, typed_number
 
 MODEL = "model_id"
 TYPE = "output_type"

@@ -15,11 +15,22 @@ import yaml
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, counted, listing, option
 from simulator.data.columns import TIME
-from simulator.data.numeric_questions import as_moments
-from simulator.readers.dates import holds_dates
-from simulator.readers.formats.archives import File, entries, files_below
-from simulator.readers.formats.files import Table, certain_tables, read_bytes
-from simulator.readers.numbers import numbers
+from simulator.data.numeric import as_moments
+from simulator.readers.formats import File, Table, certain_tables, entries, files_below, read_bytes
+from simulator.readers.platforms import (
+    Download,
+    PlatformReader,
+    cells_of,
+    codes,
+    has_columns,
+    labels,
+    moments,
+    stacked,
+    texts,
+    time_texts,
+    with_facts,
+    with_roles,
+)
 from simulator.readers.platforms.hub_output import (
     MODEL,
     OUTPUT_COLUMNS,
@@ -39,21 +50,6 @@ from simulator.readers.platforms.hub_output import (
     with_type_roles,
     without_crossing,
 )
-from simulator.readers.platforms.published import (
-    Download,
-    PlatformReader,
-    cells_of,
-    codes,
-    has_columns,
-    labels,
-    moments,
-    stacked,
-    texts,
-    time_texts,
-    with_facts,
-    with_roles,
-)
-from simulator.readers.quantities import is_quantity, quantities
 from simulator.readers.roles import plain
 from simulator.readers.sheet import (
     Hints,
@@ -68,6 +64,7 @@ from simulator.readers.sheet import (
 )
 from simulator.readers.source import RawSource
 from simulator.readers.tables.shapes import ALL, joined_ids, stated_order
+from simulator.readers.values import holds_dates, is_quantity, numbers, quantities
 
 _ORACLE = "oracle_value"
 _OBSERVATION = "observation"

@@ -7,8 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from simulator.readers.numbers import number, numbers
-from simulator.readers.platforms.published import (
+from simulator.readers.platforms import (
     CHARTS,
     VOIDED,
     Download,
@@ -22,6 +21,7 @@ from simulator.readers.platforms.published import (
     with_roles,
 )
 from simulator.readers.sheet import Sheet, Sheets, as_text, filled, per_value
+from simulator.readers.values import number, numbers
 
 # The headers of the time, the price in cents and the price in dollars. Newer downloads have dollars.
 _HEADERS = {

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import InputError, counted, option
-from simulator.readers.formats.records import PARENT
-from simulator.readers.platforms.published import (
+from simulator.readers.formats import PARENT
+from simulator.readers.platforms import (
     VOIDED,
     Download,
     PlatformReader,

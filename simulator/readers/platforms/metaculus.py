@@ -15,10 +15,8 @@ from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, option
 from simulator.data.columns import ON_OFFER, PEER_RIVAL
 from simulator.data.distributions import baseline_score
-from simulator.data.numeric_questions import as_days
-from simulator.readers.dates import any_times
-from simulator.readers.numbers import number
-from simulator.readers.platforms.published import (
+from simulator.data.numeric import as_days
+from simulator.readers.platforms import (
     Download,
     PlatformReader,
     cells_of,
@@ -36,6 +34,7 @@ from simulator.readers.platforms.published import (
 from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, is_blank, per_value
 from simulator.readers.source import RawSource
 from simulator.readers.tables.numeric.points import listed_numbers
+from simulator.readers.values import any_times, number
 
 _QUESTION = "Question ID"
 _TYPE = "Question Type"

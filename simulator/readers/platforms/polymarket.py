@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import InputError, option
-from simulator.readers.formats.records import PARENT
-from simulator.readers.numbers import number, numbers
-from simulator.readers.platforms.published import (
+from simulator.readers.formats import PARENT
+from simulator.readers.platforms import (
     CHARTS,
     VOIDED,
     Download,
@@ -32,6 +31,7 @@ from simulator.readers.platforms.published import (
 )
 from simulator.readers.sheet import Sheet, Sheets
 from simulator.readers.tables.questions import split_options
+from simulator.readers.values import number, numbers
 
 # Older markets' prices stopped just short of their payouts.
 _PAID = 0.999

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import InputError, column_option, listing, option
-from simulator.readers.numbers import number, numbers
-from simulator.readers.platforms.published import (
+from simulator.readers.platforms import (
     Download,
     PlatformReader,
     codes,
@@ -21,6 +20,7 @@ from simulator.readers.platforms.published import (
     with_roles,
 )
 from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, is_blank, per_value
+from simulator.readers.values import number, numbers
 
 _CLOSE = ("Close", "CloseSharePrice")
 _END_OF_DAY = pd.Timedelta(days=1) - pd.Timedelta(seconds=1)

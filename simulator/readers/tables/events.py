@@ -10,8 +10,6 @@ from simulator._utils.arrays import Array, positions_within, starts_of
 from simulator._utils.errors import column_option, listing, option
 from simulator.data.columns import COLUMNS
 from simulator.data.tournament import check_size, closing
-from simulator.readers.dates import times
-from simulator.readers.numbers import ROUNDING, amounts, flags, probabilities
 from simulator.readers.roles import plain
 from simulator.readers.sheet import (
     BLANKS,
@@ -26,8 +24,9 @@ from simulator.readers.sheet import (
 )
 from simulator.readers.tables import rules
 from simulator.readers.tables.extras import Placement, forecast_extras, peer_columns
-from simulator.readers.tables.numeric.collapsed import NO_DISTRIBUTION
+from simulator.readers.tables.numeric.points import NO_DISTRIBUTION
 from simulator.readers.tables.questions import position
+from simulator.readers.values import ROUNDING, amounts, flags, probabilities, times
 
 # A price that leaves 0 by more than this in one step may never have been 0.
 _JUMP = 0.05

@@ -13,11 +13,10 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, listing, option, suggest
 from simulator.data.columns import BASELINE_SCORE, META, ON_OFFER, PEER_RIVAL, WITH_EXTRA
-from simulator.readers.dates import times
-from simulator.readers.numbers import ROUNDING, amounts, flags, number, numbers, probabilities
 from simulator.readers.roles import plain
 from simulator.readers.sheet import BLANKS, Hints, Sheet, Sheets, extra_role, filled, is_blank, is_nameless, per_value
 from simulator.readers.tables.rules import ask, describes_people
+from simulator.readers.values import ROUNDING, amounts, flags, number, numbers, probabilities, times
 
 _META = re.compile(r"meta(prediction|pred|probability|prob|forecast)?")
 _PERHAPS_PERCENT = re.compile(r"meta|other|peer|crowd|prob|percent|pct|share|predict|forecast|guess|estimate|agree")

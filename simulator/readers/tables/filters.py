@@ -10,9 +10,8 @@ import numpy as np
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, on_command_line, option, suggest
-from simulator.readers.dates import holds_dates, times
-from simulator.readers.numbers import amounts, number, truth_value
 from simulator.readers.sheet import Hints, Sheet, per_value
+from simulator.readers.values import amounts, holds_dates, number, times, truth_value
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _RELATIONS = _ORDERS | {"=": operator.eq, "==": operator.eq, "!=": operator.ne}

@@ -6,18 +6,23 @@ from typing import Any
 
 from simulator._utils.errors import InputError, column_option, listing, suggest
 from simulator.data.tournament import Tournament
-from simulator.readers.formats.files import Table, read_sheet
-from simulator.readers.numbers import POINT_ESTIMATES, holds_fractions
+from simulator.readers.formats import Table, read_sheet
 from simulator.readers.roles import plain
 from simulator.readers.sheet import Hints, Sheet, Sheets, extra_role, is_blank
 from simulator.readers.source import RawSource
 from simulator.readers.tables import rules
 from simulator.readers.tables.assemble import assemble
 from simulator.readers.tables.filters import Condition, is_condition, kept_rows
-from simulator.readers.tables.numeric.columns import with_numeric_roles
-from simulator.readers.tables.numeric.forms import has_numeric_form, is_among, numeric_questions
-from simulator.readers.tables.numeric.wide import outcomes_are_numbers, states_levels
+from simulator.readers.tables.numeric.columns import (
+    has_numeric_form,
+    is_among,
+    numeric_questions,
+    outcomes_are_numbers,
+    states_levels,
+    with_numeric_roles,
+)
 from simulator.readers.tables.shapes import WideTable, is_shape, is_wide, reshaped, with_marked_outcomes, with_times
+from simulator.readers.values import POINT_ESTIMATES, holds_fractions
 
 _RESHAPED = ("question", "probability", "time")
 

@@ -17,10 +17,18 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, listing
 from simulator.data.columns import BINARY, DATES, TIME
-from simulator.readers.dates import end_of_day, holds_dates, times
-from simulator.readers.numbers import POINT_ESTIMATES, flags, number, numbers, truth_value
 from simulator.readers.roles import plain
 from simulator.readers.sheet import BLANKS, Hints, Sheet, filled, folded, is_blank, per_value, varies_within
+from simulator.readers.values import (
+    POINT_ESTIMATES,
+    end_of_day,
+    flags,
+    holds_dates,
+    number,
+    numbers,
+    times,
+    truth_value,
+)
 
 VOIDED = {"void", "voided", "annulled", "cancel", "cancelled", "canceled", "ambiguous", "invalid"}
 OPEN = {"open", "active", "pending", "unresolved", "tbd", "?"}

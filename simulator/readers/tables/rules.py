@@ -11,20 +11,6 @@ from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, column_options, listing, option
 from simulator.data.columns import DATES, TIME
 from simulator.data.tournament import Tournament, closing
-from simulator.readers.dates import any_times, holds_dates
-from simulator.readers.numbers import (
-    CLEARLY_PERCENT,
-    POINT_ESTIMATES,
-    as_fractions,
-    flags,
-    holds_fractions,
-    holds_percentages,
-    holds_yes_or_no,
-    number,
-    numbers_by_column,
-    sum_to_one,
-    truth_value,
-)
 from simulator.readers.roles import (
     ANSWER,
     CONFIDENCE,
@@ -47,6 +33,21 @@ from simulator.readers.sheet import Hints, Sheet, Sheets, filled, folded, is_bla
 from simulator.readers.tables.filters import Condition, kept_rows, leaving_out
 from simulator.readers.tables.questions import split_options
 from simulator.readers.tables.shapes import ALL, EACH_ROW, ONE, WideTable, is_list, possible_summaries
+from simulator.readers.values import (
+    CLEARLY_PERCENT,
+    POINT_ESTIMATES,
+    any_times,
+    as_fractions,
+    flags,
+    holds_dates,
+    holds_fractions,
+    holds_percentages,
+    holds_yes_or_no,
+    number,
+    numbers_by_column,
+    sum_to_one,
+    truth_value,
+)
 
 DAY = pd.Timedelta(days=1)
 # A wrong year puts a time at least this far from the rest.

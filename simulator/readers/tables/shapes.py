@@ -16,8 +16,6 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, listing, option
 from simulator.data.columns import DATES, FIRST_ROUND
-from simulator.readers.dates import SAMPLE, holds_dates
-from simulator.readers.numbers import flags, number, numbers, numbers_by_column, truth_value
 from simulator.readers.roles import (
     EVENTS,
     PERHAPS_SUMMARY,
@@ -33,6 +31,7 @@ from simulator.readers.roles import (
 )
 from simulator.readers.sheet import Hints, Sheet, Sheets, extra_role, filled, folded, is_blank, per_value, varies_within
 from simulator.readers.tables.questions import gather, split_options, texts_or_none
+from simulator.readers.values import SAMPLE, flags, holds_dates, number, numbers, numbers_by_column, truth_value
 
 EACH_ROW = "row"
 ONE = "one"

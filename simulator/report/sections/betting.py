@@ -9,9 +9,9 @@ import pandas as pd
 
 from simulator._utils.arrays import Array, ratio
 from simulator._utils.formatting import Displayed, with_interval, with_interval_in_words
-from simulator.data.question_types import Binary
-from simulator.evaluation.baseline import Key
+from simulator.data.choices import Binary
 from simulator.evaluation.calendar import Calendar
+from simulator.evaluation.methods import Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.statistics import (
@@ -22,9 +22,8 @@ from simulator.evaluation.statistics import (
     holm,
     mean_estimate,
 )
-from simulator.evaluation.titles import label_title, the_label
+from simulator.evaluation.verdict import label_title, the_label
 from simulator.report.drawing import Axes, Figure, arm_colour, colours, estimates, height_for, panels, short
-from simulator.report.headings import TableStyle
 from simulator.report.pairing import (
     Pairs,
     has_options,
@@ -34,7 +33,7 @@ from simulator.report.pairing import (
     pays_fixed_odds,
     training_for,
 )
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import Unsupported, calendar_of, choose, scored_arms, scored_days, scored_keys, view
 
 QUESTION = "Does the poll know something that the market does not?"

@@ -12,12 +12,12 @@ from scipy.optimize import isotonic_regression
 from simulator._utils.arrays import Array
 from simulator._utils.errors import counted
 from simulator.data.distributions import at_levels
-from simulator.data.layout import Events
-from simulator.evaluation.baseline import Key
+from simulator.data.question_types import Events
+from simulator.evaluation.methods import Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.scores import BIN_SUMS, NUMERIC_RULES, Part, joined
 from simulator.evaluation.statistics import wilson
-from simulator.evaluation.titles import key_title, method_title
+from simulator.evaluation.verdict import key_title, method_title
 from simulator.report.drawing import (
     GREY,
     Axes,
@@ -31,8 +31,7 @@ from simulator.report.drawing import (
     square_panels,
     wrapped,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section, people_apart
+from simulator.report.section import Section, TableStyle, people_apart
 from simulator.report.views import (
     THIRDS,
     ScoredDays,

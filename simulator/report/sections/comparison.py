@@ -6,12 +6,19 @@ import pandas as pd
 from simulator._utils.errors import option
 from simulator._utils.formatting import in_words
 from simulator.aggregators.registry import BUILT_IN
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.methods import INDIVIDUALS, Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.statistics import Estimate, holm
-from simulator.evaluation.titles import about_protocol, arm_kind, key_title, the_arm, the_method
-from simulator.evaluation.verdict import Contest, institutions_baseline, standard_methods
+from simulator.evaluation.verdict import (
+    Contest,
+    about_protocol,
+    arm_kind,
+    institutions_baseline,
+    key_title,
+    standard_methods,
+    the_arm,
+    the_method,
+)
 from simulator.model.scenario.schema import Figure
 from simulator.report.drawing import (
     BRIER,
@@ -31,9 +38,7 @@ from simulator.report.drawing import (
     nth,
     short,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section, people_apart
-from simulator.report.sections.stages import stage_differences, stage_scores  # noqa: F401 (until their users move)
+from simulator.report.section import Section, TableStyle, people_apart
 from simulator.report.views import (
     Unsupported,
     choose,

@@ -20,8 +20,7 @@ from simulator.report.drawing import (
     height_for,
     short,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import (
     Unsupported,
     choose,

@@ -6,11 +6,9 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator.aggregators.gjp import weigh
 from simulator.aggregators.panel import Panel
-from simulator.evaluation.activity import actions
-from simulator.evaluation.answers import ABOUT_QUALIFYING
-from simulator.evaluation.leaderboards import ABOUT_TEAMS
+from simulator.evaluation.answers import ABOUT_QUALIFYING, actions
 from simulator.evaluation.result import Result
-from simulator.evaluation.skill import ABOUT_SKILL
+from simulator.evaluation.skill import ABOUT_SKILL, ABOUT_TEAMS
 from simulator.evaluation.statistics import NORMAL_MARGIN
 from simulator.report.drawing import (
     DASHES,
@@ -24,8 +22,7 @@ from simulator.report.drawing import (
     nth,
     short,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import (
     Unsupported,
     choose,

@@ -10,7 +10,7 @@ from simulator.aggregators.gjp import gjp
 from simulator.aggregators.means import Mean, extremize
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.prices import SmoothedPrice
-from simulator.evaluation.baseline import Key
+from simulator.evaluation.methods import Key
 from simulator.evaluation.result import Result
 from simulator.report.drawing import (
     BRIER,
@@ -23,8 +23,7 @@ from simulator.report.drawing import (
     log_x,
     short,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import (
     Unsupported,
     calendar_of,

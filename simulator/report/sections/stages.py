@@ -10,12 +10,11 @@ from simulator._utils.arrays import Array
 from simulator.aggregators.mhk import Mhk
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.registry import BUILT_IN
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING
+from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.scores import KEYS
 from simulator.evaluation.statistics import ENOUGH_REPLICATES, Comparer
-from simulator.evaluation.titles import label_title, method_title, the_arm, the_method
+from simulator.evaluation.verdict import label_title, method_title, the_arm, the_method
 from simulator.report.drawing import (
     GREY,
     HALF_BRIER,
@@ -29,8 +28,7 @@ from simulator.report.drawing import (
     intervals,
     wrapped,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.sections.timing import title_of
 from simulator.report.views import (
     Unsupported,

@@ -11,11 +11,11 @@ from scipy.special import ndtr, stdtr
 from simulator._utils.arrays import Array
 from simulator._utils.formatting import as_quantity
 from simulator.data.distributions import at_levels
-from simulator.data.numeric_questions import as_moments, in_own_units
-from simulator.evaluation.baseline import Key
+from simulator.data.numeric import as_moments, in_own_units
+from simulator.evaluation.methods import Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.statistics import welch
-from simulator.evaluation.titles import the_method
+from simulator.evaluation.verdict import the_method
 from simulator.report.drawing import (
     BRIER,
     Axes,
@@ -28,8 +28,7 @@ from simulator.report.drawing import (
     short,
     wrapped,
 )
-from simulator.report.headings import TableStyle
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import Unsupported, choose, featured, rows_of, scored_days, view
 
 MIN_QUESTIONS = 3

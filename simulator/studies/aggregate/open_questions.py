@@ -13,10 +13,9 @@ from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, counted, option
 from simulator._utils.progress import track
 from simulator.aggregators.contract import MIN_GROUPS, check_unseen, depends_on, fit, is_another_world, predict
-from simulator.aggregators.snapshot import Snapshot
+from simulator.aggregators.panel import Snapshot
 from simulator.data.tournament import Tournament
 from simulator.evaluation.answers import Answers
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.calendar import (
     NEVER,
     Calendar,
@@ -28,13 +27,12 @@ from simulator.evaluation.calendar import (
     parse_day,
     scored_cases,
 )
-from simulator.evaluation.leaderboards import leaderboards
-from simulator.evaluation.methods import Method
+from simulator.evaluation.methods import Key, Method, for_questions_of
 from simulator.evaluation.plan import Fold, crowds, forward_folds, refit_days, training_panel
 from simulator.evaluation.replay import Replay
-from simulator.evaluation.runnable import for_questions_of
 from simulator.evaluation.scores import table_of
 from simulator.evaluation.settings import Settings
+from simulator.evaluation.skill import leaderboards
 from simulator.evaluation.statistics import t_margin
 from simulator.evaluation.timeline import Timeline
 from simulator.studies.bootstrap import copies_of_units, resampled

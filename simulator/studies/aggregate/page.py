@@ -13,11 +13,11 @@ from simulator import __version__
 from simulator._utils.arrays import Array
 from simulator._utils.formatting import as_quantity
 from simulator.data.columns import BINARY
-from simulator.data.numeric_questions import as_moments
+from simulator.data.numeric import as_moments
 from simulator.evaluation.methods import PUBLISHED
 from simulator.evaluation.skill import ABOUT_SKILL
-from simulator.evaluation.titles import label_title
-from simulator.report.headings import TERMS
+from simulator.evaluation.verdict import label_title
+from simulator.report.section import TERMS
 from simulator.report.writing import readable_columns, render, rows_of
 from simulator.studies.aggregate.open_questions import WHERE, OpenQuestions, PastDays
 
@@ -138,7 +138,7 @@ def _with_levels_named(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _board_view(arm: str, people: pd.DataFrame) -> dict[str, Any]:
-    columns = readable_columns("leaderboard", people.drop(columns="arm").head(MOST_PEOPLE), {})
+    columns = readable_columns(people.drop(columns="arm").head(MOST_PEOPLE), {})
     return {"name": arm, "columns": columns, "rows": rows_of(columns), "length": len(people)}
 
 

@@ -18,17 +18,23 @@ from simulator._utils.output import check_file, claimed, columns_of, staged, wri
 from simulator.aggregators.auto import Auto, reliance
 from simulator.aggregators.contract import Saved, has_learned
 from simulator.aggregators.numeric import ByType
-from simulator.aggregators.storage import save_aggregator
 from simulator.data.columns import BINARY, FIRST_ROUND
-from simulator.data.numeric_questions import as_moments, closed_bounds
+from simulator.data.numeric import as_moments, closed_bounds
 from simulator.data.tournament import Tournament
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.methods import PUBLISHED, Aggregators, Method, file_references, parse_methods, resolve_methods
-from simulator.evaluation.runnable import runnable
+from simulator.evaluation.methods import (
+    PUBLISHED,
+    Aggregators,
+    Key,
+    Method,
+    file_references,
+    parse_methods,
+    resolve_methods,
+    runnable,
+)
 from simulator.evaluation.settings import AsOf, Settings, as_of_text
-from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.platforms.hub_output import hub_output
-from simulator.readers.sources import Source, open_source
+from simulator.readers.sources import ReadingKeywords, ReadOptions, Source, lists_keywords, open_source
+from simulator.runs.fits import save_aggregator
 from simulator.studies.aggregate.open_questions import (
     AWAITING,
     COLUMNS,

@@ -16,17 +16,15 @@ from simulator._utils.errors import InputError, counted, listing, option
 from simulator._utils.sections import checked
 from simulator.data.columns import ACTIVITY, META
 from simulator.data.tournament import Tournament, closing
-from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.plan import Plan
-from simulator.evaluation.result import Replicate, Result
+from simulator.evaluation.result import SIMULATED, Replicate, Result
 from simulator.evaluation.settings import Settings
 from simulator.model.lookup import check_scenario
 from simulator.model.scenario.loading import ScenarioLike, build_scenario, refuse_idle_keys
 from simulator.model.scenario.schema import Scenario
 from simulator.readers.named import FORECASTING, JUDGEMENT, NAMED
-from simulator.readers.options import ReadOptions
 from simulator.readers.sheet import Hints
-from simulator.readers.sources import Source, is_named, open_source, title_of
+from simulator.readers.sources import ReadOptions, Source, is_named, open_source, title_of
 from simulator.runs.folder import is_result
 from simulator.studies.inputs import data_files, has_a_meta_column, is_scenario, plugin_files, scenario_files
 

@@ -1,6 +1,6 @@
 """The result of a benchmark, with its figure and its page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +12,10 @@ from scipy.special import ndtr, ndtri
 from simulator._utils.arrays import ratio
 from simulator._utils.errors import InputError, counted, listing, option
 from simulator._utils.formatting import Displayed, cells, corrected_p_in_words, with_interval
-from simulator.evaluation.baseline import Key
-from simulator.evaluation.caveats import SIMULATED
-from simulator.evaluation.methods import PUBLISHED
+from simulator.evaluation.methods import PUBLISHED, Key
+from simulator.evaluation.result import SIMULATED
 from simulator.evaluation.statistics import QUESTIONS_FOR_A_CLAIM, SIGNIFICANCE, Comparer, Estimate, t_margin
-from simulator.evaluation.titles import label_title, the_label
+from simulator.evaluation.verdict import label_title, the_label
 from simulator.readers.named import FORECASTING, JUDGEMENT, NAMED
 from simulator.report.drawing import (
     GREY,
@@ -32,11 +31,10 @@ from simulator.report.drawing import (
     share_legend,
     short,
 )
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, without_folders, write_page
-from simulator.runs.folder import read_parquet
-from simulator.runs.manifest import MANIFEST
+from simulator.runs.folder import MANIFEST, read_parquet
 from simulator.runs.store import finished_manifest
 
 BASELINE = "mean"
@@ -64,6 +62,16 @@ _TITLE_LENGTH = 26
 _PANELS_IN_A_ROW = 4
 _MOST_SETS_DRAWN = 23
 _ABOUT_THE_FIGURE = "Each panel has a scale of its own, and n is the number of questions."
+
+STYLE = TableStyle(
+    titles={
+        "averages": "Average skill",
+        "skills": "Skill on each data set",
+        "datasets": "Data sets",
+    },
+    headings={"dataset": "Data set"},
+    never_folded=("averages",),
+)
 
 
 class Skill(NamedTuple):
@@ -454,13 +462,17 @@ def write_report(result: Benchmark, folder: Path) -> Path:
     if result.best_first():
         tables = {"averages": result.summary(), "skills": result.by_dataset()}
         text = f"{ABOUT_INTERVALS} {_ABOUT_THE_FIGURE}"
-        sections.append(Section(SKILL_AXIS, text, tables, {"benchmark": benchmark_figure(result)}))
+        # Columns that are named after data sets keep their names.
+        style = replace(STYLE, headings={name: name for name in result.notes})
+        sections.append(Section(SKILL_AXIS, text, tables, {"benchmark": benchmark_figure(result)}, style=style))
 
     how = result.scores.groupby("dataset", sort=False).agg(
         kind=("kind", "first"), questions=("n_questions", "max"), protocol=("protocol", "first")
     )
     how["notes"] = [without_folders(" ".join(result.notes[dataset])) for dataset in how.index]
-    sections.append(Section("The data sets", "How each was read and scored.", {"datasets": how.reset_index()}))
+    sections.append(
+        Section("The data sets", "How each was read and scored.", {"datasets": how.reset_index()}, style=STYLE)
+    )
     remarks = _caveats_of_named_sets(result)
     remarks += [remark for remark in result.remarks() if remark not in (ABOUT_SKILL, ABOUT_INTERVALS)]
     simulated = [dataset for dataset, notes in result.notes.items() if SIMULATED in notes]

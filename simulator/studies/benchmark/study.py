@@ -11,11 +11,11 @@ import pandas as pd
 from simulator._utils.errors import InputError
 from simulator._utils.output import claims_out
 from simulator.aggregators.panel import MissingColumn
-from simulator.evaluation.baseline import Key
 from simulator.evaluation.evaluate import evaluate
 from simulator.evaluation.methods import (
     PUBLISHED,
     Aggregators,
+    Key,
     MethodSpec,
     file_references,
     parse_methods,
@@ -27,8 +27,8 @@ from simulator.evaluation.settings import Settings
 from simulator.evaluation.statistics import ENOUGH_REPLICATES
 from simulator.model.scenario.schema import Scenario
 from simulator.model.tournament import simulate
-from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
-from simulator.runs.manifest import publish_report
+from simulator.readers.sources import ReadingKeywords, ReadOptions, lists_keywords
+from simulator.runs.folder import publish_report
 from simulator.runs.shipping import data_fingerprint
 from simulator.runs.store import NO_EFFECT, Compute, Inputs, Runs, Task, open_store, save_results
 from simulator.runs.workers import Workers

@@ -17,7 +17,7 @@ from simulator._utils.arrays import Array
 from simulator._utils.formatting import with_interval_in_words
 from simulator.evaluation.methods import INDIVIDUALS
 from simulator.evaluation.statistics import NO_ESTIMATE, SIGNIFICANCE, Estimate, mean_estimate
-from simulator.evaluation.titles import METHODS, label_title
+from simulator.evaluation.verdict import METHODS, label_title
 from simulator.studies.sweep.design import Sample
 
 MEASURES = {"regret": "regret", "brier": "Brier score"}

@@ -15,8 +15,7 @@ from pydantic import field_validator, model_validator
 from simulator._utils.errors import InputError, suggest
 from simulator._utils.plugins import Supplied
 from simulator._utils.sections import Section, checked, key, read_mapping
-from simulator.evaluation.baseline import Key, choose_key
-from simulator.evaluation.methods import INDIVIDUALS, listed, resolve_methods
+from simulator.evaluation.methods import INDIVIDUALS, Key, choose_key, listed, resolve_methods
 from simulator.evaluation.settings import JUDGE
 from simulator.model.scenario.loading import anchored, build_scenario, find, is_from_the_untuned_world, refuse_idle_keys
 from simulator.model.scenario.schema import Scenario

@@ -13,12 +13,11 @@ import pandas as pd
 
 from simulator._utils.errors import InputError, counted
 from simulator._utils.formatting import Displayed, as_setting, in_words, with_interval_in_words
-from simulator.evaluation.caveats import SIMULATED
 from simulator.evaluation.methods import INDIVIDUALS
+from simulator.evaluation.result import SIMULATED
 from simulator.evaluation.statistics import SIGNIFICANCE, holm, mean_estimate
-from simulator.evaluation.titles import METHODS, capitalised, the_label
-from simulator.runs.folder import read_parquet
-from simulator.runs.manifest import MANIFEST
+from simulator.evaluation.verdict import METHODS, capitalised, the_label
+from simulator.runs.folder import MANIFEST, read_parquet
 from simulator.runs.store import finished_manifest
 from simulator.studies.sweep.cells import (
     MEASURES,

@@ -11,8 +11,8 @@ import pandas as pd
 
 from simulator._utils.errors import InputError, option
 from simulator._utils.formatting import as_setting
-from simulator.evaluation.caveats import SIMULATED
-from simulator.evaluation.titles import METHODS, capitalised
+from simulator.evaluation.result import SIMULATED
+from simulator.evaluation.verdict import METHODS, capitalised
 from simulator.report.drawing import (
     DASHES,
     MARKERS,
@@ -34,7 +34,7 @@ from simulator.report.drawing import (
     short,
     wrapped,
 )
-from simulator.report.section import Section
+from simulator.report.section import Section, TableStyle
 from simulator.report.views import Unsupported, choose, require_result
 from simulator.report.writing import Front, without_folders, write_page
 from simulator.studies.sweep.cells import (
@@ -69,6 +69,32 @@ LONGEST_TICK = 24
 MOST_FAILURES_SHOWN = 50
 # Red, green and blue's shares of how light a colour looks.
 _LUMINANCE = (0.3, 0.6, 0.1)
+
+STYLE = TableStyle(
+    titles={
+        "settings": "Settings, best first",
+        "winners": "Each setting's best method",
+        "cells": "Every setting and method",
+    },
+    headings={
+        "difference": "Difference from the best",
+        "next": "Next best",
+        "cell": "Setting number",
+        "tied": "Tied with the best",
+        "key": "Key varied",
+        "first_order": "Alone",
+        "first_order_margin": "Alone, 95% margin",
+        "total_margin": "Total, 95% margin",
+    },
+    terms={
+        "Difference from the best": "This row's regret less that of the best setting, in the same replicates.",
+        "Lead": "How much lower the winner's regret is than the next best's.",
+        "Clear": (
+            "Whether the winner leads every other method by more than luck, allowing for the number of comparisons."
+        ),
+    },
+    never_folded=("settings",),
+)
 
 
 def _rows_and_keys(result: SweepResult) -> tuple[pd.DataFrame, list[str]]:
@@ -419,7 +445,7 @@ def _settings(sweep: SweepResult, table: pd.DataFrame) -> Section:
         "has the same random numbers in every setting, so differences are paired by replicate. A setting is tied "
         "with the best unless its corrected p is below 0.05. That p and the intervals allow for every pair of settings."
     )
-    section = Section("The best settings", text, {"settings": table})
+    section = Section("The best settings", text, {"settings": table}, style=STYLE)
     if each_arm_is_in_every_cell(sweep.results):
         section.parts["settings"] = "Settings of " + table["arm"] + ", best first"
     return section
@@ -481,7 +507,7 @@ def _winners(sweep: SweepResult, plane: list[str] | None, table: pd.DataFrame) -
             text += f" The first {MOST_CELLS_LISTED} settings are drawn."
     figure, (ax,) = panels(1, height)
     plot_winners(sweep, ax, keys=plane or varied_keys(sweep.results, sweep.keys)[0])
-    return Section("Which method wins where", text, {"winners": table}, {"winners": figure})
+    return Section("Which method wins where", text, {"winners": table}, {"winners": figure}, style=STYLE)
 
 
 def _indices(sweep: SweepResult) -> Section:
@@ -489,12 +515,14 @@ def _indices(sweep: SweepResult) -> Section:
         "The share of the variance in regret that each key explains: alone and, where the design allows, "
         "in total with its interactions."
     )
-    return Section("Sensitivity indices", text, {"sensitivity": sweep.sensitivity.dropna(axis=1, how="all")})
+    return Section(
+        "Sensitivity indices", text, {"sensitivity": sweep.sensitivity.dropna(axis=1, how="all")}, style=STYLE
+    )
 
 
 def _cells(sweep: SweepResult) -> Section:
     table = method_means(method_rows(sweep.results), ["cell", *sweep.keys]).drop(columns="arm")
-    return Section("Every setting", "Means over replicates, on the 0 to 2 scale.", {"cells": table})
+    return Section("Every setting", "Means over replicates, on the 0 to 2 scale.", {"cells": table}, style=STYLE)
 
 
 def _sections(sweep: SweepResult) -> list[Section]:

@@ -16,7 +16,7 @@ from simulator.evaluation.methods import Aggregators
 from simulator.model.lookup import AGENTS, agent_classes, check_scenario
 from simulator.model.scenario.loading import find, with_aggregators
 from simulator.model.scenario.schema import BUILT_IN, Scenario
-from simulator.runs.manifest import publish_report
+from simulator.runs.folder import publish_report
 from simulator.runs.store import Pending, open_store, save_results, scenario_runs
 from simulator.runs.workers import Workers
 from simulator.studies.inputs import plugin_files, scenario_files

@@ -15,7 +15,7 @@ from simulator.model.scenario.idle import idle_keys
 from simulator.model.scenario.schema import OF_A_MARKET, OF_A_POLL, Figure, Scenario
 from simulator.model.scenario.worlds import Design, keys_in, put, value_at
 from simulator.model.tournament import simulate
-from simulator.report.sections.published import Measurer
+from simulator.report.sections.facts import Measurer
 from simulator.studies.twin.search import LOG, LOG_ODDS, PLAIN, Evidence, FreeParameters, Parameter, Problem, rounded
 
 # The keys that a fit may move, each with the scale of its prior and the standard deviation on that scale.

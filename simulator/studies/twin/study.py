@@ -17,9 +17,8 @@ from simulator._utils.sections import dump
 from simulator.evaluation.settings import AsOf, as_of_text
 from simulator.model.scenario.loading import ScenarioLike, build_scenario, load_scenario
 from simulator.model.scenario.worlds import leaves
-from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
-from simulator.readers.sources import Source, open_source
-from simulator.runs.manifest import MANIFEST
+from simulator.readers.sources import ReadingKeywords, ReadOptions, Source, lists_keywords, open_source
+from simulator.runs.folder import MANIFEST
 from simulator.runs.store import Store, open_store
 from simulator.runs.workers import Workers
 from simulator.studies.inputs import check_whole, data_files, is_scenario

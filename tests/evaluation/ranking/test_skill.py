@@ -9,7 +9,7 @@ from scipy.stats import cauchy, norm
 
 import simulator
 from simulator import Tournament
-from simulator.evaluation.answers import Answers, Crowd, Spans
+from simulator.evaluation.answers import Answers, Rivals, Spans
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.skill import Luck, Skill, fit_effects, leaderboards
 from tests.helpers import from_matrix
@@ -70,7 +70,7 @@ def test_effects_are_those_of_a_ridge_regression_with_a_term_a_period():
     values, covariate = rng.normal(size=(2, 40))
     weights = rng.uniform(0.1, 1, 10)
     penalty = rng.uniform(0.5, 2, 7)
-    crowd = Crowd(Spans(begin, end, weights))
+    crowd = Rivals(Spans(begin, end, weights))
     effects, slope = fit_effects(crowd, person, crowd.leads(values), penalty, covariate, 1e-12)
 
     span, period = np.nonzero((begin[:, None] <= np.arange(10)) & (np.arange(10) < end[:, None]))

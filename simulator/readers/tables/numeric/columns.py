@@ -1,3 +1,5 @@
+"""The columns that hold forecasts of a number or a date: quantiles, bins, thresholds or lists of chances."""
+
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -9,8 +11,8 @@ import pandas as pd
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, column_options, listing, option
 from simulator.data.distributions import PERCENTILES, USUAL_LEVELS
-from simulator.data.numeric_questions import SCALES
-from simulator.readers.roles import NUMERIC_QUESTION_ROLES, plain
+from simulator.data.numeric import SCALES
+from simulator.readers.roles import NUMERIC_QUESTION_ROLES, SUMMARIES, plain
 from simulator.readers.sheet import (
     Hints,
     Sheet,
@@ -22,9 +24,8 @@ from simulator.readers.sheet import (
     per_value,
     varies_within,
 )
-from simulator.readers.tables.moments import check_rows_are_no_moments
-from simulator.readers.tables.summaries import SUMMARIES
-from simulator.readers.tables.wide import ANSWER_KEY, likely_forecast_columns, qualtrics_time
+from simulator.readers.tables.rules import check_rows_are_no_moments
+from simulator.readers.tables.shapes import ANSWER_KEY, likely_forecast_columns, qualtrics_time
 from simulator.readers.values import (
     holds_fractions,
     is_quantity,

@@ -1,3 +1,5 @@
+"""Numeric forecasts in any form, read as points on their cumulative distributions."""
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError, column_option, listing
-from simulator.data.numeric_questions import SCALES, as_moments
+from simulator.data.numeric import SCALES, as_moments
 from simulator.readers.sheet import Hints, Sheet, Sheets, folded, is_blank, per_value
 from simulator.readers.tables.numeric.columns import is_among, numeric_rows, scale_named
 from simulator.readers.tables.numeric.points import Points

@@ -11,7 +11,7 @@ from simulator._utils.arrays import Array, ranges, starts_of
 from simulator._utils.errors import counted, listing
 from simulator.data.columns import BASELINE_SCORE, BINARY
 from simulator.data.distributions import PERCENTILES, USUAL_LEVELS, at_levels, baseline_score, bin_of, from_cumulative
-from simulator.data.numeric_questions import bin_names, closed_bounds, in_own_units, on_scale
+from simulator.data.numeric import bin_names, closed_bounds, in_own_units, on_scale
 from simulator.data.tournament import MAX_OPTIONS, check_size
 from simulator.readers.sheet import Hints, Sheet, Sheets
 from simulator.readers.tables.numeric.points import NO_DISTRIBUTION, NOISE, Points, collapsed
@@ -23,7 +23,7 @@ from simulator.readers.tables.numeric.questions import (
     with_numbers_as_dates,
 )
 from simulator.readers.tables.questions import read_questions
-from simulator.readers.tables.regulars import by_regulars, with_a_say
+from simulator.readers.tables.rules import by_regulars, with_a_say
 from simulator.readers.values import number, with_decimal_marks
 
 _CHUNK = 5000

@@ -7,9 +7,7 @@ from typing import Any
 
 from simulator._utils.errors import InputError, command
 from simulator._utils.output import claimed
-from simulator.evaluation.result import Result
-from simulator.runs.folder import is_result
-from simulator.runs.manifest import publish_report, read_manifest
+from simulator.runs.folder import is_result, publish_report, read_manifest
 
 # For each kind of folder, the function that opens it and the one that writes its page. They are named, not imported,
 # so that opening a folder loads only its own study's libraries.
@@ -21,18 +19,12 @@ KINDS = {
     "validate": ("simulator.studies.validate.load", "simulator.studies.validate.write_report"),
     "power": ("simulator.studies.power.load", "simulator.studies.power.write_report"),
     "bootstrap": ("simulator.studies.bootstrap.load", None),
-    "rank": ("simulator.studies.rank.result.Ranking.load", "simulator.studies.rank.result.write_ranking"),
+    "rank": ("simulator.studies.rank.Ranking.load", "simulator.studies.rank.write_ranking"),
     "aggregate": ("simulator.studies.aggregate.study.Aggregation.load", None),
     "export": ("simulator.readers.sources.read", None),
 }
 # These write plain tables and no manifest, so each is known by a file that it always has.
 _WITHOUT_A_MANIFEST = {"aggregate": "probabilities.csv", "export": "questions.*"}
-
-
-def add_report(result: Result, folder: Path) -> Path:
-    from simulator.report.page import write_report
-
-    return publish_report(folder, partial(write_report, result))
 
 
 def _kind_of(folder: Path) -> str:

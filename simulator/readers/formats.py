@@ -1,3 +1,5 @@
+"""File formats: from CSV, a workbook, Parquet, Feather, R data or JSON, packed or not, to a sheet."""
+
 import bz2
 import csv
 import glob

@@ -1,3 +1,5 @@
+"""`export` and `facts`: a tournament as plain tables that `compare` reads back, or as statistics."""
+
 import json
 import shlex
 from pathlib import Path
@@ -11,10 +13,10 @@ from simulator._utils.output import claims_out, write_table
 from simulator.data.columns import BASELINE_SCORE, WITH_EXTRA
 from simulator.data.tournament import Tournament
 from simulator.evaluation.settings import Settings
-from simulator.readers.options import ReadingKeywords, ReadOptions, lists_keywords
 from simulator.readers.roles import TABLES
-from simulator.readers.sources import Dataset, Source, open_source
-from simulator.runs.manifest import draft_of, is_vacant, publish
+from simulator.readers.sources import Dataset, ReadingKeywords, ReadOptions, Source, lists_keywords, open_source
+from simulator.report.sections.facts import FACTS, facts_of
+from simulator.runs.folder import draft_of, is_vacant, publish
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 EXCEL_ROWS = 1_048_575
@@ -153,3 +155,39 @@ def export(  # type: ignore[misc]  # Its own `format` takes the place of the key
             write_table(draft / f"{name}.{format}", table)
         publish(draft, out)
     return _command(out, data, tables)
+
+
+@lists_keywords
+def facts(
+    source: Source,
+    **reading: Unpack[ReadingKeywords],
+) -> pd.DataFrame:
+    """Measure how a tournament unfolded, in the same way for a real one and a simulated one.
+
+    The statistics say how often questions come true and close early, how a market's prices sharpen and move, and how a
+    poll's members update and disagree. They cover the resolved questions with two options, where the first counts as
+    yes. Whatever the data cannot give is left out.
+
+    Parameters
+    ----------
+    source : path, str, DataFrame, Tournament or Result
+        Anything that `read` takes.
+
+    Returns
+    -------
+    DataFrame
+        The `arm` (blank for facts about the questions), the `fact`, its `value` and its `meaning`. For a run, the
+        value is the mean over the replicates that give one. Brier scores here run from 0 to 1.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simulator
+    >>> table = pd.DataFrame({"user": ["ann", "bob"], "question": "rain", "forecast": [0.9, 0.5], "outcome": 1})
+    >>> simulator.facts(table).set_index("fact")["value"].round(2).to_dict()
+    {'share_true': 1.0, 'disagreement': 0.28, 'brier_ratio': 0.69}
+    """
+    data = open_source(source, ReadOptions(**reading))
+    replicates = pd.concat([facts_of(tournament) for tournament, _ in data])
+    table = replicates.groupby(["arm", "fact"], dropna=False, sort=False, as_index=False)["value"].mean()
+    return table.assign(meaning=table["fact"].map(FACTS))

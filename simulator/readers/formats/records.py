@@ -1,2 +1,0 @@
-from simulator.readers.formats.files import PARENT as PARENT
-from simulator.readers.formats.files import Record as Record

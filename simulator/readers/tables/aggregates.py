@@ -1,1 +1,0 @@
-from simulator.readers.tables.filters import is_condition as is_condition

@@ -1,1 +1,0 @@
-from simulator.readers.tables.general import laid_out as laid_out

@@ -1,1 +1,0 @@
-from simulator.readers.tables.rules import check_rows_are_no_moments as check_rows_are_no_moments

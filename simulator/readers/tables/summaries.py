@@ -1,1 +1,0 @@
-from simulator.readers.roles import SUMMARIES as SUMMARIES
