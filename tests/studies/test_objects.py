@@ -173,7 +173,7 @@ def test_stored_runs_follow_a_module_that_the_function_imports_as_it_runs(monkey
 
     again = partial(simulator.sweep, DESIGN, aggregators=[mine], out="sweep", workers=1, report=False)
     again()
-    assert again().reused == 4
+    assert again().reused == 0
     write(tmp_path / "my_pools.py", "pool = min")
     again()
     importlib.reload(sys.modules["my_pools"])

@@ -8,8 +8,8 @@ import pytest
 
 import simulator
 from simulator import InputError
+from simulator.evaluation.resampling import resampled
 from simulator.studies import scoring
-from simulator.studies.bootstrap import resampled
 from tests.helpers import SMALL, from_matrix, one_expert, predictions_of, scores_of, simulated, small, write
 
 COLUMNS = (

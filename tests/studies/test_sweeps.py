@@ -157,7 +157,7 @@ def test_sensitivity_indices_find_the_key_that_matters(method, count, column):
     sample = {
         "method": method,
         "count": count,
-        "ranges": {"evidence.lure": [0, 4], "population.impatience.median": [0, 1]},
+        "ranges": {"evidence.lure": [0, 4], "population.impatience": [0, 1]},
     }
     outcome = simulator.sweep(
         {"scenario": SCENARIO | {"aggregators": ["mean"]}, "sample": sample}, out="out", workers=1
@@ -170,7 +170,7 @@ def test_sensitivity_indices_find_the_key_that_matters(method, count, column):
 @pytest.mark.slow
 def test_power_agrees_with_the_closed_form_on_one_crowd():
     # With people all alike, new crowds add nothing that the paired test does not see.
-    alike = {"skill": 0.4, "calibration": 0.8, "bias": 0, "noise": 0.5, "susceptibility": 1, "coverage": 1}
+    alike = {"skill": 0.4, "calibration": 0.8, "bias": 0, "noise": 0.5, "coverage": 1, "specialisation": 0, "drift": 0}
     scenario = SCENARIO | {"population": alike, "aggregators": ["mean", "gjp-extremize(a=1.2)"]}
     found = simulator.power(scenario, questions=[60], replicates=80, workers=1).table.iloc[0]
     assert 0.2 < found["power"] < 0.9

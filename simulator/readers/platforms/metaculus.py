@@ -33,8 +33,7 @@ from simulator.readers.platforms import (
 )
 from simulator.readers.sheet import Hints, Sheet, Sheets, as_text, is_blank, per_value
 from simulator.readers.source import RawSource
-from simulator.readers.tables.numeric.points import listed_numbers
-from simulator.readers.values import any_times, number
+from simulator.readers.values import any_times, listed_numbers, number
 
 _QUESTION = "Question ID"
 _TYPE = "Question Type"

@@ -1,13 +1,12 @@
 """The stages of crowd wisdom: simple means, weighted means, opinion dynamics and networks, and what they learned."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from simulator._utils.arrays import Array
-from simulator.aggregators.mhk import Mhk
 from simulator.aggregators.panel import Panel
 from simulator.aggregators.registry import BUILT_IN
 from simulator.evaluation.methods import AVERAGE, BEST, BEST_ON_TRAINING, Key
@@ -43,6 +42,10 @@ from simulator.report.views import (
     timelines,
     view,
 )
+
+if TYPE_CHECKING:
+    from simulator.aggregators.mhk import Mhk
+
 
 STAGES = ("simple", "weighted", "dynamic", "neural")
 PERSONAL_PARAMETERS = ("weight", "alpha", "eps")
@@ -302,9 +305,11 @@ def dynamics_key(result: Result, arm: str | None = None) -> Key:
     return key
 
 
-def _as_last_fitted(result: Result, key: Key) -> Mhk:
+def _as_last_fitted(result: Result, key: Key) -> "Mhk":
     """A stored result has the fit's parameters, but not the fit."""
     values = rows_of(result.parameters, key).pivot(index="forecaster", columns="parameter", values="value")
+    from simulator.aggregators.mhk import Mhk  # Numba is slow to load.
+
     model = Mhk(**BUILT_IN[result.names[key.aggregator]].fixed)
     model.fitted_ = True
     model.names_ = values.index.to_numpy(object)
@@ -331,7 +336,7 @@ def _busiest_day(result: Result, arm: str, question: str | None) -> tuple[Panel,
     return panel, np.flatnonzero(np.isin(panel.rows.question, calendar.ids[is_scored]) & (panel.rows.option == 0))
 
 
-def _follow(model: Mhk, panel: Panel, rows: Array) -> dict[str, Trajectory]:
+def _follow(model: "Mhk", panel: Panel, rows: Array) -> dict[str, Trajectory]:
     if not len(rows):
         raise Unsupported("The poll had no forecasts to follow on that day.")
     dynamics, present = model.dynamics(panel)

@@ -30,12 +30,12 @@ from simulator.evaluation.calendar import (
 from simulator.evaluation.methods import Key, Method, for_questions_of
 from simulator.evaluation.plan import Fold, crowds, forward_folds, refit_days, training_panel
 from simulator.evaluation.replay import Replay
+from simulator.evaluation.resampling import copies_of_units, resampled
 from simulator.evaluation.scores import table_of
 from simulator.evaluation.settings import Settings
 from simulator.evaluation.skill import leaderboards
 from simulator.evaluation.statistics import t_margin
 from simulator.evaluation.timeline import Timeline
-from simulator.studies.bootstrap import copies_of_units, resampled
 
 AWAITING = "closed, awaiting outcome"
 SECONDS_A_DAY = 86_400

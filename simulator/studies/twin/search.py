@@ -18,7 +18,6 @@ import pandas as pd
 from scipy.linalg import helmert
 from scipy.optimize import least_squares
 from scipy.special import expit, logit
-from sklearn.linear_model import RidgeCV
 
 from simulator._utils.arrays import Array
 from simulator._utils.errors import InputError
@@ -93,6 +92,8 @@ class Emulator:
     """The mean figures at any scores, as a quadratic."""
 
     def __init__(self, rounds: list[Simulated]) -> None:
+        from sklearn.linear_model import RidgeCV  # Every worker would otherwise spend a second on loading it.
+
         self._centre = rounds[-1].scores.mean(axis=(0, 1))
         self._pairs = np.triu_indices(len(self._centre))
         terms = self._terms(np.concatenate([each.scores for each in rounds]))
