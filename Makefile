@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
-.PHONY: demo test lint pytest test-slow docs bench studies
+.PHONY: demo test lint pytest docs bench studies
 
 # Pinned so that checks and benchmarks repeat. Python 3.15 has no wheel of it, and takes the newest.
 TORCH := torch==2.13.0; python_version < "3.15"
@@ -30,10 +30,7 @@ lint: .venv/ready
 	$(BIN)/lint-imports
 
 pytest: .venv/ready
-	$(PYTEST) -m "not slow"
-
-test-slow: .venv/ready
-	$(PYTEST) -m slow
+	$(PYTEST)
 
 docs: .venv/docs-ready
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs/site . site

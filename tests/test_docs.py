@@ -126,7 +126,6 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in table] == []
 
 
-@pytest.mark.slow
 def test_a_method_of_ones_own_finds_what_its_page_says(ptsim, request):
     names = run_page(OWN_METHOD, ptsim, request)
     assert names["validation"].passed

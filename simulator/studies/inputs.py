@@ -99,9 +99,7 @@ def read_written(path: Path, names: Collection[str], needed: Collection[str]) ->
     The columns in `names` stay text, even "007" or "NA", and lose the apostrophe that guards against a formula.
     """
     try:
-        table = pd.read_csv(
-            path, dtype=dict.fromkeys(names, "str"), keep_default_na=False, na_values="", float_precision="round_trip"
-        )
+        table = pd.read_csv(path, dtype=dict.fromkeys(names, "str"), keep_default_na=False, na_values="")
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from None
     if missing := [name for name in needed if name not in table]:

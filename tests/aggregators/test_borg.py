@@ -18,7 +18,6 @@ def distances(points, others):
     return np.linalg.norm(points[:, None] - others, axis=2).min(axis=1)
 
 
-@pytest.mark.slow
 def test_it_finds_the_front_of_zdt1():
     sizes = []
 
@@ -36,7 +35,6 @@ def test_it_finds_the_front_of_zdt1():
     assert borg.operator_chances().max() > 1.5 / len(OPERATORS)
 
 
-@pytest.mark.slow
 def test_it_finds_the_front_of_dtlz2():
     found = np.array([solution.objectives for solution in Borg(dtlz2, 12, (0.05,) * 3).run(10_000)])
     front = abs(np.random.default_rng(0).normal(size=(500, 3)))

@@ -188,7 +188,6 @@ def test_a_method_that_needs_a_column_is_told_so(method):
         simulator.validate(method)
 
 
-@pytest.mark.slow
 def test_a_method_that_fails_only_in_a_world_fails():
     def product_of_odds(probabilities):
         if len(probabilities) > 14:

@@ -37,7 +37,6 @@ def test_validate_fails_a_bad_plug_in(body, check, ptsim):
     assert any(line.startswith(check) and "FAIL" in line for line in printed.splitlines())
 
 
-@pytest.mark.slow
 def test_validate_says_where_a_method_wins_and_loses():
     write("timid.py", "def f(p): return 0.25 + p.mean() / 2")
     worlds = simulator.validate("timid.py:f", against="mean", replicates=3).worlds.set_index("world")

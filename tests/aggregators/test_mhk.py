@@ -26,7 +26,6 @@ def test_it_agrees_with_the_plain_equations(variant):
 
 
 @pytest.mark.parametrize("variant", MEANS)
-@pytest.mark.slow
 def test_it_agrees_with_the_outside_baseline_at_full_size(variant, data):
     if not (file := data.parent / "baselines" / "plain_mhk.py").is_file():
         pytest.skip("there is no baselines/plain_mhk.py beside PTSIM_DATA")

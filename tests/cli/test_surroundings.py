@@ -19,7 +19,6 @@ def test_a_name_that_the_terminal_lacks_is_escaped():
         assert "Łódź,0.7" in written.read()
 
 
-@pytest.mark.slow
 def test_opinion_dynamics_need_no_cache():
     # A file in the way stops even root from making a folder.
     shutil.copytree(ROOT / "simulator", "simulator", ignore=shutil.ignore_patterns("__pycache__"))

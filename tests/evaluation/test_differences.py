@@ -50,7 +50,6 @@ def test_enough_replicates_become_the_unit():
     assert scores_of(result)["p"]["poll", "mean"] == pytest.approx(expected.pvalue)
 
 
-@pytest.mark.slow
 def test_identical_arms_are_rarely_called_different():
     crowd = {
         "questions": {"count": 100, "one_shot": True},

@@ -52,7 +52,6 @@ def test_the_best_individual_on_hard_questions_is_still_better_than_average():
 
 
 @given(st.integers(0, 999))
-@pytest.mark.slow
 def test_the_best_individual_is_never_worse_than_average(seed):
     rng = np.random.default_rng(seed)
     matrix = np.where(rng.random((5, 8)) < 0.5, rng.random((5, 8)), GAP)

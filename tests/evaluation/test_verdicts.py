@@ -150,7 +150,6 @@ def test_the_judge_stands_for_every_poll():
             scored(tournament, judge=judge)
 
 
-@pytest.mark.slow
 def test_four_identical_arms_are_called_different_in_about_one_finding_in_twenty():
     rng = np.random.default_rng(0)
     claims = []

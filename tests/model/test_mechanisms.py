@@ -51,7 +51,6 @@ def test_a_perfect_forecaster_has_no_regret():
     assert scores["regret"] < 1e-15 < scores["brier"]
 
 
-@pytest.mark.slow
 def test_teams_beat_independents_only_through_their_mechanisms():
     off = {"kind": "team", "size": 45, "sharing": 0, "herding": 0, "encouragement": 0}
     arms = {"poll": {"size": 45}, "off": off, "on": {"kind": "team", "size": 45}}

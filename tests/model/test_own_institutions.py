@@ -217,7 +217,6 @@ def test_a_sample_knows_which_settings_are_whole_numbers():
     assert len({cell.population.settings["lookback"] for cell in cells}) > 4
 
 
-@pytest.mark.slow
 def test_a_sweep_reaches_users_settings_on_two_workers():
     arms = {"delphi": {"kind": DELPHI, "size": 8}, "shop": {"kind": Bookmaker, "size": 8, "tick": 0.5}}
     scenario = SMALL | {"arms": arms, "population": {"agent": MOMENTUM}, "aggregators": "mean"}

@@ -286,7 +286,6 @@ def test_nested_cells_in_parquet_and_in_frames():
     assert nested["fills"][0] == [{"amount": 1}]
 
 
-@pytest.mark.slow
 def test_a_header_of_many_worded_questions():
     wording = "How likely is it that the made-up event with the number {} will have happened by the end of the year?"
     questions = [wording.format(number) for number in range(1700)]

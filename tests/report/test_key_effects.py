@@ -55,7 +55,7 @@ def curve_of(found, key):
     return ax, ax.containers[0][0].get_ydata()
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("design", ["grid", "cases", "lhs", "sobol"])
 def test_an_idle_key_changes_no_conclusion(design, seed):
     def conclusions(keys):
@@ -177,7 +177,7 @@ def test_luck_is_no_part_of_a_total_index():
     assert totals(0.05)[0] < 0.02
 
 
-@pytest.mark.parametrize("replicates", [1, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("replicates", [1, 6])
 def test_the_effect_of_skill_is_not_credited_to_a_key_that_cannot_reach_a_poll(replicates):
     scenario = {"questions": {"count": 30, "one_shot": True}, "arms": {"crowd": {"size": 10}}, "aggregators": ["mean"]}
     ranges = {"population.risk_aversion": [1, 20], "population.skill": [0.05, 0.95]}

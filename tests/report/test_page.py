@@ -11,7 +11,6 @@ from tests.helpers import ROOT, from_matrix, small
 from tests.report.results import full_result
 
 
-@pytest.mark.slow
 def test_report_rebuilds_the_same_page(ptsim):
     simulator.run(small(replicates=2), out="out")
     before = Path("out/report.html").read_bytes()

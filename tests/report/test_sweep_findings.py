@@ -86,7 +86,6 @@ def thin_teams(**changes):
         ({}, {"evaluation.silence": "skip"}, "skip"),
     ],
 )
-@pytest.mark.slow
 def test_a_sweep_scores_every_day_unless_told_to_skip(changes, overrides, silence):
     design = thin_teams(**changes)
     found = simulator.sweep(design, overrides, aggregators="mean", workers=1, out="out", report=False)
@@ -124,7 +123,6 @@ def test_a_control_stays_one_when_another_arms_silence_changes_its_days():
     assert "settings may be scored on different days" in page and "Simulated Thin" in page
 
 
-@pytest.mark.slow
 def test_an_arm_is_no_control_if_a_swept_key_can_reach_it():
     def controls(design):
         found = simulator.sweep(design, {"evaluation": SKIP}, aggregators="mean", workers=1)
@@ -169,7 +167,6 @@ def test_an_arms_best_setting_names_no_key_that_cannot_reach_it():
 
 
 @pytest.mark.parametrize("control", [{"alone": {"size": 6}}, {}])
-@pytest.mark.slow
 def test_a_setting_that_was_silent_for_a_whole_replicate_is_named_and_not_ranked(control):
     arms = control | {"thin": {"size": 2}}
     design = thin_teams(arms=arms) | {"replicates": 6, "grid": {"arms.thin.participation.coverage": [0.15, 1, 2]}}

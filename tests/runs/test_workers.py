@@ -17,7 +17,6 @@ from tests.helpers import write
 from tests.processes import PTSIM, hear_ctrl_c, wait_for
 
 
-@pytest.mark.slow
 def test_a_job_that_always_kills_its_worker_fails_alone():
     jobs = [partial(pow, 2, n) for n in range(10)]
     jobs[0] = partial(os._exit, 0)
@@ -58,14 +57,12 @@ def test_a_job_that_is_no_longer_wanted_is_stopped():
     assert not any(worker.is_alive() for worker in workers)
 
 
-@pytest.mark.slow
 def test_a_script_without_a_main_guard_is_told_so():
     write("study.py", "from simulator.runs.workers import Workers\nlist(Workers(2).run([int]))")
     done = subprocess.run([sys.executable, "study.py"], capture_output=True, text=True, timeout=120)
     assert "A worker could not start. In a script, call ptsim under" in done.stderr.splitlines()[-1]
 
 
-@pytest.mark.slow
 def test_workers_start_without_a_fork_server():
     long_path = Path("a" * 120).resolve()
     long_path.mkdir()
@@ -74,7 +71,6 @@ def test_workers_start_without_a_fork_server():
     assert printed.strip() == b"(0, 0, '')"
 
 
-@pytest.mark.slow
 def test_workers_end_when_their_command_is_killed():
     code = "from simulator.runs.workers import Workers; import time\n"
     code += "list(Workers(2).run([lambda: (print(flush=True), time.sleep(3600))]))"
@@ -86,7 +82,6 @@ def test_workers_end_when_their_command_is_killed():
 
 
 @pytest.mark.parametrize("moment", ["starting", "working"])
-@pytest.mark.slow
 def test_ctrl_c_stops_every_worker_quietly(moment):
     write("s.yaml", "scenario: quickstart\nreplicates: 500\ngrid: {questions.count: [5, 6]}")
     command = [*PTSIM, "sweep", "s.yaml", "--workers", "2", "--out", "out"]

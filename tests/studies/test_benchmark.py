@@ -238,7 +238,6 @@ def test_each_poll_meets_its_own_mean_and_the_set_counts_once():
     assert (highest["average"], highest["sets"]) == (pytest.approx(np.mean(expected)), 1)
 
 
-@pytest.mark.slow
 def test_a_scenario_its_run_and_its_folder_agree():
     scenario = ONE_SHOT | {"replicates": 5, "aggregators": ["gjp"], "evaluation": {"baseline": "crowd/gjp"}}
     ran = simulator.run(ONE_SHOT | {"replicates": 5}, aggregators=["platt", pivot], out="ran", report=False)
@@ -400,7 +399,6 @@ def test_no_input_and_no_other_result_is_replaced():
         run("out/averages.csv", "median", out="out")
 
 
-@pytest.mark.slow
 def test_the_named_sets(data):
     found = run(aggregators=[pivot], out="out")
     scores = found.scores.set_index(["aggregator", "dataset"])["brier_half"].round(5)

@@ -108,7 +108,6 @@ def test_aggregate_takes_objects():
     assert dict(zip(found["aggregator"], found["probability"], strict=True)) == {"highest": 0.9, "Quantile": 0.3}
 
 
-@pytest.mark.slow
 def test_validate_takes_objects_as_the_method_and_as_rivals():
     found = simulator.validate(Quantile(0.5), {"mine": quantile}, replicates=2)
     assert found.passed
@@ -129,7 +128,6 @@ def test_a_grid_takes_any_sequence(sizes):
     assert results.results["arms.crowd.size"].unique().tolist() == [5, 9]
 
 
-@pytest.mark.slow
 def test_workers_get_objects_that_they_cannot_import():
     level = 1
 
@@ -160,7 +158,6 @@ def test_stored_runs_are_not_reused_once_a_value_that_the_function_reads_has_cha
     assert changed.results["brier"].tolist() != first.results["brier"].tolist()
 
 
-@pytest.mark.slow
 def test_stored_runs_follow_a_module_that_the_function_imports_as_it_runs(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -183,7 +180,6 @@ def test_stored_runs_follow_a_module_that_the_function_imports_as_it_runs(monkey
     assert reloaded.results["brier"].tolist() == expected.results["brier"].tolist()
 
 
-@pytest.mark.slow
 def test_a_script_resumes_its_sweep_in_another_process():
     script = f"""
 import simulator

@@ -34,7 +34,6 @@ def test_it_wins_no_cell_of_a_sweep():
     assert found.summary()["winner"].tolist() == ["useless"]
 
 
-@pytest.mark.slow
 def test_validate_stops_at_such_a_rival():
     with pytest.raises(InputError, match="The rival FailsOnce failed"):
         simulator.validate("mean", [FailsOnce], replicates=2)

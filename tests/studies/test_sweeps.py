@@ -49,7 +49,6 @@ def results(design, out, **options):
     return Path(out, "results.csv").read_bytes()
 
 
-@pytest.mark.slow
 def test_two_workers_and_a_killed_one_give_what_one_gives(design, monkeypatch):
     expected = results(design, "one", workers=1)
     assert results(design, "two", workers=2) == expected
@@ -58,7 +57,6 @@ def test_two_workers_and_a_killed_one_give_what_one_gives(design, monkeypatch):
     assert not Path("switch").exists()
 
 
-@pytest.mark.slow
 def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
     expected, dask = results(design, "one", workers=1), [sys.executable, "-m", "dask"]
     Path("elsewhere").mkdir()
@@ -95,7 +93,6 @@ def test_a_real_scheduler_needs_no_shared_disk(design, monkeypatch):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-@pytest.mark.slow
 def test_a_stopped_sweep_resumes(design, stop):
     process = subprocess.Popen(
         [sys.executable, "-m", "simulator", "sweep", design, "--workers", "1", "--out", "out"], preexec_fn=hear_ctrl_c
@@ -107,7 +104,6 @@ def test_a_stopped_sweep_resumes(design, stop):
     assert results(design, "out", workers=1) == results(design, "whole", workers=1)
 
 
-@pytest.mark.slow
 def test_only_what_is_new_or_changed_is_computed(design, monkeypatch):
     def sweep(**changes):
         outcome = simulator.sweep(json.loads(Path(design).read_text()) | changes, out="out", workers=1, report=False)
@@ -135,7 +131,7 @@ def test_a_replicate_is_the_same_in_every_cell_and_in_a_run():
 
 
 def test_the_whole_design_is_checked_first():
-    with pytest.raises(InputError, match=r"a=-1"):
+    with pytest.raises(InputError, match=r"a: it must be greater than 0 \(got -1\)"):
         simulator.sweep(SWEEP | {"grid": {"aggregators.gjp-extremize.a": [1, -1]}}, out="out")
     dry = simulator.sweep(SWEEP, out="out", dry_run=True)
     assert (dry.runs, dry.simulations) == (12, 6) and dry.estimated_seconds > 0
@@ -152,7 +148,6 @@ def test_a_failed_run_is_reported_and_the_rest_go_on(ptsim):
 
 
 @pytest.mark.parametrize(("method", "count", "column"), [("lhs", 32, "first_order"), ("sobol", 8, "total")])
-@pytest.mark.slow
 def test_sensitivity_indices_find_the_key_that_matters(method, count, column):
     sample = {
         "method": method,
@@ -167,7 +162,6 @@ def test_sensitivity_indices_find_the_key_that_matters(method, count, column):
     assert "Sensitivity indices" in Path("out/report.html").read_text()
 
 
-@pytest.mark.slow
 def test_power_agrees_with_the_closed_form_on_one_crowd():
     # With people all alike, new crowds add nothing that the paired test does not see.
     alike = {"skill": 0.4, "calibration": 0.8, "bias": 0, "noise": 0.5, "coverage": 1, "specialisation": 0, "drift": 0}
@@ -178,7 +172,6 @@ def test_power_agrees_with_the_closed_form_on_one_crowd():
     assert found["first_wins"] > 0.8
 
 
-@pytest.mark.slow
 def test_power_of_identical_arms_is_the_size_of_the_test():
     scenario = SCENARIO | {"arms": {"a": {"size": 20}, "b": {"size": 20}}}
     found = simulator.power(scenario, ["a/mean", "b/mean"], questions=[20], replicates=60, workers=1).table.iloc[0]

@@ -40,7 +40,6 @@ def starting_scenario(of):
     return simulator.load_scenario(scenario_of(of, {}))
 
 
-@pytest.mark.slow
 def test_a_twin_moves_toward_its_crowd():
     design = {
         "questions": {"count": 150, "one_shot": True, "ordered": 0, "multi_option": 0},
@@ -55,7 +54,6 @@ def test_a_twin_moves_toward_its_crowd():
     assert simulator.load_scenario("twin.yaml").population.bias.mean > 0.4
 
 
-@pytest.mark.slow
 def test_a_timed_twin_learns_that_questions_close_early():
     questions = {"count": 60, "season_days": 60, "median_days": 40, "by_date": 1, "base_rate": 0.7}
     tournament, _ = simulator.simulate({"questions": questions, "arms": {"poll": {"size": 8}}})

@@ -115,7 +115,6 @@ def hosts_asked(browser):
     return {re.match(r"https?://[^/]+", url)[0] for url in urls if url.startswith("http")}
 
 
-@pytest.mark.slow
 def test_a_tournament_in_a_real_browser(viewer, browser):
     expected = simulator.run(SCENARIO, {"seed": 5, "arms.market.size": 13})
     address = re.search(r"http://\S+", viewer.stdout.readline())[0]

@@ -43,7 +43,7 @@ _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([AP]M)? ?([A-Z]{1,4}|[-+]\d[\
 # These name the time only where they hold dates: a day may also be a number or a weekday.
 _TIME_IF_DATES = {"day", "asof", "when"}
 # A person may well be the highest every time, but will hardly equal one of these.
-_COMPUTED = (np.nanmean, np.nanmedian, partial(np.nanstd, ddof=1), np.nanstd)
+_COMPUTED = (np.nanmean, np.nanmedian, partial(np.nanstd, ddof=1), np.nanstd, partial(np.nanvar, ddof=1))
 
 
 def reshaped(sheets: Sheets, hints: Hints, notes: list[str]) -> Sheets:
@@ -563,7 +563,7 @@ def _summaries_among(names: list[str], lines: Array) -> Array:
     found = np.zeros(len(names), bool)
     if len(lines) == 0 or (~is_named_so).sum() < 2:
         return found
-    statistics = (*_COMPUTED, partial(np.nanvar, ddof=1), _standard_error, np.nanmin, np.nanmax, _count, _range)
+    statistics = (*_COMPUTED, _standard_error, np.nanmin, np.nanmax, _count, _range)
     for place in np.flatnonzero(is_named_so):
         found[place] = _sums_up(lines[place], lines[~is_named_so], statistics)
     if {"min", "max"} <= set(plain_names):
@@ -581,6 +581,6 @@ def possible_summaries(names: list[str], lines: Array) -> list[str]:
         people = lines[:place][~np.isin(names[:place], found)]
         is_varied = len(np.unique(line[np.isfinite(line)])) >= 3
         is_copy = np.isclose(people, line, equal_nan=True).all(axis=1).any()
-        if is_varied and not is_copy and _sums_up(line, people, _COMPUTED):
+        if is_varied and not is_copy and _sums_up(line, people, (*_COMPUTED, _standard_error)):
             found.append(names[place])
     return list(dict.fromkeys(found))
