@@ -15,6 +15,8 @@ from simulator.studies.benchmark.datasets import dated_at_the_close
 ROOT = Path(__file__).resolve().parents[1]
 # The last commit with 0.1.0's blend.
 LAST_BLEND = "b5a3b0c"
+# The modules that it imports, and where their names are now.
+_MOVED = {b".aggregators.factory": b".aggregators.registry", b".arrays": b"._utils.arrays", b".scoring.": b".data."}
 JUDGEMENT = "general-knowledge"
 
 
@@ -72,6 +74,8 @@ def old_auto() -> str:
     source = subprocess.check_output(["git", "show", f"{LAST_BLEND}:simulator/aggregators/auto.py"], cwd=ROOT)
     # It skips repeated rows by a method that panels do not have. Asking about every row gives the same answers.
     source = source.replace(b"panel.distinct()", b"panel, slice(None)")
+    for old, new in _MOVED.items():
+        source = source.replace(old, new)
     file = Path(_scratch().name, "old_auto.py")
     file.write_bytes(source)
     return f"{file}:Auto"
