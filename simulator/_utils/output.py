@@ -182,7 +182,7 @@ def claims_out(command: Callable[Arguments, Returned]) -> Callable[Arguments, Re
 
     @wraps(command)
     def claiming(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
-        out = signature(command).bind(*positional, **named).arguments.get("out")
+        out = named.get("out") or dict(zip(signature(command).parameters, positional, strict=False)).get("out")
         if not out:
             return command(*positional, **named)
         with claimed(Path(out)):

@@ -310,10 +310,15 @@ def _originals(name: str, with_extra: bool) -> dict[str, tuple[str, str]]:
     return files
 
 
+def local_folder(name: str) -> Path | None:
+    """Return where a set's files would be under PTSIM_DATA, if that is set."""
+    return Path(os.environ["PTSIM_DATA"], name).resolve() if os.environ.get("PTSIM_DATA") else None
+
+
 def fetch(name: str, with_extra: bool = False) -> Path:
     """Return the folder with a set's checked files: under PTSIM_DATA if they are there, else in the cache."""
     files = _originals(name, with_extra)
-    local = Path(os.environ["PTSIM_DATA"], name) if os.environ.get("PTSIM_DATA") else None
+    local = local_folder(name)
     if local and all((local / file).is_file() for file in files):
         for file, (address, checksum) in files.items():
             if pooch.file_hash(str(local / file)) != checksum:

@@ -14,7 +14,7 @@ from simulator.data.tournament import Tournament
 from simulator.data.truth import Truth
 from simulator.evaluation.result import Replicate, Result
 from simulator.readers.formats import PACKED_SUFFIXES, matching_files, tables_among
-from simulator.readers.named import NAMED, named_tables
+from simulator.readers.named import NAMED, local_folder, named_tables
 from simulator.readers.registry import Format, read_with
 from simulator.readers.roles import TABLES
 from simulator.readers.sheet import Hints
@@ -171,8 +171,12 @@ class Dataset:
 
 
 def is_named(source: Source) -> bool:
-    """Tell whether a source is a named data set. A file or a result of that name hides it; other folders do not."""
-    return isinstance(source, str) and source in NAMED and not (Path(source).is_file() or is_result(source))
+    """Tell whether a source is a named data set. The user's own file or folder of that name hides it."""
+    if not isinstance(source, str) or source not in NAMED:
+        return False
+    path = Path(source)
+    has_content = path.is_file() or any(path.glob("[!.]*"))
+    return not has_content or path.resolve() == local_folder(source)
 
 
 def title_of(source: Source) -> str:

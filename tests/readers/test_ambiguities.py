@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import simulator
-from simulator import Tournament, read
+from simulator import InputError, Tournament, read
+from tests.helpers import write
 from tests.readers.tables import HEAD, brier, file, probabilities, refusal
 
 CROWD = "rain,.8,.7,.9,{} / snow,.2,.3,.1,{} / fog,.6,.5,.4,{}"
@@ -178,3 +179,24 @@ def test_an_export_keeps_a_close_at_midnight(format):
     original = Tournament(questions, pd.DataFrame({"forecaster": ["a"], "question": "q", "probability": 0.5}))
     simulator.export(original, "out", format=format)
     pd.testing.assert_frame_equal(read("out").questions, original.questions)
+
+
+def test_columns_that_are_options_of_a_question_in_each_row_get_a_fix_that_works():
+    write(
+        "f.csv", "forecaster,match,home,draw,away\nann,m1,.5,.3,.2\nbob,m1,.4,.3,.3\nann,m2,.1,.3,.6\nbob,m2,.2,.2,.6"
+    )
+    with pytest.raises(InputError, match=r"the columns are its options.*home,draw,away"):
+        simulator.read("f.csv")
+    pooled = simulator.aggregate("f.csv", "mean", columns={"question": "match", "option": "home,draw,away"})
+    assert sorted(pooled.probabilities["probability"]) == pytest.approx([0.15, 0.25, 0.25, 0.3, 0.45, 0.6])
+
+
+def test_a_column_that_only_seems_to_be_on_another_scale_can_be_kept():
+    write("f.csv", "Question,Ann,Bob,Cy\nWill it rain?,70.5,60,50\nWill it snow?,10,20,30\nWill it hail?,5,5,20")
+    with pytest.raises(InputError, match=r"If all do, on one scale.*Ann,Bob,Cy"):
+        simulator.read("f.csv")
+
+
+def test_a_folder_of_ones_own_comes_before_a_named_set():
+    write("forecastbench/forecasts.csv", "forecaster,question,probability\nann,rain,0.7")
+    assert simulator.read("forecastbench").forecasts["probability"].tolist() == [0.7]

@@ -320,7 +320,11 @@ def _check_one_scale(sheet: Sheet, columns: list[str]) -> None:
     if odd := list(tops.index[is_large == (is_large.mean() <= 0.5)]):
         problem = f"{listing(odd)} may not hold forecasts, being on another scale than the rest."
         others = [column for column in columns if column not in odd]
-        ask(sheet, problem, {"only the rest do": option("forecast_columns", _in_short(others))})
+        readings = {
+            "only the rest do": option("forecast_columns", _in_short(others)),
+            "all do, on one scale": option("forecast_columns", _in_short(columns)),
+        }
+        ask(sheet, problem, readings)
 
 
 def check_rows_are_no_moments(sheet: Sheet, answers: list[str], hints: Hints, fix: str = "") -> None:
@@ -900,6 +904,13 @@ def _fix_for_repeats(sheet: Sheet, telling: list[str], repeated: Array, are_side
         readings = {f"'{column}' names the option that each is about": column_option("option", column)}
     elif "price" in sheet and TRADE_DETAILS.fullmatch(plain(column)):
         return f"{opening} Give them times that tell them apart, or sort the file by time."
+    elif sheet.roles["question"] == "(question)":
+        # The questions were a wide table's headers, and a row may be a question in its own right.
+        as_options = column_option("option", ",".join(sheet["question"].unique()))
+        readings = {
+            f"'{column}' tells sources apart": column_option("arm", column),
+            "it is the question, and the columns are its options": f"{column_option('question', column)} {as_options}",
+        }
     else:
         parts = [each for role, each in sheet.roles.items() if role.startswith("question part")]
         ids = ",".join([*(parts or [sheet.roles["question"]]), column])
