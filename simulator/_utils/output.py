@@ -16,7 +16,7 @@ from functools import wraps
 from inspect import signature
 from itertools import count
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -182,7 +182,8 @@ def claims_out(command: Callable[Arguments, Returned]) -> Callable[Arguments, Re
 
     @wraps(command)
     def claiming(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
-        out = named.get("out") or dict(zip(signature(command).parameters, positional, strict=False)).get("out")
+        by_position = dict(zip(signature(command).parameters, positional, strict=False))
+        out: Any = (by_position | named).get("out")
         if not out:
             return command(*positional, **named)
         with claimed(Path(out)):
