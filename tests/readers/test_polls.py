@@ -180,6 +180,13 @@ def test_the_competitions_day_ends_in_the_afternoon():
     assert read(pd.DataFrame(rows), ANSWERS).forecasts["time"].dt.day.tolist() == [1, 2]
 
 
+def test_a_reworded_answer_of_cultivates_stays_one_option():
+    answers = [("ann", 1, "Under 10"), ("ann", 2, "More"), ("bob", 1, "Fewer than 10"), ("bob", 2, "More")]
+    table = pd.DataFrame(answers, columns=["membership guid", "answer id", "answer name"])
+    shared = {"question id": 4, "forecasted probability": 0.5, "prediction set created at": "2026-12-02T10:00:00Z"}
+    assert read(table.assign(**shared)).questions["options"].tolist() == [("Under 10", "More")]
+
+
 def test_cultivates_daily_forecasts():
     daily = pd.DataFrame(
         {

@@ -94,7 +94,9 @@ def _with_places(rows: pd.DataFrame) -> pd.DataFrame:
     lost = rows["question"][unplaced & (is_ordered | rows["name"].isna())].unique()
     if len(lost):
         raise InputError(f"The answers of question {listing(lost, 5)} cannot be put in order. Fill in '{_ORDER}'.")
-    as_listed = rows.groupby(["question", "name"], sort=False).ngroup()
+    # An answer keeps its id when it is reworded.
+    first_name = rows.groupby(["question", "answer"])["name"].transform("first").fillna(rows["name"])
+    as_listed = rows.groupby([rows["question"], first_name], sort=False).ngroup()
     return rows.assign(order=order.fillna(order.fillna(0).max() + 1 + as_listed))
 
 
