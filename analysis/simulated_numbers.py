@@ -17,7 +17,7 @@ BINS = (3, 6, 12, 24)
 ARMS = {"poll": "poll", "auction": "cda", "lmsr": "lmsr", "pool": "parimutuel"}
 SCENARIO = {
     "questions": {"count": 30, "season_days": 90, "median_days": 40, "numeric": 1},
-    "population": {"bias": {"distribution": "normal", "mean": 0, "sd": 0.3}},
+    "population": {"bias": {"distribution": "normal", "mean": 0, "sd": 0.3}, "bias_on_numbers": 1},
     "arms": {name: {"kind": kind, "size": 80} for name, kind in ARMS.items()},
     "aggregators": "mean",
     "evaluation": {"silence": "even-odds"},

@@ -3,7 +3,8 @@ caveat: On numbers, only people's overprecision is tuned, to real panels whose 9
 questions: {count: 40, season_days: 120, median_days: 40, numeric: 1}
 population:
   overprecision: 1.7
-  bias: {distribution: normal, mean: 0, sd: 0.3}   # the default's lean toward yes says nothing about numbers
+  bias: {distribution: normal, mean: 0, sd: 0.3}   # some guess high and some low
+  bias_on_numbers: 1
   activity: {distribution: lognormal, median: 2.0, sigma: 1.1}
 arms:
   poll: {kind: poll, size: 30}

@@ -24,7 +24,8 @@ cases:
   - {name: stale, questions.one_shot: false, evidence.early: 0.3, population.activity.median: 1.5}
   - {name: herding, arms.crowd.shows_crowd: true, arms.crowd.herding: 1.2}
   # People's 90% intervals hold the truth about half the time.
-  - {name: numeric, questions.numeric: 1, questions.count: 50, population.overprecision: 2, arms.crowd.size: 16}
+  - {name: numeric, questions.numeric: 1, questions.count: 50, arms.crowd.size: 16,
+     population.overprecision: 2, population.bias_on_numbers: 1}
   # The last two have the people and the evidence of the scenarios with their names, in a shorter season.
   - name: expert-panel
     questions: {count: 49, season_days: 45, median_days: 14, duration_sigma: 0.1785,

@@ -75,6 +75,7 @@ class _Terms(NamedTuple):
     """What the population and the institution decide."""
 
     persistence: float
+    bias_on_numbers: float
     sharing: float
     encouragement: float
 
@@ -112,11 +113,13 @@ def _search(skill: float, prominence: Array, luck: Array, sharing: float, findab
 
 
 @rule
-def _error(traits: Any, question: Any, lure: float, persistence: float, lasting: float, passing: float) -> float:
+def _error(traits: Any, question: Any, lure: float, terms: _Terms, lasting: float, passing: float) -> float:
     """One visit's error in log-odds, from a uniform draw that stays with the person and one that does not."""
-    noise = sqrt(persistence) * ndtri(lasting) + sqrt(1 - persistence) * ndtri(passing)
+    noise = sqrt(terms.persistence) * ndtri(lasting) + sqrt(1 - terms.persistence) * ndtri(passing)
     sway = traits.susceptibility * lure
-    if question.binary or question.numeric:
+    if question.numeric:
+        sway += terms.bias_on_numbers * traits.bias
+    elif question.binary:
         sway += traits.bias
     return traits.noise * noise + sway
 
@@ -169,7 +172,7 @@ def _plan_question(
             for option in range(len(lure)):
                 lasting = own[_LASTING_ERRORS + option]
                 passing = drawn[_PASSING_ERRORS + option]
-                error = _error(member.traits, question, lure[option], terms.persistence, lasting, passing)
+                error = _error(member.traits, question, lure[option], terms, lasting, passing)
                 plan.errors[visits, option] = error
             visits += 1
     return visitors, visits
@@ -184,7 +187,9 @@ def plan_visits(
     encouragement: float,
 ) -> Plan:
     """Plan every visit up to its question's deadline, so that the plan says nothing of an earlier close."""
-    terms = _Terms(float(population.persistence), float(sharing), float(encouragement))
+    terms = _Terms(
+        float(population.persistence), float(population.bias_on_numbers), float(sharing), float(encouragement)
+    )
     most_visitors = len(season.questions) * sum(len(roster.agents) for roster in rosters.values())
     masks = most_visitors, season.evidence.release.shape[1]
     # Rows cost nothing until they are written, so there is room for the usual number of visits from the start.

@@ -96,9 +96,21 @@ def test_doubled_log_odds_halve_an_interval_and_keep_its_median(change):
     assert bold[0.5].to_numpy() == pytest.approx(exact[0.5].to_numpy())
 
 
+def test_the_default_crowd_guesses_high_as_often_as_low():
+    tournament, _ = simulator.simulate(one_shot(400, {"size": 10}) | {"population": {}})
+    medians = tournament.forecasts.query("quantile == 0.5").groupby("question", observed=True)["value"].mean()
+    outcomes = tournament.questions.set_index("question")["outcome"].astype(float)
+    assert (medians > outcomes[medians.index]).mean() == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_bias_that_cannot_reach_a_number_is_refused():
+    with pytest.raises(simulator.InputError, match=r"set population\.bias_on_numbers to 1"):
+        simulator.load_scenario(one_shot(5, bias=1))
+
+
 def test_a_bias_adds_its_log_odds_of_passing_a_threshold():
     exact = forecasts_in(one_shot(5))
-    biased = forecasts_in(one_shot(5, bias=1))
+    biased = forecasts_in(one_shot(5, bias=1, bias_on_numbers=1))
     chance_above = norm.sf(exact[0.5], biased[0.5], widths(biased) / (2 * norm.ppf(0.95)))
     assert np.log(chance_above / (1 - chance_above)) == pytest.approx(1, abs=0.06)
 

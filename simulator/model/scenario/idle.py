@@ -13,7 +13,7 @@ from simulator.model.scenario.schema import BUILT_IN, BaseArm, EliteArm, MarketA
 # To set one of these to 0 asks for nothing, so that is never in vain.
 _OFF_AT_ZERO = {
     *("multi_option", "ordered", "duration_sigma"),
-    *("activity", "anchoring", "threshold"),
+    *("activity", "anchoring", "threshold", "bias"),
     *("herding", "sharing", "encouragement", "attention"),
 }
 # To state one of these is to expect it to act, even with its default value.
@@ -86,7 +86,9 @@ def _of_population(scenario: Scenario) -> Iterator[Rule]:
         return
     yield _one_shot(scenario), ["activity", "anchoring", "threshold", "time_sense"]
     yield _no_dates(scenario), ["time_sense"]
-    yield _no_numbers(scenario), ["overprecision"]
+    yield _no_numbers(scenario), ["overprecision", "bias_on_numbers"]
+    ignores_bias = _is_all(scenario.questions.numeric) and not population.bias_on_numbers
+    yield Cause(ignores_bias, "every question is numeric", "set population.bias_on_numbers to 1"), ["bias"]
     yield _no_lure(scenario), ["susceptibility"]
     if scenario.seasons == 1:
         yield _one_shot(scenario), ["learning"]

@@ -175,7 +175,7 @@ class Population(Section):
 
     skill: Trait = key(Beta(a=2.9, b=4.372), "The chance to find a piece of evidence of average prominence.")
     calibration: Trait = key(LogNormal(median=1.227, sigma=0.2813), "Slope on log-odds; above 1 is overconfident.")
-    bias: Trait = key(Normal(mean=0.7438, sd=0.3), "Log-odds lean toward yes, or toward a higher number.")
+    bias: Trait = key(Normal(mean=0.7438, sd=0.3), "Log-odds lean toward yes.")
     noise: Trait = key(LogNormal(median=0.9243, sigma=0.5034), "Standard deviation of the error in log-odds.")
     susceptibility: Trait = key(1.0, "How far a lure sways this person.")
     coverage: Trait = key(Beta(a=0.9, b=0.85), "The chance to take up a question.")
@@ -204,6 +204,7 @@ class Population(Section):
     )
     drift: float = key(0.771, "How much it differs by season, in the same units.", ge=0, le=20)
     persistence: float = key(0.7, "The share of error variance that stays from visit to visit.", ge=0, le=1)
+    bias_on_numbers: float = key(0.0, "The share of `bias` that is also a lean toward a higher number.", ge=0, le=1)
     overprecision: float = key(
         1.0,
         "On numeric questions, all intervals are this many times narrower than calibration makes them.",

@@ -25,6 +25,7 @@ UNTUNED = {
     "population.neglect": 0.0,
     "population.calibration": {"distribution": "lognormal", "median": 1.15, "sigma": 0.3},
     "population.bias": {"distribution": "normal", "mean": 0.0, "sd": 0.3},
+    "population.bias_on_numbers": 1.0,
     "population.noise": {"distribution": "lognormal", "median": 0.8, "sigma": 0.35},
     "population.susceptibility": {"distribution": "normal", "mean": 1.0, "sd": 0.5},
     "population.anchoring": {"distribution": "beta", "a": 2.0, "b": 6.0},
