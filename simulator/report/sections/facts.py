@@ -10,7 +10,6 @@ from scipy.special import expit, logit
 
 from simulator._utils.arrays import Array, positions_within, ratio, starts_of
 from simulator.aggregators.means import extremize
-from simulator.data.choices import Binary
 from simulator.data.tournament import Tournament
 from simulator.evaluation.answers import Answers
 from simulator.evaluation.calendar import Calendar
@@ -112,7 +111,7 @@ class Facts:
     def __init__(self, tournament: Tournament, among: Array | bool = True) -> None:
         self.tournament = tournament
         self.calendar = Calendar(tournament)
-        is_binary = np.array([isinstance(kind, Binary) for kind in tournament.types])
+        is_binary = tournament.binary
         self.used = is_binary & self.calendar.is_resolved & among
         self.came_true = self.calendar.outcome == 0
 
@@ -314,7 +313,7 @@ class Measurer:
         """Which of one method's scores are on these questions."""
         if questions == "yes-no":
             number = pd.Index(self.tournament.questions["question"]).get_indexer(scores["question"])
-            return np.array([isinstance(kind, Binary) for kind in self.tournament.types])[number]
+            return self.tournament.binary[number]
         is_long = (scores["days"] > scores["days"].median()).to_numpy()
         return {"long": is_long, "short": ~is_long, "all": np.ones(len(scores), bool)}[questions]
 
