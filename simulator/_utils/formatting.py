@@ -10,12 +10,14 @@ from html import escape
 from io import StringIO
 from math import floor, log10
 
+import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.rule import Rule
 from rich.table import Column, Table
 from rich.text import Text
 
+from simulator._utils.arrays import Array
 from simulator._utils.errors import counted
 
 ROWS_AT_THE_PROMPT = 10
@@ -115,9 +117,9 @@ def in_words(names: Iterable[str], most: int) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _decimals(values: pd.Series, digits: int) -> int:
-    largest = values.abs().max()
-    if largest > 2 and (values.dropna() % 1 == 0).all():
+def _decimals(known: Array, digits: int) -> int:
+    largest = abs(known).max(initial=0)
+    if largest > 2 and np.isfinite(largest) and (known % 1 == 0).all():
         return 0
     # Quantities in small units would all show as zero.
     if _ROUNDING_ERROR < largest < 10**-digits / 2:
@@ -125,22 +127,28 @@ def _decimals(values: pd.Series, digits: int) -> int:
     return 1 if largest >= 100 else digits
 
 
-def _column_text(name: str, values: pd.Series, digits: int) -> pd.Series:
-    texts = values.astype(object).map(str)
+def _known_cells(name: str, values: pd.Series, digits: int) -> list[str]:
     is_scenario_key = re.match(r"[a-z]+\.", name)
     if is_scenario_key:
-        texts = values.astype(object).map(as_setting)
-    elif pd.api.types.is_float_dtype(values):
-        decimals = _decimals(values, digits)
-        texts = values.map(lambda value: f"{value:z.{decimals}f}").astype(object)
-        if re.match(r"p($|[_ ])", name):
-            texts = texts.mask(values < SMALLEST_P, f"<{SMALLEST_P}")
-    return texts.mask(values.isna(), "")
+        return [as_setting(value) for value in values]
+    if not pd.api.types.is_float_dtype(values):
+        return [str(value) for value in values]
+    decimals = _decimals(values.to_numpy(float), digits)
+    is_p = re.match(r"p($|[_ ])", name)
+    return [f"<{SMALLEST_P}" if is_p and value < SMALLEST_P else f"{value:z.{decimals}f}" for value in values]
+
+
+def column_cells(name: str, values: pd.Series, digits: int) -> list[str]:
+    """Write the cells of the column with this name as text. Missing ones are blank."""
+    is_known = pd.notna(values.array)
+    texts = np.full(len(values), "", object)
+    texts[is_known] = _known_cells(name, values[is_known], digits)
+    return texts.tolist()
 
 
 def cells(table: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
     """Write every cell as text. Missing ones are blank."""
-    return pd.DataFrame({name: _column_text(str(name), values, digits) for name, values in table.items()})
+    return pd.DataFrame({name: column_cells(str(name), values, digits) for name, values in table.items()}, table.index)
 
 
 def _are_numeric(table: pd.DataFrame) -> list[bool]:

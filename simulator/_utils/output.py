@@ -7,6 +7,7 @@ process ends, however it ends, so a lock that can be taken marks what a killed c
 import hashlib
 import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -242,11 +243,10 @@ def write_text(path: Path, text: str) -> None:
 
 
 def _guarded(texts: pd.Series) -> pd.Series:
-    codes, distinct = pd.factorize(texts)
-    risky = pd.Series(distinct.astype(str), dtype=object).str.match(FORMULA).to_numpy(bool)
-    if not risky.any():
+    risky = [text for text in texts.unique() if re.match(FORMULA, str(text))]
+    if not risky:
         return texts
-    return texts.astype(object).mask(risky[codes] & (codes >= 0), "'" + texts.astype(str))
+    return texts.astype(object).mask(texts.isin(risky), "'" + texts.astype(str))
 
 
 def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:

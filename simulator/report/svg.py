@@ -1,6 +1,7 @@
 """Laying out a page's figure, and drawing it as SVG."""
 
 import io
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,14 @@ _MARGIN = 5
 _SMALLEST_PANEL = 36
 
 
+@cache
+def _ruler() -> Any:
+    """The renderer that measures labels. Matplotlib remembers a text's size by renderer, so all figures share one."""
+    from matplotlib.backends.backend_svg import RendererSVG
+
+    return RendererSVG(1, 1, io.StringIO())
+
+
 def _fix_tick_count(ax: Axes) -> None:
     """Keep the ticks from changing with the panel's size, so that they need to be measured only once."""
     from matplotlib.ticker import AutoLocator
@@ -29,7 +38,7 @@ def _fix_tick_count(ax: Axes) -> None:
 def _ticks_collide(ax: Axes) -> bool:
     low, high = sorted(ax.get_xlim())
     labels = [label for label in ax.get_xticklabels() if low <= label.get_position()[0] <= high]
-    boxes = [label.get_window_extent() for label in labels if label.get_text() and not label.get_rotation()]
+    boxes = [label.get_window_extent(_ruler()) for label in labels if label.get_text() and not label.get_rotation()]
     return any(left.x1 + _LEAST_GAP > right.x0 for left, right in pairwise(boxes))
 
 
@@ -45,7 +54,7 @@ def _part_ticks(ax: Axes) -> None:
 
 def _keep_inside(label: Any, ax: Axes) -> None:
     """Move a label to the left if it runs off the figure, as it may over axes that row labels have made narrow."""
-    excess = label.get_window_extent().x1 + _LEAST_GAP - ax.figure.bbox.x1
+    excess = label.get_window_extent(_ruler()).x1 + _LEAST_GAP - ax.figure.bbox.x1
     if excess > 0:
         label.set_x(label.get_position()[0] - excess / ax.bbox.width)
 
@@ -53,7 +62,7 @@ def _keep_inside(label: Any, ax: Axes) -> None:
 def _margins(ax: Axes) -> list[float]:
     """The points that a panel's labels take to its left, below it, to its right and above it."""
     others = [*ax.texts, *ax.child_axes, *filter(None, [ax.get_legend()])]
-    whole = ax.get_tightbbox(bbox_extra_artists=others, for_layout_only=True)
+    whole = ax.get_tightbbox(_ruler(), bbox_extra_artists=others, for_layout_only=True)
     assert whole
     return [ax.bbox.x0 - whole.x0, ax.bbox.y0 - whole.y0, whole.x1 - ax.bbox.x1, whole.y1 - ax.bbox.y1]
 
@@ -63,7 +72,7 @@ def _width_for_cells(ax: Axes) -> float:
     columns = {text.get_position()[0] for text in ax.texts}
     if len(columns) < 2:
         return 0
-    return len(columns) * (max(text.get_window_extent().width for text in ax.texts) + _LEAST_GAP)
+    return len(columns) * (max(text.get_window_extent(_ruler()).width for text in ax.texts) + _LEAST_GAP)
 
 
 def _spacing(length: float, before: Array, after: Array, least: float) -> tuple[float, float, float]:
@@ -83,7 +92,7 @@ def _place_panels(figure: Figure) -> None:
         margins[place.rowspan.start, place.colspan.start] = _margins(ax)
     left, _, right, _ = margins.max(axis=0).T + _MARGIN
     _, below, _, above = margins.max(axis=1).T + _MARGIN
-    below[-1] += max((legend.get_window_extent().y1 for legend in figure.legends), default=0)
+    below[-1] += max((legend.get_window_extent(_ruler()).y1 for legend in figure.legends), default=0)
 
     width, panel_width, gap_across = _spacing(figure.bbox.width, left, right, max(map(_width_for_cells, places)))
     height, panel_height, gap_down = _spacing(figure.bbox.height, above, below, 0)

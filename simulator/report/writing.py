@@ -15,7 +15,7 @@ import pandas as pd
 
 from simulator import __version__
 from simulator._utils.errors import counted
-from simulator._utils.formatting import as_quantity, cells
+from simulator._utils.formatting import as_quantity, column_cells
 from simulator._utils.output import as_csv, write_text
 from simulator._utils.progress import track
 from simulator.evaluation.methods import INDIVIDUALS, PUBLISHED
@@ -66,7 +66,7 @@ def _texts(name: str, values: pd.Series, method_titles: Mapping[str, str], style
         return values.map({True: "yes", False: "no"}).fillna("").tolist()
     if pd.api.types.is_datetime64_dtype(values):
         return values.dt.strftime("%Y-%m-%d").fillna("").tolist()
-    texts = cells(values.to_frame(name), {**DECIMALS, **style.decimals}.get(name, 3))[name].tolist()
+    texts = column_cells(name, values, {**DECIMALS, **style.decimals}.get(name, 3))
     if name == "outcome":
         return [as_quantity(float(text)) if _LONG_DECIMAL.fullmatch(text) else text for text in texts]
     if name in _OF_METHODS:
