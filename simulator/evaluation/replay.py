@@ -107,6 +107,11 @@ class MethodRun:
         """The forecast of each split."""
         return [self.forecast, *self.repeats]
 
+    @property
+    def needs(self) -> str:
+        """What it must be shown: `forecasts`, `records` or a whole `snapshot`."""
+        return depends_on(self.fits[0])
+
     @contextmanager
     def failing_alone(self) -> Iterator[None]:
         """Record an error in this run, so that the other methods go on."""
@@ -141,14 +146,6 @@ class Replay:
             self._histories[number] = history(self.timeline, plan.examples, fold, plan.settings.snapshots, waiting)
         return self._histories[number]
 
-    def _needs(self, run: MethodRun) -> str:
-        """Return what a run must be shown: `forecasts`, `records` or a whole `snapshot`.
-
-        Without times, one snapshot serves all methods, unless it would be large.
-        """
-        uses_batches = self.timeline.timed or len(self.timeline.value) > BATCH_SIZE
-        return depends_on(run.fits[0]) if uses_batches else "snapshot"
-
     @cached_property
     def _is_busy(self) -> bool:
         begin, end = self.timeline.spans(self.plan.cases)
@@ -162,10 +159,10 @@ class Replay:
         days, so there the built-in methods all share the batches with records. A user's method is shown only what it
         says that it needs.
         """
-        is_shared = "records" in map(self._needs, runs) and self._is_busy
+        is_shared = any(run.needs == "records" for run in runs) and self._is_busy
         by_need = defaultdict(list)
         for run in runs:
-            needs = self._needs(run)
+            needs = run.needs
             if is_shared and needs == "forecasts" and is_built_in(run.fits[0]):
                 needs = "records"
             by_need[needs].append(run)
@@ -195,14 +192,14 @@ class Replay:
         self.runs = [MethodRun(method, self.plan.cases.layout.even_odds()) for method in methods]
         for number in track(range(len(self.plan.folds)), f"{arm}: folds"):
             self._fit(number, arm)
-            if "snapshot" not in map(self._needs, self.working()):
+            if all(run.needs != "snapshot" for run in self.working()):
                 self._histories.clear()
         for number, query, runs in self.queries(self.working(), chosen, f"{arm}: forecasting"):
             for run in runs:
                 with run.failing_alone():
                     run.forecast[query.rows] = predict(run.fits[number], query.snapshot)[query.asked]
         for run in self.working():
-            if not is_built_in(run.fits[0]) and depends_on(run.fits[0]) != "snapshot":
+            if not is_built_in(run.fits[0]) and run.needs != "snapshot":
                 with run.failing_alone():
                     self._check_batches(run, chosen)
         return self.runs
