@@ -49,6 +49,22 @@ def test_a_bound_rules_out_only_one_side():
     assert sets.min() > 0.3 and sets.max() > 1.5
 
 
+def test_a_last_step_that_makes_the_fit_worse_is_taken_back():
+    def settle(scores):
+        # The rounds see a rising line, on which 0.5 is near 0.5. Over many replicates the figure is least there.
+        return 0.7 + 5 * abs(scores - 0.5)
+
+    search = Search(exact([0.5], 0.05), 1, seed=1)
+    search.run(3, lambda scores: scores, settle)
+    assert search.best[0] == approx(0.5, abs=0.02)
+
+
+def test_a_last_step_corrects_a_level_that_the_rounds_got_wrong():
+    search = Search(exact([0.5], 0.05), 1, seed=1)
+    search.run(3, lambda scores: scores, lambda scores: scores + 0.2)
+    assert search.best[0] == approx(0.3, abs=0.02)
+
+
 def test_sets_follow_a_curved_valley():
     def figures_at(scores):
         return scores[..., :1] + 0.4 * scores[..., 1:] ** 2

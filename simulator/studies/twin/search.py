@@ -202,10 +202,22 @@ class Search:
             emulator = Emulator(self._rounds)
             self._refit(emulator)
         if rounds:
-            # The rounds give slopes well, but levels only as well as their few replicates do.
-            emulator.pass_through(self.best, settle(self.best))
-            self._refit(emulator)
-            self._drop_ruled_out(emulator)
+            self._finish(emulator, settle)
+
+    def _misfit(self, scores: Array, figures: Array) -> float:
+        """What the search minimises: the squares of the misses, and of the departures from the prior."""
+        return float(np.nansum(self.evidence.misses(figures) ** 2) + scores @ scores)
+
+    def _finish(self, emulator: Emulator, settle: Callable[[Array], Array]) -> None:
+        """Take a last step from settled levels. The rounds give slopes well, but have few replicates for levels."""
+        start = self.best
+        at_the_start = settle(start)
+        emulator.pass_through(start, at_the_start)
+        self._refit(emulator)
+        # No later round would correct a step that the emulator misjudged.
+        if self._misfit(self.best, settle(self.best)) > self._misfit(start, at_the_start):
+            self.best = start
+        self._drop_ruled_out(emulator)
 
 
 class Scale(NamedTuple):
