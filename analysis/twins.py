@@ -5,12 +5,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
-from pages import excerpt, fill, interval, run_parts, write
+from pages import excerpt, fill, interval, run_parts
 
 import simulator
-from simulator._utils.sections import dump, read_mapping
 from simulator.evaluation.evaluate import evaluate
-from simulator.model.scenario.loading import BUNDLED
 from simulator.report.sections.facts import FACTS
 
 PAGE = "studies/twins.md"
@@ -23,8 +21,6 @@ UNTIMED_SETS = ("replication-markets", "general-knowledge", "replicats", "foreca
 # Each is a folder in PTSIM_DATA.
 TIMED_SETS = ("predictionbook", "spf-recession", "metaculus-pros", "scicast")
 SAW_THE_CROWD = ("predictionbook", "metaculus-pros")
-# Each bundled twin's real set.
-TWINS = {"expert-panel": "metaculus-pros", "open-platform": "predictionbook"}
 RECOVERY_SEEDS = range(77, 97)
 KNOWN = {
     "skill": 0.65,
@@ -123,27 +119,12 @@ def read_timed(name: str) -> simulator.Tournament:
     return simulator.read(folder)
 
 
-def bundle(twin: dict, real_set: str) -> None:
-    """Write a twin into the bundled scenario of its set, whose words, size and methods stay."""
-    (name,) = (name for name, source in TWINS.items() if source == real_set)
-    path = BUNDLED / f"{name}.yaml"
-    old = read_mapping(path)
-    ((arm, keys),) = old["arms"].items()
-    scenario = {key: old[key] for key in ("description", "caveat")}
-    scenario |= {key: twin[key] for key in ("questions", "evidence", "population")}
-    scenario["arms"] = {arm: twin["arms"]["poll"] | {"size": keys["size"]}}
-    scenario["aggregators"] = old["aggregators"]
-    scenario["plausible"] = {key.replace("arms.poll.", f"arms.{arm}."): row for key, row in twin["plausible"].items()}
-    write(path, f"# The twin of {real_set}. analysis/twins.py writes this file.\n{dump(scenario)}")
+def timed_twin(name: str) -> simulator.Twin:
+    return simulator.twin(read_timed(name), shows_crowd=name in SAW_THE_CROWD, workers=None)
 
 
 def timed() -> None:
-    tables = {}
-    for name in TIMED_SETS:
-        twin = simulator.twin(read_timed(name), shows_crowd=name in SAW_THE_CROWD, workers=None)
-        if name in TWINS.values():
-            bundle(twin.scenario, name)
-        tables[name] = twin.statistics.set_index("statistic")
+    tables = {name: timed_twin(name).statistics.set_index("statistic") for name in TIMED_SETS}
     table = pd.concat(tables, names=["set"])
     fitted = table["fitted"]
     is_far = abs(table["twin"] - table["real"]) > 2 * table["twin_sd"]

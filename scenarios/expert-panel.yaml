@@ -1,4 +1,4 @@
-# The twin of metaculus-pros. analysis/twins.py writes this file.
+# The twin of metaculus-pros. analysis/bundled_twins.py writes this file.
 description: A dozen people who answer nearly everything and agree closely
 caveat: Fitted to ten people on 49 questions, too few to tell whether they agree from shared knowledge or from deference.
 questions:

@@ -1,4 +1,4 @@
-# The twin of predictionbook. analysis/twins.py writes this file.
+# The twin of predictionbook. analysis/bundled_twins.py writes this file.
 description: A sparse crowd in which a few answer much, and all see the others' mean
 caveat: People here differ in how many questions they take up, but do not choose the ones that they know about.
 questions:

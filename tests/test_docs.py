@@ -143,7 +143,9 @@ def test_every_aggregator_is_documented():
 
 def test_the_glossary_defines_terms_as_the_report_does():
     text = text_of("docs/glossary.md")
-    assert [term for term, meaning in TERMS.items() if f"| {term} | " in text and meaning not in text] == []
+    listed = [term for term in TERMS if f"| {term} | " in text]
+    assert {"Arm", "Brier score", "Regret"} <= set(listed)
+    assert [term for term in listed if f"| {term} | {TERMS[term]} |" not in text] == []
 
 
 def test_the_reference_lists_each_public_name_once():

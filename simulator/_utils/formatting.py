@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from html import escape
 from io import StringIO
 from math import floor, log10
+from textwrap import shorten
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,16 @@ def in_words(names: Iterable[str], most: int) -> str:
         shown = [*shown[:most], f"{len(shown) - most:,} more"]
     *first, last = shown
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def cut_short(text: str, width: int) -> str:
+    """Cut a text between words or, if it is written without spaces, anywhere.
+
+    >>> cut_short("Will it rain in Lisbon?", 17), cut_short("x" * 20, 7)
+    ('Will it rain...', 'xxxx...')
+    """
+    words = shorten(text, width, placeholder="...")
+    return f"{text[: width - 3]}..." if words == "..." else words
 
 
 def _decimals(known: Array, digits: int) -> int:

@@ -480,7 +480,6 @@ def about_undated(count: int, as_of_a_date: bool) -> str:
     rule = (
         "Each counts as still open on the day asked for."
         if as_of_a_date
-        else "Each closes on the day by which all but one of its people had made their last forecast, and that "
-        "person's later ones are not scored."
+        else "Each is scored until all but one of its people have stopped forecasting."
     )
     return f"No closing date: {counted(count, 'question')}. {rule} Give a 'closed' column if you can."

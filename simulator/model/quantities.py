@@ -91,10 +91,6 @@ class Quantity:
         quantiles_of(belief, forecast)
         return forecast
 
-    def belief_like(self, forecast: list[float]) -> list[float]:
-        """The belief with a forecast's median and its width from first to last, each held within the range."""
-        return list(read_as_belief(self, forecast))
-
     def bin_log_odds(self, belief: list[float]) -> list[float]:
         """The same belief, as one on an ordered question whose options are the bins."""
         log_odds = [0.0] * self.bins

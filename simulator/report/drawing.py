@@ -17,6 +17,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simulator._utils.errors import InputError
+from simulator._utils.formatting import cut_short
 from simulator.evaluation.methods import Key
 from simulator.evaluation.result import Result
 from simulator.evaluation.verdict import key_title
@@ -104,10 +105,6 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
 
 
-def _cut(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"
-
-
 def short(text: object, width: int = LONGEST_LABEL) -> str:
     """A name as a label of short lines. It is never cut, since two names may differ anywhere."""
     label = literal(textwrap.fill(str(text), width))
@@ -117,7 +114,7 @@ def short(text: object, width: int = LONGEST_LABEL) -> str:
 
 def wrapped(text: str, width: int) -> str:
     """A question's text as a title of about three lines at most."""
-    return literal(textwrap.fill(_cut(text, 3 * width), width))
+    return literal(textwrap.fill(cut_short(text, 3 * width), width))
 
 
 def key_label(result: Result, key: Key) -> str:

@@ -85,13 +85,14 @@ class Bootstrap(Displayed):
 
     def findings(self) -> list[str]:
         failures = [note for note in self.notes if note.startswith("FAILED")]
-        scored = self.scores.dropna(subset="brier_low")
+        scored = self.scores.dropna(subset="brier")
         if scored.empty:
             return failures
         best = scored.loc[scored["brier"].idxmin()]
         ends = f"{best['brier_low']:.3f} to {best['brier_high']:.3f}"
+        spread = "but it failed in some resamples" if pd.isna(best["brier_low"]) else f"and {ends} over the resamples"
         name = Key(best["arm"], best["aggregator"])
-        return [*failures, f"{name} had the least error: {best['brier']:.3f}, and {ends} over the resamples."]
+        return [*failures, f"{name} had the least error: {best['brier']:.3f}, {spread}."]
 
     def caveats(self) -> list[str]:
         return self.notes

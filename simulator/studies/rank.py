@@ -1,6 +1,6 @@
 """`rank`: who is good and how sure that is, with the result, its figure and its page."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, Unpack
@@ -190,15 +190,6 @@ class Ranking(Displayed):
             write_table(folder / "relative_wis.csv", self.relative_wis)
         stored = {name: getattr(self, name) for name in _Stored.model_fields}
         write_manifest(folder, "rank", **stored, **facts, files=sorted([MANIFEST, *files_in(folder)]))
-
-    def by_arm(self) -> dict[str, Self]:
-        """Each arm's own leaderboard and teams, by its name."""
-        parts = {}
-        for arm, people in self.leaderboard.groupby("arm", sort=False):
-            title = self.title if len(people) == len(self.leaderboard) else f"{self.title}, {arm}"
-            teams = self.teams[self.teams["arm"] == arm]
-            parts[str(arm)] = replace(self, title=title, leaderboard=people, teams=teams, relative_wis=_no_models())
-        return parts
 
     def heading(self) -> str:
         if len(self.relative_wis):

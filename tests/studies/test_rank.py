@@ -1,5 +1,6 @@
 """`rank` as a command, its agreement with the other leaderboards, and `power`'s search for the best people."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -247,7 +248,7 @@ def test_the_summary_keeps_arms_apart_and_shows_cents_and_short_names():
     summary = result.summary()
     assert (summary["Arm"] != summary["Arm"].shift()).sum() == people["arm"].nunique() > 1
     assert summary["Forecaster"][0] == "W" * 16 + "…" + "W" * 13 + " 7"
-    market = result.by_arm()["market"]
+    market = replace(result, leaderboard=people[people["arm"] == "market"])
     assert "by net worth" in market.heading() and "skill" not in market.heading()
     assert market.summary()["Net worth"].head(2).str.strip().tolist() == ["325.00", "324.98"]
 

@@ -43,13 +43,14 @@ def test_it_has_no_bootstrap_interval():
     def fails_on_repeats(probabilities):
         if len(set(probabilities)) == 1:
             raise ValueError("everyone agrees")
-        return np.mean(probabilities)
+        return np.mean(probabilities) > 0.5
 
     crowd = from_matrix([[0.9, 0.4, 0.3], [0.6, 0.2, 0.1]], [1, 0, 0])
     found = simulator.bootstrap(crowd, ["mean", fails_on_repeats], resamples=8, workers=1)
     survived = found.results.query("aggregator == 'fails_on_repeats'")["brier"].count()
     assert 2 < survived < 9
     assert found.scores["brier_low"].isna().tolist() == [False, True]
+    assert found.findings()[-1] == "poll/fails_on_repeats had the least error: 0.000, but it failed in some resamples."
 
 
 def test_a_best_individual_is_shown_only_if_every_replicate_has_one():

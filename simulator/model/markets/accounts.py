@@ -122,6 +122,3 @@ class Position:
     def fill(self, buy: bool, quantity: int, cost: int) -> None:
         """Receive contracts whose `cost` has been put up already."""
         fill(self.account, self.holding, buy, quantity, cost)
-
-    def settle(self, happened: bool) -> None:
-        pay_out(self.account, self.holding, happened)

@@ -1,11 +1,9 @@
 """The columns of `aggregate`'s tables: quantities in their own units, and only the columns that say something."""
 
-from textwrap import shorten
-
 import numpy as np
 import pandas as pd
 
-from simulator._utils.formatting import as_quantities
+from simulator._utils.formatting import as_quantities, cut_short
 from simulator.data.columns import BINARY
 from simulator.data.numeric import as_moments, closed_bounds
 from simulator.data.tournament import Tournament
@@ -86,14 +84,8 @@ def for_reading(table: pd.DataFrame, digits: int) -> pd.DataFrame:
             rounded = table[name][is_probability].astype(float).round(digits)
             columns[name] = as_quantities(table[name].mask(is_probability, rounded))
     if "text" in table:
-        columns["text"] = table["text"].map(cut_short, na_action="ignore")
+        columns["text"] = table["text"].map(lambda text: cut_short(text, LONGEST_TEXT), na_action="ignore")
     return table.assign(**columns)
-
-
-def cut_short(text: str, width: int = LONGEST_TEXT) -> str:
-    """Cut a text between words or, if it is written without spaces, anywhere."""
-    words = shorten(text, width, placeholder="...")
-    return f"{text[: width - 3]}..." if words == "..." else words
 
 
 def telling_columns(table: pd.DataFrame, present: OpenQuestions) -> list[str]:

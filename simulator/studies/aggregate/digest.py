@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import counted
-from simulator._utils.formatting import as_quantity
+from simulator._utils.formatting import as_quantity, cut_short
 from simulator.aggregators.contract import Saved
 from simulator.data.columns import BINARY, FIRST_ROUND
 from simulator.evaluation.methods import PUBLISHED, Key
 from simulator.evaluation.verdict import label_title
-from simulator.studies.aggregate.columns import AGES, at_levels, cut_short, for_reading, with_dates
+from simulator.studies.aggregate.columns import AGES, at_levels, for_reading, with_dates
 from simulator.studies.aggregate.open_questions import OpenQuestions, PastDays
 
 # A table of more rows than this is cut to a few questions, with one row each.

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.errors import counted
-from simulator._utils.formatting import in_words
+from simulator._utils.formatting import cut_short, in_words
 from simulator.aggregators.auto import Auto, reliance
 from simulator.aggregators.contract import Saved, is_another_world
 from simulator.aggregators.numeric import ByType
 from simulator.data.columns import FIRST_ROUND
 from simulator.evaluation.methods import Key
-from simulator.studies.aggregate.columns import cut_short
+from simulator.studies.aggregate.columns import LONGEST_TEXT
 from simulator.studies.aggregate.open_questions import AWAITING, OpenQuestions, PastDays
 
 MOST_NAMED = 3
@@ -76,7 +76,7 @@ class Notes:
     def on_questions(self, table: pd.DataFrame, unanswered: pd.DataFrame) -> None:
         if len(unanswered):
             count = counted(len(unanswered), "question")
-            names = in_words(map(cut_short, unanswered["question"]), MOST_NAMED)
+            names = in_words((cut_short(name, LONGEST_TEXT) for name in unanswered["question"]), MOST_NAMED)
             self.caveats.append(f"Unanswered, and so without a probability: {count} ({names}).")
         closed = table["question"][table["status"] == AWAITING].nunique()
         if closed:
