@@ -427,10 +427,18 @@ def _level(result: Evaluation, best: Key, name: Naming) -> str:
     return f"Error is the Brier score, from 0 (perfect) to 2 ({worst}): {level}."
 
 
-def _on_judges(ranked: list[Key], name: Naming) -> str:
-    arms_by_method = defaultdict(list)
+def _on_judges(result: Evaluation, ranked: list[Key]) -> str:
+    """Which method stands for which arms. Arms of one kind go by that kind, if they all have the same."""
+    by_kind = defaultdict(list)
     for key in ranked:
-        arms_by_method[key.aggregator].append(name(key))
+        by_kind[arm_kind(result, key.arm)].append(key)
+    arms_by_method = defaultdict(list)
+    for kind, keys in by_kind.items():
+        if len(keys) > 1 and len({key.aggregator for key in keys}) == 1:
+            arms_by_method[keys[0].aggregator].append(f"the {kind.removesuffix('s')}s")
+        else:
+            for key in keys:
+                arms_by_method[key.aggregator].append(the_arm(result, key.arm))
     uses = [f"{the_label(label)} for {in_words(arms, MOST_RIVALS_NAMED)}" for label, arms in arms_by_method.items()]
     return f"Each is judged by one method: {'; '.join(uses)}."
 
@@ -445,7 +453,7 @@ def _on_institutions(contest: Contest, ranked: list[Key]) -> list[str]:
     is_baseline = best == institutions_baseline(result)
     pairs = [(rival, best) if is_baseline else (best, rival) for rival in rivals[:MOST_RIVALS_NAMED]]
     closest, *further = [_describe(contest, key, reference, name) for key, reference in pairs]
-    answer = [_winner(contest, ranked, "institution", name), closest, _on_judges(ranked, name)]
+    answer = [_winner(contest, ranked, "institution", name), closest, _on_judges(result, ranked)]
     return [" ".join(answer), *across_worlds(result, ranked, name), " ".join([_level(result, best, name), *further])]
 
 

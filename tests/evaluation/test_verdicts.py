@@ -142,6 +142,13 @@ def test_institutions_are_corrected_for_all_their_pairs():
     assert f"corrected p {against_a[1]:.3f}" in " ".join(result.findings()[:2])
 
 
+def test_polls_with_one_judge_are_not_named_again():
+    polls = pd.concat([poll("a", 0.8), poll("b", 0.6)])
+    prices = poll("market", 0.7, people=1).rename(columns={"probability": "price"}).drop(columns="forecaster")
+    answer = verdict(scored(Tournament(QUESTIONS, polls, prices)))[0]
+    assert answer.endswith("the simple mean for the polls; the last price for the market.")
+
+
 def test_the_judge_stands_for_every_poll():
     tournament = Tournament(QUESTIONS, pd.concat([poll("a", 0.8), poll("b", 0.6)]))
     assert set(institutions(simulator.compare(tournament, "median", judge="neyman"))["aggregator"]) == {"neyman"}
