@@ -9,6 +9,7 @@ from matplotlib import pyplot
 def pytest_collection_finish():
     # What the imports made lives to the end, and searching it for garbage slows every test.
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

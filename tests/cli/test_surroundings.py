@@ -1,6 +1,7 @@
 """Commands where there is no cache, in a narrow encoding, and with plug-ins that exit."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -22,12 +23,13 @@ def test_a_name_that_the_terminal_lacks_is_escaped():
 def test_opinion_dynamics_need_no_cache():
     # A file in the way stops even root from making a folder.
     shutil.copytree(ROOT / "simulator", "simulator", ignore=shutil.ignore_patterns("__pycache__"))
-    write("simulator/aggregators/mhk/__pycache__", "")
+    write("simulator/aggregators/__pycache__", "")
     write("home", "")
     write("f.csv", DATA)
     nowhere = {"HOME": "home", "XDG_CACHE_HOME": "home", "NUMBA_CACHE_DIR": "", "NUMBA_DISABLE_JIT": "0"}
-    code, printed = run_ptsim("aggregate f.csv -a hk --resamples 0", **nowhere)
+    code, printed = run_ptsim("aggregate f.csv -a hk --resamples 0", NUMBA_OPT="0", **nowhere)
     assert code == 0, printed
+    assert not list(Path().rglob("*.nbi"))
 
 
 @pytest.mark.parametrize("command", ["aggregate f.csv -a", "compare f.csv -a", "run quickstart -a", "validate"])
