@@ -1,12 +1,15 @@
-"""Small NumPy helpers: for ragged data, for splitting it at random, and a cache for what is computed from it."""
+"""Small NumPy helpers: for ragged data, for splitting it at random, and for computing on it quickly."""
 
+import sys
 from collections.abc import Callable, Mapping
-from functools import wraps
+from contextlib import AbstractContextManager
+from functools import lru_cache, wraps
 from typing import Any, Self, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -147,3 +150,14 @@ def cached_per_object(compute: Function) -> Function:
         return values[arguments]
 
     return cast(Function, cached)
+
+
+@lru_cache(1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes as long as scoring a small run, and only an import can bring a new one."""
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold the numerical libraries to one thread, so that results are the same with any number of cores."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)

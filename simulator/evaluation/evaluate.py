@@ -7,9 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from simulator._utils.arrays import Array, ranges, ratio
+from simulator._utils.arrays import Array, one_thread, ranges, ratio
 from simulator._utils.errors import InputError
 from simulator.aggregators.contract import Saved, has_learned
 from simulator.aggregators.fits import learned_values
@@ -419,7 +418,7 @@ def evaluate(
     every_table = details and not scores_only
 
     # One thread: the same sums in the same order on any machine.
-    with threadpool_limits(1):
+    with one_thread():
         for arm, reads in plan.timelines:
             if arm not in plan.arms:
                 continue

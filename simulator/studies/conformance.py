@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from simulator._utils.arrays import Array
+from simulator._utils.arrays import Array, one_thread
 from simulator._utils.errors import InputError, command, option
 from simulator._utils.progress import track
 from simulator.aggregators.contract import fit, predict
@@ -302,7 +301,7 @@ def check_conformance(method: Method) -> pd.DataFrame:
         ("extremes", checks.extremes, "determinism"),
     ]
     outcomes: dict[str, tuple[str, str]] = {}
-    with threadpool_limits(1):
+    with one_thread():
         for name, check, needed in track(steps, "Conformance checks"):
             can_run = needed is None or outcomes[needed][0] == "pass"
             outcomes[name] = _outcome(check) if can_run else _SKIPPED

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self, Unpack
 import numpy as np
 import pandas as pd
 from natsort import natsort_keygen, ns
-from threadpoolctl import threadpool_limits
 
+from simulator._utils.arrays import one_thread
 from simulator._utils.errors import InputError, command, listing, option
 from simulator._utils.formatting import Displayed
 from simulator.aggregators.contract import Saved, has_learned
@@ -277,7 +277,7 @@ def aggregate(
 
         notes = Notes(present, caveats=meta_notes)
         days = pd.DataFrame(columns=COLUMNS)
-        with threadpool_limits(1):
+        with one_thread():
             table, fitted = _current(present, methods, resamples, seed, notes)
             fit = _fit_to_save(fitted, notes.caveats) if save_fit else None
             if past:

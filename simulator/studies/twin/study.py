@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from simulator._utils.arrays import one_thread
 from simulator._utils.errors import InputError
 from simulator._utils.formatting import Displayed, as_quantities, as_text
 from simulator._utils.output import check_file, claims_out, write_text
@@ -108,7 +108,7 @@ def plausible_values(problem: Problem, search: Search) -> dict[str, Any]:
 
 def fit(problem: Problem, title: str, seed: int, rounds: int, store: Store, workers: Workers) -> Twin:
     matching = Matching(problem, seed, store, workers)
-    with threadpool_limits(1):
+    with one_thread():
         search = matching.search(rounds)
         simulated = matching.check(search.best)
 
