@@ -44,8 +44,8 @@ _STYLE = TableStyle(
     titles={"finalists": "The finalists, on fresh replicates", "tried": "Every design that was tried"},
     headings={"cost": "Cost ($)", "subsidy": "Subsidy ($)", "difference": "Behind the pick"},
     terms={
-        "Behind the pick": "This design's regret less that of the recommended one, in the same replicates.",
-        "Search score": "Its mean regret in the search. Compare only designs that had as many replicates.",
+        "Behind the pick": "This design's score less that of the recommended one, in the same replicates.",
+        "Search score": "Its mean score in the search. Compare only designs that had as many replicates.",
     },
     only_in_files=("cell",),
     never_folded=("finalists",),

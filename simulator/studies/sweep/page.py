@@ -74,7 +74,7 @@ STYLE = TableStyle(
         "total_margin": "Total, 95% margin",
     },
     terms={
-        "Difference from the best": "This row's regret less that of the best setting, in the same replicates.",
+        "Difference from the best": "This row's score less that of the best setting, in the same replicates.",
         "Lead": "How much lower the winner's regret is than the next best's.",
         "Clear": (
             "Whether the winner leads every other method by more than luck, allowing for the number of comparisons."
