@@ -140,8 +140,9 @@ class Section(BaseModel):
         for name, value in given.items():
             if name not in cls.model_fields:
                 raise ValueError(f"unknown key '{name}'. {suggest(name, cls.model_fields)}")
-            if isinstance(value, bool) and not _may_be_boolean(cls.model_fields[name].annotation):
-                raise ValueError(f"'{name}' cannot be {str(value).lower()}.")
+            declared = cls.model_fields[name]
+            if isinstance(value, bool) and not _may_be_boolean(declared.annotation):
+                raise ValueError(f"'{name}' cannot be {str(value).lower()}. {declared.description or ''}".strip())
         return {name: _as_listed(value, cls.model_fields[name].annotation) for name, value in given.items()}
 
 

@@ -404,8 +404,9 @@ def _winner(contest: Contest, ranked: list[Key], kind: str, name: Naming) -> str
     unbeaten = [rival for rival in rivals if objections[rival]]
     if not unbeaten:
         return f"{capitalised(name(best))} won, with clearly less error than any other {kind}."
-    if all(contest.as_scored.gap(best, rival).value == 0 for rival in unbeaten):
-        return f"No {kind} won: {name(best)} tied with {in_words(map(name, unbeaten), MOST_RIVALS_NAMED)}."
+    tied = [rival for rival in unbeaten if contest.as_scored.gap(best, rival).value == 0]
+    if tied:
+        return f"No {kind} won: {name(best)} tied with {in_words(map(name, tied), MOST_RIVALS_NAMED)}."
 
     names_by_objection = defaultdict(list)
     for rival in unbeaten:

@@ -3,7 +3,7 @@
 
 const ROWS_ADDED = 500;
 // Pinned columns leave the rest of the screen to the numbers.
-const MOST_PINNED = 0.55;
+const MOST_PINNED = 0.62;
 // These letters have no accent to strip.
 const PLAIN_LETTERS = { ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe" };
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -51,7 +51,7 @@ function numbered(rows, words, headers) {
   if (!/^\d+$/.test(number)) return [];
   const id = new RegExp(`^\\S*${patternFor(number)}$`);
   const heading = words.slice(0, -1).join(" ");
-  const isAsked = headers.map((each) => each.className === "name" && ["", plain(each.textContent)].includes(heading));
+  const isAsked = headers.map((each) => each.className !== "number" && ["", plain(each.textContent)].includes(heading));
   return rows.filter((row) => row.some((text, column) => isAsked[column] && id.test(text)));
 }
 
@@ -68,13 +68,14 @@ function matching(rows, query, headers, baselines) {
   });
 }
 
-// A row is named by its first column, and by its second if that is a name too, as in "Arm" and "Method".
+// A row is named by its first column, and by its second if that is a name too or follows a rank.
 function pinNames(table, [first, second]) {
   const room = MOST_PINNED * table.parentElement.clientWidth;
   const width = first.getBoundingClientRect().width;
+  const isNamedTwice = second?.className === "name" || (first.className === "number" && second?.className === "prose");
   table.style.setProperty("--first-width", `${width}px`);
   table.classList.toggle("pins-first", width <= room);
-  table.classList.toggle("pins-second", second?.className === "name" && width + second.offsetWidth <= room);
+  table.classList.toggle("pins-second", isNamedTwice && width + second.offsetWidth <= room);
 }
 
 function enliven(panel) {

@@ -114,6 +114,8 @@ def test_copies_of_a_few_questions_are_still_few():
 def test_a_tie_is_called_a_tie():
     text, _ = finding([[1, 0, 0.5], [0, 1, 0.5]], [1, 0, 1], "mean,median")
     assert "the simple mean tied with the median." in text
+    beside_a_worse_one, _ = finding([[0.9, 0.2, 0.6], [0.7, 0.4, 0.8]], [1, 1, 1], "mean,median,harmonic")
+    assert "the simple mean tied with the median." in beside_a_worse_one
 
 
 def test_a_traders_moves_are_shared_by_day_and_fade_as_others_follow():

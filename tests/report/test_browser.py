@@ -85,6 +85,8 @@ def folded(chrome, tmp_path_factory):
     scores = scores.assign(**{f"score_number_{number}": [3.5, 2.5, 1.5] for number in range(8)})
     ids = [str(number) for number in range(1, QUESTIONS + 1)]
     questions = pd.DataFrame({"question": ids, "text": [f"Over 5 in town{each}?" for each in ids], "days": 5})
+    # One long id makes prose of its column.
+    questions.loc[QUESTIONS - 1, "question"] = "a long id " * 6
     figure, _ = panels(1)
     sections = [
         Section("Scores", "", {"scores": scores}, {"scores": figure}, baselines={"scores": scores["method"] == "Mean"}),
@@ -230,8 +232,19 @@ def test_the_baseline_keeps_its_mark_when_sorted_from_the_keyboard(show, folded)
     assert [row.text.split()[1] for row in page.find_elements(By.CLASS_NAME, "baseline")] == ["Mean"]
 
 
-def test_row_names_stay_in_view_on_a_phone(show, folded):
-    page = show(folded, width=390)
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"arm": "poll", "method": "Mean"},
+        {"arm": "a_poll_" * 9, "method": "Good Judgment algorithm [gjp]"},
+        {"rank": 1000, "forecaster": "a_person_" * 9},
+    ],
+)
+def test_row_names_stay_in_view_on_a_phone(show, tmp_path, names):
+    scores = pd.DataFrame([names | {f"score_number_{number}": 2.5 for number in range(8)}])
+    write_page(tmp_path, Front("Wide", [], []), [Section("Scores", "", {"scores": scores})])
+    page = show(tmp_path, width=375)
+    WebDriverWait(page, 20, poll_frequency=0.05).until(lambda _: page.find_elements(By.CLASS_NAME, "pins-first"))
     cells = page.find_elements(By.CSS_SELECTOR, "#scores tbody tr:first-child td")[:3]
     before = [cell.rect["x"] for cell in cells]
     page.execute_script("document.querySelector('#scores .scrolls').scrollLeft = 150")

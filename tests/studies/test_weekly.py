@@ -1,6 +1,8 @@
+from base64 import b64decode
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -36,6 +38,14 @@ def weekly(**options):
 def first_cells(table):
     page = BeautifulSoup(Path("week.html").read_text("utf-8"), "html.parser")
     return [cell.text for cell in page.select(f"#{table} td:first-child")]
+
+
+def test_a_long_question_does_not_stretch_the_first_figure():
+    questions = write("q.csv", QUESTIONS.replace("=1+1", "Will it rain and rain? " * 30))
+    simulator.aggregate(write("f.csv", FORECASTS), "mean", questions=questions, as_of="2024-01-12", page="week.html")
+    image = BeautifulSoup(Path("week.html").read_text("utf-8"), "html.parser").img["src"]
+    *_, width, height = ElementTree.fromstring(b64decode(image.partition(",")[2])).get("viewBox").split()
+    assert float(height) < float(width)
 
 
 def test_history_change_ages_and_order_by_hand():

@@ -67,7 +67,7 @@ class BaseArm(Section):
         None, "Exact head-counts by type, in place of `size` and the types' shares."
     )
     draws: str | None = key(None, "Arms that give the same word have the same people and luck. By default, its name.")
-    trained: float = key(0.0, "Each member's chance of being trained.", ge=0, le=1)
+    trained: float = key(0.0, "Each member's chance of being trained, from 0 to 1.", ge=0, le=1)
     first_season: int = key(1, "The season in which the arm starts.", ge=1)
     participation: Participation = key(Participation(), "How much this institution gets people to take part.")
     incentive: Literal["proper", "rank"] = key("proper", "What is rewarded: a proper score or profit, or rank.")

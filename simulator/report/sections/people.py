@@ -300,7 +300,9 @@ def hardest_questions(result: Result) -> pd.DataFrame:
 
     difficulty = scores.groupby("question")["brier"].mean().sort_values(ascending=False)
     facts = result.tournament.questions.set_index("question")[["text", "outcome"]].dropna(axis=1, how="all")
-    return facts.loc[difficulty.index].reset_index().merge(scores, on="question")
+    table = facts.loc[difficulty.index].reset_index().merge(scores, on="question")
+    # What names a row comes first, and stays in view on a phone.
+    return table.filter(["question", "arm", "text", "outcome", "aggregator", "brier"])
 
 
 def questions_section(result: Result) -> Section:

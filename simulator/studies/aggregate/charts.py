@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simulator._utils.arrays import Array
+from simulator._utils.formatting import cut_short
 from simulator.data.columns import BINARY
 from simulator.data.numeric import as_moments
 from simulator.evaluation.calendar import in_days
@@ -23,7 +24,7 @@ from simulator.report.drawing import (
     short,
     wrapped,
 )
-from simulator.studies.aggregate.digest import Digest
+from simulator.studies.aggregate.digest import LONGEST_TITLE, Digest
 from simulator.studies.aggregate.open_questions import WHERE, PastDays
 
 MOST_CHARTS = 6
@@ -69,7 +70,7 @@ def _title(row: pd.Series) -> str:
 def _label(row: pd.Series) -> str:
     option = "" if row["option"] == BINARY[0] else f"{row['option']}: "
     mark = "New: " if row["is_new"] else ""
-    return f"{mark}{option}{_title(row)}"
+    return f"{mark}{option}{cut_short(_title(row), LONGEST_TITLE)}"
 
 
 def _draw_days(ax: Axes, days: pd.DataFrame, **style: Any) -> None:

@@ -19,9 +19,9 @@ MOST_MOVES = 10
 _COLUMNS = [
     "label",
     "source",
+    "change",
     "probability",
     "value",
-    "change",
     "low",
     "high",
     "interval",

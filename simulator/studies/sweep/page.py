@@ -41,7 +41,6 @@ from simulator.studies.sweep.figures import (
 )
 from simulator.studies.sweep.findings import (
     MOST_NAMED,
-    WIDENED,
     effects_table,
     on_unmeasured_keys,
     paragraph,
@@ -171,7 +170,7 @@ def worlds_sections(sweep: SweepResult, robustness: Robustness, first: str | Non
 
 def _rivals(title: str, regrets: pd.DataFrame, measure: str) -> Section:
     figure = standings_figure([standings(regrets).head(MOST_DRAWN)], measure)
-    return Section(title, paragraph(ABOUT_BARS.format("best"), WIDENED), figures={"rivals": figure})
+    return Section(title, ABOUT_BARS.format("best"), figures={"rivals": figure})
 
 
 def _settings(sweep: SweepResult, cells: JudgedCells) -> Section:
@@ -183,7 +182,7 @@ def _settings(sweep: SweepResult, cells: JudgedCells) -> Section:
     else:
         rows_each = MOST_DRAWN // len(contests)
         figure = standings_figure([each.standings.head(rows_each) for each in contests], cells.measure)
-    text = paragraph(_on_meanings(sweep, cells.keys), ABOUT_BARS.format("best" if is_a_choice else "lowest"), WIDENED)
+    text = paragraph(_on_meanings(sweep, cells.keys), ABOUT_BARS.format("best" if is_a_choice else "lowest"))
     if not is_a_choice:
         return Section("The settings", text, figures={"best": figure})
 
@@ -200,7 +199,7 @@ def _effects(sweep: SweepResult, cells: JudgedCells) -> Section:
         how = "Each point is a part of the key's range, with the other keys allowed for by regression."
     else:
         how = "Only settings that differ in that key alone are compared."
-    on_the_figure = paragraph(how, ABOUT_BARS.format("lowest point"), WIDENED)
+    on_the_figure = paragraph(how, ABOUT_BARS.format("lowest point"))
     on_the_keys = paragraph(_on_meanings(sweep, cells.keys), on_unmeasured_keys(cells))
     table = effects_table(cells).rename(columns={"key": "title", "trend": MEASURES[cells.measure]})
     figures = {"effects": effects_figure(cells)}
