@@ -1,6 +1,7 @@
 """Fit the default world to the evidence, and write the plausible worlds into the package.
 
-It takes 25 minutes on two cores. Copy the best values that it prints into the defaults, to which a test holds them.
+It takes half an hour on two cores. Copy the best values that it prints into the defaults, to which a test holds them.
+`pretrained` learned from these worlds and every study rests on them, so measure all again after --write.
 """
 
 from pathlib import Path
