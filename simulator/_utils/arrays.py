@@ -154,7 +154,7 @@ def cached_per_object(compute: Function) -> Function:
 
 @lru_cache(1)
 def _thread_pools(modules_loaded: int) -> ThreadpoolController:
-    """Finding them takes as long as scoring a small run, and only an import can bring a new one."""
+    """The numerical libraries' thread pools. Finding them is slow, so that is done again only after an import."""
     return ThreadpoolController()
 
 

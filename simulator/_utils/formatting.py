@@ -119,13 +119,14 @@ def in_words(names: Iterable[str], most: int) -> str:
 
 
 def cut_short(text: str, width: int) -> str:
-    """Cut a text between words or, if it is written without spaces, anywhere.
+    """Cut a text between words or, where that would lose most of the room, anywhere.
 
-    >>> cut_short("Will it rain in Lisbon?", 17), cut_short("x" * 20, 7)
-    ('Will it rain...', 'xxxx...')
+    >>> cut_short("Will it rain in Lisbon?", 17), cut_short("x" * 20, 7), cut_short("A " + "x" * 20, 12)
+    ('Will it rain...', 'xxxx...', 'A xxxxxxx...')
     """
     words = shorten(text, width, placeholder="...")
-    return f"{text[: width - 3]}..." if words == "..." else words
+    loses_most = len(words) < width / 2 and len(text) > width
+    return f"{text[: width - 3]}..." if loses_most else words
 
 
 def _decimals(known: Array, digits: int) -> int:

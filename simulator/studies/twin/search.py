@@ -209,7 +209,10 @@ class Search:
         return float(np.nansum(self.evidence.misses(figures) ** 2) + scores @ scores)
 
     def _finish(self, emulator: Emulator, settle: Callable[[Array], Array]) -> None:
-        """Take a last step from settled levels. The rounds give slopes well, but have few replicates for levels."""
+        """Correct the emulator by many replicates of the best fit, and fit once more.
+
+        The rounds show how figures change with the parameters, but have too few replicates to fix their levels.
+        """
         start = self.best
         at_the_start = settle(start)
         emulator.pass_through(start, at_the_start)
